@@ -1,0 +1,1 @@
+"""The model, its recording and the debugger. Nothing here imports Textual or Rich."""

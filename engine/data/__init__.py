@@ -1,0 +1,1 @@
+"""Documents and tokens: where they come from and how they are read."""

@@ -1,0 +1,1 @@
+"""The cursor, and the commands that move it and ask about it."""

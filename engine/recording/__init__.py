@@ -1,0 +1,1 @@
+"""What ran, as flat arrays. The debugger and the panels read nothing else."""

@@ -1,0 +1,1 @@
+"""The built-in model, recorded once and replayed at compiled speed."""
