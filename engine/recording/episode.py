@@ -1,0 +1,179 @@
+"""One iteration or one sample, complete: the unit in which a run is recorded."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..data.dataset import Vocabulary
+from .anatomy import Anatomy
+from .backward import Backward
+from .graph import Graph
+from .parameters import Parameters
+from .trace import Site, Trace
+
+
+class Phase(StrEnum):
+    FORWARD = "forward"
+    BACKWARD = "backward"
+    ADAM = "adam"
+    SAMPLE = "sample"
+
+
+class Fault(NamedTuple):
+    """The event at which the run ended badly."""
+
+    phase: Phase
+    event: int
+    message: str
+
+
+class Draw(NamedTuple):
+    position: int
+    frontier: int
+    """How many nodes had been made."""
+    mark: int
+    probs: Floats
+    u: float
+    token: int
+    temperature: float | None = None
+    given: bool = False
+    """The token was forced or came from a prompt, whatever u would have picked."""
+
+
+class Moments(NamedTuple):
+    m: Floats
+    v: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    """What the optimizer did. Arrays are by parameter."""
+
+    order: Ints
+    """The parameter of each event."""
+    data: Floats
+    moments: Moments | None
+    function: str
+    site: Site
+    lines: range
+    """The source lines that each event runs through."""
+    working: Callable[[int], Mapping[str, float]] | None = None
+    """The formula's variables for one parameter: lr_t, beta1, beta2, eps_adam, m_hat, v_hat …"""
+    left: Floats | None = None
+    """The gradients left afterwards, where a script didn't set them all to zero."""
+
+    @cached_property
+    def event_of(self) -> Ints:
+        """By parameter: the event that updates it, or one past them all."""
+        events = np.full(len(self.data), len(self.order) + 1, np.int32)
+        events[self.order] = np.arange(1, len(self.order) + 1)
+        return events
+
+
+@dataclass(eq=False, kw_only=True)
+class Episode:
+    """Subclasses supply `backward` and `update`, and may leave the work until it is asked for."""
+
+    index: int
+    """Its place on the timeline, from 0."""
+    number: int
+    """Which iteration or sample it is, from 1."""
+    is_sample: bool
+    graph: Graph
+    parameters: Parameters
+    trace: Trace
+    origin: Ints
+    """By node: the mark that it belongs to. Never decreases."""
+    node_of: Ints
+    """By mark: the node that it stands for, or −1."""
+    loss: int | None = None
+    moments: Moments | None = None
+    """Adam's averages as the episode begins."""
+    draws: Sequence[Draw] = ()
+    vocabulary: Vocabulary | None = None
+    tokens: Sequence[int] = ()
+    """Position i reads tokens[i], and is followed by tokens[i + 1]."""
+    doc: str | None = None
+    skipped: range = range(0)
+    """Visits of the outermost call that the trace has and this shorter episode doesn't."""
+
+    @property
+    def backward(self) -> Backward | None:
+        return None
+
+    @property
+    def update(self) -> Update | None:
+        return None
+
+    @property
+    def fault(self) -> Fault | None:
+        return None
+
+    def plain(self, name: str, value: object) -> object:
+        """A plain variable's value in this episode, given what the trace holds for it."""
+        return value
+
+    def exponent(self, node: int) -> float | None:
+        """The constant k of a `pow` node."""
+        return None
+
+    @property
+    def first_phase(self) -> Phase:
+        return Phase.SAMPLE if self.is_sample else Phase.FORWARD
+
+    @cached_property
+    def sequence(self) -> Ints:
+        """The node of each event in the first phase; draw k stands as −1 − k."""
+        operations = self.graph.operations
+        if not self.draws:
+            return operations
+        places = np.searchsorted(operations, [draw.frontier for draw in self.draws])
+        return np.insert(operations, places, -1 - np.arange(len(self.draws)))
+
+    @cached_property
+    def draw_events(self) -> list[int]:
+        return [int(i) + 1 for i in np.flatnonzero(self.sequence < 0)] if self.draws else []
+
+    @cached_property
+    def phases(self) -> dict[Phase, int]:
+        """How many events each phase has, in order. A fault is the last event."""
+        phases = {self.first_phase: len(self.sequence)}
+        fault = self.fault
+        if self.backward:
+            phases[Phase.BACKWARD] = len(self.backward.order)
+        if self.update:
+            phases[Phase.ADAM] = len(self.update.order)
+        if fault:
+            order = list(phases)
+            phases = {phase: phases[phase] for phase in order[: order.index(fault.phase)]}
+            phases[fault.phase] = fault.event
+        return {phase: count for phase, count in phases.items() if count}
+
+    def events_before(self, node: int) -> int:
+        """How many events of the first phase run before a node is made."""
+        draws = sum(draw.frontier <= node for draw in self.draws)
+        return int(np.searchsorted(self.graph.operations, np.int32(node))) + draws
+
+    def first_node(self, mark: int) -> int:
+        """The first node that belongs to this mark or a later one."""
+        return int(np.searchsorted(self.origin, np.int32(mark)))
+
+    def site(self, node: int) -> Site | None:
+        index = self.trace.site[self.origin[node]]
+        return self.trace.sites[index] if index >= 0 else None
+
+    @cached_property
+    def anatomy(self) -> Anatomy:
+        most = len(self.tokens) - 1 if self.tokens else None
+        return Anatomy(self.trace, self.graph, self.origin, self.node_of, most)
+
+    @cached_property
+    def named(self) -> Ints:
+        """The nodes that some variable held."""
+        nodes = self.node_of[np.fromiter(self.trace.names, np.int32)]
+        return nodes[nodes >= self.parameters.count]

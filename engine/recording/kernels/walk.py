@@ -1,0 +1,78 @@
+"""Ordering a graph, and passing gradients through it."""
+
+from ...arrays import Floats, Ints, Mask
+from ...compiler import kernel
+
+
+@kernel
+def operands_first(
+    root: int, start: Ints, operands: Ints, seen: Mask, path: Ints, listed: Ints
+) -> int:
+    """List the unseen nodes under `root`, each after its operands; return how many.
+
+    `path` is scratch space for (node, next edge) pairs.
+    """
+    count = depth = 0
+    node, edge = root, start[root]
+    seen[root] = True
+    while True:
+        if edge < start[node + 1]:
+            operand = operands[edge]
+            edge += 1
+            if not seen[operand]:
+                seen[operand] = True
+                path[depth], path[depth + 1] = node, edge
+                depth += 2
+                node, edge = operand, start[operand]
+        else:
+            listed[count] = node
+            count += 1
+            if depth == 0:
+                return count
+            depth -= 2
+            node, edge = path[depth], path[depth + 1]
+
+
+@kernel
+def propagate(
+    order: Ints, start: Ints, operands: Ints, local: Floats, grad: Floats, after: Floats
+) -> None:
+    """The chain rule, noting in `after` what each edge left in its operand's gradient."""
+    for node in order:
+        for edge in range(start[node], start[node + 1]):
+            operand = operands[edge]
+            after[edge] = grad[operand] = grad[operand] + local[edge] * grad[node]
+
+
+@kernel
+def link(order: Ints, start: Ints, operands: Ints, when: Ints, previous: Ints, last: Ints) -> None:
+    """Chain together the edges that arrive at each node, latest first."""
+    for step in range(len(order)):
+        node = order[step]
+        for edge in range(start[node], start[node + 1]):
+            when[edge] = step + 1
+            previous[edge] = last[operands[edge]]
+            last[operands[edge]] = edge
+
+
+@kernel
+def arrivals(
+    nodes: Ints,
+    event: int,
+    when: Ints,
+    previous: Ints,
+    last: Ints,
+    latest: Ints,
+    arrived: Ints,
+    uses: Ints,
+) -> None:
+    """For each node: its latest edge as of `event`, how many have arrived, and how many will."""
+    for i in range(len(nodes)):
+        edge = last[nodes[i]]
+        while edge >= 0:
+            uses[i] += 1
+            if when[edge] <= event:
+                if arrived[i] == 0:
+                    latest[i] = edge
+                arrived[i] += 1
+            edge = previous[edge]

@@ -1,0 +1,126 @@
+"""What to call a node: its meaning first, and its id only as a last resort."""
+
+from typing import NamedTuple
+
+from .episode import Episode
+from .graph import ADD, CONST, MUL, POW
+
+BY_TOKEN = ("wte", "lm_head", "logits", "probs", "scaled")
+"""Matrices and vectors whose first index is a token."""
+
+
+class Sum(NamedTuple):
+    """A run of additions that the source wrote as one Σ."""
+
+    partials: list[int]
+    """The running total after each term; the last is the result."""
+    terms: list[int]
+
+
+class Place(NamedTuple):
+    position: int | None
+    layer: int | None
+    head: int | None
+
+    def __str__(self) -> str:
+        parts = zip(self._fields, self)
+        return " · ".join(f"{name} {value}" for name, value in parts if value is not None)
+
+
+def name(episode: Episode, node: int) -> str | None:
+    """A parameter's or variable's name with its indices, such as `q[3]` or `wte['e'][5]`."""
+    if node < episode.parameters.count:
+        variable, path = episode.parameters.locate(node)
+    else:
+        mark = int(episode.origin[node])
+        found = episode.trace.names.get(mark)
+        if found is None or episode.node_of[mark] != node:
+            return None
+        variable, path = found.variable, found.path
+    indices, vocabulary = [str(i) for i in path], episode.vocabulary
+    if vocabulary and variable in BY_TOKEN and path and path[0] < len(vocabulary):
+        indices[0] = "BOS" if path[0] == vocabulary.bos else f"'{vocabulary.label(path[0])}'"
+    return variable + "".join(f"[{index}]" for index in indices)
+
+
+def label(episode: Episode, node: int, depth: int = 2) -> str:
+    """The node's name or, for one that no variable held, what it is: `total ** -1`, `Σ3 of q[2]`."""
+    graph = episode.graph
+    if found := name(episode, node):
+        return found
+    if graph.op[node] == CONST:
+        return f"{graph.data[node]:.4g}"
+    if whole := sum_through(episode, node):
+        count, result = whole.partials.index(node) + 1, name(episode, whole.partials[-1])
+        if node == whole.partials[-1]:
+            return f"Σ of {count} terms" if count > 1 else "Σ of 1 term"
+        return f"Σ{count} of {result}" if result else f"Σ{count} of {len(whole.terms)}"
+    if depth == 0:
+        return f"#{node}"
+    parts = [label(episode, operand, depth - 1) for operand in graph.operands_of(node)]
+    return formula(episode, node, parts)
+
+
+def formula(episode: Episode, node: int, parts: list[str]) -> str:
+    """The node's operation, written out with the given text for each operand."""
+    op = episode.graph.op[node]
+    if op in (ADD, MUL, POW):
+        parts = [f"({part})" if _needs_brackets(part, op) else part for part in parts]
+    if op == POW and len(parts) == 1 and (k := episode.exponent(node)) is not None:
+        return f"{parts[0]} ** {k:g}"
+    if op in (ADD, MUL) and len(parts) > 1:
+        return (" + " if op == ADD else " × ").join(parts)
+    return f"{episode.graph.op_name(node)}({', '.join(parts)})"
+
+
+def _needs_brackets(part: str, op: int) -> bool:
+    if op == POW:
+        return " " in part or part.startswith(("-", "−"))
+    return op == MUL and " + " in part and not part.endswith(")")
+
+
+def sum_through(episode: Episode, node: int) -> Sum | None:
+    """The Σ in which this node is a running total: additions on one line, begun from a plain 0."""
+    graph, trace, origin = episode.graph, episode.trace, episode.origin
+
+    def is_addition(other: int) -> bool:
+        return bool(
+            graph.op[other] == ADD
+            and len(graph.edges(other)) == 2
+            and trace.site[origin[other]] == trace.site[origin[node]]
+        )
+
+    def starts_sum(other: int) -> bool:
+        zero = graph.operands[graph.start[other] + 1]
+        return bool(graph.op[zero] == CONST and graph.data[zero] == 0)
+
+    if not is_addition(node):
+        return None
+    partials = [node]
+    while not starts_sum(partials[-1]):
+        previous = int(graph.operands[graph.start[partials[-1]]])
+        if not is_addition(previous):
+            return None
+        partials.append(previous)
+    partials.reverse()
+    for later in range(node + 1, len(graph)):
+        if later - partials[-1] > 8:  # a term takes only a few nodes to make
+            break
+        continues = graph.op[later] == ADD and graph.operands[graph.start[later]] == partials[-1]
+        if continues and is_addition(later) and not starts_sum(later):
+            partials.append(later)
+    terms = [int(graph.operands[graph.start[p] + (i > 0)]) for i, p in enumerate(partials)]
+    return Sum(partials, terms)
+
+
+def place(episode: Episode, node: int) -> Place:
+    """The position, layer and head that a node was made for."""
+    if node < episode.parameters.count:
+        return Place(None, None, None)
+    anatomy = episode.anatomy
+    position = anatomy.position_of(node)
+    if position is None or (
+        anatomy.position_losses is not None and node > anatomy.position_losses[-1] >= 0
+    ):
+        return Place(None, None, None)
+    return Place(position, *anatomy.layer_and_head(position, node))

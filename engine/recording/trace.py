@@ -1,0 +1,136 @@
+"""Where in the source each node was made, and what the variables held at the time.
+
+A trace counts *marks*: one for each thing that the traced code made. An episode maps marks to
+its nodes, so one trace can serve every iteration of a run. Only the standard library is used
+here, since a user's script is traced in a process of its own.
+"""
+
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+Nested: TypeAlias = "int | tuple[Nested, ...]"
+
+
+class Site(NamedTuple):
+    """A span of source. Columns count UTF-8 bytes, as `co_positions` does."""
+
+    file: str
+    line: int
+    end_line: int
+    column: int
+    end_column: int
+
+
+class Marks(NamedTuple):
+    """A variable's value, where that is a node or nested lists of nodes."""
+
+    nested: Nested
+
+
+class Binding(NamedTuple):
+    visit: int
+    name: str
+    value: object
+    """Marks, or a plain number, string or tuple of those."""
+
+
+class Name(NamedTuple):
+    """The first variable to hold a node, and where in it."""
+
+    variable: str
+    path: tuple[int, ...]
+    call: int
+    visit: int
+
+
+@dataclass(slots=True)
+class Call:
+    """One call of a function. A *visit* is one stay on one of its lines."""
+
+    function: str
+    parent: int
+    site: int
+    """Where the parent made this call."""
+    starts: list[int]
+    """The first mark of each visit. Visit 0 is the entry, which binds the arguments."""
+    end: int = 2**31 - 1
+    bindings: list[Binding] = field(default_factory=list)
+
+    def visit_of(self, mark: int) -> int:
+        return bisect_right(self.starts, mark) - 1
+
+    def span(self, visit: int) -> range:
+        """The marks made during a visit, those of deeper calls included."""
+        following = self.starts[visit + 1] if visit + 1 < len(self.starts) else self.end
+        return range(self.starts[visit], following)
+
+
+@dataclass(eq=False)
+class Trace:
+    sites: list[Site] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+    site: "array[int]" = field(default_factory=lambda: array("i"))
+    """By mark: an index into `sites`, or −1 for what was made before tracing began."""
+    call: "array[int]" = field(default_factory=lambda: array("i"))
+    """By mark: an index into `calls`, or −1."""
+
+    def stack(self, mark: int) -> list[tuple[int, Site]]:
+        """The calls under way when a mark was made, outermost first, with each one's place."""
+        stack, call, site = [], self.call[mark], self.site[mark]
+        while call >= 0:
+            stack.append((call, self.sites[site]))
+            call, site = self.calls[call].parent, self.calls[call].site
+        return stack[::-1]
+
+    @cached_property
+    def history(self) -> dict[str, list[tuple[int, Binding]]]:
+        """Every (call, binding) of each variable name, in the order that they were made."""
+        history: dict[str, list[tuple[int, Binding]]] = {}
+        for index, binding in self._in_order:
+            history.setdefault(binding.name, []).append((index, binding))
+        return history
+
+    @cached_property
+    def names(self) -> dict[int, Name]:
+        """By mark, for the marks that some variable held."""
+        names: dict[int, Name] = {}
+        done: set[int] = set()
+        for index, (visit, variable, value) in self._in_order:
+            if isinstance(value, Marks):
+                for path, mark in _fresh_leaves(value.nested, (), done):
+                    if mark not in names and self.call[mark] >= 0:
+                        names[mark] = Name(variable, path, index, visit)
+        return names
+
+    @cached_property
+    def _in_order(self) -> list[tuple[int, Binding]]:
+        """A binding is made as its visit ends. At a tie, calls return before the next begins."""
+        pairs = [(i, binding) for i, call in enumerate(self.calls) for binding in call.bindings]
+
+        def made(pair: tuple[int, Binding]) -> tuple[int, int, int]:
+            index, binding = pair
+            call = self.calls[index]
+            time = call.span(binding.visit).stop
+            entering = time == call.starts[0]
+            return time, entering, index if entering else -index
+
+        return sorted(pairs, key=made)
+
+
+def _fresh_leaves(
+    nested: Nested, path: tuple[int, ...], done: set[int]
+) -> Iterator[tuple[tuple[int, ...], int]]:
+    """The marks in a nest, skipping rows already gone through: bindings share most of theirs."""
+    if isinstance(nested, int):
+        yield path, nested
+    elif id(nested) not in done:
+        done.add(id(nested))
+        for i, part in enumerate(nested):
+            if isinstance(part, int):
+                yield (*path, i), part
+            elif id(part) not in done:
+                yield from _fresh_leaves(part, (*path, i), done)

@@ -1,0 +1,176 @@
+"""Watches running code through `sys.settrace`, and writes a Trace. Standard library only."""
+
+import dis
+import sys
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from operator import is_
+from types import CodeType, FrameType
+from typing import Any
+
+from .trace import Binding, Call, Marks, Nested, Site, Trace
+
+PLAIN = (int, float, str)
+LONGEST_PLAIN = 1024
+"""Longer lists and strings, such as a whole data set, are not kept as variables."""
+EXPRESSIONS = {"<listcomp>", "<genexpr>", "<setcomp>", "<dictcomp>", "<lambda>"}
+"""These belong to the line that holds them, whether or not this Python gives them a frame."""
+
+
+@dataclass(slots=True)
+class _Open:
+    """A call that hasn't returned yet."""
+
+    index: int
+    line: int = -1
+    held: dict[str, object] = field(default_factory=dict)
+
+
+class Tracer:
+    """`follows` picks the code to show; `mark_of` gives a node's mark, and None for other things.
+
+    Whoever makes the nodes calls `mark` once for each.
+    """
+
+    def __init__(
+        self,
+        follows: Callable[[CodeType], bool],
+        mark_of: Callable[[object], int | None],
+        existing: int = 0,
+        unchanging: Container[int] = (),
+    ) -> None:
+        """`existing` marks come before the trace; lists whose id is `unchanging` are read once."""
+        self.trace = Trace()
+        self.trace.site.extend([-1] * existing)
+        self.trace.call.extend([-1] * existing)
+        self._follows = follows
+        self._mark_of = mark_of
+        self._unchanging = unchanging
+        self._open: list[_Open] = []
+        self._sites: dict[tuple[int, int], int] = {}
+        self._codes: dict[int, tuple[CodeType, bool]] = {}
+        self._rows: dict[int, tuple[Sequence[object], Sequence[object], Nested]] = {}
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        outer = sys.gettrace()
+        sys.settrace(self._on_call)
+        try:
+            yield
+        finally:
+            sys.settrace(outer)
+
+    def mark(self, count: int = 1) -> int:
+        """Note that the traced code is making `count` things now; return the first one's mark."""
+        trace = self.trace
+        first = len(trace.site)
+        site, call = self._site(sys._getframe(1)), self._open[-1].index
+        for _ in range(count):
+            trace.site.append(site)
+            trace.call.append(call)
+        return first
+
+    def _followed(self, code: CodeType) -> bool:
+        known = self._codes.get(id(code))  # by id, since hashing a code object is slow
+        if known is None:
+            known = self._codes[id(code)] = code, self._follows(code)
+        return known[1]
+
+    def _site(self, frame: FrameType | None) -> int:
+        """The expression being run by the nearest followed frame."""
+        while frame and not self._followed(frame.f_code):
+            frame = frame.f_back
+        if frame is None:
+            return -1
+        key = id(frame.f_code), frame.f_lasti
+        if key not in self._sites:
+            code = frame.f_code
+            line, end_line, column, end_column = list(code.co_positions())[frame.f_lasti // 2]
+            line = line or frame.f_lineno
+            self._sites[key] = len(self.trace.sites)
+            self.trace.sites.append(
+                Site(code.co_filename, line, end_line or line, column or 0, end_column or 0)
+            )
+        return self._sites[key]
+
+    def _on_call(self, frame: FrameType, event: str, arg: object) -> Any:
+        code = frame.f_code
+        if not self._followed(code) or code.co_name in EXPRESSIONS:
+            return None
+        parent = self._open[-1].index if self._open else -1
+        self._open.append(_Open(len(self.trace.calls)))
+        self.trace.calls.append(
+            Call(code.co_name, parent, self._site(frame.f_back), [len(self.trace.site)])
+        )
+        return self._on_line
+
+    def _on_line(self, frame: FrameType, event: str, arg: object) -> Any:
+        current = self._open[-1]
+        if event == "return":
+            self._note_variables(frame, current)
+            self.trace.calls[self._open.pop().index].end = len(self.trace.site)
+        elif event == "line" and frame.f_lineno != current.line:
+            self._note_variables(frame, current)
+            current.line = frame.f_lineno
+            self.trace.calls[current.index].starts.append(len(self.trace.site))
+        return self._on_line
+
+    def _note_variables(self, frame: FrameType, current: _Open) -> None:
+        """Bind whatever the line just left has changed. It can only have changed what it names."""
+        call, variables = self.trace.calls[current.index], frame.f_locals
+        names = (
+            variables if current.line < 0 else _names_by_line(frame.f_code).get(current.line, ())
+        )
+        for name in names:
+            value = self._snapshot(variables.get(name))
+            held = current.held.get(name)
+            if value is not None and not (type(value) is type(held) and _same(value, held)):
+                current.held[name] = value
+                call.bindings.append(Binding(len(call.starts) - 1, name, value))
+
+    def _snapshot(self, value: object) -> object:
+        if isinstance(value, PLAIN):
+            return None if isinstance(value, str) and len(value) > LONGEST_PLAIN else value
+        if isinstance(value, list | tuple) and value and isinstance(value[0], PLAIN):
+            short = len(value) <= LONGEST_PLAIN and all(isinstance(x, PLAIN) for x in value)
+            return tuple(value) if short else None
+        nested = self._nested(value, 4)
+        return None if nested is None else Marks(nested)
+
+    def _nested(self, value: object, depth: int) -> Nested | None:
+        if not isinstance(value, list | tuple):
+            return self._mark_of(value)
+        if known := self._rows.get(id(value)):
+            _, items, nested = known
+            if id(value) in self._unchanging or (
+                len(items) == len(value) and all(map(is_, items, value))
+            ):
+                return nested
+        parts = []
+        for item in value:
+            part = self._nested(item, depth - 1) if depth else None
+            if part is None:
+                return None
+            parts.append(part)
+        nested = tuple(parts)
+        if id(value) in self._unchanging or (parts and isinstance(parts[0], int)):
+            self._rows[id(value)] = value, tuple(value), nested
+        return nested
+
+
+def _same(value: object, held: object) -> bool:
+    """A subclass of a plain type stands for more than its value, so only itself is the same."""
+    return value is held or (type(value) in (*PLAIN, tuple, Marks) and value == held)
+
+
+@cache
+def _names_by_line(code: CodeType) -> dict[int, dict[str, None]]:
+    names: dict[int, dict[str, None]] = {}
+    for step in dis.get_instructions(code):
+        if step.positions and step.positions.lineno and step.opcode not in dis.hasconst:
+            found = step.argval if isinstance(step.argval, tuple) else (step.argval,)
+            line = names.setdefault(step.positions.lineno, {})
+            line.update((name, None) for name in found if isinstance(name, str))
+    return names

@@ -1,0 +1,69 @@
+"""What the program's variables hold at a moment."""
+
+from bisect import bisect_right
+
+from .moment import Frame, Moment
+from .nodes import Nodes
+from .trace import Binding, Marks
+
+
+def variables(moment: Moment, frame: Frame) -> dict[str, object]:
+    """A frame's variables, oldest first: Nodes, or plain numbers, strings and tuples.
+
+    What the running line is building is included, so that it can be watched filling up.
+    """
+    episode = moment.episode
+    if frame.call is None:
+        update = episode.update
+        if update is None or update.working is None or moment.node is None:
+            return {}
+        return dict(update.working(moment.node))
+    call = episode.trace.calls[frame.call]
+    visit = call.visit_of(moment.mark)
+    latest: dict[str, Binding] = {}
+    for binding in call.bindings[: bisect_right(call.bindings, visit, key=lambda b: b.visit)]:
+        if _in_view(moment, frame.call, binding):
+            latest.pop(binding.name, None)
+            latest[binding.name] = binding
+    return {name: _value(moment, binding) for name, binding in latest.items()}
+
+
+def lookup(moment: Moment, name: str, depth: int = 0) -> object:
+    """A variable of the frame `depth` calls out from the innermost, or else of its callers.
+
+    Failing those, the last value that the name had in a call that has returned. None if it has
+    had none yet, and KeyError if it never will.
+    """
+    for frame in moment.stack[::-1][depth:]:
+        if name in (found := variables(moment, frame)):
+            return found[name]
+    trace = moment.episode.trace
+    for index, binding in reversed(trace.history[name]):
+        if trace.calls[index].starts[binding.visit] <= moment.mark and _in_view(
+            moment, index, binding
+        ):
+            value = _value(moment, binding)
+            if not (isinstance(value, Nodes) and (value.flat < 0).any()):
+                return value
+    return None
+
+
+def _in_view(moment: Moment, index: int, binding: Binding) -> bool:
+    episode = moment.episode
+    call = episode.trace.calls[index]
+    outermost, visit = call, binding.visit
+    while outermost.parent >= 0:
+        outermost = episode.trace.calls[outermost.parent]
+        visit = outermost.visit_of(call.starts[0])
+    if visit in episode.skipped:
+        return False
+    if isinstance(binding.value, Marks) or moment.phase is not episode.first_phase:
+        return True
+    end = call.span(binding.visit).stop  # a plain value appears when its line is done
+    return end <= moment.mark or (moment.draw is not None and end == moment.mark + 1)
+
+
+def _value(moment: Moment, binding: Binding) -> object:
+    if isinstance(binding.value, Marks):
+        return Nodes(binding.value.nested, moment.episode.node_of)
+    return moment.episode.plain(binding.name, binding.value)
