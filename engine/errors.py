@@ -1,5 +1,7 @@
 """The errors that users are meant to read. Each message is complete and needs no traceback."""
 
+from collections.abc import Callable
+
 
 class MicrogptError(Exception):
     """Something the user can act on. `status` is the command line's exit status."""
@@ -22,3 +24,15 @@ class Interrupted(MicrogptError):
 
     def __init__(self) -> None:
         super().__init__("interrupted")
+
+
+class NeedsConsent(CommandError):
+    """A command that will only go ahead if the user agrees.
+
+    An interface that can ask shows `question` and, on a yes, calls `agree` and runs the command
+    again. Elsewhere this is an ordinary error, and its message says how to agree beforehand.
+    """
+
+    def __init__(self, message: str, question: str, agree: Callable[[], None]) -> None:
+        super().__init__(message)
+        self.question, self.agree = question, agree

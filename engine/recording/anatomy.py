@@ -23,7 +23,7 @@ class Anatomy:
     ) -> None:
         """`most` is the episode's number of positions, where the trace may have more."""
         self._trace, self._graph, self._node_of = trace, graph, node_of
-        marks = np.array(_position_marks(trace)[:most], np.int32)
+        marks = np.array(position_marks(trace)[:most], np.int32)
         self.position_starts: list[int] = np.searchsorted(origin, marks).tolist()
         """The first node of each position."""
         self.positions = len(marks)
@@ -173,7 +173,7 @@ def _vector(nested: Nested) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=8)
-def _position_marks(trace: Trace) -> list[int]:
+def position_marks(trace: Trace) -> list[int]:
     """The mark at which `pos_id` first becomes 0, 1, 2 …"""
     marks: list[int] = []
     for call, binding in trace.history.get("pos_id", []):
@@ -185,7 +185,7 @@ def _position_marks(trace: Trace) -> list[int]:
 @lru_cache(maxsize=128)
 def _by_position(trace: Trace, name: str, first: bool) -> list[list[tuple[int, ...]]]:
     """The vectors bound to a name at each position; if `first`, only where it was their first."""
-    starts = _position_marks(trace)
+    starts = position_marks(trace)
     found: list[list[tuple[int, ...]]] = [[] for _ in starts]
     for call, binding in trace.history.get(name, []):
         if isinstance(binding.value, Marks) and (vector := _vector(binding.value.nested)):

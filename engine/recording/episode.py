@@ -14,7 +14,7 @@ from .anatomy import Anatomy
 from .backward import Backward
 from .graph import Graph
 from .parameters import Parameters
-from .trace import Site, Trace
+from .trace import Name, Site, Trace
 
 
 class Phase(StrEnum):
@@ -173,7 +173,15 @@ class Episode:
         return Anatomy(self.trace, self.graph, self.origin, self.node_of, most)
 
     @cached_property
-    def named(self) -> Ints:
-        """The nodes that some variable held."""
-        nodes = self.node_of[np.fromiter(self.trace.names, np.int32)]
-        return nodes[nodes >= self.parameters.count]
+    def variables_final(self) -> dict[int, list[Name]]:
+        """By backward step: the variables whose last gradient it completes."""
+        if self.backward is None:
+            return {}
+        marks, starts, names = self.trace.variables
+        nodes = self.node_of[marks]
+        steps = np.where(nodes >= self.parameters.count, self.backward.final_at(nodes), 0)
+        final: dict[int, list[Name]] = {}
+        for step, name in zip(np.maximum.reduceat(steps, starts).tolist() if names else (), names):
+            if step:
+                final.setdefault(step, []).append(name)
+        return final

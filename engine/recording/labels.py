@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ..text import number, token_text
 from .episode import Episode
 from .graph import ADD, CONST, MUL, POW
 
@@ -39,17 +40,18 @@ def name(episode: Episode, node: int) -> str | None:
         variable, path = found.variable, found.path
     indices, vocabulary = [str(i) for i in path], episode.vocabulary
     if vocabulary and variable in BY_TOKEN and path and path[0] < len(vocabulary):
-        indices[0] = "BOS" if path[0] == vocabulary.bos else f"'{vocabulary.label(path[0])}'"
+        token = token_text(vocabulary, path[0])
+        indices[0] = token if path[0] == vocabulary.bos else f"'{token}'"
     return variable + "".join(f"[{index}]" for index in indices)
 
 
 def label(episode: Episode, node: int, depth: int = 2) -> str:
-    """The node's name or, for one that no variable held, what it is: `total ** -1`, `Σ3 of q[2]`."""
+    """The node's name or, if no variable held it, what it is: `total ** -1`, `Σ3 of q[2]`."""
     graph = episode.graph
     if found := name(episode, node):
         return found
     if graph.op[node] == CONST:
-        return f"{graph.data[node]:.4g}"
+        return number(graph.data[node])
     if whole := sum_through(episode, node):
         count, result = whole.partials.index(node) + 1, name(episode, whole.partials[-1])
         if node == whole.partials[-1]:
@@ -67,7 +69,7 @@ def formula(episode: Episode, node: int, parts: list[str]) -> str:
     if op in (ADD, MUL, POW):
         parts = [f"({part})" if _needs_brackets(part, op) else part for part in parts]
     if op == POW and len(parts) == 1 and (k := episode.exponent(node)) is not None:
-        return f"{parts[0]} ** {k:g}"
+        return f"{parts[0]} ** {number(k)}"
     if op in (ADD, MUL) and len(parts) > 1:
         return (" + " if op == ADD else " × ").join(parts)
     return f"{episode.graph.op_name(node)}({', '.join(parts)})"

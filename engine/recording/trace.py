@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-Nested: TypeAlias = "int | tuple[Nested, ...]"
+Nested: TypeAlias = int | tuple["Nested", ...]
 
 
 class Site(NamedTuple):
@@ -105,6 +105,17 @@ class Trace:
                     if mark not in names and self.call[mark] >= 0:
                         names[mark] = Name(variable, path, index, visit)
         return names
+
+    @cached_property
+    def variables(self) -> tuple["array[int]", list[int], list[Name]]:
+        """The named marks; where each binding's share of them starts; and its first name."""
+        starts: list[int] = []
+        firsts: list[Name] = []
+        for i, name in enumerate(self.names.values()):
+            if not firsts or (name.variable, name[2:]) != (firsts[-1].variable, firsts[-1][2:]):
+                starts.append(i)
+                firsts.append(name)
+        return array("i", self.names), starts, firsts
 
     @cached_property
     def _in_order(self) -> list[tuple[int, Binding]]:

@@ -1,0 +1,81 @@
+"""The table of commands, and what they give back."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Any
+
+from ..errors import CommandError
+
+if TYPE_CHECKING:
+    from .debugger import Debugger
+
+LONGEST_LINE = 10_000
+
+
+@dataclass(frozen=True)
+class Result:
+    data: dict[str, Any] = field(default_factory=dict)
+    """What `batch --json` prints."""
+    text: str = ""
+    """The same for people. It may hold users' text, so show it through `text.visible_lines`."""
+    routine: bool = False
+    """The screen shows all of this anyway."""
+
+
+Action = Callable[["Debugger", str], Result]
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    arguments: str
+    summary: str
+    action: Action
+    aliases: tuple[str, ...] = ()
+
+    @property
+    def usage(self) -> str:
+        return f"{self.name} {self.arguments}".strip()
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def command(usage: str, summary: str, *aliases: str) -> Callable[[Action], Action]:
+    """Register `action(debugger, the rest of the line)`. `usage` begins with the command's name."""
+    name, _, arguments = usage.partition(" ")
+
+    def register(action: Action) -> Action:
+        COMMANDS[name] = Command(name, arguments, summary, action, aliases)
+        return action
+
+    return register
+
+
+def dispatch(debugger: "Debugger", line: str) -> Result:
+    if len(line) > LONGEST_LINE:
+        raise CommandError(f"a command can have at most {LONGEST_LINE:,} characters")
+    name, *rest = line.split(maxsplit=1) or [""]
+    for found in COMMANDS.values():
+        if name == found.name or name in found.aliases:
+            return found.action(debugger, "".join(rest).strip())
+    raise CommandError(f"no command {name!r:.40}{did_you_mean(name, COMMANDS) or '; try help'}")
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    nearest = get_close_matches(word, list(known), n=1)
+    return f"; did you mean {nearest[0]}?" if nearest else ""
+
+
+def usage_error(name: str) -> CommandError:
+    return CommandError(f"usage: {COMMANDS[name].usage}")
+
+
+def whole_number(text: str, what: str, low: int = 1, high: int | None = None) -> int:
+    digits = text.replace(",", "").replace("_", "")
+    number = int(digits) if digits.isdecimal() and len(digits) < 19 else -1
+    if number < low or (high is not None and number > high):
+        bounds = f"{low} or more" if high is None else f"from {low} to {high:,}"
+        raise CommandError(f"{what} must be a whole number {bounds}, not {text!r:.40}")
+    return number

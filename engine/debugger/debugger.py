@@ -1,0 +1,76 @@
+"""One user's place in one run. Keys, the prompt, `batch` and Python all come through `execute`."""
+
+from collections.abc import Callable
+
+from ..errors import CommandError
+from ..progress import Progress, silent
+from ..recording.moment import Frame, Moment
+from ..recording.timeline import Timeline
+from ..replay.prompt import Prompt
+from ..replay.run import Run
+from .command import Result, dispatch
+from .moves import Mover
+
+
+class Debugger:
+    def __init__(self, timeline: Timeline, progress: Progress = silent) -> None:
+        from . import commands  # noqa: F401  (they register themselves, and refer to this class)
+
+        self.timeline = timeline
+        self.original = timeline
+        """The run before any edit."""
+        self.progress = progress
+        """For the command being carried out."""
+        self.depth = 0
+        """The selected frame, counted out from the innermost."""
+        self.selected: int | None = None
+        """A node that the user has picked, where that isn't the current event's."""
+        self.temperature: float | None = None
+        """For samples asked for in mid-run; None means the run's own."""
+        self.screenshot: Callable[[], str] | None = None
+        """Set by the interface: the screen, as SVG."""
+        self.move_to(self.mover(-1).edge())
+
+    def execute(self, line: str, progress: Progress = silent) -> Result:
+        self.progress = progress
+        try:
+            return dispatch(self, line)
+        finally:
+            self.progress = silent
+
+    def mover(self, way: int = 1) -> Mover:
+        return Mover(self.timeline, way, self.progress)
+
+    def move_to(self, moment: Moment, depth: int = 0) -> None:
+        """Do the episode's lazy work now, so that reading the moment afterwards is quick."""
+        episode = moment.episode
+        if episode.phases and episode.backward:
+            _ = episode.backward.chains
+        _ = episode.trace.names
+        self.moment, self.depth = moment, depth
+
+    @property
+    def frame(self) -> Frame | None:
+        stack = self.moment.stack
+        return stack[max(0, len(stack) - 1 - self.depth)] if stack else None
+
+    @property
+    def builtin(self) -> Run | None:
+        """The built-in model's run, if that is what is being debugged."""
+        timeline = self.timeline
+        if isinstance(timeline, Prompt):
+            return timeline.run
+        return timeline if isinstance(timeline, Run) else None
+
+    def run_for(self, command: str) -> Run:
+        """The built-in run, for a command that can work on nothing else."""
+        if isinstance(self.timeline, Prompt):
+            raise CommandError(f"{command} works on the run: go back to it with `prompt` alone")
+        if not isinstance(self.timeline, Run):
+            raise CommandError(f"{command} works on the built-in model, not on a script")
+        return self.timeline
+
+    def close(self) -> None:
+        for timeline in self.timeline, self.builtin, self.original:
+            if timeline:
+                timeline.close()

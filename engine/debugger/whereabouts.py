@@ -1,0 +1,58 @@
+"""Saying where the cursor is."""
+
+from typing import TYPE_CHECKING, Any
+
+from ..recording.labels import label
+from ..recording.moment import Moment
+from .command import Result
+
+if TYPE_CHECKING:
+    from .debugger import Debugger
+
+
+def place_in_run(moment: Moment) -> str:
+    """Such as `iteration 2, forward 17/62,457`."""
+    episode, count = moment.episode, f"{moment.event:,}/{moment.events:,}"
+    if episode.is_sample:
+        return f"sample {episode.number}, event {count}"
+    return f"iteration {episode.number}, {moment.phase} {count}"
+
+
+def goto_command(moment: Moment) -> str:
+    """The command that comes back to a moment."""
+    episode = moment.episode
+    if episode.is_sample:
+        return f"goto sample {episode.number} {moment.event}"
+    return f"goto {episode.number} {moment.phase} {moment.event}"
+
+
+def line_text(moment: Moment) -> str:
+    frame = moment.stack[-1] if moment.stack else None
+    return f"line {frame.site.line} in {frame.function}" if frame else "no line"
+
+
+def where(debugger: "Debugger", stop: str | None = None, note: str = "") -> Result:
+    """What every move gives back. `stop` says why it ended here, and `note` says it to people."""
+    moment = debugger.moment
+    episode, node, stack = moment.episode, moment.node, moment.stack
+    what = "draw" if node is None else label(episode, node)
+    data: dict[str, Any] = {
+        "phase": str(moment.phase),
+        "event": moment.event,
+        "events": moment.events,
+        "sample" if episode.is_sample else "iteration": episode.number,
+        "line": stack[-1].site.line if stack else None,
+        "stack": [{"function": frame.function, "line": frame.site.line} for frame in stack],
+        "position": moment.position,
+        "node": node,
+        "name": what,
+    }
+    calls = " › ".join(f"{frame.function}:{frame.site.line}" for frame in stack)
+    text = f"{place_in_run(moment)}  {calls}  {what}"
+    if moment.fault:
+        data["fault"] = moment.fault.message
+        note = f"fault: {moment.fault.message}"
+        stop = stop and ("fault" if stop == "end" else stop)
+    if stop:
+        data["stop"] = stop
+    return Result(data, f"{text}\n{note}" if note else text, routine=not note)

@@ -1,0 +1,166 @@
+"""An iteration or a sample of the built-in model, unfolded from a tape into single operations."""
+
+import ast
+import inspect
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from ..arrays import Floats
+from ..model import gpt
+from ..recording.backward import Backward
+from ..recording.episode import Episode, Fault, Moments, Update
+from ..recording.faults import first_fault, forward_fault
+from ..recording.graph import POW, Graph
+from ..recording.trace import Site
+from .edits import Edit, SetWeight, ablated, set_nodes
+from .job import Job
+from .symbols import INPUT, Plain, Token
+from .tape import Tape
+
+
+@dataclass(eq=False, kw_only=True)
+class Replayed(Episode):
+    job: Job
+    tape: Tape
+    slots: Floats
+    edits: Sequence[Edit]
+
+    @cached_property
+    def backward(self) -> Backward | None:
+        if self.loss is None or self._forward_fault:
+            return None
+        return Backward.run(self.graph, self.loss)
+
+    @cached_property
+    def update(self) -> Update | None:
+        from .kernels.adam import update
+
+        if self.backward is None or self.moments is None:
+            return None
+        count = self.parameters.count
+        data, after = self.graph.data[:count].copy(), Moments(*(x.copy() for x in self.moments))
+        grad, scratch = self.backward.grad[:count], np.empty(count, np.uint32)
+        update(data, grad, *after, self.index, self.job.settings._replace(seed=0), scratch)
+        for edit in self.edits:
+            if isinstance(edit, SetWeight) and edit.episode == self.index + 1:
+                data[edit.param] = edit.value
+        order = np.arange(count, dtype=np.int32)
+        return Update(order, data, after, "adam", *_adam_source(), self._working)
+
+    @cached_property
+    def fault(self) -> Fault | None:
+        return first_fault(self)
+
+    @cached_property
+    def _forward_fault(self) -> Fault | None:
+        return forward_fault(self)
+
+    def plain(self, name: str, value: object) -> object:
+        if name == "tokens":
+            return tuple(self.tokens)
+        if name == "n":
+            return len(self.tokens) - 1
+        if isinstance(value, tuple):
+            return tuple(self.plain("", item) for item in value)
+        if isinstance(value, Token):
+            return self.tokens[value] if value < len(self.tokens) else None
+        if isinstance(value, Plain):
+            return float(self.slots[self.tape.program.input if value.slot == INPUT else value.slot])
+        return value
+
+    def exponent(self, node: int) -> float | None:
+        op, _, b, _ = self.tape.program.code[self.origin[node]]
+        return float(self.slots[b]) if op == POW else None
+
+    def _working(self, param: int) -> Mapping[str, float]:
+        assert self.backward and self.moments
+        settings, grad = self.job.settings, self.backward.grad[param]
+        before = self.graph.data[param], grad, self.moments.m[param], self.moments.v[param]
+        with np.errstate(all="ignore"):  # as NumPy numbers, an overflow is shown and not raised
+            results = gpt.adam(*before, self.index, settings)
+        return {
+            "step": self.index,
+            "beta1": settings.beta1,
+            "beta2": settings.beta2,
+            "eps_adam": settings.eps_adam,
+            "grad": float(grad),
+            **dict(zip(("data", "m", "v", "m_hat", "v_hat", "lr_t"), map(float, results))),
+        }
+
+
+def unfold(
+    job: Job,
+    tape: Tape,
+    index: int,
+    weights: Floats,
+    tokens: Sequence[int],
+    input: float,
+    edits: Sequence[Edit],
+) -> Replayed:
+    """Run `tokens` through the tape. The caller adds what makes it an iteration or a sample."""
+    from .kernels.unfold import unfold
+
+    count, positions = job.parameters.count, len(tokens) - 1
+    marks = tape.marks(positions)
+    nodes_each, edges_each = tape.sizes
+    made = nodes_each[marks]
+    origin = np.append(np.arange(count, dtype=np.int32), np.repeat(marks, made))
+    size, edges = len(origin), int(edges_each[marks].sum())
+    graph = Graph(
+        op=np.zeros(size, np.uint8),
+        start=np.zeros(size + 1, np.int32),
+        operands=np.empty(edges, np.int32),
+        local=np.empty(edges),
+        data=np.empty(size),
+    )
+    slots, node_of = tape.slots.copy(), np.full(len(tape.slots), -1, np.int32)
+    slots[:count] = graph.data[:count] = weights
+    slots[tape.program.input], node_of[:count] = input, origin[:count]
+    edited = set_nodes(edits, index)
+    changes = np.array(list(edited), np.int32), np.array(list(edited.values()), float)
+    out = graph.op, graph.start, graph.operands, graph.local, graph.data, *changes
+    unfold(ablated(tape, edits, index), marks, tape.choices(tokens), slots, node_of, out)
+    return Replayed(
+        index=index,
+        number=index + 1,
+        is_sample=False,
+        graph=graph,
+        parameters=job.parameters,
+        trace=tape.trace,
+        origin=origin,
+        node_of=node_of,
+        vocabulary=job.vocabulary,
+        tokens=tokens,
+        skipped=tape.skipped(positions),
+        job=job,
+        tape=tape,
+        slots=slots,
+        edits=edits,
+    )
+
+
+def iteration(
+    job: Job, step: int, weights: Floats, moments: Moments, edits: Sequence[Edit]
+) -> Replayed:
+    doc = job.doc(step)
+    tokens = job.tokens(doc)
+    episode = unfold(job, job.training_tape(), step, weights, tokens, 1 / (len(tokens) - 1), edits)
+    episode.doc, episode.loss, episode.moments = doc, len(episode.graph) - 1, moments
+    return episode
+
+
+@cache
+def _adam_source() -> tuple[Site, range]:
+    """The statement that changes the parameter, and all the lines that work up to it."""
+    function = next(
+        node
+        for node in ast.parse(inspect.getsource(gpt)).body
+        if isinstance(node, ast.FunctionDef) and node.name == gpt.adam.__name__
+    )
+    _, first, *_, last, _ = function.body
+    file = gpt.adam.__code__.co_filename
+    site = Site(file, last.lineno, last.lineno, last.col_offset, last.end_col_offset or 0)
+    return site, range(first.lineno, last.lineno + 1)

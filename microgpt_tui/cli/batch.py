@@ -1,0 +1,45 @@
+"""`batch`: debugger commands, with no screen."""
+
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..engine.errors import MicrogptError
+from .options import commands_option, json_option, make_run, settings_options
+from .output import note, progress_bar, say, say_json
+
+if TYPE_CHECKING:
+    from ..engine.debugger.debugger import Debugger
+
+
+@click.command()
+@settings_options
+@commands_option
+@json_option
+def batch(commands: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Run debugger commands, with no screen. `-x help` lists them."""
+    if not commands:
+        raise click.UsageError("batch needs at least one -x COMMAND; try -x help")
+    with closing(_debugger(options)) as debugger:
+        for line in commands:
+            try:
+                with progress_bar() as progress:
+                    result = debugger.execute(line, progress)
+            except MicrogptError as error:
+                if as_json:
+                    say_json({"error": str(error)})
+                raise MicrogptError(str(error)) from error
+            if as_json:
+                say_json(result.data)
+            elif result.text:
+                say(result.text)
+
+
+def _debugger(options: dict[str, Any]) -> "Debugger":
+    from ..engine.debugger.debugger import Debugger
+
+    run = make_run(options)
+    if run.job.cut_note:
+        note(run.job.cut_note)
+    return Debugger(run)

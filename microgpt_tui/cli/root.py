@@ -1,0 +1,69 @@
+"""The top command, and how every command ends."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from .. import __version__
+from ..engine.errors import MicrogptError
+from .batch import batch
+from .options import commands_option, given, make_run, settings_options
+from .output import note
+from .screen import show
+from .train import train
+
+EXAMPLES = """\b
+Examples:
+  microgpt-tui                          step through training on built-in names
+  microgpt-tui tour                     learn how a GPT works, in 11 chapters
+  microgpt-tui --data towns.txt         train on your own list, one item a line
+  microgpt-tui -x 'goto 500 backward'   open in the middle of the run
+  microgpt-tui train --json             every loss and sample, with no screen
+  microgpt-tui batch -x 'break if loss < 2' -x continue -x 'print doc'
+  microgpt-tui check my_microgpt.py     look for gradient bugs in your own copy
+"""
+
+
+@click.group(
+    invoke_without_command=True,
+    epilog=EXAMPLES,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@settings_options
+@commands_option
+@click.version_option(__version__, prog_name="microgpt-tui", message="%(prog)s %(version)s")
+@click.pass_context
+def root(context: click.Context, /, commands: tuple[str, ...], **options: Any) -> None:
+    """A time-travel debugger for training a GPT. With no command, it opens the debugger."""
+    if context.invoked_subcommand:
+        if commands or given(options):
+            raise click.UsageError(f"put the options after `{context.invoked_subcommand}`")
+        return
+    from ..engine.debugger.debugger import Debugger
+
+    run = make_run(options)
+    show(run.title, lambda progress: Debugger(run, progress), commands)
+
+
+root.add_command(train)
+root.add_command(batch)
+
+
+def main() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        sys.exit(root(prog_name="microgpt-tui", standalone_mode=False))
+    except click.ClickException as error:
+        message, status = error.format_message(), error.exit_code
+    except MicrogptError as error:
+        message, status = str(error), error.status
+    except click.Abort:
+        message, status = "interrupted", 130
+    except MemoryError:
+        message, status = "out of memory: lower --n-embd, --n-layer or --block-size", 1
+    note(f"microgpt-tui: {message}")
+    sys.exit(status)

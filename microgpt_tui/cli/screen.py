@@ -1,0 +1,31 @@
+"""Handing the terminal over to the app, and getting it back."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from ..engine.errors import InputError
+from ..engine.progress import Progress
+
+if TYPE_CHECKING:
+    from ..engine.debugger.debugger import Debugger
+
+
+def need_terminal() -> None:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        raise InputError("the debugger needs a terminal; without one, use `microgpt-tui batch`")
+
+
+def show(title: str, start: Callable[[Progress], "Debugger"], commands: Sequence[str] = ()) -> None:
+    """Open the app. `start` runs once the screen is up, and its error ends the program."""
+    need_terminal()
+    from ..app import DebuggerApp
+
+    app = DebuggerApp(title, start, commands)
+    try:
+        app.run()
+    finally:
+        app.session.close()
+    if isinstance(app.return_value, Exception):
+        raise app.return_value
+    sys.exit(app.return_code)
