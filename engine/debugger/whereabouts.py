@@ -53,6 +53,9 @@ def where(debugger: "Debugger", stop: str | None = None, note: str = "") -> Resu
         data["fault"] = moment.fault.message
         note = f"fault: {moment.fault.message}"
         stop = stop and ("fault" if stop == "end" else stop)
+    if notice := debugger.timeline.notice:
+        data["notice"], debugger.timeline.notice = notice, ""
+        note = f"{notice} {note}".strip()
     if stop:
         data["stop"] = stop
     return Result(data, f"{text}\n{note}" if note else text, routine=not note)

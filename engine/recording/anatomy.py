@@ -174,11 +174,14 @@ def _vector(nested: Nested) -> tuple[int, ...]:
 
 @lru_cache(maxsize=8)
 def position_marks(trace: Trace) -> list[int]:
-    """The mark at which `pos_id` first becomes 0, 1, 2 …"""
+    """The mark at which `pos_id` first becomes 0, 1, 2 … in the last document run."""
     marks: list[int] = []
-    for call, binding in trace.history.get("pos_id", []):
+    for call, binding in trace.history.get("pos_id") or trace.history.get("pos", []):
+        start = trace.calls[call].starts[binding.visit]
         if binding.value == len(marks):
-            marks.append(trace.calls[call].starts[binding.visit])
+            marks.append(start)
+        elif binding.value == 0 and len(marks) > 1 and start < len(trace.site):
+            marks = [start]
     return marks
 
 

@@ -12,6 +12,8 @@ from .episode import Episode
 class Timeline(ABC):
     title: str
     """The data set or script, as the screen names it."""
+    notice = ""
+    """Something that the user should hear once. The move that passes it on clears it."""
 
     @property
     @abstractmethod

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from operator import is_
+from traceback import walk_stack
 from types import CodeType, FrameType
 from typing import Any
 
@@ -62,6 +63,17 @@ class Tracer:
         finally:
             sys.settrace(outer)
 
+    def attach(self, innermost: FrameType) -> None:
+        """Begin in the middle of running code, as if each call under way had just been made."""
+        for frame, _ in reversed(list(walk_stack(innermost))):
+            if on_line := self._on_call(frame, "call", None):
+                frame.f_trace = on_line
+                on_line(frame, "line", None)
+        sys.settrace(self._on_call)
+
+    def detach(self) -> None:
+        sys.settrace(None)
+
     def mark(self, count: int = 1) -> int:
         """Note that the traced code is making `count` things now; return the first one's mark."""
         trace = self.trace
@@ -86,13 +98,8 @@ class Tracer:
             return -1
         key = id(frame.f_code), frame.f_lasti
         if key not in self._sites:
-            code = frame.f_code
-            line, end_line, column, end_column = list(code.co_positions())[frame.f_lasti // 2]
-            line = line or frame.f_lineno
             self._sites[key] = len(self.trace.sites)
-            self.trace.sites.append(
-                Site(code.co_filename, line, end_line or line, column or 0, end_column or 0)
-            )
+            self.trace.sites.append(site_of(frame))
         return self._sites[key]
 
     def _on_call(self, frame: FrameType, event: str, arg: object) -> Any:
@@ -158,6 +165,14 @@ class Tracer:
         if id(value) in self._unchanging or (parts and isinstance(parts[0], int)):
             self._rows[id(value)] = value, tuple(value), nested
         return nested
+
+
+def site_of(frame: FrameType) -> Site:
+    """The expression that a frame is running."""
+    code = frame.f_code
+    line, end_line, column, end_column = list(code.co_positions())[frame.f_lasti // 2]
+    line = line or frame.f_lineno
+    return Site(code.co_filename, line, end_line or line, column or 0, end_column or 0)
 
 
 def _same(value: object, held: object) -> bool:

@@ -12,6 +12,7 @@ from .batch import batch
 from .options import commands_option, given, make_run, settings_options
 from .output import note
 from .screen import show
+from .scripts import check, new, run
 from .train import train
 
 EXAMPLES = """\b
@@ -43,12 +44,15 @@ def root(context: click.Context, /, commands: tuple[str, ...], **options: Any) -
         return
     from ..engine.debugger.debugger import Debugger
 
-    run = make_run(options)
-    show(run.title, lambda progress: Debugger(run, progress), commands)
+    timeline = make_run(options)
+    show(timeline.title, lambda progress: Debugger(timeline, progress), commands)
 
 
 root.add_command(train)
 root.add_command(batch)
+root.add_command(run)
+root.add_command(check)
+root.add_command(new)
 
 
 def main() -> None:

@@ -72,7 +72,8 @@ def goto(debugger: Debugger, text: str) -> Result:
     )
     if planned == 0:
         raise CommandError(f"there are no {what}s here")
-    number = whole_number(words.pop(0), f"the {what}", high=planned)
+    certain = planned if debugger.builtin else None  # a script may outrun its own num_steps
+    number = whole_number(words.pop(0), f"the {what}", high=certain)
     phase = Phase.SAMPLE if is_sample else Phase.FORWARD
     if words and words[0].isalpha() and words[0] != "end" and not is_sample:
         phases = [str(phase) for phase in Phase if phase is not Phase.SAMPLE]

@@ -1,0 +1,102 @@
+"""Watching the script's own backward pass, one write at a time."""
+
+import math
+import sys
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..messages import BackwardTape, Line, Tape
+from .nodes import Node, NodeClass, real
+
+
+@contextmanager
+def watching_backward(
+    kind: NodeClass, tape: Tape, nodes: list[Node], index: dict[int, int], loss: Node
+) -> Iterator[None]:
+    """Give the tape what the pass inside writes, even if the pass fails half-way."""
+    read, write = kind.accessors(kind.grad_name)
+    initial = array("d", [_number(read(node)) for node in nodes])
+    log: list[Any] = []
+    note = log.append
+
+    def reading(node: Node) -> Any:
+        note(id(node))
+        return read(node)
+
+    def writing(node: Node, value: Any) -> None:
+        frame = sys._getframe(1)
+        note((id(node), value, frame.f_code.co_filename, frame.f_lineno))
+        write(node, value)
+
+    try:
+        with kind.standing_in(kind.grad_name, reading, writing):
+            yield
+    finally:
+        tape.backward = _attribute(log, tape, index, index[id(loss)], initial)
+        _infer_slopes(tape, tape.backward)
+
+
+def _number(grad: Any) -> float:
+    return 0.0 if grad is None else real(grad)
+
+
+def _attribute(
+    log: list[Any], tape: Tape, index: dict[int, int], loss: int, initial: "array[float]"
+) -> BackwardTape:
+    """A write belongs to the user of its target whose gradient was read most recently."""
+    grad, blank = initial[:], array("d", [math.nan]) * len(tape.operands)
+    found = BackwardTape(loss, array("i"), initial, grad, blank, blank[:], blank[:], [])
+    start, operands, before, after = tape.start, tape.operands, found.before, found.after
+    written, stepped, reached = bytearray(len(operands)), bytearray(len(grad)), bytearray(len(grad))
+    lines: dict[tuple[str, int], Line] = {}
+    recent: list[int] = []
+    for entry in log:
+        if type(entry) is int:
+            recent.append(index.get(entry, -1))
+            continue
+        target, value = index.get(entry[0], -1), _number(entry[1])
+        if target < 0:
+            continue
+        for user in reversed(recent):
+            if user > target and target in (own := operands[start[user] : start[user + 1]]):
+                break
+        else:  # the loss's 1, or a gradient being cleared
+            grad[target] = value
+            if not reached[target] and not found.order:
+                initial[target] = value
+            del recent[:-2]
+            continue
+        recent = [user]
+        edge = start[user] + own.index(target)
+        if written[edge]:
+            repeats = (e for e in tape.edges(user) if operands[e] == target and not written[e])
+            edge = next(repeats, edge)
+        if not stepped[user]:
+            stepped[user] = 1
+            found.order.append(user)
+            for other in tape.edges(user):
+                before[other] = after[other] = grad[operands[other]]
+        if not written[edge]:
+            before[edge] = grad[target]
+            for twin in range(edge + 1, start[user + 1]):
+                if operands[twin] == target:
+                    before[twin] = after[twin] = value
+        written[edge] = reached[target] = 1
+        found.upstream[edge] = grad[user]
+        after[edge] = grad[target] = value
+        place = entry[2:]
+        found.writes.append((user, edge, lines.get(place) or lines.setdefault(place, Line(*place))))
+    found.seed = initial[loss]
+    return found
+
+
+def _infer_slopes(tape: Tape, backward: BackwardTape) -> None:
+    """Where a node doesn't keep its slopes, what it handed on shows them."""
+    local = tape.local
+    for _, edge, _ in backward.writes:
+        if local[edge] != local[edge] and backward.upstream[edge]:
+            share = backward.after[edge] - backward.before[edge]
+            if abs(share) >= 1e-6 * abs(backward.before[edge]):
+                local[edge] = share / backward.upstream[edge]

@@ -1,0 +1,235 @@
+"""Cutting the script's run into iterations and samples, whether or not they are recorded.
+
+An iteration is everything up to a call of `backward`, and the updates that follow it. A sample is
+everything up to its last draw. Either ends when the next node is made.
+"""
+
+import os
+import re
+import sys
+from contextlib import ExitStack, nullcontext
+from enum import Enum, auto
+from functools import wraps
+from types import FrameType, FunctionType
+from typing import Any
+
+from ..messages import Crash, Drawn, Finished, Line
+from .garbage import Collector
+from .job import Job
+from .model import Group, find_plan, find_weights
+from .nodes import Node, NodeClass, real
+from .scope import POSITION, inside_model, lookup, members, own_folders, own_frames
+from .take import Take
+
+BACKWARD = re.compile(r"backwards?(_pass)?|back_?prop(agate|agation)?")
+TRIM_AT = 150_000
+"""Past this many nodes, finished passes that no backward will use are dropped from a recording."""
+MOST_NODES = 4_000_000
+
+
+class Stage(Enum):
+    SETUP = auto()
+    FORWARD = auto()
+    BACKWARD = auto()
+    UPDATE = auto()
+    DRAWN = auto()
+    RELEASED = auto()
+
+
+class Watcher:
+    def __init__(self, kind: NodeClass, job: Job) -> None:
+        self.kind, self.job = kind, job
+        self.stage = Stage.SETUP
+        self.take: Take | None = None
+        self._episode = Finished()
+        self._names: set[str] | None = None
+        self._latest: Node = None
+        self._opening: tuple[tuple[int, int], ...] = ()
+        self._trains: dict[tuple[tuple[int, int], ...], bool] = {}
+        self._backward_at: dict[FrameType, int] = {}
+        self._updater: FrameType | None = None
+        self._spying = ExitStack()
+        self._trim_at, self._past_start = TRIM_AT, False
+        self._draw_certain = True
+        self._collector = Collector()
+        own_folders.append(os.path.dirname(kind.init.__code__.co_filename))
+        kind.on_creation(self._in_setup)
+
+    def _weights(self, frame: FrameType) -> list[Group]:
+        groups = find_weights(list(members(frame, self.kind.cls)), self.kind, self._names)
+        if self._names is None:
+            self._names = {group.name for group in groups}
+        return groups
+
+    def end(self, crash: Crash | None) -> None:
+        """The script has stopped."""
+        self.kind.on_creation(None)
+        if self.stage is Stage.SETUP:
+            return
+        self._episode.crash = crash
+        if self.stage is Stage.FORWARD and True in self._trains.values():
+            self._episode.is_sample |= not self._trains.get(self._opening)
+        self._close()
+
+    def release(self) -> None:
+        self.kind.on_creation(None)
+        self._spying.close()
+        self.stage = Stage.RELEASED
+
+    # Making nodes
+
+    def _in_setup(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
+        latest, self._latest = self._latest, node  # some classes attach operands afterwards
+        if not (self.kind.operands(node) or (latest is not None and self.kind.operands(latest))):
+            self.job.born(node, frame)
+            return
+        self._latest = None
+        self._watch_backward(frame)
+        self.job.planned(find_plan(list(members(frame, self.kind.cls))))
+        self._open(frame)
+        self._in_forward(node, given, frame)
+
+    def _in_forward(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
+        if self.take:
+            if len(self.take.made) >= self._trim_at:
+                self._trim(self.take, frame)
+            self.take.note(node, given, frame)
+
+    def _after_backward(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
+        if self._episode.updated or not self._before_update(frame):
+            self._close()
+            self._open(frame)
+            self._in_forward(node, given, frame)
+
+    def _after_draw(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
+        draw, position = self._episode.draws[-1], lookup(frame, *POSITION)
+        if position == 0 or (position is None and draw.token == lookup(frame, "BOS")):
+            self._close()
+            self._open(frame)
+        else:
+            if not self._draw_certain and type(token := lookup(frame, "token_id")) is int:
+                draw.token = token
+            self._resume()
+        self._in_forward(node, given, frame)
+
+    def _before_update(self, frame: FrameType) -> bool:
+        """Whether the script has only gone on down the loop body that called `backward`."""
+        shared = next((own for own in own_frames(frame) if own in self._backward_at), None)
+        onward = shared is not None and shared.f_lasti > self._backward_at[shared]
+        return onward and not inside_model(frame)
+
+    def _trim(self, take: Take, frame: FrameType) -> None:
+        """At the start of a document, begin again if those before it are finished with."""
+        if len(take.made) > MOST_NODES:
+            self.job.refuse(f"one iteration makes more than {MOST_NODES:,} nodes")
+        position = lookup(frame, *POSITION)
+        starting = position is None or (position == 0 and self._past_start)
+        self._past_start = position != 0
+        if starting and not self._episode.draws and take.mostly_dead(frame):
+            take.stop()
+            self.take, self._trim_at = self.job.take(self.kind, take.weights, frame), TRIM_AT // 5
+        elif starting:
+            self._trim_at = min(2 * len(take.made), MOST_NODES)
+
+    def _open(self, frame: FrameType) -> None:
+        self._opening = tuple((id(own.f_code), own.f_lineno) for own in own_frames(frame))
+        self._episode, self._trim_at, self._past_start = Finished(), TRIM_AT, False
+        if self.job.wants(self._trains.get(self._opening, False)):
+            self.take = self.job.take(self.kind, self._weights(frame), frame)
+        self._resume()
+
+    def _resume(self) -> None:
+        self.stage = Stage.FORWARD
+        self.kind.on_creation(self._in_forward if self.take else None)
+
+    def _close(self) -> None:
+        episode, take, self.take = self._episode, self.take, None
+        self._spying.close()
+        self._trains[self._opening] = (
+            self._trains.get(self._opening, True) and not episode.is_sample
+        )
+        episode.tape = take.finish(self._updater) if take else None
+        self._backward_at, self._updater = {}, None
+        self.job.finished(episode, take)
+
+    # Backward and the update
+
+    def _watch_backward(self, frame: FrameType) -> None:
+        """It is a method, or else a function beside the class or in the script."""
+        cls = self.kind.cls
+        for name in dir(cls):
+            if BACKWARD.fullmatch(name) and isinstance(getattr(cls, name), FunctionType):
+                setattr(cls, name, self._watched(getattr(cls, name)))
+                return
+        for space in {id(own.f_globals): own.f_globals for own in own_frames(frame)}.values():
+            for name, value in list(space.items()):
+                if BACKWARD.fullmatch(name) and isinstance(value, FunctionType):
+                    space[name] = self._watched(value)
+
+    def _watched(self, backward: FunctionType) -> Any:
+        self.kind.backward = Line(backward.__code__.co_filename, backward.__code__.co_firstlineno)
+
+        @wraps(backward)
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            loss = next((arg for arg in args if isinstance(arg, self.kind.cls)), None)
+            if loss is None or self.stage in (Stage.BACKWARD, Stage.RELEASED):
+                return backward(*args, **kwargs)
+            frame = sys._getframe(1)
+            self._start_backward(loss, frame)
+            watching = self.take.backward(loss, frame) if self.take else nullcontext()
+            try:
+                with watching, self._collector.around_backward():
+                    result = backward(*args, **kwargs)
+            finally:
+                self.stage = Stage.UPDATE
+                self.kind.on_creation(self._after_backward)
+            self.job.after_backward(self.take, frame)
+            self._await_update(frame)
+            return result
+
+        return watched
+
+    def _start_backward(self, loss: Node, frame: FrameType) -> None:
+        if self.stage is not Stage.FORWARD or self._episode.is_sample:
+            self._close()
+            self._open(frame)
+        self.stage = Stage.BACKWARD
+        self.kind.on_creation(None)
+        doc = lookup(frame, "doc")
+        self._episode.loss, self._episode.doc = self.number(loss), doc if type(doc) is str else None
+        self.job.before_backward(self.kind, lambda: self._weights(frame), frame)
+
+    def _await_update(self, frame: FrameType) -> None:
+        kind, take, episode = self.kind, self.take, self._episode
+        read, write = kind.accessors(kind.data_name)
+
+        def writing(node: Node, value: Any) -> None:
+            write(node, value)
+            updater = sys._getframe(1)
+            if updater.f_code.co_name != "__init__":
+                episode.updated, self._updater = True, updater
+                take.wrote(node, updater) if take else self._spying.close()
+
+        self._backward_at = {own: own.f_lasti for own in own_frames(frame)}
+        self._spying.enter_context(kind.standing_in(kind.data_name, read, writing))
+        kind.on_creation(self._after_backward)
+        if take:
+            take.await_update()
+
+    # Draws
+
+    def expects_draw(self, certain: bool) -> bool:
+        """A bare random number counts only away from the training loop, where it may be dropout."""
+        elsewhere = bool(self._trains) and not self._trains.get(self._opening)
+        return self.stage is Stage.FORWARD and (certain or elsewhere)
+
+    def drew(self, draw: Drawn, certain: bool) -> None:
+        self._episode.is_sample, self._draw_certain = True, certain
+        self._episode.draws.append(draw)
+        if self.take:
+            self.take.drew(draw)
+        self.stage = Stage.DRAWN
+        self.kind.on_creation(self._after_draw)
+
+    def number(self, value: Any) -> float:
+        return real(self.kind.data(value) if isinstance(value, self.kind.cls) else value)

@@ -1,0 +1,153 @@
+"""The script's process, from outside: starting it, hearing from it, and ending it."""
+
+import os
+import pickle
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from ..errors import InputError
+from .messages import Crash, Ended, Found, Refused
+
+_ROOT = str(Path(__file__).parents[__name__.count(".")])
+_BOOT = (
+    "import sys; sys.path.append(sys.argv.pop(1));"
+    f"from {__package__}.child.main import main; sys.path.pop(); main()"
+)
+PATIENCE = 10
+"""Seconds given to a script that shows no sign of a Value class to make a node."""
+
+
+def shown(file: str) -> str:
+    """A path as the user would write it."""
+    path = Path(file).absolute()
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def read_script(script: str) -> bytes:
+    try:
+        source = Path(script).read_bytes()
+        with warnings.catch_warnings(action="ignore"):
+            compile(source, script, "exec", dont_inherit=True)
+    except OSError as error:
+        raise InputError(f"can't read {script}: {error.strerror}") from error
+    except SyntaxError as error:
+        place = f"{script}:{error.lineno}" if error.lineno else script
+        raise InputError(f"{place}: syntax error: {error.msg}") from error
+    except ValueError as error:
+        raise InputError(f"{script} is not a Python script") from error
+    return source
+
+
+class ScriptProcess:
+    """The script has no terminal: it reads nothing, and what it prints is kept in a file."""
+
+    def __init__(self, job: Literal["run", "check"], script: str, arguments: Sequence[str]) -> None:
+        source = read_script(script)
+        self.script = script
+        self._found = False
+        promising = any(word in source for word in (b"Value", b"__add__", b"backward"))
+        self._give_up = None if promising else time.monotonic() + PATIENCE
+        self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._received = bytearray()
+        orders, self._orders = os.pipe()
+        self._messages, messages = os.pipe()
+        lifeline, self._lifeline = os.pipe()
+        pipes = orders, messages, lifeline
+        command = [sys.executable, "-P", "-u", "-c", _BOOT, _ROOT, job, ",".join(map(str, pipes))]
+        self._process = subprocess.Popen(
+            [*command, script, *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=self._output,
+            pass_fds=pipes,
+            start_new_session=True,
+            env=os.environ | {"PYTHONIOENCODING": "utf-8:backslashreplace"},
+        )
+        self._open = [self._orders, self._messages, self._lifeline]
+        for pipe in pipes:
+            os.close(pipe)
+
+    def receive(self, waiting: Callable[[], None]) -> object:
+        """The next message. `waiting` is called often, and may raise without losing anything."""
+        while (message := self._next_message()) is None:
+            waiting()
+            if self._give_up and not self._found and time.monotonic() > self._give_up:
+                raise self._no_class()
+            if not self._open:
+                return Ended(None)
+            if select.select([self._messages], [], [], 0.02)[0]:
+                if not (chunk := os.read(self._messages, 1 << 20)):
+                    return self._vanished()
+                self._received += chunk
+        if isinstance(message, Refused):
+            raise InputError(f"can't follow {self.script}: {message.reason}")
+        if isinstance(message, Found):
+            self._found = True
+            return self.receive(waiting)
+        return message
+
+    def order(self, record: bool) -> None:
+        """Let the script go on with the episode that it asked about."""
+        with suppress(BrokenPipeError):
+            os.write(self._orders, b"1" if record else b"0")
+
+    def output(self, start: int = 0, end: int | None = None) -> str:
+        size = os.fstat(self._output.fileno()).st_size if end is None else end
+        return os.pread(self._output.fileno(), max(0, size - start), start).decode(errors="replace")
+
+    def explain(self, crash: Crash) -> str:
+        """An exit status says little, so it comes with the last line that the script printed."""
+        size = os.fstat(self._output.fileno()).st_size
+        last = self.output(max(0, size - 400)).strip().rpartition("\n")[2]
+        bare = crash.error.startswith("exited with") and last
+        return f"{crash.error} after printing: {last}" if bare else crash.error
+
+    def nothing_to_follow(self) -> InputError:
+        """Why a script that ended well gave no iteration."""
+        if not self._found:
+            return self._no_class()
+        return InputError(f"{self.script} ended before it ran any operation on its Value class")
+
+    def wait(self, seconds: float) -> None:
+        """Give a script that has ended the time to write out its files."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+
+    def close(self) -> None:
+        if self._open:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+        while self._open:
+            os.close(self._open.pop())
+        self._output.close()
+
+    def _next_message(self) -> object:
+        end = 8 + int.from_bytes(self._received[:8])
+        if len(self._received) < end:
+            return None
+        message = pickle.loads(self._received[8:end])
+        del self._received[:end]
+        return message
+
+    def _vanished(self) -> Ended:
+        """The process went without a word: `os._exit`, a signal, or no memory left."""
+        self.wait(1)
+        status = self._process.returncode or 0
+        how = f"exited with status {status}" if status >= 0 else f"killed by signal {-status}"
+        return Ended(Crash(how, []) if status else None)
+
+    def _no_class(self) -> InputError:
+        return InputError(
+            f"found no Value class in {self.script}: looked for a class of scalar nodes, "
+            "with data and grad, that the script makes and computes with"
+        )

@@ -1,0 +1,178 @@
+"""Edits that people make to the model: some correct, some not."""
+
+RELU = "x = [xj.relu() for xj in x]"
+MLP_IN = "x = linear(x, state_dict[f'layer{li}.mlp_fc1'])"
+PARAMS = "params = [p for mat in state_dict.values() for row in mat for p in row]"
+LOOP = "for step in range(num_steps):\n"
+BACKWARD = "    loss.backward()\n"
+GPT = "def gpt("
+GELU = {RELU: "x = [xj.gelu() for xj in x]"}
+
+
+def function(source):
+    return {GPT: f"{source.strip()}\n\n{GPT}"}
+
+
+def weights(*lines):
+    return {PARAMS: "\n".join([*lines, PARAMS])}
+
+
+LORA = weights(
+    "state_dict['lora_a'] = matrix(2, n_embd)",
+    "state_dict['lora_b'] = [[Value(0.0), Value(0.0)] for _ in range(n_embd)]",
+) | {
+    "        k = linear(": "        low = linear(x, state_dict['lora_a'])\n"
+    "        low = linear(low, state_dict['lora_b'])\n"
+    "        q = [a + b for a, b in zip(q, low)]\n        k = linear("
+}
+EXPERTS = weights(
+    "state_dict['router'] = matrix(12, n_embd)",
+    "for e in range(12):",
+    "    state_dict[f'expert{e}.fc1'] = matrix(4 * n_embd, n_embd)",
+) | {
+    MLP_IN: "gates = softmax(linear(x, state_dict['router']))\n"
+    "        best = max(range(12), key=lambda e: gates[e].data)\n"
+    "        extra = linear(x, state_dict[f'expert{best}.fc1'])\n"
+    f"        {MLP_IN}\n"
+    "        x = [a + gates[best] * b for a, b in zip(x, extra)]"
+}
+FUSED = {
+    "sum(wj * xj for wj, xj in zip(row, x)) for row": "dot(row, x) for row",
+    "-probs[target_id].log()": "cross_entropy(logits, target_id)",
+    "[(z - top).exp() for z in logits]": (
+        "[Value(e := math.exp(z.data - top), (z,), (e,)) for z in logits]"
+    ),
+} | function("""
+def dot(a, b):
+    nodes = (*a, *b)
+    a, b = [n.data for n in a], [n.data for n in b]
+    return Value(sum(p * q for p, q in zip(a, b)), nodes, (*b, *a))
+
+def cross_entropy(logits, target):
+    shares = [math.exp(z.data) for z in logits]
+    slopes = [s / sum(shares) - (t == target) for t, s in enumerate(shares)]
+    return Value(math.log(sum(shares)) - logits[target].data, tuple(logits), tuple(slopes))
+""")
+INLINE = {RELU: "x = [Value(math.sin(xj.data), (xj,), (math.cos(xj.data),)) for xj in x]"}
+FREE = {RELU: "x = [squash(xj) for xj in x]"} | function("""
+def squash(x):
+    s = 1 / (1 + math.exp(-x.data))
+    return Value(s, (x,), (s * (1 - s),))
+""")
+VALIDATION = {
+    LOOP: """def validate(count):
+    total = 0
+    for text in docs[-count:]:
+        ids = [BOS] + [uchars.index(c) for c in text]
+        keys, values = [[] for _ in range(n_layer)], [[] for _ in range(n_layer)]
+        for pos_id, token_id in enumerate(ids[:block_size]):
+            total += softmax(gpt(token_id, pos_id, keys, values))[0].data
+    return total
+
+"""
+    + LOOP
+    + "    if step % 2 == 0:\n        validate(2)\n"
+}
+ACCUMULATE = {
+    "    for i, p in enumerate(params):": "    for i, p in enumerate(params * (step % 2)):"
+}
+
+CORRECT = {
+    "gelu": GELU,
+    "lora": LORA,
+    "experts": EXPERTS,
+    "fused": FUSED,
+    "inline": INLINE,
+    "free function": FREE,
+    "validation": VALIDATION,
+    "summed over a batch": ACCUMULATE,
+    "scaled before the update": {BACKWARD: BACKWARD + "    shown = loss * 2\n"},
+    "cleared before backward": {
+        "        p.grad = 0\n": "",
+        BACKWARD: "    for p in params:\n        p.grad = 0\n" + BACKWARD,
+    },
+    "warm-up": {"lr_t = learning_rate * (1 - step / num_steps)": "lr_t = 0.001 * step"},
+    "clipping": {
+        BACKWARD: BACKWARD
+        + "    for p in params:\n        p.grad = max(-0.01, min(0.01, p.grad))\n"
+    },
+    "relu at its kink": {RELU: "x = [xj.relu() + (xj * 0).relu() for xj in x]"},
+    "mask": {"softmax(attn_logits)": "softmax([*attn_logits, q[0] + -math.inf])"},
+    "dropout": {RELU: "x = [drop(xj) for xj in x]"}
+    | function("""
+def drop(x):
+    keep = 2.0 * (random.random() < 0.5)
+    return Value(x.data * keep, (x,), (keep,))
+"""),
+    "tied weights": {"= matrix(vocab_size, n_embd)\nfor": "= state_dict['wte']\nfor"},
+    "graph freed": {"node.hand_on()\n": "node.hand_on()\n            node._children = ()\n"},
+    "backward as a function": {
+        BACKWARD: "    backward(loss)\n",
+        "random.seed(seed)": "backward = Value.backward\ndel Value.backward\nrandom.seed(seed)",
+    },
+    "other names": {"Value": "Node", ".data": ".value", "'data'": "'value'"},
+    "input loop": {
+        "for number in range(num_samples):": "while input('more? ') != 'no':\n    number = 0"
+    },
+}
+
+WRONG_GELU = GELU | {"3 * 0.044715": "0.044715"}
+BUGS = {
+    # name: (edits, kind, text of the line that the finding points at)
+    "gelu": (WRONG_GELU, "wrong-derivative", "def gelu"),
+    "pow": ({"k * self.data ** (k - 1)": "k * self.data ** k"}, "wrong-derivative", "def __pow__"),
+    "relu": ({"float(self.data > 0)": "1.0"}, "wrong-derivative", "def relu"),
+    "free function": (FREE | {"s * (1 - s)": "1 - s"}, "wrong-derivative", "def squash"),
+    "inline": (INLINE | {"(math.cos(": "(-math.cos("}, "wrong-derivative", "math.sin"),
+    "fused": (FUSED | {" - (t == target)": ""}, "wrong-derivative", "def cross_entropy"),
+    "swapped": (
+        {"(other.data, self.data)": "(self.data, other.data)"},
+        "wrong-derivative",
+        "__mul__",
+    ),
+    "assigned": ({"child.grad += ": "child.grad = "}, "wrong-backward", "child.grad = "),
+    "not reversed": ({"reversed(topo)": "topo"}, "wrong-backward", "def backward"),
+    "preorder": (
+        {
+            "                topo.append(node)\n": "",
+            "visited.add(node)\n": "visited.add(node)\n                topo.insert(0, node)\n",
+        },
+        "wrong-backward",
+        "def backward",
+    ),
+    "no seed": ({"self.grad = 1\n": "pass\n"}, "wrong-backward", "def backward"),
+    "not cleared": ({"        p.grad = 0\n": ""}, "stale-gradient", "p.data -="),
+    "overflow": ({RELU: "x = [xj * 1e200 * 1e200 for xj in x]"}, "non-finite", "1e200"),
+    "infinite update": ({"p.data -= ": "p.data -= math.inf * "}, "non-finite", "p.data -="),
+    "crash": ({"x_attn.extend(": "x_attn.extent("}, "crash", "x_attn.extent("),
+    "log of 0": ({"-probs[target_id].log()": "(probs[0] * 0).log()"}, "crash", "def log"),
+}
+WARNINGS = {
+    # name: (edits, kind, text of the line, text of the message)
+    "missing from params": (
+        {PARAMS: PARAMS + "\ngain = [Value(1.0) for _ in range(n_embd)]"}
+        | {"xj * scale for xj in x": "xj * scale * g for xj, g in zip(x, gain)"},
+        "never-updated",
+        "gain = ",
+        "gain",
+    ),
+    "frozen base": (
+        LORA | {"in state_dict.values()": "in (state_dict['lora_a'], state_dict['lora_b'])"},
+        "never-updated",
+        "'wte': matrix",
+        "wte, wpe",
+    ),
+    "leftover": (weights("state_dict['old'] = matrix(2, 2)"), "unused-parameter", "'old'", "old"),
+    "cut": (
+        {"keys[li].append(k)": "keys[li].append([Value(kj.data) for kj in k])"},
+        "unused-parameter",
+        "attn_w{part}",
+        "layer0.attn_wk",
+    ),
+    "short zip": (
+        {"matrix(n_embd, 4 * n_embd)": "matrix(n_embd, 5 * n_embd)"},
+        "unused-parameter",
+        "mlp_fc2",
+        "columns 16–19 of layer0.mlp_fc2",
+    ),
+}
