@@ -72,6 +72,10 @@ def usage_error(name: str) -> CommandError:
     return CommandError(f"usage: {COMMANDS[name].usage}")
 
 
+def unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
+
+
 def whole_number(text: str, what: str, low: int = 1, high: int | None = None) -> int:
     digits = text.replace(",", "").replace("_", "")
     number = int(digits) if digits.isdecimal() and len(digits) < 19 else -1

@@ -1,11 +1,13 @@
 """One user's place in one run. Keys, the prompt, `batch` and Python all come through `execute`."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from ..errors import CommandError
 from ..progress import Progress, silent
 from ..recording.moment import Frame, Moment
 from ..recording.timeline import Timeline
+from ..replay.edits import Edit
 from ..replay.prompt import Prompt
 from ..replay.run import Run
 from .command import Result, dispatch
@@ -29,6 +31,10 @@ class Debugger:
         """For samples asked for in mid-run; None means the run's own."""
         self.screenshot: Callable[[], str] | None = None
         """Set by the interface: the screen, as SVG."""
+        self.saved: dict[Path, tuple[Edit, ...]] = {}
+        """The edits that each saved or opened file holds."""
+        self.agreed: set[str] = set()
+        """Questions that the user has said yes to, and that no command has acted on yet."""
         self.move_to(self.mover(-1).edge())
 
     def execute(self, line: str, progress: Progress = silent) -> Result:
@@ -61,6 +67,15 @@ class Debugger:
         if isinstance(timeline, Prompt):
             return timeline.run
         return timeline if isinstance(timeline, Run) else None
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        return self.builtin.edits if self.builtin else ()
+
+    @property
+    def unsaved(self) -> bool:
+        """There are edits that no saved file holds."""
+        return bool(self.edits) and self.edits not in self.saved.values()
 
     def run_for(self, command: str) -> Run:
         """The built-in run, for a command that can work on nothing else."""

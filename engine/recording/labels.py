@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ..data.dataset import Vocabulary
 from ..text import number, token_text
 from .episode import Episode
 from .graph import ADD, CONST, MUL, POW
@@ -38,7 +39,11 @@ def name(episode: Episode, node: int) -> str | None:
         if found is None or episode.node_of[mark] != node:
             return None
         variable, path = found.variable, found.path
-    indices, vocabulary = [str(i) for i in path], episode.vocabulary
+    return indexed(variable, path, episode.vocabulary)
+
+
+def indexed(variable: str, path: tuple[int, ...], vocabulary: Vocabulary | None) -> str:
+    indices = [str(i) for i in path]
     if vocabulary and variable in BY_TOKEN and path and path[0] < len(vocabulary):
         token = token_text(vocabulary, path[0])
         indices[0] = token if path[0] == vocabulary.bos else f"'{token}'"
@@ -61,6 +66,12 @@ def label(episode: Episode, node: int, depth: int = 2) -> str:
         return f"#{node}"
     parts = [label(episode, operand, depth - 1) for operand in graph.operands_of(node)]
     return formula(episode, node, parts)
+
+
+def placed_label(episode: Episode, node: int) -> str:
+    """The label, with what tells it from its namesakes: `q[3] (position 2 · layer 0)`."""
+    where = str(place(episode, node))
+    return label(episode, node) + (f" ({where})" if where else "")
 
 
 def formula(episode: Episode, node: int, parts: list[str]) -> str:

@@ -154,6 +154,9 @@ class Moment:
         is_param = (nodes >= 0) & (nodes < len(update.data))
         return is_param & (update.event_of[np.where(is_param, nodes, 0)] <= self.event)
 
+    def is_updated(self, node: int) -> bool:
+        return bool(self.updated(np.array([node]))[0])
+
     def grads(self, nodes: Ints, cleared: bool = True) -> Gradients:
         """An update clears its parameter's gradient; `cleared=False` gives the one that it used."""
         backward = None if self.phase is self.episode.first_phase else self.episode.backward

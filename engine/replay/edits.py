@@ -1,7 +1,8 @@
 """Changes that a user can make to a run. `episode` is an index on the timeline."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -16,6 +17,8 @@ class SetWeight:
     episode: int
     param: int
     value: float
+    in_update: bool = False
+    """It already shows in the previous iteration, as the result of the parameter's update."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class SetNode:
     episode: int
     node: int
     value: float
+    name: str = ""
+    """What the node was called when it was set."""
 
 
 @dataclass(frozen=True)
@@ -50,9 +55,25 @@ Edit = SetWeight | SetNode | Ablate | Force
 
 def ablated(tape: Tape, edits: Iterable[Edit], episode: int) -> Program:
     """The tape's program, with the heads that are ablated by this episode cut off."""
-    heads = {(e.layer, e.head) for e in edits if isinstance(e, Ablate) and e.episode <= episode}
-    if not heads:
-        return tape.program
+    heads = ablated_heads(edits, episode)
+    return _without(tape, heads) if heads else tape.program
+
+
+def ablated_heads(edits: Iterable[Edit], episode: int) -> frozenset[tuple[int, int]]:
+    """Each as (layer, head)."""
+    return frozenset(
+        (e.layer, e.head) for e in edits if isinstance(e, Ablate) and e.episode <= episode
+    )
+
+
+def unshared(ours: Sequence[Edit], theirs: Sequence[Edit]) -> list[Edit]:
+    """The edits of both from where their lists part. Order counts, since a later edit wins."""
+    same = [a == b for a, b in zip(ours, theirs)] + [False]
+    return [*ours[same.index(False) :], *theirs[same.index(False) :]]
+
+
+@lru_cache(maxsize=4)
+def _without(tape: Tape, heads: frozenset[tuple[int, int]]) -> Program:
     code = tape.program.code.copy()
     for call in tape.trace.calls:
         latest: dict[str, object] = {}

@@ -18,7 +18,7 @@ from ..recording.trace import Site
 from .edits import Edit, SetWeight, ablated, set_nodes
 from .job import Job
 from .symbols import INPUT, Plain, Token
-from .tape import Tape
+from .tape import MUTED, Tape
 
 
 @dataclass(eq=False, kw_only=True)
@@ -45,7 +45,7 @@ class Replayed(Episode):
         grad, scratch = self.backward.grad[:count], np.empty(count, np.uint32)
         update(data, grad, *after, self.index, self.job.settings._replace(seed=0), scratch)
         for edit in self.edits:
-            if isinstance(edit, SetWeight) and edit.episode == self.index + 1:
+            if isinstance(edit, SetWeight) and edit.in_update and edit.episode == self.index + 1:
                 data[edit.param] = edit.value
         order = np.arange(count, dtype=np.int32)
         return Update(order, data, after, "adam", *_adam_source(), self._working)
@@ -74,6 +74,11 @@ class Replayed(Episode):
     def exponent(self, node: int) -> float | None:
         op, _, b, _ = self.tape.program.code[self.origin[node]]
         return float(self.slots[b]) if op == POW else None
+
+    def is_ablated(self, node: int) -> bool:
+        """Whether this is an output of a head that has been cut off."""
+        mark, code = self.origin[node], ablated(self.tape, self.edits, self.index).code
+        return bool(code[mark, 0] == MUTED and self.node_of[mark] == node)
 
     def _working(self, param: int) -> Mapping[str, float]:
         assert self.backward and self.moments

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats
 from ..progress import Progress, silent
 from ..recording.episode import Moments
-from .edits import Edit, SetWeight, ablated, set_nodes
+from .edits import Edit, SetWeight, ablated, set_nodes, unshared
 from .episodes import iteration
 from .job import Job
 from .plan import Workspace, make_workspace
@@ -55,10 +55,10 @@ class Trainer:
         self._losses = np.full(steps, np.nan)
         self.faulty_step: int | None = None
         if base:
-            parted = min((edit.episode for edit in set(edits) ^ set(base.edits)), default=steps)
+            parted = min((edit.episode for edit in unshared(edits, base.edits)), default=steps)
             self._checkpoints = [state for state in base._checkpoints if state.step <= parted]
             self._head = self._checkpoints[-1]
-            self._losses[: self._head.step] = base.losses[: self._head.step]
+            self._losses[: self._head.step] = base._losses[: self._head.step]
         self._recent = self._head
         self._lock = Lock()
         self._workspace: Workspace | None = None
@@ -76,6 +76,11 @@ class Trainer:
     @property
     def finished(self) -> bool:
         return self.faulty_step is not None or self._head.step == len(self._losses)
+
+    @property
+    def in_background(self) -> bool:
+        """It has been started, and not stopped."""
+        return self._thread is not None
 
     def start(self) -> None:
         def train() -> None:
@@ -156,7 +161,8 @@ class Trainer:
 
         job, first = self.job, state.step
         if set_nodes(self.edits, first):
-            episode = iteration(job, first, self.weights(state), state.moments, self.edits)
+            so_far = [edit for edit in self.edits if edit.episode <= first]
+            episode = iteration(job, first, self.weights(state), state.moments, so_far)
             if episode.fault or not (episode.update and episode.update.moments):
                 return None
             self._losses[first] = episode.graph.data[-1]

@@ -7,7 +7,7 @@ from ...errors import CommandError, InputError
 from ...limits import check_setting
 from ...recording.moment import Moment
 from ...replay.prompt import Prompt
-from ..command import Result, command, whole_number
+from ..command import Result, command, unquoted, whole_number
 from ..debugger import Debugger
 from ..moves import last_moment
 from ..whereabouts import where
@@ -26,9 +26,7 @@ def prompt(debugger: Debugger, text: str) -> Result:
         debugger.timeline = run
         debugger.move_to(moment)
         return where(debugger)
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'":
-        text = text[1:-1]
-    text = unicodedata.normalize("NFC", text)
+    text = unicodedata.normalize("NFC", unquoted(text))
     aside = Prompt(run, moment, text, debugger.temperature, debugger.progress)
     episode = aside.only
     debugger.timeline = aside
