@@ -94,24 +94,27 @@ def _needs_brackets(part: str, op: int) -> bool:
 
 def sum_through(episode: Episode, node: int) -> Sum | None:
     """The Σ in which this node is a running total: additions on one line, begun from a plain 0."""
-    graph, trace, origin = episode.graph, episode.trace, episode.origin
+    graph, site = episode.graph, episode.trace.site
+    # Read through memory views, which give single numbers several times faster than arrays do.
+    op, start, operands = graph.op.data, graph.start.data, graph.operands.data
+    data, origin = graph.data.data, episode.origin.data
 
     def is_addition(other: int) -> bool:
-        return bool(
-            graph.op[other] == ADD
-            and len(graph.edges(other)) == 2
-            and trace.site[origin[other]] == trace.site[origin[node]]
+        return (
+            op[other] == ADD
+            and start[other + 1] - start[other] == 2
+            and site[origin[other]] == site[origin[node]]
         )
 
     def starts_sum(other: int) -> bool:
-        zero = graph.operands[graph.start[other] + 1]
-        return bool(graph.op[zero] == CONST and graph.data[zero] == 0)
+        zero = operands[start[other] + 1]
+        return op[zero] == CONST and data[zero] == 0
 
     if not is_addition(node):
         return None
     partials = [node]
     while not starts_sum(partials[-1]):
-        previous = int(graph.operands[graph.start[partials[-1]]])
+        previous = operands[start[partials[-1]]]
         if not is_addition(previous):
             return None
         partials.append(previous)
@@ -119,10 +122,10 @@ def sum_through(episode: Episode, node: int) -> Sum | None:
     for later in range(node + 1, len(graph)):
         if later - partials[-1] > 8:  # a term takes only a few nodes to make
             break
-        continues = graph.op[later] == ADD and graph.operands[graph.start[later]] == partials[-1]
+        continues = op[later] == ADD and operands[start[later]] == partials[-1]
         if continues and is_addition(later) and not starts_sum(later):
             partials.append(later)
-    terms = [int(graph.operands[graph.start[p] + (i > 0)]) for i, p in enumerate(partials)]
+    terms = [operands[start[p] + (i > 0)] for i, p in enumerate(partials)]
     return Sum(partials, terms)
 
 

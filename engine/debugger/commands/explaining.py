@@ -1,0 +1,16 @@
+"""Saying what the current event did, and why."""
+
+from dataclasses import asdict
+
+from ...explain import explain
+from ..command import Result, command, usage_error
+from ..debugger import Debugger
+
+
+@command("explain", "say what this event did and why, with its formula")
+def explain_command(debugger: Debugger, text: str) -> Result:
+    if text:
+        raise usage_error("explain")
+    found = explain(debugger.moment)
+    lines = [found.line, *(f"    {line}" for line in found.formula), found.paragraph]
+    return Result(asdict(found), "\n".join(lines))

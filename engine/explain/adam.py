@@ -1,0 +1,101 @@
+"""One parameter's update: which way it moved, and what pushed it."""
+
+import math
+from collections.abc import Mapping
+
+from ..recording.labels import label
+from ..recording.moment import Moment
+from ..replay.edits import SetWeight
+from ..replay.episodes import Replayed
+from ..text import number
+from .explanation import Explanation, clipped, told
+
+ADAM = (
+    "Adam keeps two running averages for each weight: m, of its gradient, and v, of its gradient "
+    "squared. Both start at 0, which m_hat and v_hat correct for. The weight moves against m_hat, "
+    "divided by √v_hat, so the step depends on how steady the gradient has been and hardly on its "
+    "size. lr_t scales the step."
+)
+ANY_OPTIMIZER = (
+    "An optimizer uses the gradients to change the weights. Moving a weight a little against its "
+    "gradient lowers the loss on the document that the gradient came from."
+)
+NEEDED = {"step", "beta1", "beta2", "eps_adam", "grad", "m", "v", "m_hat", "v_hat", "lr_t"}
+
+
+def explain_update(moment: Moment, param: int) -> Explanation:
+    episode = moment.episode
+    update = episode.update
+    assert update
+    name = clipped(label(episode, param))
+    old, new = float(episode.graph.data[param]), float(update.data[param])
+    change = [f"{name}: {number(old, 6)} → {number(new, 6)}"]
+    if isinstance(episode, Replayed) and SetWeight(episode.index + 1, param, new) in episode.edits:
+        what = f"{name} becomes {number(new)}, because you set it."
+        return told(what, "Adam's own step is overruled.", change, ADAM)
+    what = f"{name} stays at {number(new)}."
+    if new != old:
+        what = f"{name} {'rises' if new > old else 'falls'} by {number(abs(new - old))}"
+        what += f" to {number(new)}."
+    working = update.working(param) if update.working else {}
+    before = episode.moments
+    if before and working.keys() >= NEEDED:
+        m, v = float(before.m[param]), float(before.v[param])
+        if _is_adam(working, m, v, old, new):
+            formula = _formula(working, m, v, old, new)
+            return told(what, _why(working, m, new - old), formula, ADAM)
+    if episode.backward is None:
+        return told(what, "", change, ANY_OPTIMIZER)
+    why = f"Its gradient was {number(episode.backward.grad[param])}."
+    return told(what, why, change, ANY_OPTIMIZER)
+
+
+def _is_adam(w: Mapping[str, float], m: float, v: float, old: float, new: float) -> bool:
+    """Whether the numbers really follow the formula: a script's may not."""
+    beta1, beta2, grad, count = w["beta1"], w["beta2"], w["grad"], w["step"] + 1
+    try:
+        pairs = [
+            (w["m"], beta1 * m + (1 - beta1) * grad),
+            (w["v"], beta2 * v + (1 - beta2) * grad**2),
+            (w["m_hat"], w["m"] / (1 - beta1**count)),
+            (w["v_hat"], w["v"] / (1 - beta2**count)),
+            (new, old - w["lr_t"] * w["m_hat"] / (math.sqrt(w["v_hat"]) + w["eps_adam"])),
+        ]
+    except (ValueError, ArithmeticError):
+        return False
+    return all(math.isclose(a, b, rel_tol=1e-12) for a, b in pairs)
+
+
+def _formula(working: Mapping[str, float], m: float, v: float, old: float, new: float) -> list[str]:
+    w = {name: number(value) for name, value in working.items()}
+    count, rest1, rest2 = working["step"] + 1, 1 - working["beta1"], 1 - working["beta2"]
+    step = f"{w['lr_t']} × {w['m_hat']} / (√{w['v_hat']} + {w['eps_adam']})"
+    return [
+        f"m     = {w['beta1']} × {number(m)} + {number(rest1)} × {w['grad']} = {w['m']}",
+        f"v     = {w['beta2']} × {number(v)} + {number(rest2)} × ({w['grad']})² = {w['v']}",
+        f"m_hat = {w['m']} / (1 − {w['beta1']} ** {count}) = {w['m_hat']}",
+        f"v_hat = {w['v']} / (1 − {w['beta2']} ** {count}) = {w['v_hat']}",
+        f"data  = {number(old)} − {step} = {number(new)}",
+    ]
+
+
+def _why(working: Mapping[str, float], m_before: float, moved: float) -> str:
+    grad, m, rate = working["grad"], working["m"], working["lr_t"]
+    if grad == 0 and m == 0:
+        return "It has no gradient from this document, and no momentum from earlier ones."
+    if rate == 0:
+        return "The learning rate is 0, so nothing moves."
+    if moved == 0:
+        return "The step is too small to change the number."
+    if grad == 0:
+        return f"Its gradient is 0, but momentum from earlier documents (m = {number(m)}) moves it."
+    if (grad > 0) == (moved > 0):
+        return f"Its gradient, {number(grad)}, asks for the opposite, but momentum outweighs it."
+    said = f"It moves against its gradient, {number(grad)}"
+    if working["step"] == 0 and math.isclose(abs(moved), rate, rel_tol=0.01):
+        return f"{said}; a first step is about lr_t, however steep the slope."
+    if m_before == 0 or working["beta1"] == 0:
+        return f"{said}, with no momentum from before."
+    if (m_before > 0) == (grad > 0):
+        return f"{said}, and momentum agrees."
+    return f"{said}, which outweighs its momentum."

@@ -1,0 +1,181 @@
+"""A backward step: who was handed how much gradient, and why that much."""
+
+import math
+from typing import NamedTuple
+
+from ..recording.backward import Backward
+from ..recording.graph import ADD, EXP, LOG, MUL, POW, RELU
+from ..recording.labels import name
+from ..text import counted, number
+from .explanation import Explanation, told
+from .operation import Operation, same
+from .parts import Part
+
+CHAIN_RULE = (
+    "A gradient is how fast the loss moves when a number does. By the chain rule, an operand's "
+    "share is the local derivative times the result's gradient. A number that was used several "
+    "times adds up a share from each use, and its gradient is final when the last has come."
+)
+RULES = {
+    ADD: "A sum hands its gradient to each term unchanged.",
+    MUL: "Each factor gets the gradient times the other factor.",
+    POW: "The slope of aᵏ is k × aᵏ⁻¹.",
+    LOG: "The slope of ln a is 1 / a.",
+    EXP: "The slope of exp is its own result.",
+}
+
+
+class Share(NamedTuple):
+    """What one edge did to its operand's gradient."""
+
+    operand: int
+    label: str
+    local: float
+    before: float
+    after: float
+    final: bool
+
+
+def explain_backward(it: Operation) -> Explanation:
+    backward = it.episode.backward
+    assert backward
+    upstream, shares = backward.upstream(it.node), _shares(it, backward)
+    formula = [f"grad of {it.label} = {number(upstream)}"]
+    formula += [_working(share, upstream) for share in shares[:6]]
+    if not shares:
+        what = f"{it.label} was made from constants alone, so its gradient goes no further."
+        return told(what, "", formula, CHAIN_RULE)
+    for share in shares:
+        if not (math.isnan(share.local) or _adds_up(share, upstream)):
+            expected = number(share.before + share.local * upstream)
+            what = f"The script left the grad of {share.label} at {number(share.after)}."
+            why = f"Adding local derivative × upstream to what it held gives {expected}."
+            return told(what, why, formula, CHAIN_RULE)
+    share = _most_telling(it, shares)
+    why, rule = _why(it, share, upstream), _rule(it)
+    paragraph = "" if rule == why else rule, _meaning(it, upstream), CHAIN_RULE
+    return told(_what(share, upstream), why, formula, *paragraph)
+
+
+def _shares(it: Operation, backward: Backward) -> list[Share]:
+    last = backward.chains.last
+    return [
+        Share(
+            operand,
+            it.labels[i],
+            it.locals[i],
+            backward.before(edge),
+            float(backward.after[edge]),
+            bool(last[operand] == edge),
+        )
+        for i, (edge, operand) in enumerate(zip(it.edges, it.operands))
+        if not it.is_constant(i)
+    ]
+
+
+def _adds_up(share: Share, upstream: float) -> bool:
+    added = share.local * upstream
+    slack = 1e-9 * (abs(share.before) + abs(added))
+    return abs(share.before + added - share.after) <= slack
+
+
+def _working(share: Share, upstream: float) -> str:
+    state = f"{number(share.after)}, {'final' if share.final else 'more to come'}"
+    if not _adds_up(share, upstream):
+        return f"grad of {share.label}: {number(share.before)} → {state}"
+    added = f"{number(share.local)} × {number(upstream)}"
+    return f"grad of {share.label}: {number(share.before)} + {added} = {state}"
+
+
+def _most_telling(it: Operation, shares: list[Share]) -> Share:
+    """The line has room for one operand: a weight, a sum's new term, or else the first."""
+    if it.sum and it.part is not Part.OTHER and not name(it.episode, shares[-1].operand):
+        return shares[-1]._replace(label=f"term {it.terms_added} of {it.goal}")
+    if len(set(it.operands)) == 1 or it.sum or it.part is Part.RESIDUAL:
+        return shares[-1]
+    return next((s for s in shares if s.operand < it.episode.parameters.count), shares[0])
+
+
+def _what(share: Share, upstream: float) -> str:
+    grad, after = f"grad of {share.label}", number(share.after)
+    state = "final" if share.final else "so far"
+    if math.isnan(share.local):
+        return f"The {grad} goes from {number(share.before)} to {after}, {state}."
+    added = f"{number(share.local)} × {number(upstream)}"
+    if share.before == 0:
+        return f"The {grad} is {added} = {after}, {state}."
+    return f"The {grad} gains {added}: {after}, {state}."
+
+
+def _why(it: Operation, share: Share, upstream: float) -> str:
+    if it.ablated:
+        return "This head is ablated, so no gradient gets through it."
+    if it.usual is None or math.isnan(share.local):
+        return f"That is the script's own rule for {it.graph.op_name(it.node)}."
+    for ours, theirs in zip(it.usual[1:], it.locals):
+        if not (math.isnan(theirs) or same(ours, theirs)):
+            return (
+                f"The script's local derivative is {number(theirs)}; calculus gives {number(ours)}."
+            )
+    if it.node == it.episode.loss and upstream == 1:
+        return "The backward pass starts at the loss, whose own gradient is 1."
+    if it.op == RELU:
+        if it.inputs[0] > 0:
+            return "This unit was on, so the gradient passes straight through."
+        return "This unit was off, so no gradient gets through."
+    if upstream == 0:
+        return "No gradient came to this node, so it has none to hand on."
+    return _in_the_model(it, share) or _sign(it, share) or _rule(it)
+
+
+def _in_the_model(it: Operation, share: Share) -> str:
+    """The places where the chain rule adds up to something worth noticing."""
+    if it.part is Part.RESIDUAL:
+        return "The residual path carries the gradient round the block, unchanged."
+    if it.part is Part.SURPRISE and it.op == LOG:
+        return "The slope of ln p is 1 / p: the less likely the true token, the harder the pull."
+    if not (it.op == ADD and it.variable == "exps" and it.is_constant(1) and share.final):
+        return ""
+    if it.part is Part.ATTENTION_SOFTMAX and len(it.argument) == 1 and abs(share.after) < 1e-12:
+        return "Softmax of one input is 1 whatever it is: the shares cancel, up to rounding."
+    anatomy, tokens, position = it.episode.anatomy, it.episode.tokens, it.position
+    if it.part is not Part.TOKEN_SOFTMAX or anatomy.probs is None or position is None:
+        return ""
+    if position + 1 >= len(tokens) or it.index >= anatomy.probs.shape[1]:
+        return ""
+    p, n = float(it.graph.data[anatomy.probs[position, it.index]]), anatomy.positions
+    is_target = tokens[position + 1] == it.index
+    if not math.isclose(share.after, (p - is_target) / n, rel_tol=1e-6):
+        return ""
+    over = f"over {counted(n, 'position')}"
+    if is_target:
+        return f"For the true token that is probability minus one, {number(p)} − 1, {over}."
+    return f"For a wrong token that is just its probability, {number(p)}, {over}."
+
+
+def _sign(it: Operation, share: Share) -> str:
+    is_weight = share.operand < it.episode.parameters.count
+    if not share.final:
+        return "This weight has other uses, and their shares will add up." if is_weight else ""
+    if not name(it.episode, share.operand):
+        return ""
+    what = "this weight" if is_weight else "it"
+    if share.after == 0:
+        return f"Zero: this document gives {what} no push either way."
+    if share.after < 0:
+        return f"Negative, which says that raising {what} would lower the loss."
+    return f"Positive, which says that lowering {what} would lower the loss."
+
+
+def _rule(it: Operation) -> str:
+    if it.op == MUL and it.operands[0] == it.operands[-1]:
+        return "It was multiplied by itself, so it gets that share twice."
+    return RULES.get(it.op, "")
+
+
+def _meaning(it: Operation, upstream: float) -> str:
+    if upstream == 0 or it.node == it.episode.loss:
+        return it.part.purpose
+    way = "lower" if upstream < 0 else "raise"
+    says = f"The gradient of {it.label} says that raising it a little would {way} the loss."
+    return f"{says} {it.part.purpose}".strip()

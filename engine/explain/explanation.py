@@ -1,0 +1,41 @@
+"""What an explanation is, and keeping it short and safe to show."""
+
+from dataclasses import dataclass
+
+from ..recording.episode import Episode
+from ..text import token_text, visible
+
+LONGEST_LINE = 156
+LONGEST_NAME = 40
+
+
+@dataclass(frozen=True)
+class Explanation:
+    line: str
+    """What just happened, then why."""
+    formula: list[str]
+    """The working, a line at a time."""
+    paragraph: str
+
+
+def told(what: str, why: str, formula: list[str], *paragraph: str) -> Explanation:
+    """Where the line has no room for `why`, the paragraph opens with it."""
+    line = f"{what} {why}".strip()
+    if len(line) > LONGEST_LINE:
+        line, paragraph = clipped(what, LONGEST_LINE), (why, *paragraph)
+    return Explanation(
+        visible(line), list(map(visible, formula)), visible(" ".join(filter(None, paragraph)))
+    )
+
+
+def clipped(text: str, width: int = LONGEST_NAME) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def quoted_token(episode: Episode, token: int) -> str:
+    """Such as `'e'`, `BOS` or, with no vocabulary, `token 4`."""
+    vocabulary = episode.vocabulary
+    if vocabulary is None:
+        return f"token {token}"
+    text = clipped(token_text(vocabulary, token), 12)
+    return text if token == vocabulary.bos else f"'{text}'"

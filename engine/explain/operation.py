@@ -1,0 +1,173 @@
+"""One node, and the part that it plays, told from the names in the code that made it."""
+
+import math
+from functools import cached_property
+
+from ..model import value as rules
+from ..recording.episode import Episode
+from ..recording.graph import ADD, CONST, EXP, LOG, MUL, POW, RELU
+from ..recording.labels import Sum, formula, label, name, sum_through
+from ..recording.trace import Call, Marks, Name
+from ..replay.edits import set_nodes
+from ..replay.episodes import Replayed
+from ..text import number
+from .explanation import clipped
+from .parts import BY_MATRIX, BY_SOFTMAX_RESULT, BY_VARIABLE, Part
+
+FARTHEST_NAME = 1024
+"""How many marks ahead to look for the variable that a node is helping to compute."""
+RULES = {ADD: rules.add, MUL: rules.mul, LOG: rules.log, EXP: rules.exp, RELU: rules.relu}
+
+
+def same(a: float, b: float) -> bool:
+    """Equal but for rounding."""
+    return a == b or math.isclose(a, b, rel_tol=1e-9, abs_tol=1e-15)
+
+
+class Operation:
+    def __init__(self, episode: Episode, node: int) -> None:
+        graph = episode.graph
+        self.episode, self.graph, self.node = episode, graph, node
+        self.op, self.data = int(graph.op[node]), float(graph.data[node])
+        self.edges, self.operands = graph.edges(node), graph.operands_of(node)
+        self.inputs = [float(graph.data[operand]) for operand in self.operands]
+        self.locals = [float(graph.local[edge]) for edge in self.edges]
+
+    @cached_property
+    def label(self) -> str:
+        return clipped(label(self.episode, self.node))
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The operands'."""
+        return [clipped(label(self.episode, operand, 1)) for operand in self.operands]
+
+    @property
+    def in_names(self) -> str:
+        return formula(self.episode, self.node, self.labels)
+
+    @property
+    def in_numbers(self) -> str:
+        """Such as `0.5 × 3 = 1.5`."""
+        shown = [number(x) for x in self.inputs[:4]] + ["…"] * (len(self.inputs) > 4)
+        return f"{formula(self.episode, self.node, shown)} = {number(self.data)}"
+
+    @cached_property
+    def usual(self) -> tuple[float, ...] | None:
+        """The result and local derivatives by the built-in rule, if there is one."""
+        try:
+            if self.op == POW and (k := self.episode.exponent(self.node)) is not None:
+                return math.pow(self.inputs[0], k), rules.power(self.inputs[0], k)[1]
+            return RULES[self.op](*self.inputs)  # type: ignore[operator, no-any-return]
+        except (KeyError, TypeError, ValueError, ArithmeticError):
+            return None
+
+    @property
+    def edited(self) -> bool:
+        episode = self.episode
+        return isinstance(episode, Replayed) and self.node in set_nodes(
+            episode.edits, episode.index
+        )
+
+    @property
+    def ablated(self) -> bool:
+        return isinstance(self.episode, Replayed) and self.op == ADD and not any(self.locals)
+
+    def is_constant(self, operand: int) -> bool:
+        """`operand` counts among this node's own."""
+        return operand < len(self.operands) and self.graph.op[self.operands[operand]] == CONST
+
+    @cached_property
+    def sum(self) -> Sum | None:
+        return sum_through(self.episode, self.node)
+
+    @property
+    def terms_added(self) -> int:
+        """Of the sum in which this node is a running total."""
+        return self.sum.partials.index(self.node) + 1 if self.sum else 0
+
+    @cached_property
+    def call(self) -> Call | None:
+        trace = self.episode.trace
+        index = trace.call[self.episode.origin[self.node]]
+        return trace.calls[index] if index >= 0 else None
+
+    @property
+    def argument(self) -> list[int]:
+        """The vector that the running function was given first."""
+        for binding in self.call.bindings[:1] if self.call else ():
+            nested = binding.value.nested if isinstance(binding.value, Marks) else None
+            if isinstance(nested, tuple) and nested and isinstance(nested[0], int):
+                return self.episode.node_of[list(nested)].tolist()  # type: ignore[no-any-return]
+        return []
+
+    @cached_property
+    def _goal(self) -> tuple[int, Name | None]:
+        episode = self.episode
+        first, names = int(episode.origin[self.node]), episode.trace.names
+        for mark in range(first, first + FARTHEST_NAME):
+            if mark in names and episode.node_of[mark] >= self.node:
+                return int(episode.node_of[mark]), names[mark]
+        return self.node, None
+
+    @property
+    def goal(self) -> str:
+        """The next entry of a variable to be made, such as `q[3]`. It may be this node."""
+        return clipped(name(self.episode, self._goal[0]) or self.label)
+
+    @property
+    def is_goal(self) -> bool:
+        return self._goal[0] == self.node and self._goal[1] is not None
+
+    @property
+    def variable(self) -> str:
+        """The goal's variable."""
+        return self._goal[1].variable if self._goal[1] else ""
+
+    @property
+    def index(self) -> int:
+        """The goal's place in its vector."""
+        return self._goal[1].path[-1] if self._goal[1] and self._goal[1].path else 0
+
+    @cached_property
+    def position(self) -> int | None:
+        return self.episode.anatomy.position_of(self.node)
+
+    def matrix(self, node: int) -> str:
+        """The matrix that a parameter belongs to, less its layer; "" for any other node."""
+        parameters = self.episode.parameters
+        return parameters.locate(node)[0].rpartition(".")[2] if node < parameters.count else ""
+
+    @cached_property
+    def part(self) -> Part:
+        function = self.call.function if self.call else ""
+        if self.op == RELU:
+            return Part.RELU
+        if self.usual is None:
+            return Part.OTHER
+        if function == "rmsnorm":
+            return Part.RMSNORM
+        if function == "softmax" and self.call:
+            result = self.episode.trace.names.get(self.call.end - 1)
+            return BY_SOFTMAX_RESULT.get(result.variable if result else "", Part.OTHER)
+        if function == "linear":
+            factors = self.graph.operands_of(self.sum.terms[0]) if self.sum else self.operands
+            return BY_MATRIX.get("".join(map(self.matrix, factors)), Part.OTHER)
+        if self.variable in BY_VARIABLE:
+            return BY_VARIABLE[self.variable]
+        if self.variable == "loss" and self.episode.anatomy.position_losses is not None:
+            return Part.MEAN_LOSS
+        if self.variable == "scaled" and self.op == MUL and isinstance(self.episode, Replayed):
+            return Part.TEMPERATURE
+        if self.op == ADD and self.is_goal and self.variable == "x":
+            return self._stream_part()
+        return Part.OTHER
+
+    def _stream_part(self) -> Part:
+        if sorted(map(self.matrix, self.operands)) == ["wpe", "wte"]:
+            return Part.EMBEDDING
+        anatomy, position = self.episode.anatomy, self.position
+        carried = position is not None and any(
+            self.operands[1] in nodes[position] for nodes in anatomy.stream.values()
+        )
+        return Part.RESIDUAL if carried else Part.OTHER
