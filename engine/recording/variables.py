@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 
+from .episode import Episode, Phase
 from .moment import Frame, Moment
 from .nodes import Nodes
 from .trace import Binding, Marks
@@ -34,28 +35,43 @@ def lookup(moment: Moment, name: str, depth: int = 0) -> object:
     Failing those, the last value that the name had in a call that has returned. None if it has
     had none yet, and KeyError if it never will.
     """
+    if moment.phase is Phase.ADAM and name in (working := variables(moment, moment.stack[-1])):
+        return working[name]
+    binding = binding_of(moment, name, depth)
+    return binding and _value(moment, binding)
+
+
+def binding_of(moment: Moment, name: str, depth: int = 0) -> Binding | None:
+    """The traced binding that `lookup` reads."""
+    trace, mark = moment.episode.trace, moment.mark
+    history = trace.history[name]
+    begun = [(i, b) for i, b in reversed(history) if trace.calls[i].starts[b.visit] <= mark]
     for frame in moment.stack[::-1][depth:]:
-        if name in (found := variables(moment, frame)):
-            return found[name]
-    trace = moment.episode.trace
-    for index, binding in reversed(trace.history[name]):
-        if trace.calls[index].starts[binding.visit] <= moment.mark and _in_view(
-            moment, index, binding
-        ):
+        for index, binding in begun:
+            if index == frame.call and _in_view(moment, index, binding):
+                return binding
+    for index, binding in begun:
+        if _in_view(moment, index, binding):
             value = _value(moment, binding)
             if not (isinstance(value, Nodes) and (value.flat < 0).any()):
-                return value
+                return binding
     return None
 
 
-def _in_view(moment: Moment, index: int, binding: Binding) -> bool:
-    episode = moment.episode
+def is_skipped(episode: Episode, index: int, binding: Binding) -> bool:
+    """Whether the trace has this binding of call `index` only for longer episodes."""
     call = episode.trace.calls[index]
     outermost, visit = call, binding.visit
     while outermost.parent >= 0:
         outermost = episode.trace.calls[outermost.parent]
         visit = outermost.visit_of(call.starts[0])
-    if visit in episode.skipped:
+    return visit in episode.skipped
+
+
+def _in_view(moment: Moment, index: int, binding: Binding) -> bool:
+    episode = moment.episode
+    call = episode.trace.calls[index]
+    if is_skipped(episode, index, binding):
         return False
     if isinstance(binding.value, Marks) or moment.phase is not episode.first_phase:
         return True

@@ -1,0 +1,243 @@
+"""Walks an expression's tree. Whatever isn't spelled out here is refused."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...arrays import Ints
+from ...recording.nodes import Nodes
+from ..command import did_you_mean
+from . import operations as ops
+from .scope import Scope
+from .syntax import Expression
+from .values import (
+    UNKNOWN,
+    Absent,
+    Numbers,
+    Reference,
+    Split,
+    Value,
+    Wrong,
+    common,
+    from_python,
+    groups,
+    listed,
+    numbered,
+    numbers,
+)
+
+FIELDS = ("data", "grad", "m", "v")
+FUNCTIONS = ("abs", "len", "max", "min", "node", "sum")
+Read = Numbers | str | list[str]
+
+
+def over_rows(
+    expression: Expression, tree: ast.expr, scope: Scope, rows: Ints, as_truth: bool = False
+) -> Iterator[tuple[Ints, Read]]:
+    """Evaluate at each of the scope's rows, in as few groups as can be. `rows` labels them."""
+    interpreter = Interpreter(expression, scope)
+    try:
+        with np.errstate(all="ignore"):
+            value = interpreter.truth(tree) if as_truth else interpreter.read(tree)
+    except Split as split:
+        keys = split.keys
+    else:
+        yield rows, value
+        return
+    for group in groups(keys):
+        yield from over_rows(expression, tree, scope.only(group), rows[group], as_truth)
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    expression: Expression
+    scope: Scope
+
+    def value(self, tree: ast.expr) -> Value:
+        """Nodes are left unread."""
+        try:
+            return self._value(tree)
+        except Wrong as wrong:
+            if isinstance(wrong, Absent) and not self.scope.strict:
+                return None
+            raise self.expression.error(tree, str(wrong)) from None
+
+    def read(self, tree: ast.expr) -> Read:
+        value = self.value(tree)
+        if not isinstance(value, Reference):
+            return UNKNOWN if value is None else value
+        found = self.scope.read(value.nodes.flat, value.field or "data")
+        return replace(found, layout=numbered(value.nodes))
+
+    def truth(self, tree: ast.expr) -> Numbers:
+        value = self._one(tree)
+        return numbers(bool(value), kind=bool) if isinstance(value, str) else value
+
+    def _one(self, tree: ast.expr) -> Numbers | str:
+        value = self.read(tree)
+        if isinstance(value, list) or (isinstance(value, Numbers) and not value.layout.is_single):
+            advice = "pick an item, as in [0], or use max or min"
+            raise self.expression.error(tree, f"this is a list: {advice}")
+        return value
+
+    def _numbers(self, tree: ast.expr, single: bool = False) -> Numbers:
+        value = self._one(tree) if single else self.read(tree)
+        if not isinstance(value, Numbers):
+            raise self.expression.error(tree, "this is text, and a number is needed")
+        return value
+
+    def _value(self, tree: ast.expr) -> Value:
+        if (name := self._parameter_name(tree)) in self.scope.parameters:
+            return Reference(Nodes(self.scope.parameters[name][()]))
+        match tree:
+            case ast.Constant(value):
+                return from_python(value)
+            case ast.Name(name):
+                return self._name(name)
+            case ast.Attribute():
+                return self._field(tree)
+            case ast.Subscript(owner, index):
+                return self._item(owner, index)
+            case ast.List(items) | ast.Tuple(items):
+                return listed([self._numbers(item, single=True) for item in items])
+            case ast.Call(ast.Name(name), arguments, []) if name in FUNCTIONS:
+                return self._call(name, arguments)
+            case ast.Call(function, _, []):
+                known = did_you_mean(self.expression.source(function), FUNCTIONS)
+                known = known or f"; there are {', '.join(FUNCTIONS)}"
+                raise self.expression.error(function, f"no such function{known}")
+            case ast.BinOp(a, op, b) if type(op) in ops.ARITHMETIC:
+                operands = self._numbers(a), self._numbers(b)
+                return ops.arithmetic(type(op), *operands, self.scope.strict)
+            case ast.UnaryOp(ast.Not(), a):
+                return ops.negated(self.truth(a))
+            case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, a):
+                apply = np.negative if isinstance(sign, ast.USub) else np.positive
+                return ops.each(apply, self._numbers(a))
+            case ast.BoolOp(joint, items):
+                join = ops.both if isinstance(joint, ast.And) else ops.either
+                return join([self.truth(item) for item in items])
+            case ast.Compare(first, signs, rest):
+                links = list(map(self._compare, signs, [first, *rest], rest))
+                return ops.both(links) if len(links) > 1 else links[0]
+        raise Wrong("an expression can't do this: it has names, arithmetic, comparisons and logic")
+
+    def _parameter_name(self, tree: ast.expr) -> str:
+        match tree:
+            case ast.Subscript(ast.Name("state_dict"), ast.Constant(str(name))):
+                return name
+        return self.expression.source(tree)
+
+    def _name(self, name: str) -> Value:
+        try:
+            return "BOS" if name == "BOS" else self.scope.name(name)
+        except KeyError:
+            raise self._no_name(name) from None
+
+    def _no_name(self, name: str) -> Wrong:
+        if name in FUNCTIONS:
+            return Wrong(f"{name} is a function: write {name}(…)")
+        inside = [found for found in self.scope.parameters if name in found.split(".")]
+        nearest = did_you_mean(name, self.scope.names())
+        return Wrong(f"no name {name!r:.40}{f'; did you mean {inside[0]}?' if inside else nearest}")
+
+    def _field(self, tree: ast.Attribute) -> Value:
+        field, parameters = tree.attr, self.scope.parameters
+        group = self.expression.source(tree.value) + "."
+        if any(name.startswith(group) for name in parameters):
+            raise self._no_name(group + field)
+        owner = self.value(tree.value)
+        if field not in FIELDS:
+            nearest = did_you_mean(field, FIELDS) or "; there are data, grad, m and v"
+            raise Wrong(f"no field {field!r:.40}{nearest}")
+        if owner is None:
+            return None
+        if not isinstance(owner, Reference) or owner.field:
+            raise Absent(f"only a node has .{field}, and this is a plain value")
+        if field in ("m", "v") and (owner.nodes.flat >= parameters.count).any():
+            raise Wrong(f"only a parameter has .{field}")
+        return replace(owner, field=field)
+
+    def _item(self, owner: ast.expr, index: ast.expr) -> Value:
+        value = self.value(owner)
+        if isinstance(index, ast.Slice):
+            given = index.lower, index.upper, index.step
+            ends = [part and self._whole_number(part) for part in given]
+            if ends[2] == 0:
+                raise Wrong("a slice's step can't be 0")
+            missing = any(part and end is None for part, end in zip(given, ends))
+            return None if value is None or missing else ops.item(value, slice(*ends))
+        if not isinstance(word := self._one(index), str):
+            place = self._constant(word, index)
+        elif (place := self.scope.token_id(word)) is None:
+            raise self.expression.error(index, f"there is no token {word!r:.40}")
+        elif value is not None and ops.length(value) != len(self.scope.vocabulary or ()):
+            raise self.expression.error(index, "this list is indexed by number, not by token")
+        return None if value is None or place is None else ops.item(value, place)
+
+    def _whole_number(self, tree: ast.expr) -> int | None:
+        return self._constant(self._numbers(tree, single=True), tree)
+
+    def _constant(self, value: Numbers, tree: ast.expr) -> int | None:
+        if not common(value.known[:, 0].astype(np.int8)):
+            return None
+        column = value.values[:, 0]
+        if not (column % 1 == 0).all():
+            raise self.expression.error(tree, "a whole number is needed")
+        return common(column.clip(-(2**62), 2**62).astype(np.int64))
+
+    def _call(self, name: str, arguments: list[ast.expr]) -> Value:
+        if name in ("min", "max") and len(arguments) > 1:
+            each = [ops.reduced(name, self._numbers(argument)) for argument in arguments]
+            return ops.reduced(name, listed(each))
+        if len(arguments) != 1:
+            raise Wrong(f"{name} takes one argument")
+        if name == "node":
+            node = self._whole_number(arguments[0])
+            return None if node is None else self.scope.node(node)
+        if name == "len":
+            value = self.value(arguments[0])
+            return None if value is None else numbers(ops.length(value), kind=int)
+        operand = self._numbers(arguments[0])
+        return ops.each(np.abs, operand) if name == "abs" else ops.reduced(name, operand)
+
+    def _compare(self, sign: ast.cmpop, left: ast.expr, right: ast.expr) -> Numbers:
+        if isinstance(sign, ast.In | ast.NotIn):
+            found = self._contains(self._one(left), right)
+            return found if isinstance(sign, ast.In) else ops.negated(found)
+        if type(sign) not in ops.COMPARISONS:
+            raise Wrong("write == or != to compare")
+        return self._compared(type(sign), self._one(left), self._one(right))
+
+    def _compared(self, sign: type, a: Numbers | str, b: Numbers | str) -> Numbers:
+        if isinstance(a, str) and isinstance(b, str):
+            return numbers(ops.COMPARISONS[sign](a, b), kind=bool)
+        if any(isinstance(side, Numbers) and not side.known.any() for side in (a, b)):
+            return UNKNOWN
+        return ops.compared(sign, self._as_number(a), self._as_number(b))
+
+    def _as_number(self, value: Numbers | str) -> Numbers:
+        """Beside a number, a token stands for its id."""
+        if not isinstance(value, str):
+            return value
+        if (token := self.scope.token_id(value)) is None:
+            raise Wrong("text can't be compared with a number")
+        return numbers(token)
+
+    def _contains(self, wanted: Numbers | str, tree: ast.expr) -> Numbers:
+        items: list[Numbers | str]
+        if isinstance(tree, ast.List | ast.Tuple | ast.Set):
+            items = [self._one(item) for item in tree.elts]
+        elif isinstance(within := self.read(tree), Numbers):
+            equal = self._compared(ast.Eq, wanted, within)
+            found = equal.true.any(axis=1)
+            return numbers(found, found | (equal.known.all(axis=1) & within.known.all(1)), bool)
+        elif isinstance(wanted, str):
+            return numbers(wanted in within, kind=bool)
+        elif wanted.known.any():
+            raise Wrong("a number can't be looked for in text")
+        else:
+            return UNKNOWN
+        return ops.either([self._compared(ast.Eq, wanted, item) for item in items])

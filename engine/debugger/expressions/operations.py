@@ -1,0 +1,124 @@
+"""Arithmetic, comparisons, logic and indexing. What isn't computed yet makes its result so too."""
+
+import ast
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...recording.nodes import Nodes
+from .values import (
+    SINGLE,
+    UNKNOWN,
+    Absent,
+    Numbers,
+    Reference,
+    Value,
+    Wrong,
+    numbers,
+    shaped,
+)
+
+ARITHMETIC: dict[type, Callable[..., Any]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.FloorDiv: np.floor_divide,
+    ast.Mod: np.mod,
+    ast.Pow: np.float_power,
+}
+COMPARISONS: dict[type, Callable[..., Any]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+REDUCTIONS: dict[str, np.ufunc] = {"min": np.minimum, "max": np.maximum, "sum": np.add}
+
+
+def arithmetic(op: type, a: Numbers, b: Numbers, strict: bool) -> Numbers:
+    """Lists go item by item. Every number is a float, so none can grow without end."""
+    if not (a.layout.is_single or b.layout.is_single) and (
+        a.layout.shape != b.layout.shape or a.values.shape[1] != b.values.shape[1]
+    ):
+        raise Wrong("these lists differ in length")
+    values, known = ARITHMETIC[op](a.values, b.values), a.known & b.known
+    failed = known & ~np.isfinite(values) & np.isfinite(a.values) & np.isfinite(b.values)
+    if strict and failed.any():
+        if (failed & ((a.values == 0) | (b.values == 0))).any():
+            raise Wrong("division by zero")
+        raise Wrong("the result is " + ("not real" if np.isnan(values).any() else "too large"))
+    whole = float not in (a.kind, b.kind) and op is not ast.Div
+    whole = whole and not (op is ast.Pow and (b.values < 0).any())
+    layout = b.layout if a.layout.is_single else a.layout
+    return shaped(values, known & ~failed, layout, int if whole else float)
+
+
+def each(function: Callable[..., Any], a: Numbers) -> Numbers:
+    return Numbers(function(a.values), a.known, a.layout, float if a.kind is float else int)
+
+
+def reduced(name: str, a: Numbers) -> Numbers:
+    """Over every number in a list, however it is nested. A sum goes from left to right."""
+    if not a.values.shape[1]:
+        return numbers(0, kind=int) if name == "sum" else UNKNOWN
+    if name == "sum":
+        values = np.cumsum(a.values, axis=1)[:, -1]
+    else:
+        values = REDUCTIONS[name].reduce(a.values, axis=1)
+    return numbers(values, a.known.all(axis=1), float if a.kind is float else int)
+
+
+def compared(op: type, a: Numbers, b: Numbers) -> Numbers:
+    return shaped(COMPARISONS[op](a.values, b.values), a.known & b.known, SINGLE, bool)
+
+
+def negated(a: Numbers) -> Numbers:
+    return shaped(a.values == 0, a.known, SINGLE, bool)
+
+
+def either(items: Sequence[Numbers]) -> Numbers:
+    """One true item settles it, even where the others aren't computed yet."""
+    true, known = np.zeros((1, 1), bool), np.ones((1, 1), bool)
+    for item in items:
+        true, known = true | item.true, known & item.known
+    return shaped(true, true | known, SINGLE, bool)
+
+
+def both(items: Sequence[Numbers]) -> Numbers:
+    return negated(either([negated(item) for item in items]))
+
+
+def length(value: Numbers | Reference | str | list[str]) -> int:
+    if isinstance(value, str | list):
+        return len(value)
+    nodes = value.layout if isinstance(value, Numbers) else value.nodes
+    if nodes.is_single:
+        raise Wrong("this is one number, not a list")
+    return len(nodes)
+
+
+def item(value: Numbers | Reference | str | list[str], index: int | slice) -> Value:
+    size = length(value)
+    later = value.eventually if isinstance(value, Reference) else None
+    if isinstance(index, int) and not -size <= index < size:
+        if later is not None and -len(later) <= index < len(later):
+            return None
+        ends = f"from 0 to {size - 1}" if size else "within the list, which is empty"
+        raise Absent(f"the index must be {ends}, not {index}")
+    if isinstance(value, str | list):
+        return value[index]
+    if isinstance(value, Numbers):
+        return value.part(_part(value.layout, index))
+    if later is not None:
+        later = _part(later, index % size) if isinstance(index, int) else None
+    return Reference(_part(value.nodes, index), value.field, later)
+
+
+def _part(nodes: Nodes, index: int | slice) -> Nodes:
+    assert not isinstance(nodes.nested, int)
+    return Nodes(nodes.nested[index], nodes.node_of)
