@@ -51,6 +51,7 @@ class Force:
 
 
 Edit = SetWeight | SetNode | Ablate | Force
+MOST_EDITS = 10_000
 
 
 def ablated(tape: Tape, edits: Iterable[Edit], episode: int) -> Program:
