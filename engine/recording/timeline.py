@@ -57,6 +57,10 @@ class Timeline(ABC):
             yield episode
             index += step
 
+    def docs(self) -> Iterator[str | None]:
+        """The document that each of `losses` was measured on, where that is known."""
+        return iter(())
+
     def loss_with(self, episode: Episode, node: int, data: float) -> float:
         """The episode's loss, had this node held `data`."""
         raise CommandError(f"{self.title} can't be recomputed with a changed number")

@@ -48,6 +48,9 @@ class Run(Timeline):
     def losses(self) -> Floats:
         return self.trainer.losses
 
+    def docs(self) -> Iterator[str]:
+        return map(self.job.doc, range(self.num_iterations))
+
     def start(self) -> None:
         self.trainer.start()
 

@@ -5,7 +5,7 @@ import threading
 import time
 from bisect import bisect_left
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +70,9 @@ class ScriptRun(Timeline):
     @property
     def losses(self) -> Floats:
         return np.array([seen.loss for seen in self._history if seen.loss is not None])
+
+    def docs(self) -> Iterator[str | None]:
+        return (seen.doc for seen in self._history if seen.loss is not None)
 
     def episode(self, index: int, progress: Progress = silent) -> Episode | None:
         if kept := self._kept.get(index):
