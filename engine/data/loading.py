@@ -1,6 +1,7 @@
 """Finding the data set that the user means, and reading it."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError
@@ -82,4 +83,6 @@ def _read(path: str) -> bytes:
 
 def _shown(path: str) -> str:
     """A path fit for the screen. Under an ASCII locale its other letters arrive as raw bytes."""
-    return visible(path.encode(errors="surrogateescape").decode(errors="replace"))
+    with suppress(UnicodeError):
+        path = path.encode(errors="surrogateescape").decode()
+    return visible(path)

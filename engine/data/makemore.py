@@ -46,12 +46,13 @@ def _download() -> bytes:
         with tempfile.TemporaryDirectory() as folder:
             path = pooch.retrieve(URL, f"sha256:{SHA256}", path=folder, downloader=downloader)
             return Path(path).read_bytes()
-    except requests.HTTPError as error:
-        reason = f"the server answered {error.response.status_code}"
     except requests.Timeout:
         reason = "the server did not answer in time"
-    except requests.RequestException:
-        reason = "the connection failed"
+    except requests.RequestException as error:
+        reply = error.response
+        reason = (
+            "the connection failed" if reply is None else f"the server answered {reply.status_code}"
+        )
     except OSError as error:
         reason = f"the file could not be stored: {error.strerror}"
     except ValueError:
