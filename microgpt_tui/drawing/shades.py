@@ -1,0 +1,116 @@
+"""Numbers as coloured cells and little bars. `ramp` is "data" or "grad"; NaN is "not yet"."""
+
+from functools import cache, lru_cache
+
+import numpy as np
+
+from ..engine.arrays import Floats
+from ..engine.text import number
+from .canvas import Canvas
+from .theme import LEVELS, Theme
+
+RISING, HANGING = "_▁▂▃▄▅▆▆▇", "_⠁⠉⠋⠛⠟⠿⡿⣿"
+"""Where colour can't carry the sign, positive numbers rise and negative ones hang."""
+BLANK = 2 * LEVELS + 1
+EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def largest(values: Floats) -> float:
+    """The greatest finite size among some values, for use as a scale."""
+    return float(np.abs(values).max(initial=0, where=np.isfinite(values)))
+
+
+def levels(values: Floats, scale: float | Floats) -> list[list[int]]:
+    """For a 2-D array: LEVELS for zero, 0 and 2 · LEVELS for ∓scale, and BLANK for NaN."""
+    with np.errstate(all="ignore"):
+        size = np.ceil(np.fmin(np.abs(values) / scale, 1) * LEVELS - 0.25)
+        steps = np.where(values == values, np.sign(values) * size + LEVELS, BLANK)
+    found: list[list[int]] = steps.astype(np.int8).tolist()
+    return found
+
+
+@cache
+def _bar_cells(theme: Theme, ramp: str) -> tuple[list[str], list[str]]:
+    steps = range(-LEVELS, LEVELS + 1)
+    chars = [(HANGING if i < 0 and theme.depth == "none" else RISING)[abs(i)] for i in steps]
+    return [*chars, "·"], [*(f"{ramp}{'+-'[i < 0]}" if i else "dim" for i in steps), "faint"]
+
+
+@cache
+def heat_cells(theme: Theme, ramp: str, width: int) -> tuple[list[str], list[str]]:
+    """By level: the text and style of a heatmap cell."""
+    texts, styles = [], []
+    for i in range(-LEVELS, LEVELS + 1):
+        colour, size = f"{ramp}{'+-'[i < 0]}", abs(i)
+        if theme.shades:
+            ink = "ground " if size > 4 and not theme.light else ""
+            texts.append(" " * width)
+            styles.append(f"{ink}on:{colour}{size}")
+        else:
+            signed = f"{'+−'[i < 0]}{size}" if i else "0"
+            texts.append(signed.rjust(width) if width > 1 else (HANGING if i < 0 else RISING)[size])
+            styles.append(colour if i else "dim")
+    return [*texts, "·".center(width)], [*styles, "faint"]
+
+
+def bars(canvas: Canvas, x: int, y: int, row: list[int], ramp: str) -> int:
+    """One row of `levels` as a strip of bars, a cell each. Returns the x after it."""
+    chars, styles = _bar_cells(canvas.theme, ramp)
+    canvas.cells(x, y, [chars[level] for level in row], [styles[level] for level in row])
+    return x + len(row)
+
+
+def heat(
+    canvas: Canvas, x: int, y: int, values: Floats, scale: float, ramp: str, width: int = 2
+) -> None:
+    """A 2-D array as cells of this width. From width 4, each has its number in it."""
+    texts, styles = heat_cells(canvas.theme, ramp, width)
+    repeated = [[style] * width for style in styles]
+    for dy, row in enumerate(levels(values, scale)):
+        if width >= 4:
+            numbers = zip(values[dy].tolist(), row)
+            chars = "".join(
+                texts[i] if i == BLANK else short(v, width - 1).rjust(width) for v, i in numbers
+            )
+        else:
+            chars = "".join([texts[level] for level in row])
+        canvas.cells(x, y + dy, chars, [style for level in row for style in repeated[level]])
+
+
+def mark_cell(canvas: Canvas, x: int, y: int, width: int) -> None:
+    """Show that a heatmap cell is the selected one."""
+    if width < 4 and canvas.theme.shades:
+        canvas.put(x, y, ("◆", "[]", "[ ]")[width - 1], "bold reverse")
+    else:
+        canvas.restyle(x, y, width, "text on:ground bold reverse")
+
+
+def legend(canvas: Canvas, x: int, y: int, scale: float, ramp: str, signed: bool = True) -> int:
+    """The key to a heatmap with this scale. Returns the x after it."""
+    if not scale:
+        return canvas.put(x, y, "all 0 or not computed yet", "dim")
+    x = canvas.put(x, y, f"{number(-scale, 2) if signed else 0} ", "dim")
+    steps = np.linspace(-1 if signed else 0, 1, 9 if canvas.theme.shades else 5)[None]
+    width = 1 if canvas.theme.shades else 2
+    heat(canvas, x, y, steps, 1, ramp, width)
+    return canvas.put(x + steps.size * width, y, f" {number(scale, 2)}", "dim")
+
+
+def bar(fraction: float, width: int) -> str:
+    """A horizontal bar, to an eighth of a cell."""
+    eighths = round(max(0.0, min(1.0, fraction)) * width * 8) if fraction == fraction else 0
+    return ("█" * (eighths // 8) + EIGHTHS[eighths % 8].strip()).ljust(width)
+
+
+@lru_cache(maxsize=8192)
+def short(value: float, width: int) -> str:
+    """As many digits of a number as fit, without a leading zero. Too small to show is "~0"."""
+    if value == 0:
+        return "0"
+    for places in range(width - 1, -1, -1):
+        text = f"{value:.{places}f}"
+        text = text.replace("0.", ".", 1) if abs(float(text)) < 1 else text
+        if len(text) <= width and float(text):
+            return text.replace("-", "−")
+    text = number(value, 1)
+    return text if len(text) <= width else "~0" if abs(value) < 1 else "big"

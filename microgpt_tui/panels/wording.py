@@ -1,0 +1,35 @@
+"""Phrases that several panels share."""
+
+from ..drawing.canvas import Span
+from ..engine.recording.backward import Status
+from ..engine.recording.moment import Moment
+from ..engine.text import counted, exact
+
+
+def gradient_spans(moment: Moment, node: int, brief: bool = False) -> list[Span]:
+    """A node's exact gradient as of the cursor, and whether it is unreached, partial or final."""
+    value, status, arrived, uses = moment.grad(node, cleared=False)
+    episode = moment.episode
+    if episode.is_sample:
+        return [("none: sampling has no backward pass" if not brief else "none", "dim")]
+    if status is Status.UNREACHED:
+        why = f"0 of {counted(uses, 'use')} in" if uses else "backward hasn't begun"
+        return [("unreached" if brief else f"unreached: {why}", "dim")]
+    if status is Status.PARTIAL:
+        state = f"partial ({arrived} of {uses} uses in)"
+    elif node == episode.loss:
+        state = "final: backward starts here"
+    elif uses == 0:
+        state = "final: it doesn't reach the loss"
+    elif moment.grad(node).value != value:
+        state = "final: used by Adam, then cleared"
+    else:
+        state = "final (its 1 use is in)" if uses == 1 else f"final (all {uses} uses in)"
+    if brief:
+        state = f"partial {arrived}/{uses}" if status is Status.PARTIAL else "final"
+    return [(exact(value), "grad"), (f"  {state}", "dim")]
+
+
+def not_found(*names: str) -> str:
+    """Why a panel is empty for a user's script."""
+    return f"Not found in this script: looked for {' and '.join(names)}, in a loop over pos_id."

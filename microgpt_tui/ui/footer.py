@@ -1,0 +1,124 @@
+"""The bottom lines: the selection, what just happened, and the keys."""
+
+import time
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ..drawing.canvas import Canvas
+from ..drawing.shades import bar
+from ..engine.recording.labels import label
+from ..engine.text import exact, number
+from ..panels.samples import samples_now
+from ..panels.wording import gradient_spans
+from .commands import every_command
+from .panel import Key
+from .prompt import Prompt
+from .scene import Scene
+
+if TYPE_CHECKING:
+    from .workbench import Workbench
+
+SELECTION_KEYS = "enter inspect · m made · g grad final · y why"
+WELCOME = (
+    "New here? t starts the tour. Or: s steps, space plays, + speeds it up, c runs to the end."
+)
+
+
+def draw_strip(canvas: Canvas, bench: "Workbench", scene: Scene) -> None:
+    """The selection's exact numbers or, with none, how training is going."""
+    panel, moment = bench.panel, scene.moment
+    looking = panel.held or bench.view_name != "step"
+    if looking and panel.detail:
+        canvas.put(1, 0, panel.detail)
+    elif looking and panel.node is not None:
+        value = moment.value(panel.node)
+        x = canvas.spans(
+            1,
+            0,
+            (label(scene.episode, panel.node), "bold"),
+            (" not computed yet", "dim") if value is None else (f" = {exact(value)}", "data"),
+            ("  grad ", "dim"),
+            *gradient_spans(moment, panel.node, brief=canvas.width < 110),
+        )
+        if x + len(SELECTION_KEYS) + 4 < canvas.width:
+            canvas.right(canvas.width - 1, 0, SELECTION_KEYS, "dim")
+    elif bench.untouched:
+        text = WELCOME if len(WELCOME) < canvas.width else WELCOME.partition(", +")[0] + "."
+        canvas.put(
+            1, 0, scene.run.job.cut_note if scene.run and scene.run.job.cut_note else text, "good"
+        )
+    else:
+        x = 1
+        if not scene.episode.is_sample:
+            x = canvas.spans(x, 0, ("loss ", "dim"), (number(moment.loss).ljust(7), "data"))
+        title, samples = samples_now(scene, max(4, canvas.width // 10))
+        if samples:
+            texts = [text or "∅" for text in samples]
+            canvas.spans(
+                x,
+                0,
+                (f"{title} ", "dim"),
+                ("  ".join(texts[::-1] if scene.episode.is_sample else texts), "good"),
+            )
+
+
+def draw_narration(canvas: Canvas, bench: "Workbench") -> None:
+    meter, scene = bench.session.meter, bench.scene
+    if bench.prompt:
+        _draw_suggestions(canvas, bench.prompt)
+    elif meter and time.monotonic() - meter.began > 0.1:
+        _, done, total = meter.report
+        x = canvas.put(0, 0, bar(done / total, 20) + " " if total else "", "accent on:raised")
+        canvas.spans(x, 0, (f" {meter}…", "bold"), ("  ctrl+c stops", "dim"))
+    elif bench.message[0]:
+        canvas.paragraph(0, *bench.message)
+    elif scene and scene.moment.fault:
+        canvas.paragraph(
+            0, f"Fault: {scene.moment.fault.message}. S walks back from here.", "bad bold"
+        )
+    elif scene and canvas.height:
+        from ..engine.explain import explain
+
+        canvas.paragraph(0, explain(scene.moment).line, "")
+
+
+def _draw_suggestions(canvas: Canvas, prompt: Prompt) -> None:
+    y = canvas.height - 1
+    word, found = prompt.completions()
+    known = every_command().get(prompt.text.split(" ")[0]) if prompt.label == ":" else None
+    if found and found != [word] and (word or not known):
+        canvas.spans(0, y, ("tab ", "accent"), ("  ".join(found[:40]), "dim"))
+    elif known:
+        canvas.spans(0, y, (known[0], "accent"), (f"  {known[1]}", "dim"))
+
+
+def draw_footer(canvas: Canvas, bench: "Workbench") -> None:
+    if bench.prompt:
+        bench.prompt.draw(canvas)
+    else:
+        x = 0
+        if bench.player.playing:
+            x = canvas.put(0, 0, f" ▶ {bench.player.speed} ", "good bold reverse")
+            x = canvas.spans(x, 0, (" + -", "accent bold"), (" speed ", "dim"))
+        for key in _that_fit([key for key in bench.keys if key.footer], canvas.width - x):
+            name = "pause" if key.name == "play" and bench.player.playing else key.name
+            start, x = (
+                x,
+                canvas.spans(x, 0, (f" {key.keys[0]}", "accent bold"), (f" {name} ", "dim")),
+            )
+            canvas.on_click(start, 0, x - start, 1, partial(_do, bench, key))
+    canvas.restyle(0, 0, canvas.width, "on:raised")
+
+
+def _that_fit(keys: list[Key], room: int) -> list[Key]:
+    kept = set()
+    for key in sorted(keys, key=lambda key: key.footer):
+        room -= len(key.keys[0]) + len(key.name) + 3
+        if room < 1:
+            break
+        kept.add(id(key))
+    return [key for key in keys if id(key) in kept]
+
+
+def _do(bench: "Workbench", key: Key, x: int, y: int) -> None:
+    bench.do(key)

@@ -1,0 +1,97 @@
+"""Every key. The footer, the help, the palette and the manual's test all read this table."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ..views import VIEWS
+from .panel import Key
+
+if TYPE_CHECKING:
+    from .workbench import Workbench
+
+FAR = 10**9
+
+
+def _arrow(across: int, down: int) -> Callable[["Workbench"], None]:
+    return lambda bench: bench.panel.move(across, down)
+
+
+def _page(way: int) -> Callable[["Workbench"], None]:
+    return lambda bench: bench.panel.move(0, way * bench.panel.row.room)
+
+
+GROUPS: dict[str, list[Key]] = {
+    "Move": [
+        Key(("s",), "step", "run one event", "step", footer=1),
+        Key(("n",), "next", "next line, variable, matrix or draw", "next", footer=2),
+        Key(("f",), "finish", "finish the function", "finish", footer=7),
+        Key(("c",), "continue", "run to a breakpoint or the end", "continue", footer=6),
+        Key(("S",), "back", "step, backwards", "reverse-step", footer=4),
+        Key(("N",), "", "next, backwards", "reverse-next"),
+        Key(("F",), "", "back to before this function", "reverse-finish"),
+        Key(("C",), "", "continue, backwards", "reverse-continue"),
+        Key((".",), "token", "next token position or draw", "position", footer=8),
+        Key((",",), "", "previous token position or draw", "reverse-position"),
+        Key(("]",), "phase", "next phase", "phase", footer=3),
+        Key(("[",), "", "previous phase", "reverse-phase"),
+        Key(("}",), "iteration", "next iteration or sample", "iteration", footer=9),
+        Key(("{",), "", "previous iteration or sample", "reverse-iteration"),
+        Key(("space",), "play", "play or pause", lambda bench: bench.toggle_play(), footer=3),
+        Key(("+", "="), "", "play faster", lambda bench: bench.change_speed(1)),
+        Key(("-",), "", "play slower", lambda bench: bench.change_speed(-1)),
+    ],
+    "Select": [
+        Key(("up", "k"), "", "up", _arrow(0, -1)),
+        Key(("down", "j"), "", "down", _arrow(0, 1)),
+        Key(("left", "h"), "", "left", _arrow(-1, 0)),
+        Key(("right", "l"), "", "right", _arrow(1, 0)),
+        Key(("pageup",), "", "a page up", _page(-1)),
+        Key(("pagedown",), "", "a page down", _page(1)),
+        Key(("home",), "", "to the top", _arrow(0, -FAR)),
+        Key(("end",), "", "to the bottom", _arrow(0, FAR)),
+        Key(("enter",), "", "open it in the inspector", lambda bench: bench.panel.enter(bench)),
+        Key(("backspace",), "", "back to the one before", lambda bench: bench.go_back()),
+        Key(("escape",), "", "let go, and follow the cursor", lambda bench: bench.let_go()),
+        Key(("m",), "", "travel to where it was made", lambda bench: bench.travel(made=True)),
+        Key(
+            ("g",),
+            "",
+            "travel to where its gradient is final",
+            lambda bench: bench.travel(made=False),
+        ),
+        Key(("u",), "", "up the call stack", "up"),
+        Key(("d",), "", "down the call stack", "down"),
+    ],
+    "Ask": [
+        Key(
+            ("e",), "explain", "explain this event in full", lambda bench: bench.explain(), footer=5
+        ),
+        Key(("y",), "", "why is its gradient what it is?", lambda bench: bench.about("why {}")),
+        Key(("w",), "", "watch it", lambda bench: bench.about("watch {}")),
+        Key(
+            ("b",),
+            "",
+            "set or clear a breakpoint on the line",
+            lambda bench: bench.toggle_breakpoint(),
+        ),
+        Key(("B",), "", "list the breakpoints", lambda bench: bench.list_breakpoints()),
+        Key((":",), "command", "type a command", lambda bench: bench.open_prompt(), footer=4),
+    ],
+    "Screen": [
+        *(
+            Key((str(digit),), "", f"{name.capitalize()}: {shows}", f"view {name}")
+            for digit, (name, shows) in enumerate(VIEWS.items())
+        ),
+        Key(("tab",), "panel", "next panel", lambda bench: bench.cycle(1), footer=6),
+        Key(("shift+tab",), "", "previous panel", lambda bench: bench.cycle(-1)),
+        Key(("z",), "zoom", "zoom the panel", lambda bench: bench.toggle_zoom(), footer=10),
+        Key(("T",), "", "dark or light", "theme"),
+        Key(
+            ("p", "ctrl+p"), "", "palette: search every action", lambda bench: bench.host.palette()
+        ),
+        Key(("?",), "help", "this help", lambda bench: bench.help(), footer=1),
+        Key(("ctrl+c",), "", "pause if running, else quit", lambda bench: bench.interrupt()),
+        Key(("q",), "quit", "quit", "quit", footer=5),
+    ],
+}
+KEYS = [key for group in GROUPS.values() for key in group]

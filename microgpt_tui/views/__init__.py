@@ -1,0 +1,23 @@
+"""The views, in the order of their digit keys. Each is a file here with a `make` function."""
+
+from importlib import import_module
+
+from ..ui.panel import View
+
+VIEWS = {
+    "step": "the source, the node and the panels of the phase",
+    "graph": "the node's neighbours, and a map of the model",
+    "ledger": "every contribution to a gradient",
+    "attention": "each head's weights, and how one was worked out",
+    "cache": "the keys and values kept from earlier positions",
+    "weights": "every matrix, and the activations",
+    "adam": "one parameter's update, and its whole history",
+    "loss": "the curve, and this document's predictions",
+    "sampling": "temperature, the draw and the samples",
+    "data": "the documents and the vocabulary",
+}
+
+
+def make_view(name: str) -> View:
+    view: View = import_module(f"{__name__}.{name}").make()
+    return view

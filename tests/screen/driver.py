@@ -1,0 +1,83 @@
+"""Drives the workbench with no terminal and no event loop, and reads what it draws."""
+
+import queue
+import time
+
+from microgpt_tui.drawing.theme import Theme
+from microgpt_tui.ui.workbench import Workbench
+
+
+class Screen:
+    """Every method returns once the screen has caught up. Timers fire only through `tick`."""
+
+    def __init__(self, debugger, size=(160, 48), depth="truecolor"):
+        self.size, self.left, self.timers = size, False, []
+        self._posted = queue.SimpleQueue()
+        self.debugger = debugger
+        self.bench = Workbench(self, debugger.timeline.title, Theme(depth=depth))
+        self.bench.start(lambda progress: debugger)
+        self.settle()
+
+    def post(self, callback):
+        self._posted.put(callback)
+
+    def after(self, seconds, callback):
+        self.timers.append(callback)
+
+    def palette(self):
+        pass
+
+    def leave(self, error=None):
+        self.left = True
+
+    def settle(self):
+        while True:
+            while not self._posted.empty():
+                self._posted.get()()
+            self.bench.draw(*self.size)
+            if not (self.bench.session.meter or self.bench.background.busy):
+                self.bench.draw(*self.size)
+                if self._posted.empty() and not self.bench.background.busy:
+                    return self
+            time.sleep(0.002)
+
+    def tick(self):
+        timers, self.timers = self.timers, []
+        for callback in timers:
+            callback()
+        return self.settle()
+
+    def press(self, keys):
+        """Keys separated by spaces, such as "s s down enter"."""
+        for key in keys.split():
+            self.bench.press(key)
+            self.settle()
+        return self
+
+    def run(self, *commands):
+        for command in commands:
+            self.bench.popup = None
+            self.bench.message = ("", "")
+            self.bench.run(command)
+            self.settle()
+        return self
+
+    def click(self, text, offset=0):
+        """Click where some text first appears."""
+        y, line = next((y, line) for y, line in enumerate(self.lines) if text in line)
+        self.bench.click(line.index(text) + offset, y)
+        return self.settle()
+
+    @property
+    def text(self):
+        return self.bench.sheet.text
+
+    @property
+    def lines(self):
+        return self.text.split("\n")
+
+    @property
+    def picked(self):
+        """(data, gradient) of the selected node, as of the cursor."""
+        moment, node = self.debugger.moment, self.bench.picked
+        return moment.value(node), moment.grad(node, cleared=False).value
