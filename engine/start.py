@@ -1,6 +1,7 @@
 """From what a user asks for to a run."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 from .data.loading import load_dataset
@@ -8,11 +9,18 @@ from .errors import InputError
 from .model.settings import Settings
 from .replay.job import Job
 from .replay.run import Run
+from .storage.weights import start_from
 
 
 def new_run(
-    data: str | os.PathLike[str] | None = None, encoding: str | None = None, **settings: Any
+    data: str | os.PathLike[str] | None = None,
+    encoding: str | None = None,
+    weights: str | os.PathLike[str] | None = None,
+    **settings: Any,
 ) -> Run:
     if unknown := settings.keys() - Settings._fields:
         raise InputError(f"no setting {min(unknown)!r}; there are: {', '.join(Settings._fields)}")
-    return Run(Job(load_dataset(data, encoding), Settings(**settings)))
+    dataset = load_dataset(data, encoding)
+    if weights is None:
+        return Run(Job(dataset, Settings(**settings)))
+    return Run(Job(dataset, *start_from(Path(os.path.expanduser(weights)), dataset, settings)))

@@ -1,3 +1,35 @@
 """A time-travel debugger for training a GPT."""
 
+from typing import TYPE_CHECKING
+
+from .engine.errors import CommandError, InputError, MicrogptError, NeedsConsent
+
+if TYPE_CHECKING:
+    from .api import History, Place, Session, Settings, open_run, open_saved
+else:
+
+    def __getattr__(name: str) -> object:
+        """The API needs NumPy, which the command line's --help shouldn't wait for."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from . import api
+
+        return getattr(api, name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]
+
+
 __version__ = "0.1.0"
+__all__ = [
+    "CommandError",
+    "History",
+    "InputError",
+    "MicrogptError",
+    "NeedsConsent",
+    "Place",
+    "Session",
+    "Settings",
+    "open_run",
+    "open_saved",
+]

@@ -10,6 +10,7 @@ from ..recording.timeline import Timeline
 from ..replay.edits import Edit
 from ..replay.prompt import Prompt
 from ..replay.run import Run
+from .breakpoints.kinds import Breakpoints
 from .command import Result, dispatch
 from .moves import Mover
 
@@ -27,6 +28,7 @@ class Debugger:
         """The selected frame, counted out from the innermost."""
         self.selected: int | None = None
         """A node that the user has picked, where that isn't the current event's."""
+        self.breakpoints = Breakpoints()
         self.temperature: float | None = None
         """For samples asked for in mid-run; None means the run's own."""
         self.screenshot: Callable[[], str] | None = None
@@ -59,6 +61,14 @@ class Debugger:
     def frame(self) -> Frame | None:
         stack = self.moment.stack
         return stack[max(0, len(stack) - 1 - self.depth)] if stack else None
+
+    @property
+    def subject(self) -> int | None:
+        """The selected node, or else the current event's. A draw has none."""
+        selected, moment = self.selected, self.moment
+        return (
+            moment.node if selected is None or selected >= len(moment.episode.graph) else selected
+        )
 
     @property
     def builtin(self) -> Run | None:

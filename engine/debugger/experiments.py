@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from ..progress import Progress
-from ..recording.episode import Phase
 from ..recording.labels import indexed
 from ..recording.moment import Moment
 from ..replay.edits import Ablate, Edit, Force, SetNode, SetWeight
@@ -18,7 +17,7 @@ def apply_edits(debugger: Debugger, run: Run, edits: Sequence[Edit]) -> None:
     original, moment = debugger.original, debugger.moment
     assert isinstance(original, Run)
     edited = run.edited(edits) if edits else original
-    landing = nearest(edited, moment.episode.index, moment.phase, moment.event, debugger.progress)
+    landing = _nearest(edited, moment, debugger.progress)
     if run.trainer.in_background:
         edited.start()
     if run is not original:  # that one trains on, since its curve is shown beside the new one
@@ -29,14 +28,14 @@ def apply_edits(debugger: Debugger, run: Run, edits: Sequence[Edit]) -> None:
         debugger.selected = None
 
 
-def nearest(run: Run, index: int, phase: Phase, event: int, progress: Progress) -> Moment:
-    """That event or, if the run doesn't have it, the last one before it."""
-    episode = run.episode(index, progress)
+def _nearest(run: Run, moment: Moment, progress: Progress) -> Moment:
+    """The same event or, if this run doesn't have it, the last one before it."""
+    episode, phase = run.episode(moment.episode.index, progress), moment.phase
     if episode is None:
         return Mover(run, 1, progress).edge()
     if phase not in episode.phases:
         return last_moment(episode)
-    return Moment(episode, phase, min(event, episode.phases[phase]))
+    return Moment(episode, phase, min(moment.event, episode.phases[phase]))
 
 
 def describe(run: Run, edit: Edit) -> str:

@@ -22,6 +22,7 @@ class Prompt(Timeline):
         if len(text) >= block_size:
             raise CommandError(f"block_size leaves room for {block_size - 1} characters after BOS")
         self.run, self.left_at, self.text, self.title = run, moment, text, run.title
+        self.temperature = temperature
         self.only = run.prompted(moment, vocabulary.encode(text)[1:-1], temperature, progress)
         self.only.index = 0
 

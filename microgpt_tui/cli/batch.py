@@ -8,6 +8,7 @@ import click
 from ..engine.errors import MicrogptError
 from .options import commands_option, json_option, make_run, settings_options
 from .output import note, progress_bar, say, say_json
+from .reopen import open_option, take_saved
 from .scripts import rerun_option, script_arguments, take_script
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @settings_options
+@open_option
 @click.option("--script", metavar="SCRIPT", help="Debug your own script. This executes it.")
 @script_arguments
 @rerun_option
@@ -43,7 +45,7 @@ def batch(commands: tuple[str, ...], as_json: bool, **options: Any) -> None:
 def _debugger(options: dict[str, Any]) -> "Debugger":
     from ..engine.debugger.debugger import Debugger
 
-    if debugger := take_script(options):
+    if debugger := take_script(options) or take_saved(options):
         return debugger
     run = make_run(options)
     if run.job.cut_note:

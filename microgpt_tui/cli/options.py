@@ -44,6 +44,9 @@ def settings_options(function: F) -> F:
             "[./input.txt if it exists, else built-in names]",
         ),
         click.option("--encoding", metavar="NAME", help="Of the data file. [UTF-8]"),
+        click.option(
+            "--weights", metavar="FILE", help="Start from exported .safetensors weights. [random]"
+        ),
         *(
             click.option(flag(name), type=type(default), help=f"{MEANINGS[name]} [{default}]")
             for name, default in Settings._field_defaults.items()

@@ -11,6 +11,7 @@ from ..engine.errors import MicrogptError
 from .batch import batch
 from .options import commands_option, given, make_run, settings_options
 from .output import note
+from .reopen import reopen
 from .screen import show
 from .scripts import check, new, run
 from .train import train
@@ -50,6 +51,7 @@ def root(context: click.Context, /, commands: tuple[str, ...], **options: Any) -
 
 root.add_command(train)
 root.add_command(batch)
+root.add_command(reopen)
 root.add_command(run)
 root.add_command(check)
 root.add_command(new)

@@ -75,9 +75,8 @@ def _subject(debugger: Debugger, text: str, asking: str) -> tuple[int, str | Non
         if field in ("m", "v"):
             raise CommandError(f"{asking} takes a number or its .grad, not its .{field}")
         return node, field
-    for chosen in debugger.selected, debugger.moment.node:
-        if chosen is not None and chosen < len(debugger.moment.episode.graph):
-            return chosen, None
+    if debugger.subject is not None:
+        return debugger.subject, None
     raise CommandError(f"a draw is not a node: name one, such as `{asking} wte[0][0]`")
 
 

@@ -1,0 +1,125 @@
+"""From a debugger to a saved moment, and back."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from ..data.dataset import Dataset
+from ..errors import CommandError, InputError
+from ..progress import Progress, silent
+from ..recording.episode import Phase
+from ..recording.moment import Moment
+from ..recording.timeline import Timeline
+from ..replay.job import Job
+from ..replay.prompt import Prompt
+from ..replay.run import Run
+from ..storage.locating import Source, find_data, record_of
+from ..storage.saved import (
+    Cursor,
+    Saved,
+    SavedBreakpoint,
+    SavedPrompt,
+    check_against,
+    pack_weights,
+    read_saved,
+    unpack_weights,
+)
+from ..storage.schema import Damaged, reporting_damage
+from .debugger import Debugger
+
+
+def snapshot(debugger: Debugger, run: Run, folder: Path) -> Saved:
+    """For a file in `folder`."""
+    job, moment, prompt = run.job, debugger.moment, None
+    if isinstance(aside := debugger.timeline, Prompt):
+        prompt = SavedPrompt(aside.text, aside.temperature, moment.event)
+        moment = aside.left_at
+    return Saved(
+        data=record_of(job.dataset, folder),
+        settings=job.settings,
+        cursor=Cursor(moment.episode.index, moment.phase, moment.event),
+        depth=debugger.depth,
+        selected=debugger.selected,
+        temperature=debugger.temperature,
+        prompt=prompt,
+        breakpoints=[
+            SavedBreakpoint(found.number, found.command, found.enabled, found.hits)
+            for found in debugger.breakpoints
+        ],
+        edits=list(run.edits),
+        weights=pack_weights(job.weights) if job.has_given_weights else None,
+    )
+
+
+class Opened(NamedTuple):
+    path: Path
+    saved: Saved
+    original: Run
+
+
+def load(path: Path, data: Source | Dataset | None = None, encoding: str | None = None) -> Opened:
+    """The quick half of opening: read the file, find its data, and check that they fit."""
+    with reporting_damage(path):
+        saved = read_saved(path)
+        if not isinstance(data, Dataset):
+            data = find_data(saved.data, path, data, encoding)
+        elif data.fingerprint != saved.data.fingerprint:
+            data = find_data(saved.data, path)
+        weights = None if saved.weights is None else unpack_weights(saved.weights)
+        try:
+            job = Job(data, saved.settings, weights)
+        except InputError as error:
+            raise Damaged(str(error)) from error
+        check_against(saved, job)
+    return Opened(path, saved, Run(job))
+
+
+def restore(opened: Opened, progress: Progress = silent) -> Debugger:
+    """The slow half: train up to the cursor."""
+    path, saved, original = opened
+    debugger, cursor = Debugger(original, progress), saved.cursor
+    debugger.timeline = run = original.edited(saved.edits) if saved.edits else original
+    debugger.temperature = saved.temperature
+    with reporting_damage(path):
+        moment = _exactly(run, cursor, progress)
+        debugger.move_to(moment)
+        try:
+            _make_breakpoints(debugger, saved.breakpoints)
+            if prompt := saved.prompt:
+                debugger.timeline = Prompt(run, moment, prompt.text, prompt.temperature, progress)
+                moment = _exactly(
+                    debugger.timeline, Cursor(0, Phase.SAMPLE, prompt.event), progress
+                )
+        except CommandError as error:
+            raise Damaged(str(error)) from error
+    debugger.move_to(moment, max(0, min(saved.depth, len(moment.stack) - 1)))
+    if saved.selected is not None and 0 <= saved.selected < len(moment.episode.graph):
+        debugger.selected = saved.selected
+    debugger.saved[path.resolve()] = run.edits
+    return debugger
+
+
+def adopt(debugger: Debugger, other: Debugger) -> None:
+    """Put another debugger's run and place into this one, which the interface keeps hold of."""
+    if debugger.builtin and debugger.builtin.trainer.in_background:
+        for run in other.original, other.builtin or other.original:
+            run.start()
+    debugger.close()
+    debugger.timeline, debugger.original = other.timeline, other.original
+    debugger.selected, debugger.temperature = other.selected, other.temperature
+    debugger.breakpoints, debugger.saved = other.breakpoints, other.saved
+    debugger.move_to(other.moment, other.depth)
+
+
+def _exactly(timeline: Timeline, cursor: Cursor, progress: Progress) -> Moment:
+    episode = timeline.episode(cursor.episode, progress)
+    if episode is None or not 1 <= cursor.event <= episode.phases.get(cursor.phase, 0):
+        raise Damaged("its cursor is outside the run")
+    return Moment(episode, cursor.phase, cursor.event)
+
+
+def _make_breakpoints(debugger: Debugger, breakpoints: list[SavedBreakpoint]) -> None:
+    """A file goes from person to person, so no other command in it is ever run."""
+    for wanted in breakpoints:
+        if wanted.command.partition(" ")[0] not in ("break", "watch"):
+            raise Damaged(f"{wanted.command!r:.40} isn't a breakpoint")
+        debugger.execute(wanted.command)

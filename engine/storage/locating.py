@@ -1,0 +1,83 @@
+"""How a saved moment names its data, and how the data is found again."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..data import makemore
+from ..data.dataset import Dataset
+from ..data.loading import BUILTIN, MAKEMORE, load_dataset
+from ..errors import InputError
+from ..text import visible
+
+Source = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class DataRecord:
+    source: str
+    """A list's name, or a path that begins with ./ or ~/ or is absolute."""
+    encoding: str | None
+    fingerprint: str
+
+
+def record_of(dataset: Dataset, folder: Path) -> DataRecord:
+    """For a file in `folder`. The path says as little about the saver's folders as will do."""
+    source = dataset.source
+    if source not in (BUILTIN, MAKEMORE):
+        path = Path(source).parent.resolve() / Path(source).name
+        source = path.as_posix()
+        for sign, base in ("~", Path.home()), (".", folder):
+            if path.is_relative_to(base := base.resolve()):
+                source = f"{sign}/{path.relative_to(base).as_posix()}"
+    return DataRecord(source, dataset.encoding, dataset.fingerprint)
+
+
+def find_data(
+    record: DataRecord, saved: Path, data: Source | None = None, encoding: str | None = None
+) -> Dataset:
+    """The data that the file `saved` was made with. Only the user's own `data` can download."""
+    encoding = encoding or record.encoding
+    if data is not None or record.source == BUILTIN:
+        dataset = load_dataset(BUILTIN if data is None else data, encoding)
+        if dataset.fingerprint != record.fingerprint:
+            raise _different(saved, dataset.name)
+        return dataset
+    trouble = None
+    for path in filter(os.path.isfile, _places(record.source, saved.parent)):
+        try:
+            dataset = load_dataset(path, None if record.source == MAKEMORE else encoding)
+        except InputError as error:
+            trouble = trouble or InputError(f"can't use the data that {saved} names: {error}")
+            continue
+        if dataset.fingerprint != record.fingerprint:
+            trouble = trouble or _different(saved, str(path))
+        elif record.source == MAKEMORE:
+            return replace(dataset, name="makemore names", source=MAKEMORE)
+        else:
+            return dataset
+    if record.source == MAKEMORE:
+        raise InputError(
+            f"{saved} was saved with the makemore names, which aren't on this machine: "
+            "add --data makemore to download them"
+        )
+    raise trouble or InputError(
+        f"can't find {visible(Path(record.source).name):.80}, the data that {saved} was saved "
+        "with: put it beside that file, or name it with --data"
+    )
+
+
+def _places(source: str, folder: Path) -> list[Path]:
+    if source == MAKEMORE:
+        return [makemore.cache_file()]
+    recorded = Path.home() / source[2:] if source.startswith("~/") else folder / source
+    places = [folder / recorded.name, recorded, Path(recorded.name)]
+    is_network_share = recorded.drive.startswith("\\\\") and recorded.drive != folder.drive
+    return [place for place in places if not (is_network_share and place is recorded)]
+
+
+def _different(saved: Path, name: str) -> InputError:
+    return InputError(
+        f"{saved} was saved with different data: the documents of {name} don't match its "
+        "fingerprint. Name the right file with --data"
+    )

@@ -1,0 +1,155 @@
+"""The saved moment: a small JSON file from which a place in a run can be computed again."""
+
+import base64
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import InputError
+from ..limits import check_setting
+from ..model.settings import Settings
+from ..recording.episode import Phase
+from ..replay.edits import MOST_EDITS, Ablate, Edit, Force, SetNode, SetWeight
+from ..replay.job import Job
+from .files import check_readable
+from .locating import DataRecord
+from .schema import Damaged, from_json, to_json
+
+FORMAT = "microgpt-tui moment"
+VERSION = 1
+MOST_BYTES = 64 * 2**20
+"""Room for the starting weights of the largest model."""
+
+
+@dataclass(frozen=True)
+class Cursor:
+    episode: int
+    phase: Phase
+    event: int
+
+
+@dataclass(frozen=True)
+class SavedPrompt:
+    text: str
+    temperature: float | None
+    event: int
+
+
+@dataclass(frozen=True)
+class SavedBreakpoint:
+    number: int
+    command: str
+    enabled: bool
+    hits: int
+
+
+@dataclass(frozen=True)
+class Saved:
+    """The file's keys, as docs/file-formats.md describes them."""
+
+    data: DataRecord
+    settings: Settings
+    cursor: Cursor
+    depth: int
+    selected: int | None
+    temperature: float | None
+    prompt: SavedPrompt | None
+    breakpoints: list[SavedBreakpoint]
+    edits: list[Edit]
+    weights: str | None
+
+
+def encode(saved: Saved) -> bytes:
+    body = to_json(saved)
+    whole = {"format": FORMAT, "version": VERSION, "checksum": _checksum(body)} | body
+    return (json.dumps(whole, indent=2, allow_nan=False) + "\n").encode()
+
+
+def read_saved(path: Path) -> Saved:
+    """Raises Damaged, or InputError for what is no saved moment of a version that we know."""
+    check_readable(path, MOST_BYTES, "a saved moment")
+    content = path.read_bytes()
+    try:
+        body = json.loads(content)
+    except (ValueError, RecursionError):
+        raise InputError(f"{path} is damaged, or isn't a saved moment: it isn't JSON") from None
+    if not isinstance(body, dict) or body.pop("format", None) != FORMAT:
+        raise InputError(f"{path} is damaged, or isn't a moment that `save` wrote")
+    check_version(path, body.pop("version", None), VERSION)
+    has_checksum, checksum = "checksum" in body, body.pop("checksum", None)
+    saved: Saved = from_json(Saved, body, "")
+    if has_checksum and checksum != _checksum(body):
+        raise Damaged("it has changed since it was saved, and no longer matches its checksum")
+    try:
+        for temperature in saved.temperature, saved.prompt and saved.prompt.temperature:
+            check_setting("temperature", temperature or 0)
+    except InputError as error:
+        raise Damaged(str(error)) from error
+    return saved
+
+
+def check_version(path: Path, version: object, known: int) -> None:
+    if type(version) is not int or version < 1:
+        raise Damaged(f"version can't be {version!r:.40}")
+    if version > known:
+        raise InputError(
+            f"{path} is from a newer microgpt-tui (format version {version!r:.20}, "
+            f"and this one reads {known}): upgrade to open it"
+        )
+
+
+def pack_weights(weights: Floats) -> str:
+    return base64.b64encode(weights.astype("<f8").tobytes()).decode()
+
+
+def unpack_weights(text: str) -> Floats:
+    try:
+        weights = np.frombuffer(base64.b64decode(text, validate=True), "<f8").astype(float)
+    except ValueError:
+        raise Damaged("its weights can't be decoded") from None
+    if not np.isfinite(weights).all():
+        raise Damaged("its weights aren't all finite")
+    return weights
+
+
+def check_against(saved: Saved, job: Job) -> None:
+    """Kernels don't check their indices, so every one from a file is checked here."""
+    if len(job.weights) != job.parameters.count:
+        raise Damaged("its weights don't fit its settings")
+    if not 0 <= saved.cursor.episode < job.settings.num_steps + job.settings.num_samples:
+        raise Damaged("its cursor is outside the run")
+    if len(saved.edits) > MOST_EDITS:
+        raise Damaged(f"it has more than {MOST_EDITS:,} edits")
+    for place, edit in enumerate(saved.edits):
+        if not _fits(edit, job):
+            raise Damaged(f"edits[{place}] is outside the run")
+
+
+def _fits(edit: Edit, job: Job) -> bool:
+    settings, count = job.settings, job.parameters.count
+    episodes = range(settings.num_steps + settings.num_samples)
+    match edit:
+        case SetWeight():
+            made_in = range(settings.num_steps) if edit.in_update else episodes
+            return edit.episode - edit.in_update in made_in and 0 <= edit.param < count
+        case SetNode():
+            return edit.episode in episodes and count <= edit.node < 2**31
+        case Ablate():
+            is_head = 0 <= edit.layer < settings.n_layer and 0 <= edit.head < settings.n_head
+            return edit.episode in episodes and is_head
+        case Force():
+            return (
+                edit.episode in episodes[settings.num_steps :]
+                and 0 <= edit.position < settings.block_size
+                and 0 <= edit.token < len(job.vocabulary)
+            )
+
+
+def _checksum(body: dict[str, Any]) -> str:
+    """Of the content, not the bytes: line endings and indentation may change on the way."""
+    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,199 @@
+"""The debugger from Python, for notebooks and graders. docs/python.md has examples."""
+
+import os
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .engine.analysis.history import History, history
+from .engine.debugger.debugger import Debugger
+from .engine.debugger.expressions import evaluate, target
+from .engine.debugger.saving import load, restore
+from .engine.errors import CommandError
+from .engine.model.settings import Settings
+from .engine.replay.run import Run
+from .engine.start import new_run
+
+__all__ = ["History", "Place", "Session", "Settings", "open_run", "open_saved"]
+
+FileName = str | os.PathLike[str]
+
+
+class Place(NamedTuple):
+    """Where the cursor stands: on an event that has just run."""
+
+    phase: str
+    """forward, backward, adam or sample."""
+    event: int
+    events: int
+    """How many this phase has."""
+    iteration: int | None
+    sample: int | None
+    line: int | None
+    name: str
+    """The event's node, as the screen calls it."""
+    stop: str | None
+    """Why a move ended here: breakpoint, watchpoint, fault, end or start."""
+    fault: str | None
+
+
+class Session:
+    """A cursor in one run. `open_run` and `open_saved` make one.
+
+    A command that fails raises `MicrogptError` and changes nothing.
+    """
+
+    def __init__(self, debugger: Debugger) -> None:
+        self._debugger = debugger
+        debugger.screenshot = self.svg
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<{self._run.title}: {self._debugger.execute('where').text}>"
+
+    def close(self) -> None:
+        self._debugger.close()
+
+    def execute(self, command: str) -> dict[str, Any]:
+        """Run any debugger command, and return what `batch --json` would print."""
+        return self._debugger.execute(command).data
+
+    # Moving
+
+    def where(self) -> Place:
+        return self._move("where")
+
+    def step(self, count: int = 1) -> Place:
+        return self._move(f"step {count}")
+
+    def next(self, count: int = 1) -> Place:
+        return self._move(f"next {count}")
+
+    def finish(self) -> Place:
+        return self._move("finish")
+
+    def continue_(self) -> Place:
+        return self._move("continue")
+
+    def reverse_step(self, count: int = 1) -> Place:
+        return self._move(f"reverse-step {count}")
+
+    def reverse_next(self, count: int = 1) -> Place:
+        return self._move(f"reverse-next {count}")
+
+    def reverse_finish(self) -> Place:
+        return self._move("reverse-finish")
+
+    def reverse_continue(self) -> Place:
+        return self._move("reverse-continue")
+
+    def goto(self, *place: int | str) -> Place:
+        """The words of the command: goto(3, "backward", "end"), goto("sample", 2), goto("end")."""
+        return self._move(" ".join(map(str, ("goto", *place))))
+
+    # Reading, as of the cursor
+
+    def evaluate(self, expression: str) -> Any:
+        """A number, string, bool or nested list; None for what is not computed yet."""
+        return evaluate(self._debugger, expression)
+
+    def value(self, expression: str) -> float:
+        """One number. It is an error if that is not computed yet."""
+        value = self.evaluate(expression)
+        if not isinstance(value, int | float):
+            trouble = "is not computed yet" if value is None else "is not a single number"
+            raise CommandError(f"{expression} {trouble}")
+        return float(value)
+
+    def array(self, expression: str) -> NDArray[np.float64]:
+        """NaN stands for what is not computed yet, and pads rows that are shorter than others."""
+        try:
+            return _padded(self.evaluate(expression))
+        except TypeError:
+            raise CommandError(f"{expression} is text, not numbers") from None
+
+    def weights(self) -> dict[str, NDArray[np.float64]]:
+        """Every matrix, under the name that microgpt.py gives it."""
+        moment = self._debugger.moment
+        return {name: moment.weights[ids] for name, ids in moment.episode.parameters.items()}
+
+    def svg(self) -> str:
+        """The screen that the app would show here."""
+        from .screenshot import svg
+
+        return svg(self._debugger)
+
+    # The whole run, wherever the cursor is
+
+    @property
+    def settings(self) -> Settings:
+        return self._run.job.settings
+
+    @property
+    def vocabulary(self) -> str:
+        """The character of each token. BOS is the token after the last."""
+        return self._run.job.vocabulary.chars
+
+    def losses(self) -> NDArray[np.float64]:
+        """Every iteration's loss, up to a fault if there is one."""
+        self._run.trainer.reach(self._run.num_iterations)
+        return self._run.losses.copy()
+
+    def samples(self) -> list[str]:
+        """The samples drawn after training."""
+        return self._run.samples()
+
+    def history(self, parameter: str) -> History:
+        """A weight's data, gradient, m and v at every iteration."""
+        node = target(self._debugger, parameter).node
+        if node >= self._run.job.parameters.count:
+            raise CommandError(f"only a weight has a history, and {parameter} isn't one")
+        return history(self._run, node)
+
+    @property
+    def _run(self) -> Run:
+        assert self._debugger.builtin
+        return self._debugger.builtin
+
+    def _move(self, command: str) -> Place:
+        return Place._make(map(self.execute(command).get, Place._fields))
+
+
+def open_run(
+    data: FileName | None = None,
+    *,
+    encoding: str | None = None,
+    weights: FileName | None = None,
+    **settings: float,
+) -> Session:
+    """Stand on the first event of a run. Settings are the command line's, as in `n_layer=2`."""
+    return Session(Debugger(new_run(data, encoding, weights, **settings)))
+
+
+def open_saved(
+    path: FileName, data: FileName | None = None, *, encoding: str | None = None
+) -> Session:
+    """Stand where `save` stood. `data` says where the data set is, if it has moved."""
+    return Session(restore(load(Path(path), data, encoding)))
+
+
+def _padded(value: Any) -> NDArray[np.float64]:
+    if isinstance(value, str):
+        raise TypeError
+    if not isinstance(value, list):
+        return np.array(value, float)
+    rows = [_padded(item) for item in value]
+    shapes = zip_longest(*(row.shape for row in rows), fillvalue=0)
+    whole = np.full((len(rows), *map(max, shapes)), np.nan)
+    for i, row in enumerate(rows):
+        if row.size:
+            whole[(slice(i, i + 1), *(slice(size) for size in row.shape))] = row
+    return whole

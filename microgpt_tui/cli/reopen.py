@@ -1,0 +1,47 @@
+"""`open`: going back to a saved moment."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..engine.limits import flag
+from .options import commands_option, given
+from .output import progress_bar
+from .screen import show
+
+if TYPE_CHECKING:
+    from ..engine.debugger.debugger import Debugger
+
+SAVED_FILE = click.Path(path_type=Path, readable=False)
+
+open_option = click.option(
+    "--open", metavar="FILE", type=SAVED_FILE, help="Begin at a saved moment."
+)
+
+
+@click.command("open")
+@click.argument("file", type=SAVED_FILE)
+@click.option("--data", metavar="FILE", help="Where its data is now, or 'makemore' to download it.")
+@click.option("--encoding", metavar="NAME", help="Of the data file. [as it was saved]")
+@commands_option
+def reopen(file: Path, data: str | None, encoding: str | None, commands: tuple[str, ...]) -> None:
+    """Reopen a saved moment."""
+    from ..engine.debugger.saving import load, restore
+
+    opened = load(file, data, encoding)
+    show(opened.original.title, partial(restore, opened), commands)
+
+
+def take_saved(options: dict[str, Any]) -> "Debugger | None":
+    """Take `batch`'s --open out of `options`, and open the file if there is one."""
+    from ..engine.debugger.saving import load, restore
+
+    if (file := options.pop("open")) is None:
+        return None
+    if others := [name for name in given(options) if name not in ("data", "encoding")]:
+        raise click.UsageError(f"a saved moment has its own settings: leave {flag(others[0])} out")
+    opened = load(file, options["data"], options["encoding"])
+    with progress_bar() as progress:
+        return restore(opened, progress)
