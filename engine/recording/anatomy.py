@@ -50,6 +50,10 @@ class Anatomy:
 
     @cached_property
     def layers(self) -> int:
+        for _, binding in self._trace.history.get("keys", []):
+            cache = binding.value.nested if isinstance(binding.value, Marks) else 0
+            if isinstance(cache, tuple) and cache and any(_rows(cache[0])):
+                return len(cache)
         found = _by_position(self._trace, "k", True)
         return max(1, len(found[0])) if found else 1
 
@@ -66,7 +70,11 @@ class Anatomy:
     @cached_property
     def queries(self) -> Ints | None:
         """[L, T, D]"""
-        return self._by_layer(self.vectors("q"))
+        rows = []
+        for found in _by_position(self._trace, "q", True):
+            each = len(found) // self.layers or 1  # a script may rotate q, and call it q again
+            rows.append(sum(found[each - 1 :: each], ()))
+        return self._by_layer(self._table(rows))
 
     @cached_property
     def keys(self) -> Ints | None:
@@ -87,6 +95,7 @@ class Anatomy:
     def relu(self) -> Ints | None:
         """[L, T, unit]"""
         nodes = np.flatnonzero(self._graph.op == RELU)
+        nodes = nodes[nodes >= min(self.position_starts, default=0)]
         if not (len(nodes) and self.positions) or len(nodes) % self.positions:
             return None
         return self._by_layer(nodes.reshape(self.positions, -1))
@@ -99,7 +108,7 @@ class Anatomy:
     @cached_property
     def probs(self) -> Ints | None:
         """[T, V]"""
-        return self._nth("probs", 0)
+        return self._nth("probs", -1)
 
     @cached_property
     def position_losses(self) -> Ints | None:
@@ -187,17 +196,23 @@ def position_marks(trace: Trace) -> list[int]:
 
 @lru_cache(maxsize=128)
 def _by_position(trace: Trace, name: str, first: bool) -> list[list[tuple[int, ...]]]:
-    """The vectors bound to a name at each position; if `first`, only where it was their first."""
+    """The vectors bound to a name at each position.
+
+    If `first`, each counts once, at its full length, and not in a call that was only handed it.
+    """
     starts = position_marks(trace)
     found: list[list[tuple[int, ...]]] = [[] for _ in starts]
-    for call, binding in trace.history.get(name, []):
+    places: dict[int, tuple[int, int]] = {}
+    for index, binding in trace.history.get(name, []):
         if isinstance(binding.value, Marks) and (vector := _vector(binding.value.nested)):
-            named = trace.names.get(vector[0])
-            if first and not (
-                named and named[::2] == (name, call) and named.visit == binding.visit
-            ):
+            call = trace.calls[index]
+            position = bisect_right(starts, call.starts[binding.visit]) - 1
+            if position < 0 or (first and vector[0] < call.starts[0]):
                 continue
-            position = bisect_right(starts, trace.calls[call].starts[binding.visit]) - 1
-            if position >= 0:
+            if first and vector[0] in places:
+                position, place = places[vector[0]]
+                found[position][place] = max(found[position][place], vector, key=len)
+            else:
+                places[vector[0]] = position, len(found[position])
                 found[position].append(vector)
     return found

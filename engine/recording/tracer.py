@@ -73,12 +73,14 @@ class Tracer:
 
     def detach(self) -> None:
         sys.settrace(None)
+        for frame, _ in walk_stack(sys._getframe()):
+            frame.f_trace = None
 
-    def mark(self, count: int = 1) -> int:
+    def mark(self, count: int = 1, frame: FrameType | None = None) -> int:
         """Note that the traced code is making `count` things now; return the first one's mark."""
         trace = self.trace
         first = len(trace.site)
-        site, call = self._site(sys._getframe(1)), self._open[-1].index
+        site, call = self._site(frame or sys._getframe(1)), self._open[-1].index
         for _ in range(count):
             trace.site.append(site)
             trace.call.append(call)

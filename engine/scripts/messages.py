@@ -55,8 +55,8 @@ class BackwardTape:
     after: FloatArray
     upstream: FloatArray
     """By edge: the user's gradient at the time."""
-    writes: list[tuple[int, int, Line]]
-    """Each write that passed gradient along an edge: the user, the edge, and the line."""
+    writes: list[tuple[int, int, tuple[str, int]]]
+    """Each write that passed gradient along an edge: the user, the edge, its file and line."""
     seed: float = 1.0
 
 
@@ -87,7 +87,8 @@ class Tape:
     first_made: int
     """Between the parameters and this node lie older nodes that the episode uses."""
     tangled: bool
-    """Some node's backward step reads the gradients of other nodes than itself."""
+    """The chain rule can't be read off the graph: some node's backward step reads the gradients
+    of other nodes, or its operands are younger than it is."""
     marks: IntArray = field(default_factory=lambda: array("i"))
     """The mark of each node from `first_made` on."""
     trace: Trace | None = None

@@ -53,7 +53,7 @@ class CallTake(Take):
             Take.note(self, node, given, frame)
             data = self.kind.data(node)
             self.calls.append(self._call(frame, data))
-            if not math.isfinite(real(data)):
+            if not math.isfinite(data if type(data) is float else real(data)):
                 method = f"{self.kind.cls.__qualname__}."
                 outside = (f for f in own_frames(frame) if method not in f.f_code.co_qualname)
                 self.lines[id(node)] = line_of(next(outside, frame))

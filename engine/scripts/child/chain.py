@@ -9,7 +9,7 @@ from ..messages import BackwardTape, Finding, Line, Tape
 
 class Cause(NamedTuple):
     what: str
-    line: Line | None = None
+    line: tuple[str, int] | None = None
     """None where the fault lies with the backward pass as a whole."""
     user: int | None = None
 
@@ -43,13 +43,13 @@ def wrong_backward(
     written = {tape.operands[edge] for _, edge, _ in backward.writes}
     stepped = set(backward.order)
     skipped = [n for n in tape.operations if expected[n] and n not in stepped and reached[n]]
-    floor = 1e-9 * max((abs(g) for n in checked if math.isfinite(g := expected[n])), default=0)
+    floor = 1e-6 * max((abs(g) for n in checked if math.isfinite(g := expected[n])), default=0)
 
     def error(node: int) -> float:
         """A backward pass may add to what is there, or clear it first."""
         got, want = backward.final[node], expected[node]
         miss = min(abs(got - backward.initial[node] - want), abs(got - want))
-        return 0 if miss <= 1e-5 * max(abs(got), abs(want)) + floor else miss
+        return 0 if miss <= 1e-4 * max(abs(got), abs(want)) + floor else miss
 
     errors = {n: e for n in checked if reached[n] and (n in written or skipped) and (e := error(n))}
     known = {node: miss for node, miss in errors.items() if math.isfinite(miss)}
@@ -117,10 +117,11 @@ def _causes(
         if node != backward.loss and (left := backward.initial[node]):
             what = f"{name(node)} still holds {left:.6g} from an earlier backward pass"
             yield Cause(f"{what}, and hands it on again", None, node)
+    if slopes_are_wrong:  # which explains the rest
+        return
     if skipped:
         yield Cause(f"{len(skipped):,} operations that lead to the loss never hand on a gradient")
-    if not slopes_are_wrong:
-        yield odd or Cause("the gradients don't follow from the graph")
+    yield odd or Cause("the gradients don't follow from the graph")
 
 
 def _out_of_order(tape: Tape, backward: BackwardTape, name: Callable[[int], str]) -> Cause | None:
@@ -165,5 +166,5 @@ def non_finite_gradient(tape: Tape, checked: list[int]) -> tuple[int, int, Line]
     for user, edge, line in backward.writes:
         operand = tape.operands[edge]
         if not math.isfinite(backward.after[edge]) and (tape.ops[operand] or operand in weights):
-            return user, edge, line
+            return user, edge, Line(*line)
     return None

@@ -18,8 +18,10 @@ from .take import Take
 from .weights import FELT, Record, Weights
 
 MOST_RECORDED = 10
-ENOUGH_NODES = 200_000
+ENOUGH_NODES = 110_000
 """Recording stops at whichever comes first."""
+UNRECORDED = 4
+"""After that, this many more iterations may still show a crash or a NaN."""
 TOY = 30
 """A graph this small is a test of the Value class, and the model may be still to come."""
 MOST_ITERATIONS = 70
@@ -44,9 +46,10 @@ class Checker(Job):
     def wants(self, like_training: bool) -> bool:
         self._began = self._began or time.monotonic()
         enough = self._recorded >= MOST_RECORDED or self._nodes >= ENOUGH_NODES
+        followed = self._iterations >= min(self._recorded + UNRECORDED, MOST_RECORDED)
         if (
             "non-finite" in self._findings
-            or (enough and self._weights.updates >= 2)
+            or (enough and followed and self._weights.updates >= 2)
             or self._iterations >= MOST_ITERATIONS
             or self._samples >= 50
             or time.monotonic() - self._began > SECONDS

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..messages import Finding, Severity, Tape
 from .calls import Call, CallTake, Replay, replay
-from .nodes import Node, NodeClass, real
+from .nodes import PROBE, Node, NodeClass, real
 
 TOLERANCE = 1e-4
 """Leaves room for rounded constants, and for a guard such as 1e-8 in a denominator."""
@@ -30,6 +30,7 @@ class Reading(NamedTuple):
     places: tuple[int, ...]
     """Where the nudged node stands among the operands."""
     result: float
+    deaf: bool
     line: int
     goto: str
 
@@ -113,7 +114,7 @@ def _read(take: CallTake, tape: Tape, call: Call, node: int, iteration: int) -> 
         if any(len(other.data) != len(base.data) for other in nudged):
             continue
         for i in list(dict.fromkeys(using))[:OPERANDS_A_CALL]:
-            inputs, slopes, _ = edges[i]
+            inputs, slopes, _, deaf = edges[i]
             original = _original(take, tape, call, node, base.data[i])
             slopes = slopes or _handed_on(tape, original, base.data[i], len(inputs))
             moves = [
@@ -136,6 +137,7 @@ def _read(take: CallTake, tape: Tape, call: Call, node: int, iteration: int) -> 
                     tape.exponents.get(original),
                     tuple(place for place, other in enumerate(inputs) if other is operand),
                     base.data[i],
+                    deaf,
                     call.code.co_firstlineno if i in base.returned else call.line,
                     f"goto {iteration} forward {tape.event_of(original)}",
                 )
@@ -202,6 +204,11 @@ def _finding(code: CodeType, op: str, readings: list[Reading], wrong: list[Readi
         f"the derivative of {what}{which} is claimed to be {worst.claimed:.6g}, but its "
         f"measured slope is {worst.measured:.6g} ({len(wrong)} of {len(readings)} tried disagree)"
     )
+    if worst.deaf:
+        message = (
+            f"{what} leaves its own gradient out of what it hands on: given {PROBE:g}, it hands on "
+            f"{PROBE * worst.claimed:.6g}, where its slope calls for {PROBE * worst.measured:.6g}"
+        )
     passes_through = all(r.measured == 0 and r.claimed in (0, 1) for r in readings)
     detaches = all(r.claimed == 0 and r.inputs == (r.result,) for r in readings)
     if deliberate := (passes_through and any(r.result for r in readings)) or detaches:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..messages import BackwardTape, Line, Tape
-from .nodes import Node, NodeClass, real
+from ..messages import BackwardTape, Tape
+from .nodes import Node, NodeClass, real, reals
 
 
 @contextmanager
@@ -17,7 +17,7 @@ def watching_backward(
 ) -> Iterator[None]:
     """Give the tape what the pass inside writes, even if the pass fails half-way."""
     read, write = kind.accessors(kind.grad_name)
-    initial = array("d", [_number(read(node)) for node in nodes])
+    initial = reals([read(node) or 0 for node in nodes])
     log: list[Any] = []
     note = log.append
 
@@ -38,10 +38,6 @@ def watching_backward(
         _infer_slopes(tape, tape.backward)
 
 
-def _number(grad: Any) -> float:
-    return 0.0 if grad is None else real(grad)
-
-
 def _attribute(
     log: list[Any], tape: Tape, index: dict[int, int], loss: int, initial: "array[float]"
 ) -> BackwardTape:
@@ -50,13 +46,13 @@ def _attribute(
     found = BackwardTape(loss, array("i"), initial, grad, blank, blank[:], blank[:], [])
     start, operands, before, after = tape.start, tape.operands, found.before, found.after
     written, stepped, reached = bytearray(len(operands)), bytearray(len(grad)), bytearray(len(grad))
-    lines: dict[tuple[str, int], Line] = {}
     recent: list[int] = []
     for entry in log:
         if type(entry) is int:
             recent.append(index.get(entry, -1))
             continue
-        target, value = index.get(entry[0], -1), _number(entry[1])
+        target, value = index.get(entry[0], -1), entry[1]
+        value = value if type(value) is float else real(value or 0)
         if target < 0:
             continue
         for user in reversed(recent):
@@ -76,18 +72,18 @@ def _attribute(
         if not stepped[user]:
             stepped[user] = 1
             found.order.append(user)
-            for other in tape.edges(user):
+            for other in range(start[user], start[user + 1]):
                 before[other] = after[other] = grad[operands[other]]
         if not written[edge]:
             before[edge] = grad[target]
-            for twin in range(edge + 1, start[user + 1]):
-                if operands[twin] == target:
-                    before[twin] = after[twin] = value
+            if own.count(target) > 1:  # a set or a dict may serve both places with one write
+                for twin in range(edge + 1, start[user + 1]):
+                    if operands[twin] == target:
+                        before[twin] = after[twin] = value
         written[edge] = reached[target] = 1
         found.upstream[edge] = grad[user]
         after[edge] = grad[target] = value
-        place = entry[2:]
-        found.writes.append((user, edge, lines.get(place) or lines.setdefault(place, Line(*place))))
+        found.writes.append((user, edge, entry[2:]))
     found.seed = initial[loss]
     return found
 

@@ -12,7 +12,7 @@ Members = list[tuple[Path, Any]]
 PARAMS = ("params", "parameters", "trainable", "trainable_params", "all_params")
 NOT_WEIGHTS = re.compile(
     r"(^|_)(xs?|ys?|[xy]b|inputs?|targets?|labels?|data|batch|loss(es)?|total|sum|acc|zeros?|ones?"
-    r"|eps|cos|sin|rope|mask|const\w*|keys|values|cache|logits|probs|state|hidden|pe)($|_)",
+    r"|eps|cos|sin|rope|mask|const\w*|keys|values|cache|logits|probs|state|hidden|pe|self|other|out)($|_)",
     re.IGNORECASE,
 )
 """Variables that hold inputs, running totals and fixed tables, which may be nodes too."""
@@ -38,7 +38,7 @@ def find_weights(found: Members, kind: NodeClass, known: set[str] | None) -> lis
     """
     listed = [p for value in named(found, PARAMS) for p in _block(value, kind)[1]]
     trained = set(map(id, listed))
-    candidates = []
+    candidates, inputs = [], set()
     for place, (path, value) in enumerate(found):
         shape, nodes = _block(value, kind)
         if not nodes or str(path[-1]).lower() in PARAMS:
@@ -49,10 +49,14 @@ def find_weights(found: Members, kind: NodeClass, known: set[str] | None) -> lis
         if declared or id(nodes[0]) in trained or (plausible if known is None else name in known):
             rank = not declared, -len(nodes), len(path) == 1 and not shape
             candidates.append((rank, place, Group(name, shape or (1,), nodes)))
+        elif not plausible:
+            inputs |= set(map(id, nodes))
     taken: set[int] = set()
     groups: dict[str, tuple[bool, int, Group]] = {}
     for rank, place, group in sorted(candidates, key=lambda candidate: candidate[:2]):
         ids = set(map(id, group.nodes))
+        if rank[0] and not ids & trained and ids <= inputs:
+            continue
         if group.name not in groups and len(ids) == len(group.nodes) and taken.isdisjoint(ids):
             taken |= ids
             groups[group.name] = rank[0], place, group

@@ -2,7 +2,7 @@
 
 import math
 import re
-import sys
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Real
@@ -11,10 +11,9 @@ from types import FrameType, FunctionType
 from typing import Any, NamedTuple, Self
 
 from ..messages import Line
+from .constructor import Constructor
 
 Node = Any
-OnNode = Callable[[Node, tuple[Any, ...], FrameType], None]
-"""Told of a new node, its constructor's arguments, and the frame that made it."""
 
 DATA = ("data", "value", "val", "_data", "_value", "v", "x", "d")
 GRAD = ("grad", "gradient", "_grad", "adjoint", "derivative", "g")
@@ -30,6 +29,8 @@ class Edges(NamedTuple):
     slopes: Sequence[float] | None
     """None where only the backward pass can tell."""
     tangled: bool = False
+    deaf: bool = False
+    """Its closure hands on the same amounts whatever its own gradient is."""
 
 
 def real(number: Any) -> float:
@@ -40,12 +41,20 @@ def real(number: Any) -> float:
         return math.nan
 
 
+def reals(numbers: Sequence[Any]) -> "array[float]":
+    try:
+        return array("d", numbers)
+    except (TypeError, OverflowError):
+        return array("d", map(real, numbers))
+
+
 class NodeClass:
     def __init__(self, cls: type[Any], data: str, grad: str) -> None:
         self.cls, self.data_name, self.grad_name = cls, data, grad
         self.data: Callable[[Node], Any] = attrgetter(data)
         self.grad: Callable[[Node], Any] = attrgetter(grad)
-        self.init = cls.__init__
+        self.constructor = Constructor(cls.__init__)
+        self.on_creation = self.constructor.tell
         self.backward: Line | None = None
         """Where the backward pass is defined, once it has been found."""
         self._others: dict[type, list[str]] = {}
@@ -67,17 +76,6 @@ class NodeClass:
                 if data and grad:
                     return cls(base, data, grad)
         return None
-
-    def on_creation(self, tell: OnNode | None) -> None:
-        """With None, the class gets its own constructor back and runs at full speed."""
-        init = self.init
-
-        def watched(node: Node, *args: Any, **kwargs: Any) -> None:
-            init(node, *args, **kwargs)
-            if tell:
-                tell(node, (*args, *kwargs.values()) if kwargs else args, sys._getframe(1))
-
-        self.cls.__init__ = watched if tell else init
 
     def accessors(self, name: str) -> tuple[Callable[[Node], Any], Callable[[Node, Any], None]]:
         """How an attribute is read and written when nothing stands in for it."""
@@ -156,7 +154,9 @@ class NodeClass:
         for name in self._attributes(node):
             held = getattr(node, name, None)
             if isinstance(held, (tuple, list, set, frozenset)):
-                first = next(iter(held), None)
+                if not held:
+                    continue
+                first = next(iter(held))
                 if isinstance(first, cls):
                     operands = operands or held
                 elif isinstance(first, (float, int, complex, Real)):
@@ -230,4 +230,4 @@ def _probe(
             slopes.append(0.0)
         free = places[id(target)]
         slopes[free.pop(0) if len(free) > 1 else free[0]] += real(value) / PROBE
-    return Edges(operands, slopes)
+    return Edges(operands, slopes, deaf=any(slopes) and id(node) not in map(id, reads))

@@ -20,17 +20,17 @@ class TracedTake(Take):
 
     def __init__(self, kind: NodeClass, weights: list[Group], frame: FrameType) -> None:
         super().__init__(kind, weights)
-        self._marks = dict(self.index)
+        self._marks = marks = dict(self.index)
         inner = _workings(kind)
         self._tracer = Tracer(
             lambda code: is_own(code.co_filename) and code not in inner,
-            lambda value: self._marks.get(id(value)),
+            lambda value: marks.get(id(value)),
             existing=len(self.params),
         )
         self._tracer.attach(frame)
 
     def note(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
-        self._marks[id(node)] = self._tracer.mark()
+        self._marks[id(node)] = self._tracer.mark(1, frame)
         Take.note(self, node, given, frame)
 
     def drew(self, draw: Drawn) -> None:
@@ -42,8 +42,8 @@ class TracedTake(Take):
             self._tracer.mark()  # older nodes are shown at the episode's first mark
         self._tracer.detach()
 
-    def finish(self, frame: FrameType | None) -> Tape:
-        tape = super().finish(frame)
+    def finish(self) -> Tape:
+        tape = super().finish()
         tape.trace = self._tracer.trace
         for call in tape.trace.calls:
             call.bindings = [binding for binding in call.bindings if _worth_sending(binding)]
@@ -83,8 +83,7 @@ def _workings(kind: NodeClass) -> set[CodeType]:
     members = [member for base in kind.cls.__mro__ for member in vars(base).values()]
     waiting = [getattr(member, "__func__", getattr(member, "fget", member)) for member in members]
     waiting += [getattr(member, "__wrapped__", None) for member in waiting]
-    waiting.append(kind.init)
-    found: set[CodeType] = set()
+    found = {kind.constructor.code}
     while waiting:
         function = waiting.pop()
         if not (isinstance(function, FunctionType) and is_own(function.__code__.co_filename)):

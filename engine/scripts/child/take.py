@@ -4,14 +4,15 @@ import math
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import repeat
+from itertools import accumulate, repeat
+from operator import ge
 from types import CodeType, FrameType
 from typing import Any
 
 from ..messages import Drawn, Tape
 from .gradients import watching_backward
 from .model import Group, Members, find_moments
-from .nodes import Edges, Node, NodeClass, real
+from .nodes import Edges, Node, NodeClass, real, reals
 from .scope import members
 from .updates import UpdateWatch
 
@@ -38,7 +39,8 @@ class Take:
         self._before: Members = []
 
     def note(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
-        op = self._op_name(frame.f_code)
+        known = self._op_names.get(id(frame.f_code))
+        op = known[1] if known else self._op_name(frame.f_code)
         while not op and frame.f_back:
             frame = frame.f_back
             op = self._op_name(frame.f_code)
@@ -73,21 +75,13 @@ class Take:
             yield
 
     def await_update(self) -> None:
-        self._update = UpdateWatch(len(self.params))
+        self._update = UpdateWatch(self.kind, self.params)
 
-    def wrote(self, node: Node, frame: FrameType) -> None:
-        param = self.index.get(id(node), len(self.params))
-        if self._update and param < len(self.params):
-            self._update.wrote(param, frame)
-
-    def finish(self, frame: FrameType | None) -> Tape:
-        """`frame` is where the script last updated a weight."""
+    def finish(self) -> Tape:
         tape = self.tape or self._flatten(None)
         updated = []
-        if self._update:
-            self._update.stop()
-            tape.update = self._update.tape
-        if update := tape.update:
+        if self._update and (update := self._update.stop()):
+            tape.update, frame = update, self._update.frame
             updated = [self.params[param] for param in update.order]
             update.data = [real(self.kind.data(node)) for node in self.params]
             update.left = [real(self.kind.grad(node) or 0) for node in self.params]
@@ -111,8 +105,8 @@ class Take:
             if name.startswith("__") and name != "__init__":
                 name = name.strip("_")
                 name = name[1:] if name[1:] in ("add", "mul", "sub", "truediv") else name
-            elif name == "<module>":
-                name = "module"
+            elif name in ("<module>", "<lambda>"):
+                name = name.strip("<>")
             elif name.startswith(("_", "<")) or name.split("_")[0] in HELPERS:
                 name = ""
             known = self._op_names[id(code)] = code, OPERATORS.get(name, name)
@@ -137,22 +131,20 @@ class Take:
         edges = [*[Edges((), ())] * len(leaves), *older_edges, *edges]
         names = [*["op"] * (len(leaves) + len(older)), *self._ops]
 
-        start, operands, local = array("i", [0]), array("i"), array("d")
-        for inputs, slopes, _ in edges:
-            if inputs:
-                operands.extend([index[id(operand)] for operand in inputs])
-                local.extend([math.nan] * len(inputs) if slopes is None else map(real, slopes))
-            start.append(len(operands))
+        start = array("i", [0, *accumulate([len(found.operands) for found in edges])])
+        operands = array("i", [index[id(x)] for found in edges for x in found.operands])
+        users = [user for user, found in enumerate(edges) for _ in found.operands]
+        slopes = [d for found in edges for d in found.slopes or [math.nan] * len(found.operands)]
         self.tape = Tape(
             shapes={group.name: group.shape for group in self.weights},
             ops=[name if found.operands else "" for name, found in zip(names, edges)],
             start=start,
             operands=operands,
-            local=local,
-            data=array("d", map(real, map(kind.data, self.nodes))),
+            local=reals(slopes),
+            data=reals([*map(kind.data, self.nodes)]),
             exponents={index[node]: k for node, k in self._exponents.items() if k == k},
             first_made=len(self.nodes) - len(made),
-            tangled=any(found.tangled for found in edges),
+            tangled=any(found.tangled for found in edges) or any(map(ge, operands, users)),
         )
         return self.tape
 

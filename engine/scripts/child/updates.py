@@ -5,46 +5,59 @@ import linecache
 import math
 import sys
 from array import array
+from contextlib import ExitStack
 from functools import cache
 from types import FrameType
 from typing import Any
 
 from ...recording.tracer import site_of
 from ..messages import UpdateTape
-from .nodes import real
+from .nodes import Node, NodeClass, real
 from .scope import is_own
+
+OWNERS = {"self", "args", "settings", "config", "cfg"}
 
 
 class UpdateWatch:
     """Notes the order of the updates, and the numbers that each one's code had to hand."""
 
-    def __init__(self, count: int) -> None:
-        self.tape: UpdateTape | None = None
-        self._count = count
+    def __init__(self, kind: NodeClass, params: list[Node]) -> None:
+        self.frame: FrameType | None = None
+        """Where a weight was last written."""
+        self._tape: UpdateTape | None = None
+        self._count = len(params)
         self._seen: set[int] = set()
         self._returned: dict[str, Any] = {}
-        self._outer = sys.getprofile()
+        index = {id(node): i for i, node in enumerate(params)}
+        read, write = kind.accessors(kind.data_name)
+
+        def writing(node: Node, value: Any) -> None:
+            write(node, value)
+            if id(node) in index:
+                self._wrote(index[id(node)], sys._getframe(1))
+
+        self._undo = ExitStack()
+        self._undo.enter_context(kind.standing_in(kind.data_name, read, writing))
+        self._undo.callback(sys.setprofile, sys.getprofile())
         sys.setprofile(self._on_event)
 
-    def stop(self) -> None:
-        sys.setprofile(self._outer)
+    def stop(self) -> UpdateTape | None:
+        self._undo.close()
+        return self._tape
 
-    def wrote(self, param: int, frame: FrameType) -> None:
+    def _wrote(self, param: int, frame: FrameType) -> None:
+        self.frame = frame
         lines, names = _loop_around(frame.f_code.co_filename, frame.f_lineno)
-        tape = self.tape = self.tape or UpdateTape(frame.f_code.co_name, site_of(frame), lines)
+        tape = self._tape = self._tape or UpdateTape(frame.f_code.co_name, site_of(frame), lines)
         if param not in self._seen:
             self._seen.add(param)
             tape.order.append(param)
-        local = frame.f_locals
-        spaces = local, frame.f_globals, getattr(local.get("self"), "__dict__", {})
-        working = {
-            name: next((space[name] for space in spaces if name in space), None) for name in names
-        }
-        for name, value in (working | self._returned).items():
-            if isinstance(value, float | int):
-                if name not in tape.working:
-                    tape.working[name] = array("d", [math.nan]) * self._count
-                tape.working[name][param] = real(value)
+        for name, value in (_numbers(frame, names) | self._returned).items():
+            if name not in tape.working:
+                tape.working[name] = array("d", [math.nan]) * self._count
+            tape.working[name][param] = real(value)
+        if not self._returned:
+            sys.setprofile(None)  # the formula stands in the loop itself
         self._returned = {}
 
     def _on_event(self, frame: FrameType, event: str, arg: object) -> None:
@@ -52,7 +65,17 @@ class UpdateWatch:
         if event == "return" and isinstance(arg, float | tuple):
             code = frame.f_code
             if is_own(code.co_filename) and not code.co_name.startswith("<"):
-                self._returned = dict(frame.f_locals)
+                self._returned = _numbers(frame, (*code.co_varnames, *code.co_names))
+
+
+def _numbers(frame: FrameType, names: tuple[str, ...]) -> dict[str, float]:
+    """The named variables that hold numbers, and such attributes as `self.beta1` or `args.lr`."""
+    local, outer = frame.f_locals, frame.f_globals
+    held = {name: local.get(name, outer.get(name)) for name in names}
+    for owner in OWNERS.intersection(names):
+        record = held[owner]
+        held |= {name: getattr(record, name, None) for name in names if held[name] is None}
+    return {name: value for name, value in held.items() if isinstance(value, (float, int))}
 
 
 @cache

@@ -7,9 +7,10 @@ everything up to its last draw. Either ends when the next node is made.
 import os
 import re
 import sys
-from contextlib import ExitStack, nullcontext
+from contextlib import nullcontext
 from enum import Enum, auto
 from functools import wraps
+from operator import is_not
 from types import FrameType, FunctionType
 from typing import Any
 
@@ -47,18 +48,20 @@ class Watcher:
         self._opening: tuple[tuple[int, int], ...] = ()
         self._trains: dict[tuple[tuple[int, int], ...], bool] = {}
         self._backward_at: dict[FrameType, int] = {}
-        self._updater: FrameType | None = None
-        self._spying = ExitStack()
+        self._sentinels: list[Node] = []
+        """A few of the weights, watched for an update; `_held` has their data from before it."""
+        self._held: list[Any] = []
         self._trim_at, self._past_start = TRIM_AT, False
         self._draw_certain = True
         self._collector = Collector()
-        own_folders.append(os.path.dirname(kind.init.__code__.co_filename))
+        own_folders.append(os.path.dirname(kind.constructor.code.co_filename))
         kind.on_creation(self._in_setup)
 
     def _weights(self, frame: FrameType) -> list[Group]:
         groups = find_weights(list(members(frame, self.kind.cls)), self.kind, self._names)
         if self._names is None:
             self._names = {group.name for group in groups}
+        self._sentinels = [node for group in groups for node in (group.nodes[0], group.nodes[-1])]
         return groups
 
     def end(self, crash: Crash | None) -> None:
@@ -73,7 +76,6 @@ class Watcher:
 
     def release(self) -> None:
         self.kind.on_creation(None)
-        self._spying.close()
         self.stage = Stage.RELEASED
 
     # Making nodes
@@ -96,7 +98,7 @@ class Watcher:
             self.take.note(node, given, frame)
 
     def _after_backward(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
-        if self._episode.updated or not self._before_update(frame):
+        if self._has_updated() or not self._before_update(frame):
             self._close()
             self._open(frame)
             self._in_forward(node, given, frame)
@@ -144,12 +146,12 @@ class Watcher:
 
     def _close(self) -> None:
         episode, take, self.take = self._episode, self.take, None
-        self._spying.close()
+        episode.updated = self._has_updated()
         self._trains[self._opening] = (
             self._trains.get(self._opening, True) and not episode.is_sample
         )
-        episode.tape = take.finish(self._updater) if take else None
-        self._backward_at, self._updater = {}, None
+        episode.tape = take.finish() if take else None
+        self._backward_at, self._held = {}, []
         self.job.finished(episode, take)
 
     # Backward and the update
@@ -200,21 +202,15 @@ class Watcher:
         self.job.before_backward(self.kind, lambda: self._weights(frame), frame)
 
     def _await_update(self, frame: FrameType) -> None:
-        kind, take, episode = self.kind, self.take, self._episode
-        read, write = kind.accessors(kind.data_name)
-
-        def writing(node: Node, value: Any) -> None:
-            write(node, value)
-            updater = sys._getframe(1)
-            if updater.f_code.co_name != "__init__":
-                episode.updated, self._updater = True, updater
-                take.wrote(node, updater) if take else self._spying.close()
-
         self._backward_at = {own: own.f_lasti for own in own_frames(frame)}
-        self._spying.enter_context(kind.standing_in(kind.data_name, read, writing))
-        kind.on_creation(self._after_backward)
-        if take:
-            take.await_update()
+        self._held = [*map(self.kind.data, self._sentinels)]
+        self.kind.on_creation(self._after_backward)
+        if self.take:
+            self.take.await_update()
+
+    def _has_updated(self) -> bool:
+        """Even an update of zero leaves a new object behind."""
+        return any(map(is_not, self._held, map(self.kind.data, self._sentinels)))
 
     # Draws
 

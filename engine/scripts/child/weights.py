@@ -56,11 +56,14 @@ class Weights:
         self._births[id(node)] = self._stacks.setdefault(stack, stack)
 
     def follow(self, groups: list[Group], kind: NodeClass) -> list[Record]:
+        replaced = False
         for group in groups:
             known = self.records.get(group.name)
             if not known or [*map(id, known.group.nodes)] != [*map(id, group.nodes)]:
                 self.records[group.name] = Record(group, [real(kind.data(n)) for n in group.nodes])
+                replaced |= known is not None
             self.records[group.name].iterations += 1
+        self.updates += replaced  # some scripts update by making new weights
         return [self.records[group.name] for group in groups]
 
     def settle(self, kind: NodeClass, written: bool, at: Line, iteration: int) -> Iterator[Finding]:

@@ -116,6 +116,59 @@ def drop(x):
     },
 }
 
+INIT = "    def __init__(self, data, children=(), local_grads=()):\n"
+SLOTS = "    __slots__ = ('data', 'grad', '_children', '_local_grads')\n"
+KEEP = "self._children, self._local_grads = children, local_grads"
+HAND_ON = "            child.grad += slope * self.grad"
+CLASSES = {
+    "dataclass": {
+        "class Value:": "from dataclasses import *\n@dataclass(slots=True, eq=False)\nclass Value:",
+        SLOTS: "    data: float\n    _children: tuple = ()\n    _local_grads: tuple = ()\n"
+        "    grad: float = 0.0\n",
+        INIT: "    def unused(self):\n",
+    },
+    "pairs": {
+        KEEP: "self._local_grads = list(zip(children, local_grads))",
+        "zip(self._children, self._local_grads)": "self._local_grads",
+        "child in node._children": "child, _ in node._local_grads",
+    },
+    "requires_grad": {
+        "'_local_grads')": "'_local_grads', 'requires_grad')",
+        KEEP: f"{KEEP}\n        self.requires_grad = True",
+        HAND_ON: f"            if child.requires_grad:\n    {HAND_ON}",
+        PARAMS: f"{PARAMS}\nfor p in params[:200]:\n    p.requires_grad = False",
+    },
+    "tape": {
+        "class Value:": "tape = []\nclass Value:",
+        KEEP: f"{KEEP}\n        tape.append(self)",
+        "        build_topo(self)\n": "        topo = tape[:]\n        tape.clear()\n",
+    },
+    "subclass": {
+        "random.seed(seed)": "class Weight(Value):\n    def __init__(self, data, name=''):\n"
+        "        super().__init__(data)\n        self.name = name\nrandom.seed(seed)",
+        "Value(random": "Weight(random",
+    },
+    "zeros skipped": {"            node.hand_on()": "            if node.grad: node.hand_on()"},
+    "backward clears": {
+        "        p.grad = 0\n": "",
+        "        self.grad = 1\n": "        for node in topo + params:\n            node.grad = 0\n"
+        "        self.grad = 1\n",
+    },
+    "no graph when sampling": {
+        "class Value:": "training = True\nclass Value:",
+        KEEP: f"{KEEP}\n        if not training: self._children = self._local_grads = ()",
+        "for number in": "training = False\nfor number in",
+    },
+    "weights replaced": {
+        "        p.data -= ": "        new[p] = p.data - ",
+        "    lr_t =": "    new = {}\n    lr_t =",
+        "    print(f'iter": "    for mat in state_dict.values():\n"
+        "        mat[:] = [[Value(new[p]) for p in row] for row in mat]\n"
+        f"    {PARAMS}\n    print(f'iter",
+    },
+}
+CORRECT |= CLASSES
+
 WRONG_GELU = GELU | {"3 * 0.044715": "0.044715"}
 BUGS = {
     # name: (edits, kind, text of the line that the finding points at)
