@@ -2,4 +2,14 @@
 
 from . import aside, asking, editing, explaining, helping, keeping, moving, printing, stopping
 
-__all__ = ["aside", "asking", "editing", "explaining", "helping", "keeping", "moving", "printing", "stopping"]
+__all__ = [
+    "aside",
+    "asking",
+    "editing",
+    "explaining",
+    "helping",
+    "keeping",
+    "moving",
+    "printing",
+    "stopping",
+]

@@ -1,13 +1,13 @@
 """Expressions: they look like Python, and can only read."""
 
+import ast
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from .catalogue import Catalogue
 from .events import Events
-from .interpreter import FUNCTIONS, Interpreter, Read
-from .stretch import Stretch
+from .interpreter import FUNCTIONS, Interpreter, over_rows
 from .syntax import Expression
 from .values import Numbers, Reference
 
@@ -23,9 +23,7 @@ class Target(NamedTuple):
 
 def evaluate(debugger: "Debugger", text: str) -> Any:
     """A number, string, bool or nested list; None for what is not computed yet."""
-    expression = Expression(text)
-    with np.errstate(all="ignore"):
-        return plain(Interpreter(expression, _at_cursor(debugger)).read(expression.tree))
+    return read(Expression(text), _at_cursor(debugger))
 
 
 def target(debugger: "Debugger", text: str) -> Target:
@@ -51,12 +49,15 @@ def names(debugger: "Debugger") -> list[str]:
     return sorted({*Catalogue(debugger), *FUNCTIONS})
 
 
-def plain(value: Read) -> Any:
+def read(
+    expression: Expression, scope: Events, as_truth: bool = False, tree: ast.expr | None = None
+) -> Any:
+    """The value of an expression, or of a part of it, in a scope of one event."""
+    ((_, value),) = over_rows(expression, tree or expression.tree, scope, scope.events, as_truth)
     return value.plain() if isinstance(value, Numbers) else value
 
 
 def _at_cursor(debugger: "Debugger", ahead: bool = False) -> Events:
-    moment = debugger.moment
-    stretch, events = Stretch(moment.episode, moment.phase), np.array([moment.event])
-    catalogue = Catalogue(debugger)
-    return Events(stretch, events, catalogue, lambda _: debugger.depth, strict=True, ahead=ahead)
+    scope = Events.at(debugger.moment, Catalogue(debugger), strict=True, ahead=ahead)
+    scope.depth = lambda moment: debugger.depth
+    return scope

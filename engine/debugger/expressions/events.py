@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -51,6 +51,11 @@ class Events(Scope):
     def __post_init__(self) -> None:
         self.episode = self.stretch.episode
         self.parameters, self.vocabulary = self.episode.parameters, self.episode.vocabulary
+
+    @classmethod
+    def at(cls, moment: Moment, catalogue: Catalogue, **options: Any) -> Self:
+        stretch = Stretch(moment.episode, moment.phase)
+        return cls(stretch, np.array([moment.event]), catalogue, **options)
 
     def only(self, rows: Ints) -> Self:
         return replace(self, events=self.events[rows])
@@ -135,11 +140,13 @@ class Events(Scope):
         return numbers(episode.backward.grad.take(nodes))
 
     def _cache(self, cache: Ints) -> Reference:
-        """A position's row is there once its last number has been computed."""
+        """A position's key and value are appended between their last operation and the next."""
         whole = Nodes(cache)
         if self.ahead:
             return Reference(whole)
-        ends = cache.max(axis=2)
+        anatomy = self.episode.anatomy
+        both = [part for part in (anatomy.keys, anatomy.values) if part is not None]
+        ends = np.max([part.max(axis=2) for part in both if len(part) == len(cache)], axis=0) + 1
         _, there, changes = self.stretch.history(ends.ravel(), "data", self.events)
         self._note(changes)
         common(there.sum(axis=1))
@@ -151,8 +158,10 @@ class Events(Scope):
         stretch, episode = self.stretch, self.episode
         if stretch.phase is Phase.ADAM and name in working_names(episode):
             assert episode.update and episode.update.working
-            working = episode.update.working
-            held = [working(param).get(name) for param in self._column(stretch.nodes).tolist()]
+            params, working = self._column(stretch.nodes), episode.update.working
+            if name in ("m", "v") and episode.update.moments:
+                return numbers(getattr(episode.update.moments, name)[params])
+            held = [working(param).get(name) for param in params.tolist()]
             kind = int if isinstance(held[0], int) else float
             return numbers([x or 0 for x in held], [x is not None for x in held], kind)
         if name not in episode.trace.history:

@@ -98,7 +98,7 @@ def length(value: Numbers | Reference | str | list[str]) -> int:
         return len(value)
     nodes = value.layout if isinstance(value, Numbers) else value.nodes
     if nodes.is_single:
-        raise Wrong("this is one number, not a list")
+        raise Absent("this is one number, not a list")
     return len(nodes)
 
 
@@ -108,8 +108,8 @@ def item(value: Numbers | Reference | str | list[str], index: int | slice) -> Va
     if isinstance(index, int) and not -size <= index < size:
         if later is not None and -len(later) <= index < len(later):
             return None
-        ends = f"from 0 to {size - 1}" if size else "within the list, which is empty"
-        raise Absent(f"the index must be {ends}, not {index}")
+        most = size if later is None else len(later)
+        raise Absent(f"the index must be from 0 to {most - 1}, not {index}" if most else "no items")
     if isinstance(value, str | list):
         return value[index]
     if isinstance(value, Numbers):

@@ -31,6 +31,10 @@ class Stretch:
         return self.phase is self.episode.first_phase
 
     @cached_property
+    def events(self) -> Ints:
+        return np.arange(1, len(self) + 1)
+
+    @cached_property
     def nodes(self) -> Ints:
         """By event; negative for a draw."""
         episode = self.episode
@@ -139,7 +143,7 @@ class Stretch:
 
 @lru_cache(maxsize=32)
 def _segments(trace: Trace, name: str) -> Ints:
-    """By mark. A name changes hands only where a line that binds it, or its call, begins or ends."""
+    """By mark. A name changes only where a line that binds it, or its call, begins or ends."""
     edges = [0]
     for index, binding in trace.history.get(name, ()):
         call = trace.calls[index]

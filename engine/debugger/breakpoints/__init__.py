@@ -1,0 +1,1 @@
+"""Breakpoints and watchpoints, and the search for where they stop."""

@@ -1,0 +1,78 @@
+"""Finding what is wrong with a breakpoint when it is set, and not in the middle of a search."""
+
+import ast
+from typing import TYPE_CHECKING
+
+from ...errors import CommandError
+from ...recording.episode import Phase
+from ..command import did_you_mean
+from ..expressions import read
+from ..expressions.catalogue import Catalogue
+from ..expressions.events import Events
+from ..expressions.stretch import Stretch
+from ..expressions.syntax import Expression, names_in
+from ..expressions.values import Value
+from .places import Place
+
+if TYPE_CHECKING:
+    from ..debugger import Debugger
+
+
+class _Nowhere(Events):
+    """Every name exists, and none has a value."""
+
+    def name(self, name: str) -> Value:
+        super().name(name)
+        return None
+
+
+def check(
+    debugger: "Debugger", expression: Expression, as_truth: bool, place: Place | None = None
+) -> str:
+    """Try an expression out. Raises what is wrong everywhere, and returns what is wrong here."""
+    catalogue = Catalogue(debugger)
+    _check_words(debugger, expression)
+    scope = _trial(catalogue, place) or _Nowhere.at(debugger.moment, catalogue)
+    read(expression, scope, as_truth)
+    scope.strict = True
+    for part in expression.parts:
+        if isinstance(part, ast.Subscript) and _is_fixed(part, scope):
+            read(expression, scope, tree=part)
+    try:
+        read(expression, scope, as_truth)
+    except CommandError as error:
+        return str(error)
+    return ""
+
+
+def _trial(catalogue: Catalogue, place: Place | None) -> Events | None:
+    """The last event that it applies to in a phase: most names have a value by then."""
+    for episode in catalogue.episodes():
+        for phase in episode.phases:
+            stretch = Stretch(episode, phase)
+            if len(events := place.events(stretch, every=True) if place else stretch.events):
+                scope = Events(stretch, events[-1:], catalogue, ahead=True)
+                scope.depth = place.depth if place else scope.depth
+                return scope
+    return None
+
+
+def _is_fixed(part: ast.expr, scope: Events) -> bool:
+    """It names only parameters, which have the same shapes all through the run."""
+    roots = {name.partition(".")[0] for name in scope.parameters}
+    return names_in(part) <= {*roots, "state_dict", "BOS"}
+
+
+def _check_words(debugger: "Debugger", expression: Expression) -> None:
+    """Refuse to wait for a phase, an operation or a token that can never come."""
+    possible = {"phase": [str(phase) for phase in Phase]}
+    if run := debugger.builtin:
+        possible["op"] = [*debugger.moment.episode.graph.op_names[2:], "adam", "draw"]
+        possible["token"] = [*run.job.vocabulary.chars, "BOS"]
+    for part in expression.parts:
+        match part:
+            case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq()], [ast.Constant(str(word))]):
+                if word not in possible.get(name, [word]):
+                    nearest = did_you_mean(word.lower(), possible[name])
+                    message = f"{name} is never {word!r:.40}{nearest}"
+                    raise expression.error(part.comparators[0], message)

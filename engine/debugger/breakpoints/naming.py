@@ -1,0 +1,105 @@
+"""From the word after `break` to a place."""
+
+import ast
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...errors import CommandError
+from ...recording.episode import Phase
+from ...recording.trace import Trace
+from ..command import did_you_mean, whole_number
+from ..expressions.catalogue import Catalogue, parsed
+from .places import Function, Line, PhasePlace, Place, Variable, update_lines
+
+if TYPE_CHECKING:
+    from ..debugger import Debugger
+
+PHASES = [str(phase) for phase in Phase]
+
+
+def find_place(debugger: "Debugger", word: str) -> Place:
+    file, _, number = word.rpartition(":")
+    if number[:1].isdecimal() or file:
+        return _line(debugger, file, number)
+    if word in PHASES:
+        return PhasePlace(word)
+    catalogue = Catalogue(debugger)
+    if word in catalogue.variables():
+        return Variable(word)
+    functions = {call.function for trace in catalogue.traces() for call in trace.calls}
+    if word in functions:
+        return Function(word)
+    if word.partition("[")[0] in debugger.moment.episode.parameters:
+        raise CommandError(f"to stop when a parameter changes, use: watch {word:.60}")
+    if not word.isidentifier() or word in catalogue:
+        raise CommandError(
+            f"{word!r:.40} is not a line, variable or phase; a condition goes after: break if"
+        )
+    nearest = did_you_mean(word, [*PHASES, *catalogue.variables(), *functions])
+    raise CommandError(f"no variable, function or phase {word!r:.40}{nearest}")
+
+
+def _line(debugger: "Debugger", name: str, number: str) -> Line:
+    """A line where nothing runs gives way to the next one in its function where something does."""
+    catalogue, sites = Catalogue(debugger), debugger.moment.episode.trace.sites
+    files = sorted({site.file for site in sites})
+    if name:
+        named = [file for file in files if name in (file, PurePath(file).name)]
+    else:
+        named = [debugger.frame.site.file] if debugger.frame else files
+    if not named:
+        known = ", ".join(PurePath(file).name for file in files) or "none"
+        raise CommandError(f"no file {name!r:.60}; the files are: {known}")
+    file, source = named[0], debugger.timeline.source(named[0])
+    line = whole_number(number, "the line", high=source.removesuffix("\n").count("\n") + 1)
+    prefix = f"{PurePath(file).name}:" if len(files) > 1 else ""
+
+    busy = {at for episode in catalogue.episodes() for at in update_lines(episode, file)}
+    for trace in catalogue.traces():
+        if line in (busy := busy | _busy_lines(trace, file)):
+            break
+    if line not in busy:
+        block = _block(parsed(source), line)
+        later = [at for at in busy if block and line < at <= (block.end_lineno or 0)]
+        if block and not later and not debugger.builtin and not _has_run(block, busy):
+            later = _statements(block, line)  # a script's other episodes may run it
+        if not later:
+            within = f" or after it in {block.name}" if isinstance(block, ast.FunctionDef) else ""
+            raise CommandError(f"no operation runs on line {line}{within}")
+        line = min(later)
+    return Line(f"{prefix}{line}", file, line)
+
+
+def _busy_lines(trace: Trace, file: str) -> set[int]:
+    """The lines that make something, by themselves or through a call."""
+    used = set(np.unique(trace.site).tolist())
+    used |= {call.site for call in trace.calls if call.starts[0] < call.end}
+    sites = (trace.sites[index] for index in used if index >= 0)
+    return {site.line for site in sites if site.file == file}
+
+
+def _block(module: ast.Module, line: int) -> ast.stmt | None:
+    """The innermost function around a line; or else the top-level statement there or next."""
+    around = [
+        part
+        for part in ast.walk(module)
+        if isinstance(part, ast.FunctionDef) and part.lineno <= line <= (part.end_lineno or 0)
+    ]
+    if around:
+        return around[-1]
+    return next((part for part in module.body if line <= (part.end_lineno or 0)), None)
+
+
+def _has_run(block: ast.stmt, busy: set[int]) -> bool:
+    return any(block.lineno <= line <= (block.end_lineno or 0) for line in busy)
+
+
+def _statements(block: ast.stmt, line: int) -> list[int]:
+    """Lines from this one on that could compute something."""
+    return [
+        part.lineno
+        for part in ast.walk(block)
+        if isinstance(part, ast.Call | ast.BinOp | ast.AugAssign) and part.lineno >= line
+    ]

@@ -1,0 +1,165 @@
+"""What can be known about some iterations from their tapes alone.
+
+Arrays have four axes: step, kind of event, token position, and item of a list. An axis along
+which nothing varies has length 1.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...progress import Progress
+from ...recording.episode import Phase
+from ...recording.graph import ADD, OP_NAMES
+from ...replay.edits import ablated
+from ...replay.run import Run
+from ...replay.trainer import Step
+from ..expressions.scope import Scope
+from ..expressions.values import Numbers, Reference, Value, Wrong, common, numbers
+
+OPERATIONS = OP_NAMES[ADD:]
+KIND_OPS = (*OPERATIONS, *OPERATIONS, "adam")
+KIND_PHASES = (*[Phase.FORWARD] * len(OPERATIONS), *[Phase.BACKWARD] * len(OPERATIONS), Phase.ADAM)
+AXES = ({"iteration", "doc", "loss", "token", "position"}, {"op", "phase"}, {"token", "position"})
+"""The names that vary along each axis."""
+KNOWN_NAMES = {"sample", "text"}.union(*AXES)
+SLACK = 1 + 1e-9
+"""For a sum that is rounded in another order."""
+
+
+class Range(NamedTuple):
+    low: Floats
+    high: Floats
+
+
+@dataclass(frozen=True)
+class Outline:
+    run: Run
+    steps: range
+    """Each has been trained, and has no fault."""
+    progress: Progress
+
+    @cached_property
+    def tokens(self) -> Ints:
+        """[step, position]: the token read there, or −1 past the document's end."""
+        job = self.run.job
+        tokens, offsets = job.trained_tokens
+        docs = np.array(self.steps) % (len(offsets) - 1)
+        places = offsets[docs, None] + np.arange(job.training_tape().positions)
+        return np.where(places < offsets[docs + 1, None], tokens.take(places, mode="clip"), -1)
+
+    def of_events(self, field: str) -> Range:
+        """The range of `data` or `grad` at each kind of event."""
+        ranges = self._event_ranges[field]
+        by_kind = np.concatenate([ranges[:, ADD:], ranges[:, ADD:], ranges[:, :1]], axis=1)
+        if field == "grad":
+            by_kind[:, : len(OPERATIONS)] = 0  # it has no value there, so any range will do
+        return Range(by_kind[:, :, :1, None], by_kind[:, :, 1:, None])
+
+    def of_slots(self, slots: Ints, field: str) -> Range:
+        """The range that each slot's data, grad, m or v moves through in an iteration."""
+        from ..kernels.extremes import swings
+
+        tape, weights = self.run.job.training_tape(), self.run.trainer.weights
+        count = self.run.job.parameters.count
+        ends = np.empty((2, len(self.steps), len(slots)))
+        for i, (step, marks, data) in enumerate(self._replayed()):
+            if field in ("m", "v"):
+                ends[:, i] = [getattr(s.moments, field)[slots] for s in (step.before, step.after)]
+            elif data is None or step.grad is None:
+                ends[0, i], ends[1, i] = -np.inf, np.inf
+            elif field == "data":
+                ends[0, i] = data[slots]
+                data[:count] = weights(step.after)
+                ends[1, i] = data[slots]
+            else:
+                swing, tokens = np.zeros(len(data)), self._document(step)
+                swing[marks[-1]] = 1
+                swings(tape.program, marks, tape.choices(tokens), data, step.grad, swing)
+                ends[1, i] = swing[slots] * SLACK
+                ends[0, i] = -ends[1, i]
+        return Range(ends.min(axis=0)[:, None, None], ends.max(axis=0)[:, None, None])
+
+    @cached_property
+    def _event_ranges(self) -> dict[str, Floats]:
+        """[step, operation, low or high], with the updates in place of operation 0."""
+        from ..kernels.extremes import data_ranges, grad_ranges
+
+        job, edits = self.run.job, self.run.edits
+        program = job.training_tape().program
+        ranges = np.tile([np.inf, -np.inf], (2, len(self.steps), len(OP_NAMES), 1))
+        for (step, marks, data), datas, grads in zip(self._replayed(), *ranges):
+            if data is None or step.grad is None:
+                datas[:] = grads[:] = -np.inf, np.inf
+                continue
+            run_as = ablated(job.training_tape(), edits, step.before.step) if edits else program
+            data_ranges(run_as, marks, data, datas)
+            grad_ranges(run_as, marks, step.grad, grads)
+            weights = self.run.trainer.weights(step.after)
+            grad = step.grad[: len(weights)]
+            datas[0], grads[0] = (weights.min(), weights.max()), (grad.min(), grad.max())
+        return {"data": ranges[0], "grad": ranges[1]}
+
+    def _document(self, step: Step) -> list[int]:
+        return self.run.job.tokens(self.run.job.doc(step.before.step))
+
+    def _replayed(self) -> Iterator[tuple[Step, Ints, Floats | None]]:
+        """Each step, the instructions that it ran, and its slots as the forward pass left them."""
+        trainer, tape = self.run.trainer, self.run.job.training_tape()
+        lengths = (self.tokens >= 0).sum(axis=1).tolist()
+        marks = {length: tape.marks(length) for length in set(lengths)}
+        replayed = trainer.steps(self.steps.start, self.steps.stop, self.progress)
+        for step, length in zip(replayed, lengths, strict=True):
+            self.progress("replaying", step.before.step - self.steps.start, len(lengths))
+            if step.data is not None:
+                step.data[: self.run.job.parameters.count] = trainer.weights(step.before)
+            yield step, marks[length], step.data
+
+
+@dataclass(eq=False)
+class Cells(Scope):
+    """The names that an outline knows exactly. Each row is a step, a kind and a position."""
+
+    outline: Outline
+    cells: Ints
+    """[axis, row]"""
+
+    def __post_init__(self) -> None:
+        job = self.outline.run.job
+        self.parameters, self.vocabulary = job.parameters, job.vocabulary
+
+    def only(self, rows: Ints) -> Self:
+        return replace(self, cells=self.cells[:, rows])
+
+    def name(self, name: str) -> Value:
+        outline, (rows, kinds, positions) = self.outline, self.cells
+        job, steps = outline.run.job, rows + outline.steps.start
+        match name:
+            case "iteration":
+                return numbers(steps + 1)
+            case "loss":
+                return numbers(outline.run.losses[steps])
+            case "doc":
+                return job.doc(common(steps))
+            case "op":
+                return KIND_OPS[common(kinds)]
+            case "phase":
+                return str(KIND_PHASES[common(kinds)])
+            case "position":
+                return numbers(positions, outline.tokens[rows, positions] >= 0)
+            case "token":
+                token = common(outline.tokens[rows, positions])
+                return job.vocabulary.label(token) if token >= 0 else None
+            case "sample" | "text":
+                return None
+        raise KeyError(name)
+
+    def node(self, node: int) -> Reference:
+        raise Wrong("an outline has no nodes")
+
+    def read(self, nodes: Ints, field: str) -> Numbers:
+        raise Wrong("an outline has no nodes")

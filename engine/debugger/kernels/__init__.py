@@ -1,0 +1,1 @@
+"""Compiled code that lets a search pass over whole iterations."""
