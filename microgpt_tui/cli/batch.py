@@ -28,6 +28,7 @@ def batch(commands: tuple[str, ...], as_json: bool, **options: Any) -> None:
     if not commands:
         raise click.UsageError("batch needs at least one -x COMMAND; try -x help")
     with closing(_debugger(options)) as debugger:
+        debugger.screenshot = lambda: _svg(debugger)
         for line in commands:
             try:
                 with progress_bar() as progress:
@@ -51,3 +52,9 @@ def _debugger(options: dict[str, Any]) -> "Debugger":
     if run.job.cut_note:
         note(run.job.cut_note)
     return Debugger(run)
+
+
+def _svg(debugger: "Debugger") -> str:
+    from ..screenshot import svg
+
+    return svg(debugger)

@@ -40,7 +40,7 @@ def settings_options(function: F) -> F:
         click.option(
             "--data",
             metavar="FILE",
-            help="One document a line; or 'makemore' to download the original's names. "
+            help="One document a line; or 'builtin'; or 'makemore' to download the original's. "
             "[./input.txt if it exists, else built-in names]",
         ),
         click.option("--encoding", metavar="NAME", help="Of the data file. [UTF-8]"),

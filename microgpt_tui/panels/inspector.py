@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..drawing.canvas import Canvas, fit
+from ..drawing.canvas import Canvas
 from ..engine.recording.backward import Backward
 from ..engine.recording.episode import Phase
 from ..engine.recording.graph import CONST
@@ -13,9 +13,9 @@ from ..engine.recording.moment import Moment
 from ..engine.text import exact, number
 from ..ui.panel import Panel, scrolled
 from ..ui.scene import Scene
-from .wording import gradient_spans
+from .wording import fit_label, gradient_spans
 
-NUMBER = 11
+NUMBER = 10
 """Cells for a column of numbers."""
 
 
@@ -28,6 +28,7 @@ class Link(NamedTuple):
 
 class InspectorPanel(Panel):
     title = "Node"
+    _following: int | None = None
 
     def move(self, across: int, down: int) -> None:
         """The first arrow key only takes hold of the row that is already marked."""
@@ -39,6 +40,9 @@ class InspectorPanel(Panel):
             self.title = "Node"
             canvas.notice("A draw makes no node. S steps back to the last probability.")
             return
+        if scene.selected is None and node != self._following:
+            self._following = node
+            self.release()
         graph, where = episode.graph, str(place(episode, node))
         kind = {"param": "parameter", "const": "constant"}.get(graph.op_name(node), where)
         self.title = " · ".join(filter(None, [label(episode, node), kind]))
@@ -97,13 +101,16 @@ class InspectorPanel(Panel):
             operands = graph.operands_of(node)
             written = formula(episode, node, [label(episode, other, 1) for other in operands])
             x = canvas.spans(
-                0, 0, (name(episode, node) or "", "bold"), (" = ", "dim"), (written, "")
+                0,
+                0,
+                (f"{known} " if (known := name(episode, node)) else "", "bold"),
+                ("= ", "dim"),
+                (written, ""),
             )
             if value is not None:
                 worked = formula(episode, node, [number(graph.data[other]) for other in operands])
-                if x + len(worked) + 3 > canvas.width:
-                    x, y = 0, 1
-                canvas.spans(x, y, (" = ", "dim"), (worked, "data"))
+                x, y = (x + 1, 0) if x + len(worked) + 3 <= canvas.width else (0, 1)
+                canvas.spans(x, y, ("= ", "dim"), (worked, "data"))
             y += 1
         canvas.put(0, y, "data", "dim")
         canvas.put(
@@ -117,8 +124,8 @@ class InspectorPanel(Panel):
         """The room left for names, and the columns that fit."""
         if not backward:
             columns = ["data", "local"]
-        elif canvas.width >= 72:
-            columns = ["data", "local", "upstream", "before", "after"][canvas.width < 80 :]
+        elif canvas.width >= 60:
+            columns = ["data", "local", "upstream", "before", "after"][canvas.width < 74 :]
         else:
             columns = ["local", "before", "after"]
         return min(30, canvas.width - NUMBER * len(columns)), columns
@@ -126,7 +133,7 @@ class InspectorPanel(Panel):
     def _draw_heading(self, canvas: Canvas, y: int, title: str, whose: str) -> None:
         x, columns = self._columns(canvas, bool(whose))
         canvas.put(0, y, title, "dim bold")
-        names = {"upstream": "× upstream", "before": whose, "after": "→ after"}
+        names = {"upstream": "upstream", "before": whose, "after": "→ after"}
         canvas.put(
             x, y, "".join(names.get(column, column).rjust(NUMBER) for column in columns), "dim"
         )
@@ -160,7 +167,7 @@ class InspectorPanel(Panel):
                 0,
                 y,
                 ("▸ " if picked else "  ", "accent"),
-                (fit(label(episode, other), left - 2), ""),
+                (fit_label(label(episode, other), left - 2), ""),
             )
             for x, column in enumerate(columns):
                 style = {"data": "data", "local": "", "before": "dim"}.get(column, "grad")

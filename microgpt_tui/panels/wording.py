@@ -1,6 +1,8 @@
 """Phrases that several panels share."""
 
-from ..drawing.canvas import Span
+import re
+
+from ..drawing.canvas import Span, fit, width_of
 from ..engine.recording.backward import Status
 from ..engine.recording.moment import Moment
 from ..engine.text import counted, exact
@@ -28,6 +30,11 @@ def gradient_spans(moment: Moment, node: int, brief: bool = False) -> list[Span]
     if brief:
         state = f"partial {arrived}/{uses}" if status is Status.PARTIAL else "final"
     return [(exact(value), "grad"), (f"  {state}", "dim")]
+
+
+def fit_label(label: str, width: int) -> str:
+    """A node's label in exactly this width. The layer's name goes first, since indices say more."""
+    return fit(re.sub(r"layer\d+\.", "", label) if width_of(label) > width else label, width)
 
 
 def not_found(*names: str) -> str:

@@ -37,7 +37,7 @@ def draw_frame(sheet: Sheet, bench: "Workbench") -> Layout:
             body, dock = body.rows(None, _height(bench.guide, body, body.height // 2, scene))
         view = bench.view
         for panel in view.panels:
-            panel.focused = panel is view.focused
+            panel.focused, panel.node, panel.detail = panel is view.focused, None, ""
         layout = [(view.focused, body)] if bench.zoomed else view.layout(body, scene)
         if bench.guide:
             layout.append((bench.guide, dock))

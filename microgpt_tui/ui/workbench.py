@@ -127,6 +127,7 @@ class Workbench:
         if name in SCREEN_COMMANDS:
 
             def act(future: Future[None]) -> None:
+                self._freshen()
                 try:
                     SCREEN_COMMANDS[name].action(self, rest.strip())
                 except MicrogptError as error:
@@ -212,8 +213,7 @@ class Workbench:
         elif isinstance(key.action, str):
             self.run(key.action)
         else:
-            if self._stale and self.sheet.width:  # the key may act on what a panel has selected
-                self.draw(self.sheet.width, self.sheet.height)
+            self._freshen()
             key.action(self)
             self._stale = True
 
@@ -251,6 +251,11 @@ class Workbench:
         else:
             prompt.press(key)
 
+    def _freshen(self) -> None:
+        """Panels know their selection once drawn, and keys can come faster than frames."""
+        if self._stale and self.sheet.width:
+            self.draw(self.sheet.width, self.sheet.height)
+
     def changing(self) -> bool:
         """Whether work out of sight has changed what should be drawn."""
         before, self._trained = self._trained, len(self.scene.timeline.losses) if self.scene else 0
@@ -274,6 +279,9 @@ class Workbench:
         return self.view.focused
 
     def show(self, view: str) -> None:
+        """A node that the user has picked comes along to the views that are about one node."""
+        if view in ("graph", "ledger", "adam") and self.panel.held and self.panel.node is not None:
+            self.select(self.panel.node)
         self.view_name, self.zoomed, self._stale = view, False, True
 
     def cycle(self, way: int) -> None:
