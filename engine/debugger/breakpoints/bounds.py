@@ -69,7 +69,7 @@ class _Bounder:
                 return _joined(isinstance(joint, ast.And), [self.bounds(x).truth for x in items])
             case ast.UnaryOp(ast.Not(), operand):
                 return _negated(self.bounds(operand).truth)
-            case _ if names_in(tree) <= KNOWN_NAMES | CONSTANTS:
+            case _ if names_in(tree) <= KNOWN_NAMES | CONSTANTS and not _has_fields(tree):
                 return self._exact(tree)
             case ast.Name("data" | "grad" as field):
                 return Bounds(*self.outline.of_events(field), NEVER | (field == "data"))
@@ -124,7 +124,7 @@ class _Bounder:
         field = "data"
         while isinstance(tree, ast.Attribute | ast.Subscript):
             field, tree = tree.attr if isinstance(tree, ast.Attribute) else field, tree.value
-        if not isinstance(tree, ast.Name) or tree.id in KNOWN_NAMES or field in ("m", "v"):
+        if not isinstance(tree, ast.Name) or field in ("m", "v"):
             return ANYTHING
         job = self.outline.run.job
         tape = job.training_tape()
@@ -137,6 +137,10 @@ class _Bounder:
             return ANYTHING
         low, high = self.outline.of_slots(slots, field)
         return Bounds(low.min(axis=3, keepdims=True), high.max(axis=3, keepdims=True), NEVER)
+
+
+def _has_fields(tree: ast.expr) -> bool:
+    return any(isinstance(part, ast.Attribute) for part in ast.walk(tree))
 
 
 def _negated(a: Bounds) -> Bounds:

@@ -34,7 +34,7 @@ class Leg(NamedTuple):
 
     def scope_before(self, watching: bool = False) -> Events | None:
         moment = self.before()
-        return moment and Events.at(moment, self.catalogue, watching=watching)
+        return Events.at(moment, self.catalogue, watching=watching) if moment else None
 
 
 @dataclass(eq=False, kw_only=True)

@@ -84,4 +84,5 @@ def _always(outline: Outline, mask: Mask) -> Mask:
 
 def _twice(by_step: Mask) -> Mask:
     """True of a step and of the one before it."""
-    return by_step & np.append(False, by_step[:-1])
+    twice: Mask = by_step & np.append(False, by_step[:-1])
+    return twice

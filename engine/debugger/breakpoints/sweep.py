@@ -41,7 +41,8 @@ def states(expression: Expression, scope: Events, tick: Tick) -> tuple[Ints, lis
         each: list[object] = [value]
         if isinstance(value, Numbers):
             table = np.where(value.known, value.values + 0.0, np.nan)
-            each = [row.tobytes() if any_ else None for row, any_ in zip(table, value.known.any(1))]
+            counts = value.known.sum(axis=1).tolist()
+            each = [row.tobytes() if count else None for row, count in zip(table, counts)]
         for i, place in enumerate(places.tolist()):
             found[place] = each[i % len(each)]
     return scope.events[rows], found
