@@ -30,7 +30,7 @@ def check(script: str, arguments: Sequence[str] = (), progress: Progress = silen
         process.wait(1)
         findings = list(report.findings)
         if report.crash:
-            findings.append(_crash_finding(report.crash, process, computed))
+            findings.append(_crash_finding(report.crash, process, report.goto_crash))
         if not (findings or report.iterations):
             if computed:
                 raise InputError(f"{script} ran no backward pass, so it has no gradients to check")
@@ -40,10 +40,10 @@ def check(script: str, arguments: Sequence[str] = (), progress: Progress = silen
     return report._replace(findings=findings)
 
 
-def _crash_finding(crash: Crash, process: ScriptProcess, computed: bool) -> Finding:
+def _crash_finding(crash: Crash, process: ScriptProcess, goto: str | None) -> Finding:
     file, line = crash.lines[-1] if crash.lines else (process.script, 1)
     message = process.explain(crash)
     if callers := [caller for caller in crash.lines if caller != crash.lines[-1]]:
         place = "line " if callers[-1].file == file else f"{shown(callers[-1].file)}:"
         message += f" (called from {place}{callers[-1].line})"
-    return Finding("crash", "error", file, line, message, "continue" if computed else None)
+    return Finding("crash", "error", file, line, message, goto)

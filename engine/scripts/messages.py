@@ -180,3 +180,4 @@ class Report(NamedTuple):
     operations: tuple[str, ...]
     """The operations whose derivatives were measured."""
     crash: Crash | None
+    goto_crash: str | None = None

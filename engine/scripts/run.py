@@ -1,6 +1,7 @@
 """A user's script as a timeline. It runs only when a move asks for an episode that lies ahead."""
 
 import linecache
+import math
 import threading
 import time
 from bisect import bisect_left
@@ -145,6 +146,8 @@ class ScriptRun(Timeline):
             what = f"{self._name(index)} isn't kept"
             if seen.crash:
                 what = f"{self.title} crashed ({self._explain(seen.crash)}), but {what}"
+            elif not math.isfinite(seen.loss or 0):
+                what = f"the loss became {seen.loss}, but {what}"
             cost = f"running {self.title} again from the start, which repeats its side effects"
             raise NeedsConsent(
                 f"{what}: going there means {cost}; --rerun allows that",
@@ -195,6 +198,9 @@ class ScriptRun(Timeline):
             episode = make_episode(finished, tape, index, number, self._vocabulary)
             episode.crash = self._explain(finished.crash) if finished.crash else None
             self._keep(episode)
+        ruined = not math.isfinite(finished.loss or 0)
+        if not finished.crash and (ruined or (tape and episode.fault)):
+            self._ended = self._complete = True  # as on the built-in model, a fault ends the run
 
     def _keep(self, episode: ScriptEpisode) -> None:
         for site in episode.trace.sites:

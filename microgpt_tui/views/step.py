@@ -8,6 +8,7 @@ from ..panels.cache import CachePanel
 from ..panels.draw import DrawPanel
 from ..panels.inspector import InspectorPanel
 from ..panels.loss_curve import LossCurvePanel
+from ..panels.output import OutputPanel
 from ..panels.samples import SamplesPanel
 from ..panels.source import SourcePanel
 from ..panels.variables import VariablesPanel
@@ -25,6 +26,7 @@ class StepView(View):
         )
         self.adam, self.draw = AdamPanel(), DrawPanel()
         self.loss, self.samples = LossCurvePanel(), SamplesPanel()
+        self.output = OutputPanel()
         self.panels = [self.inspector]
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
@@ -41,6 +43,7 @@ class StepView(View):
             self.variables,
             self.loss,
             self.samples,
+            *([] if scene.run else [self.output]),
         ]
         self.focus = self.panels.index(focused) if focused in self.panels else 0
         if area.width >= 120 and area.height >= 30:
@@ -53,7 +56,9 @@ class StepView(View):
         source, variables, loss = left.rows(None, (area.height - low) * 4 // 9, low)
         layout: Layout = [(self.source, source), (self.variables, variables), (self.loss, loss)]
         inspector, middle, samples = right.rows(area.height * 3 // 10, None, 6)
-        layout += (self.inspector, inspector), (self.samples, samples)
+        shows_output = self.output in self.panels and self.focused is not self.samples
+        last = self.output if shows_output else self.samples
+        layout += (self.inspector, inspector), (last, samples)
         if len(of_phase) == 3:
             top, bottom = middle.rows(None, None)
             return [

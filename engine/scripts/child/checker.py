@@ -38,6 +38,7 @@ class Checker(Job):
         self._began: float | None = None
         self._kind: NodeClass
         self._called_at = self._updated_at = Line("", 0)
+        self._goto_end: str | None = None
         self._following: list[tuple[Record, list[float]]] = []
 
     def born(self, node: Node, frame: FrameType) -> None:
@@ -89,6 +90,14 @@ class Checker(Job):
     def finished(self, episode: Finished, take: Take | None) -> None:
         tape = episode.tape
         self._samples += episode.is_sample
+        if episode.is_sample:
+            self._goto_end = f"goto sample {self._samples} end"
+        elif episode.loss is None:
+            self._goto_end = f"goto {self._iterations + 1} forward end"
+        else:
+            self._goto_end = (
+                f"goto {self._iterations} {'adam' if episode.updated else 'backward'} end"
+            )
         if tape and tape.update:
             self._updated_at = Line(*tape.update.site[:2])
         if isinstance(take, CallTake) and tape and episode.loss is None and not episode.is_sample:
@@ -171,4 +180,6 @@ class Checker(Job):
             idle = waited and not self._weights.updates and self._iterations > 1
             findings += self._weights.never_updated(self._called_at, idle)
         findings += self._weights.unused(self._called_at)
-        self.link.send(Report(findings, self._iterations, self._derivatives.operations, crash))
+        self.link.send(
+            Report(findings, self._iterations, self._derivatives.operations, crash, self._goto_end)
+        )
