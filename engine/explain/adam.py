@@ -30,7 +30,8 @@ def explain_update(moment: Moment, param: int) -> Explanation:
     name = clipped(label(episode, param))
     old, new = float(episode.graph.data[param]), float(update.data[param])
     change = [f"{name}: {number(old, 6)} → {number(new, 6)}"]
-    if isinstance(episode, Replayed) and SetWeight(episode.index + 1, param, new) in episode.edits:
+    overruling = SetWeight(episode.index + 1, param, new, in_update=True)
+    if isinstance(episode, Replayed) and overruling in episode.edits:
         what = f"{name} becomes {number(new)}, because you set it."
         return told(what, "Adam's own step is overruled.", change, ADAM)
     what = f"{name} stays at {number(new)}."

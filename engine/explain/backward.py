@@ -110,6 +110,8 @@ def _what(share: Share, upstream: float) -> str:
 def _why(it: Operation, share: Share, upstream: float) -> str:
     if it.ablated:
         return "This head is ablated, so no gradient gets through it."
+    if it.edited:
+        return "You set this node, but it keeps the local derivatives that its operation gave it."
     if it.usual is None or math.isnan(share.local):
         return f"That is the script's own rule for {it.graph.op_name(it.node)}."
     for ours, theirs in zip(it.usual[1:], it.locals):
@@ -117,7 +119,8 @@ def _why(it: Operation, share: Share, upstream: float) -> str:
             return (
                 f"The script's local derivative is {number(theirs)}; calculus gives {number(ours)}."
             )
-    if it.node == it.episode.loss and upstream == 1:
+    backward = it.episode.backward
+    if backward and it.node == backward.loss == backward.order[0] and upstream == 1:
         return "The backward pass starts at the loss, whose own gradient is 1."
     if it.op == RELU:
         if it.inputs[0] > 0:
@@ -134,10 +137,11 @@ def _in_the_model(it: Operation, share: Share) -> str:
         return "The residual path carries the gradient round the block, unchanged."
     if it.part is Part.SURPRISE and it.op == LOG:
         return "The slope of ln p is 1 / p: the less likely the true token, the harder the pull."
+    alone = it.part is Part.ATTENTION_SOFTMAX and it.sum and len(it.argument) == 1
+    if alone and share.final and share.after == 0:
+        return "Softmax of one input is 1 whatever that input is, so the two shares cancel."
     if not (it.op == ADD and it.variable == "exps" and it.is_constant(1) and share.final):
         return ""
-    if it.part is Part.ATTENTION_SOFTMAX and len(it.argument) == 1 and abs(share.after) < 1e-12:
-        return "Softmax of one input is 1 whatever it is: the shares cancel, up to rounding."
     anatomy, tokens, position = it.episode.anatomy, it.episode.tokens, it.position
     if it.part is not Part.TOKEN_SOFTMAX or anatomy.probs is None or position is None:
         return ""

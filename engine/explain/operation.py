@@ -71,7 +71,7 @@ class Operation:
 
     @property
     def ablated(self) -> bool:
-        return isinstance(self.episode, Replayed) and self.op == ADD and not any(self.locals)
+        return isinstance(self.episode, Replayed) and self.episode.is_ablated(self.node)
 
     def is_constant(self, operand: int) -> bool:
         """`operand` counts among this node's own."""

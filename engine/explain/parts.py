@@ -105,7 +105,7 @@ class Part(Enum):
     MEAN_LOSS = (
         "The loss is the mean over the document's positions.",
         "The loss is one number for how badly the model predicted this document. The backward "
-        "pass works out how it depends on every weight, and the optimizer then moves each a little.",
+        "pass works out how it depends on every weight, and the optimizer then nudges each.",
     )
 
 
