@@ -52,6 +52,7 @@ class Tracer:
         self._open: list[_Open] = []
         self._sites: dict[tuple[int, int], int] = {}
         self._codes: dict[int, tuple[CodeType, bool]] = {}
+        self._ignored: set[int] = set()
         self._rows: dict[int, tuple[Sequence[object], Sequence[object], Nested]] = {}
 
     @contextmanager
@@ -81,19 +82,22 @@ class Tracer:
         trace = self.trace
         first = len(trace.site)
         site, call = self._site(frame or sys._getframe(1)), self._open[-1].index
-        for _ in range(count):
-            trace.site.append(site)
-            trace.call.append(call)
+        trace.site.fromlist([site] * count)
+        trace.call.fromlist([call] * count)
         return first
 
     def _followed(self, code: CodeType) -> bool:
         known = self._codes.get(id(code))  # by id, since hashing a code object is slow
         if known is None:
             known = self._codes[id(code)] = code, self._follows(code)
+            if not known[1]:
+                self._ignored.add(id(code))
         return known[1]
 
     def _site(self, frame: FrameType | None) -> int:
         """The expression being run by the nearest followed frame."""
+        while frame and id(frame.f_code) in self._ignored:
+            frame = frame.f_back
         while frame and not self._followed(frame.f_code):
             frame = frame.f_back
         if frame is None:
@@ -106,7 +110,7 @@ class Tracer:
 
     def _on_call(self, frame: FrameType, event: str, arg: object) -> Any:
         code = frame.f_code
-        if not self._followed(code) or code.co_name in EXPRESSIONS:
+        if id(code) in self._ignored or not self._followed(code) or code.co_name in EXPRESSIONS:
             return None
         parent = self._open[-1].index if self._open else -1
         self._open.append(_Open(len(self.trace.calls)))
@@ -142,7 +146,12 @@ class Tracer:
     def _snapshot(self, value: object) -> object:
         if isinstance(value, PLAIN):
             return None if isinstance(value, str) and len(value) > LONGEST_PLAIN else value
-        if isinstance(value, list | tuple) and value and isinstance(value[0], PLAIN):
+        if (
+            type(value) in (list, tuple)
+            and isinstance(value, Sequence)
+            and value
+            and isinstance(value[0], PLAIN)
+        ):
             short = len(value) <= LONGEST_PLAIN and all(isinstance(x, PLAIN) for x in value)
             return tuple(value) if short else None
         nested = self._nested(value, 4)

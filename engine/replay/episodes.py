@@ -2,14 +2,15 @@
 
 import ast
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from ..arrays import Floats
 from ..model import gpt
+from ..model.settings import Settings
 from ..recording.backward import Backward
 from ..recording.episode import Episode, Fault, Moments, Update
 from ..recording.faults import first_fault, forward_fault
@@ -48,7 +49,9 @@ class Replayed(Episode):
             if isinstance(edit, SetWeight) and edit.in_update and edit.episode == self.index + 1:
                 data[edit.param] = edit.value
         order = np.arange(count, dtype=np.int32)
-        return Update(order, data, after, "adam", *_adam_source(), self._working)
+        before = self.graph.data, grad, *self.moments
+        working = partial(_working, before, self.index, self.job.settings)
+        return Update(order, data, after, "adam", *_adam_source(), working)
 
     @cached_property
     def fault(self) -> Fault | None:
@@ -80,20 +83,22 @@ class Replayed(Episode):
         mark, code = self.origin[node], ablated(self.tape, self.edits, self.index).code
         return bool(code[mark, 0] == MUTED and self.node_of[mark] == node)
 
-    def _working(self, param: int) -> Mapping[str, float]:
-        assert self.backward and self.moments
-        settings, grad = self.job.settings, self.backward.grad[param]
-        before = self.graph.data[param], grad, self.moments.m[param], self.moments.v[param]
-        with np.errstate(all="ignore"):  # as NumPy numbers, an overflow is shown and not raised
-            results = gpt.adam(*before, self.index, settings)
-        return {
-            "step": self.index,
-            "beta1": settings.beta1,
-            "beta2": settings.beta2,
-            "eps_adam": settings.eps_adam,
-            "grad": float(grad),
-            **dict(zip(("data", "m", "v", "m_hat", "v_hat", "lr_t"), map(float, results))),
-        }
+
+def _working(
+    before: Sequence[Floats], step: int, settings: Settings, param: int
+) -> dict[str, float]:
+    """Not a method: an episode that its own Update referred to would wait for the collector."""
+    data, grad, m, v = (numbers[param] for numbers in before)
+    with np.errstate(all="ignore"):  # as NumPy numbers, an overflow is shown and not raised
+        results = gpt.adam(data, grad, m, v, step, settings)
+    return {
+        "step": step,
+        "beta1": settings.beta1,
+        "beta2": settings.beta2,
+        "eps_adam": settings.eps_adam,
+        "grad": float(grad),
+        **dict(zip(("data", "m", "v", "m_hat", "v_hat", "lr_t"), map(float, results))),
+    }
 
 
 def unfold(

@@ -19,7 +19,7 @@ from .job import Job
 from .sampler import Sample, Sampler
 from .trainer import Trainer
 
-KEPT_EPISODES = 3
+KEPT_EPISODES = 1
 KEPT_NODES = 2_000_000
 
 

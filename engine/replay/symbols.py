@@ -34,14 +34,15 @@ class Writer:
         return self.tracer.mark()
 
     def slot(self, number: "Value | float") -> int:
-        if isinstance(number, Symbol | Plain):
+        if isinstance(number, Plain):
             return number.slot
         assert not isinstance(number, Value)
         return self.constants.setdefault(number, -1 - len(self.constants))
 
     def operation(self, op: int, a: "Symbol", b: "Value | float" = 0) -> "Symbol":
-        operands = (a.slot, b.slot) if isinstance(b, Symbol) else (a.slot,)
-        return Symbol(self, self.emit(op, a.slot, self.slot(b), 0, operands))
+        if isinstance(b, Symbol):
+            return Symbol(self, self.emit(op, a.slot, b.slot, 0, (a.slot, b.slot)))
+        return Symbol(self, self.emit(op, a.slot, self.slot(b), 0, (a.slot,)))
 
     def plain_operation(self, op: int, a: int, b: int, operands: Iterable[int] = ()) -> "Plain":
         self.plain.append(self.emit(op, a, b, 0, operands))
@@ -57,7 +58,7 @@ class Writer:
     def dot(self, a: Sequence["Symbol"], b: Sequence["Symbol"]) -> "Symbol":
         """One instruction for a whole sum of products."""
         if a[0].slot < self.num_params:
-            slots = self._side_by_side(b)
+            slots = self._vector[1] if b is self._vector[0] else self._side_by_side(b)
             return Symbol(self, self.emit(DOT, a[0].slot, slots[0], len(b), slots))
         pairs = [symbol.slot for pair in zip(a, b) for symbol in pair]
         op = DOT if len(a) > 1 and _adjacent(pairs[::2]) and _adjacent(pairs[1::2]) else GATHER
@@ -68,11 +69,10 @@ class Writer:
 
         Copying keeps the gradient's bits as long as the matrix is the vector's only user.
         """
-        if vector is not self._vector[0]:
-            slots = [symbol.slot for symbol in vector]
-            if not _adjacent(slots):
-                slots = [self.select(slot, 0, ZERO).slot for slot in slots]
-            self._vector = vector, array("i", slots)
+        slots = [symbol.slot for symbol in vector]
+        if not _adjacent(slots):
+            slots = [self.select(slot, 0, ZERO).slot for slot in slots]
+        self._vector = vector, array("i", slots)
         return self._vector[1]
 
 

@@ -14,6 +14,8 @@ from .episodes import iteration
 from .job import Job
 from .plan import Workspace, make_workspace
 
+CLOSEST_CHECKPOINTS = 50
+"""Steps apart. Fresh memory costs more than replaying a few steps does."""
 MOST_CHECKPOINTS = 256
 CHECKPOINT_BYTES = 256 * 2**20
 CHUNK_WORK = 1_000_000
@@ -49,7 +51,7 @@ class Trainer:
         steps, zeros = job.settings.num_steps, np.zeros_like(job.weights)
         self._head = State(0, np.stack([job.weights, zeros, zeros]))
         most = max(2, min(MOST_CHECKPOINTS, CHECKPOINT_BYTES // self._head.numbers.nbytes))
-        self._spacing = max(4, -(-steps // most))
+        self._spacing = max(CLOSEST_CHECKPOINTS, -(-steps // most))
         self._chunk = max(1, CHUNK_WORK // job.parameters.count)
         self._checkpoints = [self._head]
         self._losses = np.full(steps, np.nan)
