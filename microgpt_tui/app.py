@@ -1,5 +1,8 @@
 """Wires the workbench to Textual: events in, sheets out."""
 
+import asyncio
+import signal
+import sys
 from collections.abc import Callable, Sequence
 
 from textual import events
@@ -37,6 +40,9 @@ class DebuggerApp(App[Exception]):
         self._redraw()
         self.call_after_refresh(self.post, self._begin)
         self.set_interval(TICK, self._tick)
+        if sys.platform != "win32" and not self.is_headless:
+            for number in signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+                asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
 
     async def on_event(self, event: events.Event) -> None:
         """Input is handled here, in the order that it came, unless the palette is open."""

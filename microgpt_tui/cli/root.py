@@ -1,5 +1,6 @@
 """The top command, and how every command ends."""
 
+import gc
 import io
 import sys
 from typing import Any
@@ -58,6 +59,7 @@ root.add_command(new)
 
 
 def main() -> None:
+    gc.set_threshold(500_000)  # imports and traces make many objects, and hardly any garbage
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -21,6 +21,7 @@ def show(title: str, start: Callable[[Progress], "Debugger"], commands: Sequence
     need_terminal()
     from ..app import DebuggerApp
 
+    sys.setswitchinterval(0.001)  # a key needn't wait long for work in another thread
     app = DebuggerApp(title, start, commands)
     try:
         app.run()

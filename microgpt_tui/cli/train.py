@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from ..engine.errors import MicrogptError
+from ..engine.text import counted
 from .options import json_option, make_run, settings_options
 from .output import note, progress_bar, say, say_json
 
@@ -45,7 +46,7 @@ def train(as_json: bool, **options: Any) -> None:
         )
         return
     say(
-        f"{run.title}: {len(job.docs):,} documents, {len(job.vocabulary)} tokens, "
+        f"{run.title}: {counted(len(job.docs), 'document')}, {len(job.vocabulary)} tokens, "
         f"{job.parameters.count:,} parameters"
     )
     span = -(-run.num_iterations // LOSS_LINES)

@@ -27,7 +27,7 @@ class SourcePanel(Panel):
         return self.row.index + 1
 
     def enter(self, bench: "Workbench") -> None:
-        bench.toggle_breakpoint()
+        bench.press("b")
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         if scene.frame is None:
@@ -52,7 +52,7 @@ class SourcePanel(Panel):
             if site.line <= i + 1 <= site.end_line
         }
         shift = self._shift(code.width, [lines[i][0] for i in shown], marks.get(site.line - 1))
-        stops = {b.line: b.enabled for b in getattr(scene.debugger, "breakpoints", ())}
+        stops = {b.line: b.enabled for b in scene.debugger.breakpoints}
         phase = scene.moment.phase
         for y, i in enumerate(shown):
             _, cells, styles = lines[i]

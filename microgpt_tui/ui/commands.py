@@ -48,7 +48,7 @@ SCREEN_COMMANDS = {
         ScreenCommand("view NAME", "show a view", _view),
         ScreenCommand("inspect EXPR", "open a node in the inspector", _inspect),
         ScreenCommand("theme [dark|light]", "change the colours", _theme),
-        ScreenCommand("play", "play or pause", lambda bench, text: bench.toggle_play()),
+        ScreenCommand("play", "play or pause", lambda bench, text: bench.player.toggle()),
         ScreenCommand("quit", "leave the debugger", lambda bench, text: bench.quit()),
     ]
 }

@@ -1,9 +1,11 @@
 """Every key. The footer, the help, the palette and the manual's test all read this table."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..views import VIEWS
+from . import actions
 from .panel import Key
 
 if TYPE_CHECKING:
@@ -36,9 +38,9 @@ GROUPS: dict[str, list[Key]] = {
         Key(("[",), "", "previous phase", "reverse-phase"),
         Key(("}",), "iteration", "next iteration or sample", "iteration", footer=9),
         Key(("{",), "", "previous iteration or sample", "reverse-iteration"),
-        Key(("space",), "play", "play or pause", lambda bench: bench.toggle_play(), footer=3),
-        Key(("+", "="), "", "play faster", lambda bench: bench.change_speed(1)),
-        Key(("-",), "", "play slower", lambda bench: bench.change_speed(-1)),
+        Key(("space",), "play", "play or pause", lambda bench: bench.player.toggle(), footer=3),
+        Key(("+", "="), "", "play faster", lambda bench: bench.player.faster(1)),
+        Key(("-",), "", "play slower", lambda bench: bench.player.faster(-1)),
     ],
     "Select": [
         Key(("up", "k"), "", "up", _arrow(0, -1)),
@@ -52,29 +54,32 @@ GROUPS: dict[str, list[Key]] = {
         Key(("enter",), "", "open it in the inspector", lambda bench: bench.panel.enter(bench)),
         Key(("backspace",), "", "back to the one before", lambda bench: bench.go_back()),
         Key(("escape",), "", "let go, and follow the cursor", lambda bench: bench.let_go()),
-        Key(("m",), "", "travel to where it was made", lambda bench: bench.travel(made=True)),
+        Key(("m",), "", "travel to where it was made", partial(actions.travel, made=True)),
         Key(
             ("g",),
             "",
             "travel to where its gradient is final",
-            lambda bench: bench.travel(made=False),
+            partial(actions.travel, made=False),
         ),
         Key(("u",), "", "up the call stack", "up"),
         Key(("d",), "", "down the call stack", "down"),
     ],
     "Ask": [
+        Key(("e",), "explain", "explain this event in full", actions.explain, footer=5),
         Key(
-            ("e",), "explain", "explain this event in full", lambda bench: bench.explain(), footer=5
+            ("y",),
+            "",
+            "why is its gradient what it is?",
+            partial(actions.about_selection, command="why"),
         ),
-        Key(("y",), "", "why is its gradient what it is?", lambda bench: bench.about("why {}")),
-        Key(("w",), "", "watch it", lambda bench: bench.about("watch {}")),
+        Key(("w",), "", "watch it", partial(actions.about_selection, command="watch")),
         Key(
             ("b",),
             "",
             "set or clear a breakpoint on the line",
-            lambda bench: bench.toggle_breakpoint(),
+            actions.toggle_breakpoint,
         ),
-        Key(("B",), "", "list the breakpoints", lambda bench: bench.list_breakpoints()),
+        Key(("B",), "", "list the breakpoints", actions.list_breakpoints),
         Key((":",), "command", "type a command", lambda bench: bench.open_prompt(), footer=4),
     ],
     "Screen": [
@@ -89,7 +94,7 @@ GROUPS: dict[str, list[Key]] = {
         Key(
             ("p", "ctrl+p"), "", "palette: search every action", lambda bench: bench.host.palette()
         ),
-        Key(("?",), "help", "this help", lambda bench: bench.help(), footer=1),
+        Key(("?",), "help", "this help", actions.show_help, footer=1),
         Key(("ctrl+c",), "", "pause if running, else quit", lambda bench: bench.interrupt()),
         Key(("q",), "quit", "quit", "quit", footer=5),
     ],

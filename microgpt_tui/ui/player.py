@@ -1,9 +1,14 @@
 """Playing: moving the cursor on a timer."""
 
-from typing import NamedTuple
+import time
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..engine.recording.episode import Phase
 from .scene import Scene
+
+if TYPE_CHECKING:
+    from .workbench import Workbench
 
 FRAMES = 30
 """A second, at most."""
@@ -26,18 +31,39 @@ SPEEDS = [
 
 
 class Player:
-    def __init__(self) -> None:
-        self.playing = False
+    def __init__(self, bench: "Workbench") -> None:
+        self._bench, self.playing = bench, False
+        self._turn = 0
+        """Counts starts, so that the timer of an earlier one does nothing."""
         self._level = SPEEDS.index(Speed(10, "event"))
 
     @property
     def speed(self) -> Speed:
         return SPEEDS[self._level]
 
+    def toggle(self) -> None:
+        self.playing = not self.playing
+        self._start()
+
     def faster(self, notches: int) -> None:
         self._level = max(0, min(self._level + notches, len(SPEEDS) - 1))
+        self._start()
+        if not self.playing:
+            self._bench.say(f"Speed: {self.speed}. Space plays.")
 
-    def frame(self, scene: Scene) -> tuple[str, float]:
+    def _start(self) -> None:
+        self._turn += 1
+        self._play(self._turn)
+
+    def _play(self, turn: int) -> None:
+        bench = self._bench
+        if self.playing and turn == self._turn:
+            move, seconds = self._frame(bench.scene) if bench.scene else ("step", 0.1)
+            due = time.monotonic() + seconds
+            again = partial(self._play, turn)
+            bench.run(move, lambda: bench.host.after(due - time.monotonic(), again))
+
+    def _frame(self, scene: Scene) -> tuple[str, float]:
         """The command for the next frame, and the seconds that the frame should last."""
         rate, unit = self.speed
         count, seconds = max(1, rate // FRAMES), 1 / min(rate, FRAMES)

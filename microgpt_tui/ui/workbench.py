@@ -1,21 +1,15 @@
 """The state of the screen, and what keys and clicks do to it. Textual is kept behind `Host`."""
 
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, NamedTuple, Protocol
-
-import numpy as np
 
 from ..drawing.canvas import Rect, Sheet
 from ..drawing.theme import Theme
 from ..engine.debugger.command import Result
 from ..engine.debugger.debugger import Debugger
-from ..engine.debugger.whereabouts import goto_command
 from ..engine.errors import MicrogptError, NeedsConsent
 from ..engine.progress import Progress
-from ..engine.recording.labels import label
-from ..panels.source import SourcePanel
 from ..views import make_view
 from .background import Background
 from .commands import SCREEN_COMMANDS, words_after
@@ -57,7 +51,7 @@ class Workbench:
         self.title, self.theme = title, theme
         self.session = Session(host.post)
         self.background = Background(lambda: host.post(lambda: None))
-        self.player = Player()
+        self.player = Player(self)
         self.scene: Scene | None = None
         self.view_name, self.zoomed = "step", False
         self._views: dict[str, View] = {}
@@ -74,7 +68,7 @@ class Workbench:
         self._history: list[str] = []
         self._debugger: Debugger | None = None
         self._stale = True
-        self._plays = self._trained = 0
+        self._trained = 0
 
     # Starting and stopping
 
@@ -104,7 +98,7 @@ class Workbench:
             self._debugger.close()
 
     def quit(self) -> None:
-        if self.scene and getattr(self.scene.debugger, "unsaved", False):
+        if self.scene and self.scene.debugger.unsaved:
             self.popup = Question(
                 "Quit and lose your edits? (:save FILE keeps them)", self.host.leave
             )
@@ -157,6 +151,8 @@ class Workbench:
             self.popup = Question(asked.question, asked.agree, lambda: self.run(line))
         except MicrogptError as error:
             self.say(str(error), "bad")
+        except MemoryError:
+            self.say("Out of memory: this iteration is too large to show here.", "bad")
         else:
             if result and "stop" in result.data:
                 self.player.playing = False
@@ -290,30 +286,6 @@ class Workbench:
     def toggle_zoom(self) -> None:
         self.zoomed = not self.zoomed
 
-    def help(self) -> None:
-        from ..panels.help import HelpPopup
-
-        self.popup = HelpPopup(self.view_name, self.view.keys)
-
-    def explain(self) -> None:
-        from ..panels.explanation import ExplanationPopup
-
-        self.popup = ExplanationPopup()
-
-    def list_breakpoints(self) -> None:
-        from ..panels.breakpoints import BreakpointsPopup
-
-        self.popup = BreakpointsPopup()
-
-    def toggle_breakpoint(self) -> None:
-        if not (self.scene and self.scene.frame):
-            return
-        panel = self.panel
-        line = panel.line if isinstance(panel, SourcePanel) else self.scene.frame.site.line
-        there = [b.number for b in self.scene.debugger.breakpoints if b.line == line]
-        for command in [f"delete {number}" for number in there] or [f"break {line}"]:
-            self.run(command)
-
     # The selection
 
     @property
@@ -330,7 +302,7 @@ class Workbench:
             panel = self.panel
             spot = self.view_name, self.view.focus, self.scene.selected
             self._trail.append(Spot(*spot, panel.row.index, panel.column.index))
-            self._pin(node)
+            self.pin(node)
 
     def inspect(self, node: int) -> None:
         self.select(node)
@@ -345,7 +317,7 @@ class Workbench:
             self.view_name = spot.view
             self.view.focus = spot.focus
             self.panel.pick(spot.row, spot.column)
-            self._pin(spot.selected)
+            self.pin(spot.selected)
 
     def let_go(self) -> None:
         """Undo one thing: a zoom, then a selection, then a prompt's aside, then the view."""
@@ -358,66 +330,13 @@ class Workbench:
             for panel in self.view.panels:
                 panel.release()
             self._trail.clear()
-            self._pin(None)
+            self.pin(None)
         elif scene and scene.run and scene.timeline is not scene.run:
             self.run("prompt")
         else:
             self.show("step")
 
-    def _pin(self, node: int | None) -> None:
+    def pin(self, node: int | None) -> None:
         if self.scene:
             self.scene.debugger.selected = node
             self.scene = self.scene.selecting(node)
-
-    def about(self, command: str) -> None:
-        """Run a command that names the selection."""
-        if self.picked is not None:
-            self.run(command.format(f"node({self.picked})"))
-
-    def travel(self, made: bool) -> None:
-        if not self.scene or (node := self.picked) is None:
-            return
-        moment, name = self.scene.moment, label(self.scene.episode, node)
-        if node < moment.episode.parameters.count and made:
-            command = _last_update(self.scene, node)
-        else:
-            there = moment.made_at(node) if made else moment.final_at(node)
-            command = goto_command(there) if there else None
-        if command:
-            self.run(command, lambda: self._pin(node))
-        elif made:
-            self.say(f"{name} has its starting value: no event made it")
-        else:
-            self.say(f"No gradient reaches {name} here")
-
-    # Playing
-
-    def toggle_play(self) -> None:
-        self.player.playing = not self.player.playing
-        self._plays += 1
-        self._play(self._plays)
-
-    def change_speed(self, notches: int) -> None:
-        self.player.faster(notches)
-        if self.player.playing:
-            self._plays += 1
-            self._play(self._plays)
-        else:
-            self.say(f"Speed: {self.player.speed}. Space plays.")
-
-    def _play(self, play: int) -> None:
-        if not (self.player.playing and play == self._plays):
-            return
-        command, seconds = self.player.frame(self.scene) if self.scene else ("step", 0.1)
-        due = time.monotonic() + seconds
-        self.run(command, lambda: self.host.after(due - time.monotonic(), lambda: self._play(play)))
-
-
-def _last_update(scene: Scene, param: int) -> str | None:
-    """The command that goes to the Adam event which gave a parameter its value."""
-    episode = scene.episode
-    if episode.update and scene.moment.updated(np.array([param]))[0]:
-        return f"goto {episode.number} adam {episode.update.event_of[param]}"
-    number = len(scene.timeline.losses) if episode.is_sample else episode.number - 1
-    event = episode.update.event_of[param] if episode.update else param + 1
-    return f"goto {number} adam {event}" if number and scene.timeline.num_iterations != 0 else None
