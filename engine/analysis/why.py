@@ -53,8 +53,7 @@ def _uses(backward: Backward, node: int, count: int | None = None) -> tuple[Ints
     """The first `count` uses to report: each one's node, local derivative and own gradient."""
     edges = np.array(backward.arrivals(node)[:count], np.int32)
     users = backward.graph.users(edges)
-    upstream = np.array([backward.upstream(user) for user in users.tolist()])
-    return users, backward.graph.local[edges], upstream
+    return users, backward.graph.local[edges], backward.upstreams(users)
 
 
 def _strongest_path(backward: Backward, node: int) -> list[int]:

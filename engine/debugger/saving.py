@@ -83,7 +83,7 @@ def restore(opened: Opened, progress: Progress = silent) -> Debugger:
         moment = _exactly(run, cursor, progress)
         debugger.move_to(moment)
         try:
-            _make_breakpoints(debugger, saved.breakpoints)
+            _make_breakpoints(debugger, saved.breakpoints, progress)
             if prompt := saved.prompt:
                 debugger.timeline = Prompt(run, moment, prompt.text, prompt.temperature, progress)
                 moment = _exactly(
@@ -117,9 +117,16 @@ def _exactly(timeline: Timeline, cursor: Cursor, progress: Progress) -> Moment:
     return Moment(episode, cursor.phase, cursor.event)
 
 
-def _make_breakpoints(debugger: Debugger, breakpoints: list[SavedBreakpoint]) -> None:
+def _make_breakpoints(
+    debugger: Debugger, breakpoints: list[SavedBreakpoint], progress: Progress
+) -> None:
     """A file goes from person to person, so no other command in it is ever run."""
     for wanted in breakpoints:
         if wanted.command.partition(" ")[0] not in ("break", "watch"):
             raise Damaged(f"{wanted.command!r:.40} isn't a breakpoint")
-        debugger.execute(wanted.command)
+        if not (0 < wanted.number < 10**18 and 0 <= wanted.hits < 10**18):
+            raise Damaged(f"{wanted.command!r:.40} has an impossible number or count of hits")
+        debugger.breakpoints.skip_to(wanted.number)
+        debugger.execute(wanted.command, progress)
+        *_, made = debugger.breakpoints
+        made.enabled, made.hits = wanted.enabled, wanted.hits

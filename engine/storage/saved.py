@@ -123,6 +123,8 @@ def check_against(saved: Saved, job: Job) -> None:
         raise Damaged("its weights don't fit its settings")
     if not 0 <= saved.cursor.episode < job.settings.num_steps + job.settings.num_samples:
         raise Damaged("its cursor is outside the run")
+    if len({point.command for point in saved.breakpoints}) < len(saved.breakpoints):
+        raise Damaged("it has a breakpoint twice")
     if len(saved.edits) > MOST_EDITS:
         raise Damaged(f"it has more than {MOST_EDITS:,} edits")
     for place, edit in enumerate(saved.edits):

@@ -154,5 +154,9 @@ class Breakpoints:
         self._items = [*self, new]  # a new list, since the screen may be going through the old
         return new
 
+    def skip_to(self, number: int) -> None:
+        """Give the next one this number, unless it has been passed."""
+        self._made = max(self._made, number - 1)
+
     def remove(self, unwanted: list[Breakpoint]) -> None:
         self._items = [item for item in self if item not in unwanted]
