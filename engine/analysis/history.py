@@ -48,9 +48,20 @@ class Movement(NamedTuple):
 
 def history(run: Run, param: int, progress: Progress = silent, end: int | None = None) -> History:
     """The first `end` iterations, or all of them. Safe to call from any thread."""
+    return histories(run, range(param, param + 1), progress, end)[0]
+
+
+def histories(
+    run: Run, params: range, progress: Progress = silent, end: int | None = None
+) -> list[History]:
+    """Several neighbouring parameters, for the price of one replay."""
     end = run.num_iterations if end is None else end
-    stride = max(1, -(-end // MOST_POINTS))
-    return _table(islice(_rows(run, param, end, progress), 0, None, stride))
+    return _tables(islice(_rows(run, params, end, progress), 0, None, stride(end)), len(params))
+
+
+def stride(iterations: int) -> int:
+    """How many iterations lie between the entries of a history this long."""
+    return max(1, -(-iterations // MOST_POINTS))
 
 
 def movement(run: Run, param: int, end: int, count: int, progress: Progress = silent) -> Movement:
@@ -62,8 +73,8 @@ def movement(run: Run, param: int, end: int, count: int, progress: Progress = si
     settings, docs = run.job.settings, run.job.docs
     beta1, beta2 = settings.beta1, settings.beta2
     moved, in_m = np.zeros((2, min(len(docs), end)))  # by document: its share of each
-    rows, done = _rows(run, param, end, progress), 0
-    while len((block := _table(islice(rows, BLOCK))).iterations):
+    rows, done = _rows(run, range(param, param + 1), end, progress), 0
+    while len((block := _tables(islice(rows, BLOCK), 1)[0]).iterations):
         done, steps = int(block.iterations[-1]), block.iterations - 1
         lr_t = settings.learning_rate * (1 - steps / settings.num_steps)
         root = np.sqrt(block.v / (1 - beta2**block.iterations)) + settings.eps_adam
@@ -84,8 +95,9 @@ def movement(run: Run, param: int, end: int, count: int, progress: Progress = si
     return Movement(done, float(moved.sum()), largest)
 
 
-def _rows(run: Run, param: int, end: int, progress: Progress) -> Iterator[tuple[float, ...]]:
-    trainer = run.trainer
+def _rows(run: Run, params: range, end: int, progress: Progress) -> Iterator[Floats]:
+    """For each iteration: History's fields down, and the parameters across."""
+    trainer, part = run.trainer, slice(params.start, params.stop)
     for before, after, _, grad in trainer.steps(0, end, progress):
         progress("following the weight", before.step, end)
         weights = trainer.weights(before)
@@ -93,10 +105,10 @@ def _rows(run: Run, param: int, end: int, progress: Progress) -> Iterator[tuple[
             backward = iteration(run.job, before.step, weights, before.moments, run.edits).backward
             assert backward
             grad = backward.grad
-        updated, m, v = after.numbers[:, param]
-        yield after.step, weights[param], grad[param], m, v, updated
+        updated, m, v = after.numbers[:, part]
+        yield np.array([np.full(len(params), after.step), weights[part], grad[part], m, v, updated])
 
 
-def _table(rows: Iterator[tuple[float, ...]]) -> History:
-    iterations, *columns = np.fromiter(rows, np.dtype((float, len(History._fields)))).T
-    return History(iterations.astype(np.int64), *columns)
+def _tables(rows: Iterator[Floats], params: int) -> list[History]:
+    tables = np.fromiter(rows, np.dtype((float, (len(History._fields), params)))).T
+    return [History(iterations.astype(np.int64), *columns) for iterations, *columns in tables]

@@ -6,9 +6,10 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from ..engine.debugger.debugger import Debugger
 from ..engine.progress import Progress
-from ..engine.recording.episode import Episode
+from ..engine.recording.episode import Episode, Phase
 from ..engine.recording.moment import Frame, Moment
 from ..engine.recording.timeline import Timeline
+from ..engine.replay.prompt import Prompt
 from ..engine.replay.run import Run
 from ..engine.text import token_text
 
@@ -64,6 +65,21 @@ class Scene:
     def node(self) -> int | None:
         """The node in the inspector: the one that the user picked, or else the event's."""
         return self.moment.node if self.selected is None else self.selected
+
+    @property
+    def run_moment(self) -> Moment:
+        """Where the cursor stands in the run. A prompt is an aside from there."""
+        return self.timeline.left_at if isinstance(self.timeline, Prompt) else self.moment
+
+    @property
+    def trained(self) -> int:
+        """How many iterations have finished, as of the cursor."""
+        moment = self.run_moment
+        if moment.episode.is_sample:
+            return min(moment.episode.index, len(self.timeline.losses))
+        return moment.episode.number - (
+            moment.phase is not Phase.ADAM or moment.event < moment.events
+        )
 
     @property
     def temperature(self) -> float | None:

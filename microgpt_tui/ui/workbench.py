@@ -304,6 +304,12 @@ class Workbench:
             self._trail.append(Spot(*spot, panel.row.index, panel.column.index))
             self.pin(node)
 
+    def visit(self, place: str, then: Callable[[], None] | None = None) -> None:
+        """`goto` a place in the run, leaving a prompt first if one is open."""
+        if self.scene and self.scene.run_moment is not self.scene.moment:
+            self.run("prompt")
+        self.run(f"goto {place}", then)
+
     def inspect(self, node: int) -> None:
         self.select(node)
         zoomed = self.zoomed and (self.view_name, self.view.focus) == ("step", 0)

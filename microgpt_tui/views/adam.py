@@ -1,0 +1,98 @@
+"""The Adam view: any one parameter, its update, and its whole history."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..drawing.canvas import Rect
+from ..engine.errors import CommandError, MicrogptError
+from ..engine.recording.labels import label
+from ..panels.adam import AdamPanel
+from ..panels.adam_history import HistoryPanel, SchedulePanel
+from ..panels.charted import step_at_cursor
+from ..panels.parameter_picker import ParameterPicker
+from ..ui.panel import Key, Layout, View
+from ..ui.prompt import Prompt
+from ..ui.scene import Scene
+
+if TYPE_CHECKING:
+    from ..ui.workbench import Workbench
+
+
+class AdamView(View):
+    def __init__(self) -> None:
+        self.picker = picker = ParameterPicker()
+        self.update = AdamPanel(picker.chosen, "a goes to its update")
+        self.history, self.schedule = HistoryPanel(picker.chosen), SchedulePanel(picker.chosen)
+        self.panels = [picker, self.update, self.history, self.schedule]
+        self._asked: list[str] = []
+        self.keys = [
+            Key(("a",), "its update", "go to this parameter's update", self._go_to_update, 1),
+            Key(("/",), "find", "choose a parameter by name", self._ask, 1),
+            Key((">",), "matrix", "next matrix", lambda _: picker.show(picker.matrix + 1), 4),
+            Key(("<",), "", "previous matrix", lambda _: picker.show(picker.matrix - 1)),
+            Key(("x",), "steepest", "choose the one with the largest gradient", self._steepest, 6),
+        ]
+
+    def layout(self, area: Rect, scene: Scene) -> Layout:
+        if area.width >= 120 and area.height >= 30:
+            left, right = area.columns(min(84, max(72, area.width * 12 // 25)), None)
+            picker, update = left.rows(None, 22 if area.height >= 48 else 16)
+            history, schedule = right.rows(None, max(9, area.height * 3 // 10))
+            return list(zip(self.panels, (picker, update, history, schedule)))
+        if self.focused in (self.history, self.schedule):
+            return [(self.focused, area)]
+        top, update = area.rows(None, min(9, area.height // 2))
+        if self.focused is self.update:
+            return [(self.history, top), (self.update, update)]
+        picker, history = top.columns(max(area.width // 2, min(44, area.width - 24)), None)
+        return [(self.picker, picker), (self.update, update), (self.history, history)]
+
+    def _go_to_update(self, bench: "Workbench") -> None:
+        if not (scene := bench.scene) or (param := self.picker.chosen(scene)) is None:
+            return
+        update = scene.episode.update
+        if scene.run:
+            bench.visit(f"{step_at_cursor(scene) + 1} adam {param + 1}")
+        elif update and update.event_of[param] <= len(update.order):
+            bench.visit(f"{scene.episode.number} adam {update.event_of[param]}")
+        else:
+            bench.say(f"The script doesn't update {label(scene.episode, param)} here")
+
+    def _steepest(self, bench: "Workbench") -> None:
+        if scene := bench.scene:
+            parameters = scene.episode.parameters
+            sizes = np.abs(scene.moment.grads(np.arange(parameters.count), cleared=False).value)
+            if sizes.any():
+                self.picker.choose(parameters, int(sizes.argmax()))
+            else:
+                bench.say("No parameter has a gradient here. a goes to an update.")
+
+    def _ask(self, bench: "Workbench") -> None:
+        from ..engine.debugger.expressions import target
+
+        if not (scene := bench.scene):
+            return
+        parameters = scene.episode.parameters
+
+        def choose(text: str) -> None:
+            try:
+                whole = parameters.get(text.strip())
+                node = target(scene.debugger, text).node if whole is None else int(whole.min())
+                if node >= parameters.count:
+                    raise CommandError(f"{text:.40} is not a parameter")
+            except MicrogptError as error:
+                bench.say(str(error), "bad")
+            else:
+                self.picker.choose(parameters, node)
+
+        bench.prompt = Prompt(
+            "parameter, such as wte[4][0]: ",
+            choose,
+            self._asked,
+            lambda before: () if before else parameters,
+        )
+
+
+def make() -> View:
+    return AdamView()
