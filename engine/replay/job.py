@@ -60,8 +60,9 @@ class Job:
 
     def uniform(self, index: int) -> float:
         """The random number for the run's draw number `index`, from 0."""
-        while len(self._uniforms) <= index:
-            self._uniforms.append(self._rng.random())
+        with self._lock:
+            while len(self._uniforms) <= index:
+                self._uniforms.append(self._rng.random())
         return self._uniforms[index]
 
     def training_tape(self, progress: Progress = silent) -> Tape:

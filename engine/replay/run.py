@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from random import Random
+from threading import Lock
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Run(Timeline):
         self.job, self.edits, self.title = job, tuple(edits), job.dataset.name
         self.trainer: Trainer = Trainer(job, self.edits, base.trainer if base else None)
         self._samples: list[Sample] = []
+        self._sampling = Lock()
         self._kept: dict[int, Episode] = {}
 
     def edited(self, edits: Sequence[Edit]) -> "Run":
@@ -110,10 +112,12 @@ class Run(Timeline):
             temperature = self.job.settings.temperature
         return Sampler(self.job, moment.weights, temperature, index, edits)
 
-    def previews(self, moment: Moment, temperature: float | None = None) -> Iterator[str]:
-        """Endless samples from the weights at a moment. Each has the same luck every time, so
-        that only the weights change it."""
-        sampler = self.sampler(moment, temperature)
+    def previews(
+        self, moment: Moment, temperature: float | None = None, tokens: Sequence[int] = ()
+    ) -> Iterator[str]:
+        """Endless samples from the weights at a moment, that begin with these tokens. Each has
+        the same luck every time, so that only the weights change it."""
+        sampler = replace(self.sampler(moment, temperature), given=dict(enumerate(tokens)))
         for number in count():
             sample = sampler.generate(self._side_stream(number).random)
             if sample.faulty:
@@ -126,10 +130,11 @@ class Run(Timeline):
         tokens: Sequence[int],
         temperature: float | None = None,
         progress: Progress = silent,
+        which: int = 0,
     ) -> Replayed:
-        """A sample from the weights at a moment that begins with these tokens, after BOS."""
+        """One of `previews`, operation by operation."""
         sampler = replace(self.sampler(moment, temperature), given=dict(enumerate(tokens)))
-        return sampler.episode(sampler.generate(self._side_stream(0).random, progress), 1)
+        return sampler.episode(sampler.generate(self._side_stream(which).random, progress), 1)
 
     def _side_stream(self, number: int) -> Random:
         return Random(f"{self.job.settings.seed} preview {number}")
@@ -165,7 +170,9 @@ class Run(Timeline):
     def _drawn(self, wanted: int, progress: Progress) -> list[Sample]:
         """The first samples; fewer than wanted if a fault ends the run."""
         samples = self._samples
-        if self.trainer.reach(self.num_iterations, progress):
+        if not self.trainer.reach(self.num_iterations, progress):
+            return []
+        with self._sampling:
             uniforms = map(self.job.uniform, count(sum(len(s.uniforms) for s in samples)))
             while len(samples) < wanted and not (samples and samples[-1].faulty):
                 progress("sampling", len(samples), wanted)

@@ -58,4 +58,15 @@ def temperature(debugger: Debugger, text: str) -> Result:
     except (ValueError, InputError):
         raise CommandError(f"the temperature must be 0 or more, not {text!r:.40}") from None
     now = run.job.settings.temperature if debugger.temperature is None else debugger.temperature
+    if isinstance(debugger.timeline, Prompt):
+        _complete_again(debugger, debugger.timeline)
     return Result({"temperature": now}, f"temperature {now:g}", routine=True)
+
+
+def _complete_again(debugger: Debugger, old: Prompt) -> None:
+    """Redo an open prompt at the debugger's temperature, keeping the place as well as can be."""
+    aside = Prompt(old.run, old.left_at, old.text, debugger.temperature, debugger.progress)
+    end, moment = last_moment(aside.only), debugger.moment
+    draws = aside.only.draw_events[moment.draw.position :] if moment.draw else [moment.event]
+    debugger.timeline, debugger.selected = aside, None
+    debugger.move_to(end.at(min([*draws, end.event])))
