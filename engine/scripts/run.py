@@ -73,7 +73,9 @@ class ScriptRun(Timeline):
         return np.array([seen.loss for seen in self._history if seen.loss is not None])
 
     def docs(self) -> Iterator[str | None]:
-        return (seen.doc for seen in self._history if seen.loss is not None)
+        for index, seen in enumerate(self._history):
+            if seen.loss is not None:
+                yield self._kept.get(index, seen).doc
 
     def episode(self, index: int, progress: Progress = silent) -> Episode | None:
         if kept := self._kept.get(index):
