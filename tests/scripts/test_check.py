@@ -142,6 +142,7 @@ def test_a_warning_alone_exits_0(folder):
     [
         (b"x = (\n", "script.py:1: syntax error"),
         (b"print('hello')\n", "no Value class"),
+        (b"input('which?')\n", "from the keyboard"),
         (b"\0\1\2", "script.py"),
         (corpus.value_class("tuples").encode() + b"Value(1) + 2\n", "no backward pass"),
     ],

@@ -11,7 +11,6 @@ import pytest
 
 from microgpt_tui.engine.errors import MicrogptError, NeedsConsent
 from microgpt_tui.engine.recording.variables import lookup
-from microgpt_tui.engine.scripts.child import watcher
 
 from ..support import COMMAND, assert_hash, assert_recorded, recording, run_cli
 from . import corpus
@@ -121,10 +120,10 @@ def test_gradients_left_by_an_update_are_carried(folder, debug):
     assert list(second.backward.initial[: first.parameters.count]) == list(first.update.left)
 
 
-@pytest.mark.parametrize("name", CORRECT)
+@pytest.mark.parametrize("name", [name for name in CORRECT if "trial" not in name])
 def test_recording_changes_no_loss(folder, debug, name):
     script = corpus.write(folder, CORRECT[name], num_steps=3, block_size=3, num_samples=0)
-    alone = subprocess.run([COMMAND[0], script], input="", capture_output=True, text=True).stdout
+    alone = corpus.run_alone(script)
     debugger = debug(script)
     assert "fault" not in debugger.execute("goto end").data
     assert list(debugger.timeline.losses) == corpus.printed(alone, "losses")
@@ -134,7 +133,7 @@ def test_recording_changes_no_loss(folder, debug, name):
 def test_a_long_validation_pass_is_left_out(folder, debug):
     edits = VALIDATION | {"validate(2)": "validate(40)"}
     episode = debug(corpus.write(folder, edits)).moment.episode
-    assert len(episode.graph) < watcher.TRIM_AT / 2
+    assert len(episode.graph) < 10_000
     assert_every_part_is_found(episode)
 
 
@@ -161,6 +160,7 @@ def test_a_plain_mlp(folder, debug):
     debugger = debug(corpus.write(folder, style="closures", model="mlp"))
     episode = debugger.moment.episode
     assert episode.parameters.count == episode.phases["adam"] == 17
+    assert list(episode.parameters)[:2] == ["model.layers0_0.w", "model.layers0_0.b"]
     assert episode.anatomy.attention is episode.moments is episode.vocabulary is None
     assert debugger.execute("goto end").data["iteration"] == 5
 

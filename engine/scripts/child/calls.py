@@ -81,7 +81,10 @@ class CallTake(Take):
             code = frame.f_code
             if (arguments := self._entered.get(id(code))) is not None:
                 for name in code.co_varnames[: code.co_argcount]:
-                    if (argument := arguments.get(name)) is data or type(argument) is FunctionType:
+                    given = arguments.get(name)
+                    if given is data or type(given) is FunctionType:
+                        break
+                    if type(given) is list and id(data) in map(id, given):
                         break
                 else:
                     return Call(code, frame.f_lineno, maker.f_code, arguments, frame.f_globals)

@@ -79,9 +79,10 @@ class Checker(Job):
                 ids = (take.index.get(id(node)) for node in record.group.nodes)
                 initial = tape.backward.initial
                 met = [g if i is None or initial[i] == g else 0 for g, i in zip(met, ids)]
+            record.carried = {i: old for i, old in record.carried.items() if met[i]}
             record.carried |= {i: (met[i], self._iterations) for i in record.just_moved if met[i]}
             record.just_moved = set()
-            record.felt |= {i: g for i, g in enumerate(self._grads(record)) if abs(g) > FELT}
+            record.felt = {i: g for i, g in enumerate(self._grads(record)) if abs(g) > FELT}
         if isinstance(take, CallTake) and tape:
             self._recorded += len(take.made) > TOY
             self._nodes += len(take.made)

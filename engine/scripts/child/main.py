@@ -80,7 +80,9 @@ class Host:
     def _crash(self, error: BaseException) -> Crash | None:
         if isinstance(error, SystemExit) and error.code in (None, 0):
             return None
-        if isinstance(error, EOFError) and self._prompts and self.watcher:
+        if isinstance(error, EOFError) and self._prompts:
+            if not (self.watcher and self.watcher.has_begun):
+                self.job.refuse("it needs an answer from the keyboard before its first operation")
             return None
         steps = [
             step for step in traceback.extract_tb(error.__traceback__) if is_own(step.filename)

@@ -45,7 +45,7 @@ def find_weights(found: Members, kind: NodeClass, known: set[str] | None) -> lis
             continue
         declared = "state_dict" in path[:-1]
         name = _name(path[path.index("state_dict") + 1 :] if declared else path)
-        plausible = not NOT_WEIGHTS.search(name.rpartition(".")[2].rstrip("0123456789"))
+        plausible = not NOT_WEIGHTS.search(name.rpartition(".")[2].rstrip("0123456789_"))
         if declared or id(nodes[0]) in trained or (plausible if known is None else name in known):
             rank = not declared, -len(nodes), len(path) == 1 and not shape
             candidates.append((rank, place, Group(name, shape or (1,), nodes)))
@@ -120,4 +120,8 @@ def _block(value: Any, kind: NodeClass) -> tuple[tuple[int, ...], list[Node]]:
 def _name(path: Path) -> str:
     """`layers[0].w` is called `layers0.w`, which an expression can index."""
     parts = path[1:] if path[0] == "self" and len(path) > 1 else path
-    return "".join(str(p) if isinstance(p, int) else f".{p}" for p in parts).lstrip(".")
+    name = ""
+    for part in parts:
+        joint = "." if isinstance(part, str) else "_" * name[-1:].isdigit()
+        name += f"{joint}{part}"
+    return name.lstrip(".")

@@ -66,31 +66,28 @@ def inside_model(frame: FrameType | None) -> bool:
 
 
 def members(frame: FrameType | None, leaf: type) -> Iterator[tuple[Path, Any]]:
-    """Every variable and everything inside one, shallowest first, then outermost first.
+    """Every variable and everything inside one, outermost and oldest first.
 
     Lists of plain values or of `leaf` come whole.
     """
     frames = [*own_frames(frame)][::-1]
     spaces = {id(own.f_globals): own.f_globals for own in frames}
     spaces |= {id(space): space for space in [own.f_locals for own in frames]}
-    waiting: deque[tuple[Path, Any]] = deque(
-        ((name,), value)
-        for space in spaces.values()
-        for name, value in list(space.items())
-        if name.isidentifier() and not name.startswith("__")
-    )
     opened: dict[int, object] = {}
-    while waiting:
-        path, value = waiting.popleft()
-        yield path, value
-        if id(value) not in opened and len(path) < DEEPEST and not isinstance(value, leaf):
-            opened[id(value)] = value
-            waiting.extend(((*path, key), part) for key, part in _parts(value, leaf))
+    for name, variable in [item for space in spaces.values() for item in space.items()]:
+        waiting: deque[tuple[Path, Any]] = deque([((name,), variable)])
+        while waiting and name.isidentifier() and not name.startswith("__"):
+            path, value = waiting.popleft()
+            yield path, value
+            if id(value) not in opened and len(path) < DEEPEST and not isinstance(value, leaf):
+                opened[id(value)] = value
+                waiting.extend(((*path, key), part) for key, part in _parts(value, leaf))
 
 
 def named(found: list[tuple[Path, Any]], names: Container[str]) -> Iterator[Any]:
-    """The members that are called one of these names, in either case."""
-    return (value for path, value in found if str(path[-1]).lower() in names)
+    """The members that are called one of these names, in either case; shallowest first."""
+    called = [(path, value) for path, value in found if str(path[-1]).lower() in names]
+    return (value for _, value in sorted(called, key=lambda member: len(member[0])))
 
 
 def _parts(value: Any, leaf: type) -> list[tuple[str | int, Any]]:

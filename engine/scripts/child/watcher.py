@@ -24,8 +24,15 @@ from .take import Take
 
 BACKWARD = re.compile(r"backwards?(_pass)?|back_?prop(agate|agation)?")
 TRIM_AT = 150_000
-"""Past this many nodes, finished passes that no backward will use are dropped from a recording."""
+"""Past this many nodes, a validation pass is dropped from a recording."""
 MOST_NODES = 4_000_000
+
+Way = tuple[tuple[int, int], ...]
+
+
+def _way_to(frame: FrameType) -> Way:
+    """Which lines of the script are running."""
+    return tuple((id(own.f_code), own.f_lineno) for own in own_frames(frame))
 
 
 class Stage(Enum):
@@ -45,13 +52,16 @@ class Watcher:
         self._episode = Finished()
         self._names: set[str] | None = None
         self._latest: Node = None
-        self._opening: tuple[tuple[int, int], ...] = ()
-        self._trains: dict[tuple[tuple[int, int], ...], bool] = {}
+        self._opening: Way = ()
+        self._trains: dict[Way, bool] = {}
+        """Whether the episodes that opened each way have all been iterations."""
         self._backward_at: dict[FrameType, int] = {}
         self._sentinels: list[Node] = []
         """A few of the weights, watched for an update; `_held` has their data from before it."""
         self._held: list[Any] = []
         self._trim_at, self._past_start = TRIM_AT, False
+        self._set_aside: list[Group] | None = None
+        """The weights of a recording that waits for a validation pass to end."""
         self._draw_certain = True
         self._collector = Collector()
         own_folders.append(os.path.dirname(kind.constructor.code.co_filename))
@@ -64,10 +74,14 @@ class Watcher:
         self._sentinels = [node for group in groups for node in (group.nodes[0], group.nodes[-1])]
         return groups
 
+    @property
+    def has_begun(self) -> bool:
+        return self.stage is not Stage.SETUP
+
     def end(self, crash: Crash | None) -> None:
         """The script has stopped."""
         self.kind.on_creation(None)
-        if self.stage is Stage.SETUP:
+        if not self.has_begun:
             return
         self._episode.crash = crash
         if self.stage is Stage.FORWARD and True in self._trains.values():
@@ -95,7 +109,8 @@ class Watcher:
         if self.take:
             if len(self.take.made) >= self._trim_at:
                 self._trim(self.take, frame)
-            self.take.note(node, given, frame)
+            if self.take:
+                self.take.note(node, given, frame)
 
     def _after_backward(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
         if self._has_updated() or not self._before_update(frame):
@@ -121,7 +136,7 @@ class Watcher:
         return onward and not inside_model(frame)
 
     def _trim(self, take: Take, frame: FrameType) -> None:
-        """At the start of a document, begin again if those before it are finished with."""
+        """At the start of a document, stop recording if those before it are finished with."""
         if len(take.made) > MOST_NODES:
             self.job.refuse(f"one iteration makes more than {MOST_NODES:,} nodes")
         position = lookup(frame, *POSITION)
@@ -129,12 +144,33 @@ class Watcher:
         self._past_start = position != 0
         if starting and not self._episode.draws and take.mostly_dead(frame):
             take.stop()
-            self.take, self._trim_at = self.job.take(self.kind, take.weights, frame), TRIM_AT // 5
+            self._sit_out(take.weights, frame)
         elif starting:
             self._trim_at = min(2 * len(take.made), MOST_NODES)
 
+    def _sit_out(self, weights: list[Group], start: FrameType) -> None:
+        """Record nothing until the model's first operation is reached by another way."""
+        assert start.f_back
+        way, code, instruction = _way_to(start), start.f_back.f_code, start.f_back.f_lasti
+
+        def waiting(node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
+            caller = frame.f_back
+            is_first = caller and caller.f_lasti == instruction and caller.f_code is code
+            if is_first and _way_to(frame) != way:
+                self._rejoin(frame)
+                self._in_forward(node, given, frame)
+
+        self.take, self._set_aside = None, weights
+        self.kind.on_creation(waiting)
+
+    def _rejoin(self, frame: FrameType) -> None:
+        if self._set_aside is not None:
+            self.take, self._set_aside = self.job.take(self.kind, self._set_aside, frame), None
+            self._trim_at, self._past_start = TRIM_AT, False
+            self._resume()
+
     def _open(self, frame: FrameType) -> None:
-        self._opening = tuple((id(own.f_code), own.f_lineno) for own in own_frames(frame))
+        self._opening, self._set_aside = _way_to(frame), None
         self._episode, self._trim_at, self._past_start = Finished(), TRIM_AT, False
         if self.job.wants(self._trains.get(self._opening, False)):
             self.take = self.job.take(self.kind, self._weights(frame), frame)
@@ -195,6 +231,7 @@ class Watcher:
         if self.stage is not Stage.FORWARD or self._episode.is_sample:
             self._close()
             self._open(frame)
+        self._rejoin(frame)
         self.stage = Stage.BACKWARD
         self.kind.on_creation(None)
         doc = lookup(frame, "doc")

@@ -27,7 +27,7 @@ class Record:
     data: list[float]
     iterations: int = 0
     felt: dict[int, float] = field(default_factory=dict)
-    """Gradients since the last update."""
+    """The latest gradients, until an update comes."""
     due: dict[int, float] = field(default_factory=dict)
     """Gradients that an update has had the chance to act on."""
     moved: set[int] = field(default_factory=set)

@@ -90,7 +90,9 @@ def line_of(script, text):
 def run_alone(script, *arguments):
     """What the script prints when Python runs it."""
     command = [sys.executable, script, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
+    return subprocess.run(
+        command, input="no", capture_output=True, encoding="utf-8", check=True
+    ).stdout
 
 
 def printed(output, what):

@@ -91,6 +91,11 @@ CORRECT = {
         "        p.grad = 0\n": "",
         BACKWARD: "    for p in params:\n        p.grad = 0\n" + BACKWARD,
     },
+    "cleared after a trial backward": {
+        "        p.grad = 0\n": "",
+        BACKWARD: "    (params[0] * params[1]).backward()\n"
+        "    for p in params:\n        p.grad = 0\n" + BACKWARD,
+    },
     "warm-up": {"lr_t = learning_rate * (1 - step / num_steps)": "lr_t = 0.001 * step"},
     "clipping": {
         BACKWARD: BACKWARD
