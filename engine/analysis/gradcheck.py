@@ -85,6 +85,8 @@ def gradcheck(
         return timeline.loss_with(episode, node, data)
 
     analytic = float(episode.backward.grad[node])
+    if not math.isfinite(analytic):
+        raise CommandError(f"this gradient is {analytic}, so there is no slope to set beside it")
     slope, error, has_corner = measure(loss_at, float(episode.graph.data[node]))
     if has_corner:
         return Check(analytic, slope, error, Verdict.KINK, _relu_at_kink(episode, node, slope))
