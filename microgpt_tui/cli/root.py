@@ -15,6 +15,7 @@ from .output import note
 from .reopen import reopen
 from .screen import show
 from .scripts import check, new, run
+from .tour import tour
 from .train import train
 
 EXAMPLES = """\b
@@ -56,6 +57,7 @@ root.add_command(reopen)
 root.add_command(run)
 root.add_command(check)
 root.add_command(new)
+root.add_command(tour)
 
 
 def main() -> None:

@@ -42,6 +42,12 @@ def _theme(bench: "Workbench", name: str) -> None:
     bench.theme = Theme(name == "light" if name else not bench.theme.light, bench.theme.depth)
 
 
+def _tour(bench: "Workbench", text: str) -> None:
+    from ..tour.guide import tour_command
+
+    tour_command(bench, text)
+
+
 SCREEN_COMMANDS = {
     found.usage.split()[0]: found
     for found in [
@@ -49,6 +55,7 @@ SCREEN_COMMANDS = {
         ScreenCommand("inspect EXPR", "open a node in the inspector", _inspect),
         ScreenCommand("theme [dark|light]", "change the colours", _theme),
         ScreenCommand("play", "play or pause", lambda bench, text: bench.player.toggle()),
+        ScreenCommand("tour [CHAPTER|end]", "start or resume the guided tour, or end it", _tour),
         ScreenCommand("quit", "leave the debugger", lambda bench, text: bench.quit()),
     ]
 }

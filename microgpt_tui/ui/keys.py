@@ -90,6 +90,7 @@ GROUPS: dict[str, list[Key]] = {
         Key(("tab",), "panel", "next panel", lambda bench: bench.cycle(1), footer=6),
         Key(("shift+tab",), "", "previous panel", lambda bench: bench.cycle(-1)),
         Key(("z",), "zoom", "zoom the panel", lambda bench: bench.toggle_zoom(), footer=10),
+        Key(("t",), "", "start or resume the guided tour", "tour"),
         Key(("T",), "", "dark or light", "theme"),
         Key(
             ("p", "ctrl+p"), "", "palette: search every action", lambda bench: bench.host.palette()

@@ -20,6 +20,7 @@ class Prompt:
     """What could come next, given the text before the word being typed."""
     text: str = ""
     changed: Callable[[str], None] = lambda text: None
+    if_empty: Callable[[], None] = lambda: None
 
     def __post_init__(self) -> None:
         self._caret, self._recalled, self._draft = len(self.text), len(self.history), ""

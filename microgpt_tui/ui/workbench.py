@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from ..drawing.canvas import Rect, Sheet
 from ..drawing.theme import Theme
@@ -21,6 +21,9 @@ from .popups import Popup, Question, TextPopup
 from .prompt import Prompt
 from .scene import Scene
 from .session import Session
+
+if TYPE_CHECKING:
+    from ..tour.guide import Guide
 
 
 class Host(Protocol):
@@ -58,6 +61,8 @@ class Workbench:
         self.popup: Popup | None = None
         self.guide: Popup | None = None
         """Docked above the footer, with first pick of the keys: the tour."""
+        self.tour: Guide | None = None
+        """From the tour's start to its end, even while its card is put away."""
         self.prompt: Prompt | None = None
         self.message = ("", "")
         """Text and style, shown until the next key."""
@@ -91,14 +96,33 @@ class Workbench:
         for line in commands:
             self.run(line, repeats=len(commands) + 1)
 
+    def switch(
+        self, name: str, make: Callable[[Progress], Debugger], then: Callable[[], None]
+    ) -> None:
+        """Show another debugger, and leave the one that was on show open."""
+
+        def work(progress: Progress) -> None:
+            self._debugger = make(progress)
+            self._debugger.screenshot = lambda: self.sheet.svg(self.title)
+
+        def done(future: Future[None]) -> None:
+            if not future.exception():
+                self.scene, self._trail = None, []
+            if self._outcome(future, ""):
+                then()
+
+        self.session.submit(name, work, done)
+
     def close(self) -> None:
         self.session.close()
         self.background.close()
+        if self.tour:
+            self.tour.close()
         if self._debugger:
             self._debugger.close()
 
     def quit(self) -> None:
-        if self.scene and self.scene.debugger.unsaved:
+        if self.scene and (self.tour or self.scene.debugger).unsaved:
             self.popup = Question(
                 "Quit and lose your edits? (:save FILE keeps them)", self.host.leave
             )
@@ -244,6 +268,8 @@ class Workbench:
                 if prompt.history[-1:] != [prompt.text]:
                     prompt.history.append(prompt.text)
                 prompt.submit(prompt.text)
+            elif key == "enter":
+                prompt.if_empty()
         else:
             prompt.press(key)
 

@@ -1,0 +1,1 @@
+"""The guided tour: chapters of data, played on the real debugger."""

@@ -1,0 +1,168 @@
+"""The tour on the screen: its keys, and lending the workbench a page's debugger."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ..drawing.canvas import Canvas
+from ..engine.debugger.command import whole_number
+from ..engine.debugger.debugger import Debugger
+from ..engine.errors import CommandError
+from ..engine.progress import Progress
+from ..engine.replay.edits import Edit
+from ..ui.popups import Question
+from ..ui.prompt import Prompt
+from ..ui.scene import Scene
+from .book import Page, chapters, pages
+from .card import Card
+from .course import Course, Stage
+
+if TYPE_CHECKING:
+    from ..ui.workbench import Workbench
+
+ROOMY = 36
+"""With fewer rows than this, only the panel that a page is about is shown."""
+
+
+def tour_command(bench: "Workbench", text: str) -> None:
+    if text == "end":
+        if not bench.tour:
+            raise CommandError("the tour isn't running; t starts it")
+        bench.tour.end()
+    elif bench.scene:
+        number = whole_number(text, "the chapter", high=len(chapters())) if text else None
+        bench.tour = bench.tour or Guide(bench, bench.scene.debugger)
+        bench.tour.enter(chapters()[number - 1].pages[0] if number else None)
+
+
+class Guide(Card):
+    def __init__(self, bench: "Workbench", theirs: Debugger) -> None:
+        super().__init__()
+        self.bench, self.course = bench, Course(theirs.builtin)
+        self._theirs, self._their_view = theirs, bench.view_name
+        self._page = pages()[0]
+        """The page on show, or on its way."""
+        self._staged: Stage | None = None
+        """The latest stage; `stage` becomes this once the screen has caught up."""
+        self._edits_left: tuple[Edit, ...] | None = None
+        """While the user explores: the edits that the tour had made."""
+        self._checked: Scene | None = None
+
+    @property
+    def unsaved(self) -> bool:
+        return self._theirs.unsaved or self._edited_meanwhile
+
+    @property
+    def _edited_meanwhile(self) -> bool:
+        if self._edits_left is None:
+            return False
+        return self.stage.debugger.unsaved and self.stage.debugger.edits != self._edits_left
+
+    def enter(self, page: Page | None) -> None:
+        """With no page, the one that was left."""
+        self._unless_edits_matter(lambda: self._turn_to(page or self._page))
+
+    def explore(self) -> None:
+        self.bench.guide, self.bench.zoomed = None, False
+        self._edits_left = self.stage.debugger.edits
+        self.bench.say("Explore freely: t returns to the tour, and :tour end to your own run.")
+
+    def end(self) -> None:
+        def give_back(progress: Progress) -> Debugger:
+            self._close_course()
+            return self._theirs
+
+        def done() -> None:
+            self.bench.guide = self.bench.tour = None
+            self.bench.show(self._their_view)
+            self.bench.say("This is your own run again. ? lists every key.")
+
+        self._unless_edits_matter(lambda: self.bench.switch("tour end", give_back, done))
+
+    def close(self) -> None:
+        self._close_course()
+        self._theirs.close()
+
+    def press(self, key: str, bench: "Workbench") -> bool:
+        stage, page = self.stage, self._page
+        waiting = bool(stage.ask) and stage.page is page
+        if key in ("escape", "t"):
+            self.explore()
+        elif key == "backspace":
+            self._turn_to(pages()[max(0, pages().index(page) - 1)])
+        elif key in ("<", ">"):
+            number = page.chapter + (1 if key == ">" else -(page.number == 1))
+            self._turn_to(chapters()[max(1, min(number, len(chapters()))) - 1].pages[0])
+        elif key in ("pageup", "pagedown"):
+            return super().press(key, bench)
+        elif waiting and key in [str(i + 1) for i in range(len(page.choices))]:
+            self._reply(key)
+        elif key != "enter":
+            return False
+        elif waiting:
+            self._take_reply()
+        elif page is pages()[-1]:
+            self.end()
+        else:
+            self._turn_to(pages()[pages().index(page) + 1])
+        return True
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        """Whatever the user does ends in a new scene, so this is where a goal is noticed."""
+        stage, bench = self.stage, self.bench
+        if scene is not self._checked and not bench.session.meter and stage is self._staged:
+            self._checked = scene
+            if stage.solved:
+                bench.host.post(lambda: self._play(lambda p: self.course.finish(stage, p)))
+        super().draw(canvas, scene)
+
+    def _take_reply(self) -> None:
+        page = self._page
+        if page.answer or page.types:
+            label = "Your answer: " if page.answer else "Your text: "
+            self.bench.prompt = Prompt(label, self._reply, if_empty=lambda: self._reply(None))
+        else:
+            self._reply(None)
+
+    def _reply(self, reply: str | None) -> None:
+        stage = self.stage
+        self._play(lambda progress: self.course.reply(stage, reply, progress))
+
+    def _turn_to(self, page: Page) -> None:
+        self._page = page
+        self._play(lambda progress: self.course.open(page, progress))
+
+    def _play(self, make: Callable[[Progress], Stage]) -> None:
+        def work(progress: Progress) -> Debugger:
+            old, self._staged = self._staged, make(progress)
+            if old and old.debugger is not self._staged.debugger:
+                self.course.discard(old)
+            return self._staged.debugger
+
+        self.bench.switch(f"tour {self._page.chapter}.{self._page.number}", work, self._show)
+
+    def _show(self) -> None:
+        assert self._staged
+        bench, page = self.bench, self._staged.page
+        self.stage, self._edits_left, self.row.index = self._staged, None, 0
+        bench.guide, bench.popup, bench.untouched = self, None, False
+        bench.player.playing = False
+        bench.show(page.view)
+        view, sheet = bench.view, bench.draw(bench.sheet.width, bench.sheet.height)
+        for panel in view.panels:  # drawing has settled which panels this phase has
+            panel.release()
+        wanted = getattr(view, page.focus, None)
+        view.focus = view.panels.index(wanted) if wanted in view.panels else 0
+        bench.zoomed = bool(wanted) and sheet.height < ROOMY
+        self.course.run.start()
+
+    def _unless_edits_matter(self, act: Callable[[], None]) -> None:
+        if self._edited_meanwhile:
+            question = "Lose the edits that you made while exploring? (:save FILE keeps them)"
+            self.bench.popup = Question(question, act)
+        else:
+            act()
+
+    def _close_course(self) -> None:
+        if self._staged:
+            self.course.discard(self._staged)
+        self.course.close()
