@@ -1,9 +1,11 @@
 """A plain search: visit every event of a small run, and note in Python what holds there."""
 
+import inspect
 from functools import cache
 
 from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.debugger.whereabouts import goto_command
+from microgpt_tui.engine.model import gpt
 from microgpt_tui.engine.recording.backward import Status
 from microgpt_tui.engine.recording.episode import Phase
 from microgpt_tui.engine.recording.moment import Moment
@@ -87,8 +89,8 @@ NUMBERS = {
     "wpe[2][1]": lambda m: m.value(13),
     "wte[2][1].grad": lambda m: gradient(m, 5),
     "lm_head[0][1].grad": lambda m: gradient(m, 15),
-    "wte[1][0].m": lambda m: float(m.moments.m[2]),
-    "wte[2][0].v": lambda m: float(m.moments.v[4]),
+    "wte[1][0].m": lambda m: m.moments and float(m.moments.m[2]),
+    "wte[2][0].v": lambda m: m.moments and float(m.moments.v[4]),
     "max(abs(wpe.grad))": lambda m: largest_gradient(m, "wpe"),
     "wte[token][0]": lambda m: None if m.token is None else m.value(2 * m.token),
     "attention[0][0][1][0]": lambda m: attention(m, 1, 0),
@@ -110,6 +112,24 @@ WORDS = {
 @cache
 def column(run, text):
     return [(NUMBERS | WORDS)[text](moment) for moment in moments(run)]
+
+
+def line_of(source):
+    (line,) = [i for i, text in enumerate(inspect.getsourcelines(gpt)[0], 1) if source in text]
+    return line
+
+
+def firsts(visits):
+    """Where each thing that isn't None first appears."""
+    return sorted({visit: i for i, visit in reversed(list(enumerate(visits))) if visit}.values())
+
+
+def visit(moment, line):
+    for frame in moment.stack:
+        if frame.site.line == line and frame.call is not None:
+            call = moment.episode.trace.calls[frame.call]
+            return moment.key[:2], frame.call, call.visit_of(moment.mark)
+    return None
 
 
 def turns_true(truths):

@@ -1,6 +1,5 @@
 """`continue` and `reverse-continue`, against a plain event-by-event search."""
 
-import inspect
 import math
 import operator
 
@@ -8,11 +7,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from microgpt_tui.engine.model import gpt
 from microgpt_tui.engine.recording.episode import Phase
 from microgpt_tui.engine.recording.variables import lookup
 
-from .plain import NUMBERS, RUNS, WORDS, assert_stops, column, moments, run_called, turns_true
+from .plain import (
+    NUMBERS,
+    RUNS,
+    WORDS,
+    assert_stops,
+    column,
+    firsts,
+    line_of,
+    moments,
+    run_called,
+    turns_true,
+    visit,
+)
 
 SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 SIGNS |= {"==": operator.eq, "!=": operator.ne}
@@ -21,14 +31,10 @@ FORMS = {
     "abs({})": abs,
     "-{}": operator.neg,
     "1 - 3 * {}": lambda x: 1 - 3 * x,
+    "{} ** 2": lambda x: x**2 if abs(x) < 1e150 else None,
     "1 / {}": lambda x: 1 / x if x else None,
     "min({}, 0.1)": lambda x: min(x, 0.1),
 }
-
-
-def line_of(source):
-    (line,) = [i for i, text in enumerate(inspect.getsourcelines(gpt)[0], 1) if source in text]
-    return line
 
 
 @st.composite
@@ -107,19 +113,6 @@ def test_a_watchpoint_on_a_row_stops_for_each_of_its_numbers():
 def test_a_phase_stops_at_its_first_event(phase):
     expected = [i for i, m in enumerate(moments("plain")) if (m.phase, m.event) == (phase, 1)]
     check("plain", [f"break {phase}"], expected, most=100)
-
-
-def firsts(visits):
-    """Where each thing that isn't None first appears."""
-    return sorted({visit: i for i, visit in reversed(list(enumerate(visits))) if visit}.values())
-
-
-def visit(moment, line):
-    for frame in moment.stack:
-        if frame.site.line == line and frame.call is not None:
-            call = moment.episode.trace.calls[frame.call]
-            return moment.key[:2], frame.call, call.visit_of(moment.mark)
-    return None
 
 
 @pytest.mark.parametrize(

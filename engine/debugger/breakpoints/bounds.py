@@ -21,11 +21,12 @@ from ..expressions.interpreter import FUNCTIONS, Interpreter, over_rows
 from ..expressions.operations import ARITHMETIC, REDUCTIONS
 from ..expressions.syntax import Expression, names_in
 from ..expressions.values import Numbers, Reference
-from .outline import AXES, KIND_OPS, KNOWN_NAMES, Cells, Outline
+from .outline import AXES, KIND_OPS, KNOWN_NAMES, SLACK, Cells, Outline
 
 CONSTANTS = {"BOS", *FUNCTIONS}
 FLEETING = {"loss", "token", "position"}
 """An outline knows their values, but some events don't have them."""
+TINY = np.finfo(float).tiny
 HELD_BY = {"attention": "attn_weights", "keys": "k", "values": "v"}
 
 
@@ -80,12 +81,14 @@ class _Bounder:
                 return Bounds(-high, -low, sure)
             case ast.BinOp(a, ast.Add() | ast.Sub() | ast.Mult() | ast.Div() as op, b):
                 return _arithmetic(type(op), self.bounds(a), self.bounds(b))
+            case ast.BinOp(base, ast.Pow(), ast.Constant(2)):
+                low, high, _ = _absolute(self.bounds(base))
+                return Bounds(low * low / SLACK - TINY, high * high * SLACK + TINY, NEVER)
             case ast.Compare(first, signs, rest):
                 sides = [self.bounds(side) for side in (first, *rest)]
                 return _joined(True, list(map(_compared, signs, sides, sides[1:])))
             case ast.Call(ast.Name("abs"), [operand]):
-                low, high, sure = self.bounds(operand)
-                return Bounds(np.maximum(np.maximum(low, -high), 0), np.maximum(-low, high), sure)
+                return _absolute(self.bounds(operand))
             case ast.Call(ast.Name("min" | "max" as name), [_, *_] as items):
                 return _extreme(REDUCTIONS[name], [self.bounds(item) for item in items])
         return ANYTHING
@@ -121,6 +124,8 @@ class _Bounder:
 
     def _variable(self, tree: ast.expr) -> Bounds:
         """Any part of a variable lies within the range of all the nodes that it ever holds."""
+        if isinstance(tree, ast.Name) and tree.id == "v":  # Adam has a plain v of its own
+            return ANYTHING
         field = "data"
         while isinstance(tree, ast.Attribute | ast.Subscript):
             field, tree = tree.attr if isinstance(tree, ast.Attribute) else field, tree.value
@@ -130,7 +135,7 @@ class _Bounder:
         tape = job.training_tape()
         held = [b.value for _, b in tape.trace.history.get(HELD_BY.get(tree.id, tree.id), [])]
         nodes = [Nodes(value.nested).flat for value in held if isinstance(value, Marks)]
-        if not held or len(nodes) < len(held) or tree.id == "v":  # Adam has a v of its own
+        if not held or len(nodes) < len(held):
             return ANYTHING
         slots = np.unique(np.concatenate(nodes))
         if (slots < job.parameters.count).any() or (tape.program.code[slots, 0] == SELECT).any():
@@ -141,6 +146,10 @@ class _Bounder:
 
 def _has_fields(tree: ast.expr) -> bool:
     return any(isinstance(part, ast.Attribute) for part in ast.walk(tree))
+
+
+def _absolute(a: Bounds) -> Bounds:
+    return Bounds(np.maximum(np.maximum(a.low, -a.high), 0), np.maximum(-a.low, a.high), a.sure)
 
 
 def _negated(a: Bounds) -> Bounds:

@@ -8,10 +8,10 @@ import numpy as np
 
 from ...errors import CommandError
 from ...recording.episode import Phase
-from ...recording.trace import Trace
+from ...recording.trace import Marks, Trace
 from ..command import did_you_mean, whole_number
-from ..expressions.catalogue import Catalogue, parsed
-from .places import Function, Line, PhasePlace, Place, Variable, update_lines
+from ..expressions.catalogue import Catalogue, parsed, working_names
+from .places import Function, Line, PhasePlace, Place, Variable, Working, update_lines
 
 if TYPE_CHECKING:
     from ..debugger import Debugger
@@ -26,6 +26,10 @@ def find_place(debugger: "Debugger", word: str) -> Place:
     if word in PHASES:
         return PhasePlace(word)
     catalogue = Catalogue(debugger)
+    for episode in catalogue.episodes():
+        held = (binding.value for _, binding in episode.trace.history.get(word, []))
+        if word in working_names(episode) and not any(isinstance(x, Marks) for x in held):
+            return Working(word)
     if word in catalogue.variables():
         return Variable(word)
     functions = {call.function for trace in catalogue.traces() for call in trace.calls}

@@ -11,7 +11,6 @@ from ...recording.episode import Episode, Phase
 from ...recording.moment import Moment
 from ...recording.trace import Binding, Marks, Trace
 from ...recording.variables import is_skipped
-from ..expressions.catalogue import working_names
 from ..expressions.stretch import Stretch
 
 NO_EVENTS = np.zeros(0, int)
@@ -38,6 +37,16 @@ class PhasePlace(Place):
         if stretch.phase != self.text:
             return NO_EVENTS
         return stretch.events if every else stretch.events[:1]
+
+
+@dataclass(frozen=True)
+class Working(Place):
+    """A variable of the optimizer's formula, which each update computes anew."""
+
+    text: str
+
+    def events(self, stretch: Stretch, every: bool) -> Ints:
+        return stretch.events if stretch.phase is Phase.ADAM else NO_EVENTS
 
 
 @dataclass(frozen=True)
@@ -81,16 +90,7 @@ class Variable(Place):
     text: str
 
     def events(self, stretch: Stretch, every: bool) -> Ints:
-        if stretch.is_first:
-            return np.array(sorted(self._completions(stretch)), int)
-        traced = self.text in stretch.episode.trace.history
-        if (
-            stretch.phase is Phase.ADAM
-            and not traced
-            and self.text in working_names(stretch.episode)
-        ):
-            return stretch.events
-        return NO_EVENTS
+        return np.array(sorted(self._completions(stretch)), int) if stretch.is_first else NO_EVENTS
 
     def depth(self, moment: Moment) -> int:
         history = moment.episode.trace.history.get(self.text, [])
@@ -110,11 +110,6 @@ class Variable(Place):
             first, end = np.searchsorted(marks, np.array([span.start, span.stop], marks.dtype))
             made = isinstance(binding.value, Marks) or end in stretch.draw_events
             found.add(int(end) + (not (made and first < end)))
-        if episode.fault and (episode.fault.phase, episode.fault.event) == (
-            stretch.phase,
-            len(marks),
-        ):
-            found.discard(len(marks))
         return found - {len(marks) + 1}
 
 

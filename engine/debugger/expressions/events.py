@@ -85,7 +85,8 @@ class Events(Scope):
         return self._variable(name)
 
     def node(self, node: int) -> Reference:
-        if not 0 <= node < (size := len(self.episode.graph)):
+        size = len(self.episode.graph)
+        if not 0 <= node < size:
             raise Absent(f"the nodes here go from 0 to {size - 1}")
         return Reference(Nodes(node))
 
