@@ -61,20 +61,41 @@ def bars(canvas: Canvas, x: int, y: int, row: list[int], ramp: str) -> int:
 
 
 def heat(
-    canvas: Canvas, x: int, y: int, values: Floats, scale: float, ramp: str, width: int = 2
+    canvas: Canvas,
+    x: int,
+    y: int,
+    values: Floats,
+    scale: float,
+    ramp: str,
+    width: int = 2,
+    height: int = 1,
+    margin: int = 0,
+    unit: float = 1.0,
 ) -> None:
-    """A 2-D array as cells of this width. From width 4, each has its number in it."""
+    """A 2-D array as cells of this size. From width 4, each has its number in it, as a
+    multiple of `unit`, with `margin` spaces after it."""
     texts, styles = heat_cells(canvas.theme, ramp, width)
     repeated = [[style] * width for style in styles]
     for dy, row in enumerate(levels(values, scale)):
         if width >= 4:
-            numbers = zip(values[dy].tolist(), row)
+            numbers, room = zip((values[dy] / unit).tolist(), row), width - margin
             chars = "".join(
-                texts[i] if i == BLANK else short(v, width - 1).rjust(width) for v, i in numbers
+                texts[i] if i == BLANK else short(v, room - 1).rjust(room).ljust(width)
+                for v, i in numbers
             )
         else:
             chars = "".join([texts[level] for level in row])
-        canvas.cells(x, y + dy, chars, [style for level in row for style in repeated[level]])
+        colours = [style for level in row for style in repeated[level]]
+        for line in range(height):
+            text = chars if line == (height - 1) // 2 else " " * len(chars)
+            canvas.cells(x, y + dy * height + line, text, colours)
+
+
+def unit_for(scale: float, width: int) -> float:
+    """A power of ten in which numbers too small for cells of this width would show their digits."""
+    if width < 4 or not 1e-300 < scale < 0.1:
+        return 1.0
+    return float(10 ** (np.floor(np.log10(scale)) - 1))
 
 
 def mark_cell(canvas: Canvas, x: int, y: int, width: int) -> None:
@@ -85,7 +106,9 @@ def mark_cell(canvas: Canvas, x: int, y: int, width: int) -> None:
         canvas.restyle(x, y, width, "text on:ground bold reverse")
 
 
-def legend(canvas: Canvas, x: int, y: int, scale: float, ramp: str, signed: bool = True) -> int:
+def legend(
+    canvas: Canvas, x: int, y: int, scale: float, ramp: str, signed: bool = True, unit: float = 1.0
+) -> int:
     """The key to a heatmap with this scale. Returns the x after it."""
     if not scale:
         return canvas.put(x, y, "all 0 or not computed yet", "dim")
@@ -93,7 +116,8 @@ def legend(canvas: Canvas, x: int, y: int, scale: float, ramp: str, signed: bool
     steps = np.linspace(-1 if signed else 0, 1, 9 if canvas.theme.shades else 5)[None]
     width = 1 if canvas.theme.shades else 2
     heat(canvas, x, y, steps, 1, ramp, width)
-    return canvas.put(x + steps.size * width, y, f" {number(scale, 2)}", "dim")
+    x = canvas.put(x + steps.size * width, y, f" {number(scale, 2)}", "dim")
+    return x if unit == 1 else canvas.put(x, y, f"  figures × {number(unit)}", "dim")
 
 
 def bar(fraction: float, width: int) -> str:

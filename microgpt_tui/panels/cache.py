@@ -1,15 +1,71 @@
 """One layer's KV cache: a row for each position, keys beside values."""
 
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
-from ..drawing.canvas import Canvas, fit
-from ..drawing.shades import heat, largest, legend, mark_cell
+from ..drawing.axes import key_line, squeezed
+from ..drawing.canvas import Canvas, Span
+from ..drawing.shades import heat, largest, mark_cell, unit_for
+from ..engine.analysis.caching import cache_nodes
+from ..engine.arrays import Ints
+from ..engine.recording.backward import Status
+from ..engine.recording.episode import Phase
 from ..engine.recording.labels import place
+from ..engine.text import counted
+from ..ui.heatmap import Side, column_labels
 from ..ui.panel import Axis, Panel, scrolled
 from ..ui.scene import Scene
-from .wording import not_found
+from .wording import not_found, when_gradients
 
-LEFT = 6
+SIDES = "keys", "values"
+STATUS = 17
+"""Cells for the words beside a row."""
+ABOUT = (
+    "Each token adds a row: a key for later tokens to match, and a value for them to take. "
+    "Rows never change, so they are kept and not made again."
+)
+
+
+class Slot(NamedTuple):
+    side: int
+    """0 for a key, 1 for a value."""
+    row: int
+    dimension: int
+
+
+class Activity(NamedTuple):
+    """What the event is doing to the layer on show."""
+
+    writing: int | None = None
+    """The row."""
+    head: int | None = None
+    dimensions: range = range(0)
+    """The slice that the head reads."""
+    touched: Slot | None = None
+    """The number being read, or being given its gradient."""
+
+
+def activity(scene: Scene, layer: int, nodes: Ints) -> Activity:
+    moment, episode, node = scene.moment, scene.episode, scene.moment.node or 0
+    position, working, head = place(episode, node)
+    if position is None or working != layer or position >= nodes.shape[1]:
+        return Activity()
+    if head is None or episode.anatomy.attention is None:
+        queries, row = episode.anatomy.queries, nodes[:, position]
+        begins = row.min() - 1 if queries is None else queries[layer, position].max()
+        writing = moment.phase is episode.first_phase and begins < node <= row.max()
+        return Activity(position if writing else None)
+    size = nodes.shape[2] // episode.anatomy.attention.shape[1]
+    graph, touched = episode.graph, None
+    # A sum's additions read the cache only through the products just before them.
+    for operand in graph.operands[graph.start[max(0, node - 2)] : graph.start[node + 1]].tolist():
+        for found in np.argwhere(nodes == operand).tolist():
+            touched = Slot(*found)
+    if moment.phase is Phase.BACKWARD and touched and nodes[touched] not in graph.operands_of(node):
+        touched = None
+    return Activity(None, head, range(head * size, (head + 1) * size), touched)
 
 
 class CachePanel(Panel):
@@ -17,87 +73,134 @@ class CachePanel(Panel):
 
     title = "KV cache"
 
-    def __init__(self, widest_cell: int = 2) -> None:
+    def __init__(self, widest_cell: int = 2, leads: bool = False) -> None:
+        """If it `leads`, other panels are about its selected cell, so that is always marked."""
         super().__init__()
-        self.layer, self._dimension, self._widest = Axis(), Axis(), widest_cell
+        self.layer, self._dimension, self._widest, self._leads = Axis(), Axis(), widest_cell, leads
         self.gradients: bool | None = None
         """None shows them during the backward pass."""
 
     def release(self) -> None:
         super().release()
-        self.layer.held = False
+        self.layer.held, self.gradients = False, None
+
+    def shows_gradients(self, scene: Scene) -> bool:
+        return scene.moment.phase is Phase.BACKWARD if self.gradients is None else self.gradients
+
+    def selection(self, scene: Scene) -> tuple[Ints, Slot, Activity] | None:
+        """The whole of the layer on show, the selected number, and what is happening there."""
+        episode = scene.episode
+        position, working, _ = place(episode, scene.moment.node or 0)
+        keys = episode.anatomy.keys
+        layer = self.layer.clamp(1 if keys is None else len(keys), working)
+        if (nodes := cache_nodes(episode, layer)) is None:
+            return None
+        doing, width = activity(scene, layer, nodes), nodes.shape[2]
+        row, column = position or 0, None
+        if doing.touched:
+            row, column = doing.touched.row, doing.touched.side * width + doing.touched.dimension
+        elif doing.writing is not None:
+            column = int(np.argmax(nodes[:, row].ravel() >= (scene.moment.node or 0)))
+        elif doing.dimensions and self.column.index % width not in doing.dimensions:
+            column = doing.dimensions.start
+        side, dimension = divmod(self.column.clamp(2 * width, column), width)
+        return nodes, Slot(side, self.row.clamp(max(1, scene.positions), row), dimension), doing
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        moment, anatomy = scene.moment, scene.episode.anatomy
-        if (
-            anatomy.keys is None
-            or anatomy.values is None
-            or anatomy.keys.shape != anatomy.values.shape
-        ):
-            canvas.notice(not_found("keys", "values"))
+        if (selection := self.selection(scene)) is None:
+            canvas.notice(not_found(*SIDES))
             return
-        position, working, head = place(scene.episode, moment.node or 0)
-        layer = self.layer.clamp(len(anatomy.keys), working)
-        size, width = max(1, scene.positions), anatomy.keys.shape[2]
-        nodes = np.stack([anatomy.keys[layer, :size], anatomy.values[layer, :size]])
-        stored = int(moment.exists(nodes).all(axis=(0, 2)).sum())
-        gradients = moment.phase == "backward" if self.gradients is None else self.gradients
+        moment, (nodes, slot, doing) = scene.moment, selection
+        nodes = nodes[:, : max(1, scene.positions)]
+        _, size, width = nodes.shape
+        gradients = self.shows_gradients(scene)
         ramp = "grad" if gradients else "data"
         values = moment.grad_values(nodes) if gradients else moment.data(nodes)
-        scale = largest(values)
-        facts = [f"layer {layer}"] * (len(anatomy.keys) > 1) + ["gradients"] * gradients
-        self.title = " · ".join(
-            ["KV cache", f"{stored} {'row' if stored == 1 else 'rows'}", *facts]
-        )
+        scale, stored = largest(values), int(moment.exists(nodes).all(axis=(0, 2)).sum())
 
-        room = max(1, (canvas.width - LEFT - 1) // 2)
+        left = 6 if canvas.width > 40 else 4
+        room = max(1, (canvas.width - left - 1) // 2)
         cell = max(1, min(self._widest, room // width))
-        rows = self.row.window(size, canvas.height - 2, size - 1 if position is None else position)
-        half, picked = divmod(self.column.clamp(2 * width), width)
-        self._dimension.move_to(picked)
+        cell = 2 if cell == 1 and self._leads and room < width else cell
+        unit = unit_for(scale, cell)
+        top = 2 if canvas.height > min(size, 8) + 3 else 1
+        spare = canvas.height - top - 1
+        rows = self.row.window(size, spare - (spare > size or spare > 6))
+        tall = 2 if cell >= 4 and canvas.theme.shades and spare >= 2 * size + 1 else 1
+        self._dimension.move_to(slot.dimension)
         columns = self._dimension.window(width, room // cell)
-        read = range(0)
-        if head is not None and layer == working and anatomy.attention is not None:
-            head_dim = width // anatomy.attention.shape[1]
-            read = range(
-                max(columns.start, head * head_dim), min(columns.stop, (head + 1) * head_dim)
-            )
-        writing = position == stored and layer == working and moment.exists(nodes[:, stored:]).any()
+        bottom, pitch = top + len(rows) * tall, len(columns) * cell + 1
 
-        for y, row in enumerate(rows, 1):
-            new = writing and row == position
-            style = "accent bold" if row == position else "dim" if row < stored else "faint"
-            canvas.put(
-                0,
-                y,
-                f"{'▶' if new else ' '} {fit(scene.position_label(row), 3, right=True)}",
-                style,
-            )
-        for side, name in enumerate(("keys", "values")):
-            x = LEFT + side * (len(columns) * cell + 1)
-            canvas.put(x, 0, name, "bold")
+        for side, name in enumerate(SIDES):
+            x = left + side * pitch
+            self._draw_heading(canvas.part(x, 0, pitch - 1, top), name, columns, cell, doing)
             part = values[side, rows.start : rows.stop, columns.start : columns.stop]
-            heat(canvas, x, 1, part, scale, ramp, cell)
-            if read:
-                canvas.put(
-                    x + (read.start - columns.start) * cell,
-                    len(rows) + 1,
-                    "▔" * len(read) * cell,
-                    "accent",
-                )
-            offset = range(columns.start + side * width, columns.stop + side * width)
-            self.pickable(canvas, x, 1, rows, offset, cell)
-            if self.focused and side == half and rows:
-                mark_cell(
-                    canvas, x + columns.index(picked) * cell, 1 + rows.index(self.row.index), cell
-                )
-        y = len(rows) + 2
-        if y + 1 < canvas.height:
-            canvas.put(0, y, "↓ position  → dimension", "dim")
-            legend(canvas, 0, y + 1, scale, ramp)
-        elif y < canvas.height or not read:
-            y = min(y, canvas.height - 1)
-            legend(canvas, canvas.put(0, y, "↓ pos → dim ", "dim"), y, scale, ramp)
-        doing = "▶ being written" if writing else f"▔ head {head} reads" if read else ""
-        self.note = doing or scrolled(rows, size) or scrolled(columns, width, "dims")
-        self.node = int(nodes[half, self.row.index, picked])
+            heat(canvas, x, top, part, scale, ramp, cell, tall, unit=unit)
+            read = [i for i in columns if i in doing.dimensions]
+            if read and not (doing.touched and doing.touched.side != side):
+                at = x + (read[0] - columns.start) * cell
+                canvas.put(at, bottom, "▔" * (len(read) * cell), "accent")
+            click = partial(self._click, rows, columns.start + side * width, cell, tall)
+            canvas.on_click(x, top, pitch - 1, bottom - top, click)
+            if (self.focused or self._leads) and side == slot.side and rows:
+                at = x + columns.index(slot.dimension) * cell
+                mark_cell(canvas, at, top + rows.index(slot.row) * tall, cell)
+        for y, row in zip(range(top, bottom, tall), rows):
+            mark, style, words = self._state(scene, nodes[:, row], row, doing)
+            canvas.put(0, y, mark + squeezed(scene.position_label(row), left - 2), style)
+            if canvas.width >= left + 2 * pitch + STATUS:
+                canvas.spans(left + 2 * pitch, y, words or self._status(scene, nodes[:, row]))
+
+        y = min(bottom + 1, canvas.height - 1)
+        canvas.part(0, y, height=1).clear()
+        axes = ("position", "dimension") if canvas.width > 40 else ("pos", "dim")
+        notes = [key_line(canvas, y, axes, scale, ramp, unit=unit)]
+        if self._leads and y + 2 < canvas.height:
+            canvas.paragraph(y + 2 - (y + 4 > canvas.height), ABOUT)
+        if doing.writing is not None:
+            notes.append("▶ being written" if canvas.width > 40 else "▶ writing")
+        elif doing.head is not None:
+            verb = "sends gradient into" if moment.phase is Phase.BACKWARD else "reads"
+            notes.append(f"▔ head {doing.head}" + f" {verb} this slice" * (canvas.width > 40))
+        if canvas.width > 40:
+            notes += scrolled(rows, size), scrolled(columns, width, "dimensions")
+        self.note = " · ".join(filter(None, notes))
+        facts = ["KV cache", counted(stored, "row")]
+        facts += [f"layer {self.layer.index}"] * (scene.episode.anatomy.layers > 1)
+        facts += ["gradients" if canvas.width > 40 else "grad"] * gradients
+        if canvas.width > 60 and not np.isfinite(values).any():
+            facts.append(when_gradients(moment) if gradients else ". runs a token, and adds one")
+        self.title, self.node = " · ".join(facts), int(nodes[slot])
+
+    def _click(self, rows: range, first: int, cell: int, tall: int, x: int, y: int) -> None:
+        self.pick(rows[y // tall], first + x // cell)
+
+    def _draw_heading(
+        self, canvas: Canvas, name: str, columns: range, cell: int, doing: Activity
+    ) -> None:
+        canvas.put(0, 0, name, "bold")
+        if canvas.height > 1:
+            column_labels(canvas.part(0, 1), columns, cell, Side("", marked=doing.dimensions), None)
+
+    def _state(
+        self, scene: Scene, nodes: Ints, row: int, doing: Activity
+    ) -> tuple[str, str, Span | None]:
+        """A row's mark and its style, and words for it if the event is about that row."""
+        if row == doing.writing:
+            return "▶", "accent bold", ("being written", "accent bold")
+        if doing.touched and row == doing.touched.row:
+            backward = scene.moment.phase is Phase.BACKWARD
+            words = "◂ grad arriving" if backward else "◂ being read"
+            return "▹", "accent bold", (words, "accent bold")
+        if row == scene.moment.position:
+            return " ", "accent bold", None
+        return " ", "dim" if nodes.max() < scene.moment.frontier else "faint", None
+
+    def _status(self, scene: Scene, nodes: Ints) -> Span:
+        moment = scene.moment
+        if moment.phase is not Phase.BACKWARD:
+            return ("stored", "dim") if nodes.max() < moment.frontier else ("to come", "faint")
+        grads = moment.grads(nodes)
+        if (grads.status == Status.FINAL).all():
+            return "grad final", "good"
+        return f"grad {grads.arrived.sum() / grads.uses.sum():.0%} in", "dim"

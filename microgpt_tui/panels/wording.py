@@ -5,7 +5,8 @@ import re
 from ..drawing.canvas import Span, fit, width_of
 from ..engine.recording.backward import Status
 from ..engine.recording.moment import Moment
-from ..engine.text import counted, exact
+from ..engine.text import counted, exact, number
+from ..ui.scene import Scene
 
 
 def gradient_spans(moment: Moment, node: int, brief: bool = False) -> list[Span]:
@@ -37,6 +38,28 @@ def fit_label(label: str, width: int) -> str:
     return fit(re.sub(r"layer\d+\.", "", label) if width_of(label) > width else label, width)
 
 
+def fit_number(value: float, width: int, digits: int = 4) -> str:
+    """As many significant digits as fit. Unlike `short`, it keeps the size of a tiny number."""
+    texts = (number(value, fewer) for fewer in range(digits, 0, -1))
+    return next((text for text in texts if len(text) <= width), number(value, 1))
+
+
+def position_name(scene: Scene, position: int | None) -> str:
+    """A position's number and its token."""
+    if position is None or position < 0:
+        return " –"
+    return f"{position:>2} {scene.position_label(position) if scene.episode.tokens else ''}"
+
+
 def not_found(*names: str) -> str:
     """Why a panel is empty for a user's script."""
     return f"Not found in this script: looked for {' and '.join(names)}, in a loop over pos_id."
+
+
+def when_gradients(moment: Moment) -> str:
+    """Why no gradient shows, and what brings some."""
+    if moment.episode.is_sample:
+        return "sampling has no gradients"
+    if moment.phase is moment.episode.first_phase:
+        return "no gradients yet: ] starts the backward pass"
+    return "no gradient has arrived yet: . runs a token"

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..drawing.axes import key_line
 from ..drawing.canvas import Canvas, fit, width_of
-from ..drawing.shades import heat, largest, legend, mark_cell
+from ..drawing.shades import heat, largest, mark_cell, unit_for
 from ..engine.arrays import Floats, Ints
 from .panel import Panel, scrolled
 
@@ -31,8 +32,12 @@ def heatmap(
     ramp: str = "data",
     nodes: Ints | None = None,
     signed: bool = True,
+    paint: Callable[[Canvas, range, range, int], None] | None = None,
 ) -> tuple[int, int]:
-    """Fill the canvas, using the panel's cursor. Returns the selected (row, column)."""
+    """Fill the canvas, using the panel's cursor. Returns the selected (row, column).
+
+    `paint` draws over the cells; it gets their canvas, the rows and columns, and a cell's width.
+    """
     height, width = values.shape
     shown = panel.row.window(height, canvas.height - 2, rows.follow)
     labels = [rows.label(i) for i in shown]
@@ -48,15 +53,16 @@ def heatmap(
         canvas.put(0, y, fit(text, left - 1, right=True), style)
     scale = largest(values)
     part = values[shown.start : shown.stop, across.start : across.stop]
-    heat(canvas, left, 1, part, scale, ramp, cell)
+    unit = unit_for(scale, cell)
+    heat(canvas, left, 1, part, scale, ramp, cell, unit=unit)
+    if paint:
+        paint(canvas.part(left, 1), shown, across, cell)
     if panel.focused and row in shown and column in across:
         mark_cell(canvas, left + (column - across.start) * cell, 1 + row - shown.start, cell)
     panel.pickable(canvas, left, 1, shown, across, cell)
 
-    y = len(shown) + 1
-    x = canvas.put(0, y, f"↓ {rows.name}  → {columns.name}  ", "dim")
-    legend(canvas, x, y, scale, ramp, signed)
-    notes = scrolled(shown, height), scrolled(across, width, "columns")
+    axes = key_line(canvas, len(shown) + 1, (rows.name, columns.name), scale, ramp, signed, unit)
+    notes = axes, scrolled(shown, height), scrolled(across, width, "columns")
     panel.note = " · ".join(note for note in notes if note)
     if nodes is not None and nodes.size and nodes[row, column] >= 0:
         panel.node = int(nodes[row, column])

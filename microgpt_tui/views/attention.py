@@ -1,0 +1,40 @@
+"""The attention view: every head, and the working of the selected weight."""
+
+from ..drawing.canvas import Rect
+from ..panels.attention import AttentionPanel
+from ..panels.attention_steps import MixPanel, ScorePanel, Selection, SoftmaxPanel, SummaryPanel
+from ..ui.panel import Key, Layout, View
+from ..ui.scene import Scene
+
+
+class AttentionView(View):
+    def __init__(self) -> None:
+        self.heads = heads = AttentionPanel(widest_cell=7, leads=True)
+        selection = Selection(heads)
+        self.steps = ScorePanel(selection), SoftmaxPanel(selection), MixPanel(selection)
+        self.summary = SummaryPanel(selection)
+        self.panels = [heads, *self.steps]
+        self.keys = [
+            Key(("v",), "weights/grads", "weights or their gradients", self._switch, footer=1),
+            Key((">",), "head", "next head", lambda _: heads.turn(1), footer=5),
+            Key(("<",), "", "previous head", lambda _: heads.turn(-1)),
+        ]
+
+    def _switch(self, bench: object) -> None:
+        self.heads.gradients = not self.heads.gradients
+
+    def layout(self, area: Rect, scene: Scene) -> Layout:
+        if area.width >= 120 and area.height >= 27:
+            left, right = area.columns(None, max(64, area.width * 2 // 5))
+            first = min(13, area.height // 3)
+            return [(self.heads, left), *zip(self.steps, right.rows(first, None, None))]
+        if self.focused is self.heads:
+            top, bottom = area.rows(None, 6 if area.height >= 16 else 5)
+            return [(self.heads, top), (self.summary, bottom)]
+        if area.height >= 24:
+            return list(zip((self.heads, self.focused), area.rows(None, None)))
+        return list(zip((self.focused, self.summary), area.rows(None, 6)))
+
+
+def make() -> View:
+    return AttentionView()

@@ -1,0 +1,53 @@
+"""The cache view: the keys and values, who reads them, and what keeping them saves."""
+
+from typing import TYPE_CHECKING
+
+from ..drawing.canvas import Rect
+from ..panels.cache import CachePanel
+from ..panels.cache_flow import FlowPanel, SharesPanel, Traffic
+from ..panels.cache_savings import SavingsPanel
+from ..ui.panel import Key, Layout, Panel, View
+from ..ui.scene import Scene
+
+if TYPE_CHECKING:
+    from ..ui.workbench import Workbench
+
+
+class CacheView(View):
+    def __init__(self) -> None:
+        self.cache = CachePanel(widest_cell=6, leads=True)
+        traffic = Traffic(self.cache)
+        self.flow, self.shares = FlowPanel(traffic), SharesPanel(traffic)
+        self.savings = SavingsPanel()
+        self.panels = [self.cache, self.flow, self.shares, self.savings]
+        self.keys = [
+            Key(("v",), "data/grads", "the numbers or their gradients", self._switch, footer=1),
+            Key((">",), "layer", "next layer", lambda bench: self._turn(bench, 1), footer=7),
+            Key(("<",), "", "previous layer", lambda bench: self._turn(bench, -1)),
+        ]
+
+    def _switch(self, bench: "Workbench") -> None:
+        if bench.scene:
+            self.cache.gradients = not self.cache.shows_gradients(bench.scene)
+
+    def _turn(self, bench: "Workbench", way: int) -> None:
+        if bench.scene:
+            layer = self.cache.layer
+            layer.move_to((layer.index + way) % bench.scene.episode.anatomy.layers)
+
+    def layout(self, area: Rect, scene: Scene) -> Layout:
+        if area.width >= 120 and area.height >= 27:
+            top, bottom = area.rows(area.height * 10 // 21, None)
+            left, right = bottom.columns(None, max(60, area.width * 2 // 5))
+            return list(zip(self.panels, (top, left, *right.rows(None, None))))
+        if self.focused is self.cache:
+            backward = scene.moment.phase is not scene.episode.first_phase
+            other: Panel = self.shares if backward and area.height >= 24 else self.savings
+            return list(zip((self.cache, other), area.rows(None, max(4, area.height // 2 - 5))))
+        if area.height >= (18 if self.focused is self.shares else 24):
+            return list(zip((self.cache, self.focused), area.rows(None, None)))
+        return [(self.focused, area)]
+
+
+def make() -> View:
+    return CacheView()
