@@ -31,7 +31,7 @@ def tour_command(bench: "Workbench", text: str) -> None:
     elif bench.scene:
         number = whole_number(text, "the chapter", high=len(chapters())) if text else None
         bench.tour = bench.tour or Guide(bench, bench.scene.debugger)
-        bench.tour.enter(chapters()[number - 1].pages[0] if number else None)
+        bench.tour.resume(chapters()[number - 1].pages[0] if number else None)
 
 
 class Guide(Card):
@@ -57,7 +57,7 @@ class Guide(Card):
             return False
         return self.stage.debugger.unsaved and self.stage.debugger.edits != self._edits_left
 
-    def enter(self, page: Page | None) -> None:
+    def resume(self, page: Page | None) -> None:
         """With no page, the one that was left."""
         self._unless_edits_matter(lambda: self._turn_to(page or self._page))
 
