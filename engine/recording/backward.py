@@ -100,6 +100,13 @@ class Backward:
         """The gradient that an operation holds when its step comes."""
         return float(self.as_of(self.step_of(node) or 0, np.array([node])).value[0])
 
+    def upstreams(self, nodes: Ints) -> Floats:
+        """`upstream` for many. Only a script's wrong order adds to a gradient after its step."""
+        found = self.as_of(len(self.order), nodes).value
+        late = self.final_at(nodes) >= self.chains.when[self.graph.start[nodes]]
+        found[late] = [self.upstream(node) for node in nodes[late].tolist()]
+        return found
+
     def as_of(self, step: int, nodes: Ints) -> Gradients:
         from .kernels.walk import arrivals
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from .backward import Gradients, Status
+from .backward import Backward, Gradients, Status
 from .episode import Draw, Episode, Fault, Moments, Phase
 from .trace import Site
 
@@ -132,6 +132,18 @@ class Moment:
     def loss(self) -> float | None:
         return None if self.episode.loss is None else self.value(self.episode.loss)
 
+    @property
+    def backward(self) -> Backward | None:
+        """The backward pass, once it has begun."""
+        return None if self.phase is self.episode.first_phase else self.episode.backward
+
+    @property
+    def steps_done(self) -> int:
+        """How many steps of the backward pass have run."""
+        if self.phase is Phase.BACKWARD:
+            return self.event
+        return len(self.backward.order) if self.backward else 0
+
     def exists(self, nodes: Ints) -> Mask:
         return (nodes >= 0) & (nodes < self.frontier)
 
@@ -159,12 +171,10 @@ class Moment:
 
     def grads(self, nodes: Ints, cleared: bool = True) -> Gradients:
         """An update clears its parameter's gradient; `cleared=False` gives the one that it used."""
-        backward = None if self.phase is self.episode.first_phase else self.episode.backward
-        if backward is None:
+        if (backward := self.backward) is None:
             nothing = np.zeros(nodes.shape, np.int32)
             return Gradients(np.zeros(nodes.shape), nothing, nothing, nothing)
-        step = self.event if self.phase is Phase.BACKWARD else len(backward.order)
-        grads = backward.as_of(step, nodes)
+        grads = backward.as_of(self.steps_done, nodes)
         for field in grads:
             field[nodes < 0] = 0
         if cleared and (update := self.episode.update if self.phase is Phase.ADAM else None):

@@ -63,3 +63,12 @@ def when_gradients(moment: Moment) -> str:
     if moment.phase is moment.episode.first_phase:
         return "no gradients yet: ] starts the backward pass"
     return "no gradient has arrived yet: . runs a token"
+
+
+def percent(share: float) -> str:
+    """A probability in five cells. Only 0 and 1 themselves are shown as 0% and 100%."""
+    if share != share:
+        return "    ·"
+    if share in (0, 1):
+        return f"{share:5.0%}"
+    return "<0.1%" if share < 0.0005 else f"{min(share, 0.999):5.1%}"

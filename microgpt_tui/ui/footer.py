@@ -18,7 +18,7 @@ from .scene import Scene
 if TYPE_CHECKING:
     from .workbench import Workbench
 
-SELECTION_KEYS = "enter inspect · m made · g grad final · y why"
+SELECTION_KEYS = "m made · g grad final · y why"
 WELCOME = (
     "New here? t starts the tour. Or: s steps, space plays, + speeds it up, c runs to the end."
 )
@@ -40,8 +40,9 @@ def draw_strip(canvas: Canvas, bench: "Workbench", scene: Scene) -> None:
             ("  grad ", "dim"),
             *gradient_spans(moment, panel.node, brief=canvas.width < 110),
         )
-        if x + len(SELECTION_KEYS) + 4 < canvas.width:
-            canvas.right(canvas.width - 1, 0, SELECTION_KEYS, "dim")
+        keys = f"enter {panel.enter_does} · {SELECTION_KEYS}"
+        if x + len(keys) + 4 < canvas.width:
+            canvas.right(canvas.width - 1, 0, keys, "dim")
     elif bench.untouched:
         text = WELCOME if len(WELCOME) < canvas.width else WELCOME.partition(", +")[0] + "."
         canvas.put(

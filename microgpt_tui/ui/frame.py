@@ -38,6 +38,7 @@ def draw_frame(sheet: Sheet, bench: "Workbench") -> Layout:
         view = bench.view
         for panel in view.panels:
             panel.focused, panel.node, panel.detail = panel is view.focused, None, ""
+        view.prepare(scene)
         layout = [(view.focused, body)] if bench.zoomed else view.layout(body, scene)
         if bench.guide:
             layout.append((bench.guide, dock))

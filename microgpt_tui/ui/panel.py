@@ -65,7 +65,11 @@ class Panel:
     """The node under the panel's cursor. The screen shows its exact numbers, and Enter opens it."""
     detail = ""
     """Shown instead, where the cursor is on a number that isn't a node."""
+    enter_does = "inspect"
+    """For the hint beside the selection's numbers."""
     focused = False
+    instant = False
+    """An arrow key or a click acts at once, as if Enter followed it."""
 
     def __init__(self) -> None:
         self.row, self.column = Axis(), Axis()
@@ -147,6 +151,14 @@ class View:
     @property
     def focused(self) -> Panel:
         return self.panels[self.focus]
+
+    def prepare(self, scene: Scene) -> None:
+        """Called before each frame, zoomed or not, for work that its panels share."""
+
+    def offer(self, panels: Sequence[Panel]) -> None:
+        """Change the panels. The focus stays with its own, if that is still among them."""
+        focused, self.panels = self.focused, panels
+        self.focus = panels.index(focused) if focused in panels else 0
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
         raise NotImplementedError

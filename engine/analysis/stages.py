@@ -1,0 +1,74 @@
+"""The model as a chain of stages, and the size of what passes between them."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..recording.backward import Status
+from ..recording.episode import Episode
+from ..recording.moment import Moment
+
+
+class Stage(NamedTuple):
+    kind: str
+    """embedding, attention, MLP, head, and loss or, in a sample, probs."""
+    layer: int | None
+    output: Ints
+    """[position, n]"""
+
+
+class Sizes(NamedTuple):
+    """By position. A size is a vector's length: the root of its sum of squares."""
+
+    size: Floats
+    """NaN where none of it has been reached."""
+    complete: Ints
+    largest: Ints
+    """The node that counts for most."""
+
+
+def stages_of(episode: Episode) -> list[Stage]:
+    """Those that were found. Each but the first, head and last has a residual path around it."""
+    anatomy, stages = episode.anatomy, []
+    for title, nodes in anatomy.stream.items():
+        words = title.split()
+        stages.append(Stage(words[-1], int(words[1]) if len(words) > 1 else None, nodes))
+    if anatomy.logits is not None:
+        stages.append(Stage("head", None, anatomy.logits))
+    if anatomy.position_losses is not None and not episode.is_sample:
+        stages.append(Stage("loss", None, anatomy.position_losses[:, None]))
+    elif anatomy.probs is not None:
+        stages.append(Stage("probs", None, anatomy.probs))
+    return stages
+
+
+def stage_at(episode: Episode, stages: list[Stage], node: int) -> int | None:
+    """Which stage makes a node, or owns a parameter."""
+    if node < episode.parameters.count:
+        matrix, _ = episode.parameters.locate(node)
+        kinds = {"wte": "embedding", "wpe": "embedding", "attn": "attention", "mlp": "MLP"}
+        kind = next((kinds[word] for word in kinds if word in matrix), None)
+        layer = re.search(r"layer\D?(\d+)", matrix)
+        owner = "head" if "lm_head" in matrix else kind, int(layer[1]) if layer else None
+        return next((i for i, stage in enumerate(stages) if stage[:2] == owner), None)
+    position = episode.anatomy.position_of(node)
+    if position is None:
+        return None
+    ends = (stage.output[position].max() for stage in stages)
+    return next((i for i, end in enumerate(ends) if end < 0 or node <= end), len(stages) - 1)
+
+
+def sizes(moment: Moment, nodes: Ints) -> Sizes:
+    """Of each row's gradient once the backward pass has begun, and of its data until then."""
+    if moment.backward:
+        grads = moment.grads(nodes)
+        values, known = grads.value, (grads.arrived > 0) | (grads.status == Status.FINAL)
+        complete = grads.status == Status.FINAL
+    else:
+        values, known = moment.data(nodes), moment.exists(nodes)
+        complete = known
+    values = np.where(known, np.abs(values), 0)
+    size = np.where(known.any(axis=1), np.hypot.reduce(values, axis=1), np.nan)
+    return Sizes(size, complete.all(axis=1), nodes[np.arange(len(nodes)), values.argmax(axis=1)])

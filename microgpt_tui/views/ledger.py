@@ -1,0 +1,99 @@
+"""The ledger view: where a gradient comes from, and the ledger that it goes on to."""
+
+from typing import TYPE_CHECKING
+
+from ..drawing.canvas import Rect
+from ..engine.analysis.ledger import Ledger, Order, busiest_operand
+from ..engine.debugger.whereabouts import goto_command
+from ..engine.recording.episode import Phase
+from ..engine.recording.moment import Moment
+from ..panels.ledger import LedgerPanel
+from ..panels.ledger_notes import LessonsPanel, SubtotalsPanel
+from ..ui.panel import Key, Layout, Panel, View
+from ..ui.scene import Scene
+
+if TYPE_CHECKING:
+    from ..ui.workbench import Workbench
+
+
+class LedgerView(View):
+    def __init__(self) -> None:
+        self.own, self.onward = LedgerPanel("Ledger of"), LedgerPanel("It adds to")
+        self.subtotals, self.lessons = SubtotalsPanel(), LessonsPanel()
+        self.panels = [self.own, self.onward, self.subtotals, self.lessons]
+        self.keys = [
+            Key(("o",), "sort", "sort by arrival, size or position", self._sort, footer=2),
+            Key(("left", "h"), "operand", "open the operand's ledger", self._to_operand, footer=5),
+            Key(("right", "l"), "user", "open the user's ledger", self._to_user, footer=5),
+            Key(("a",), "arrival", "travel to where this share arrives", self._arrive, footer=6),
+        ]
+
+    def prepare(self, scene: Scene) -> None:
+        node, own, onward = scene.node, None, None
+        if node is not None:
+            own, onward = Ledger.of(scene.moment, node), busiest_operand(scene.moment, node)
+        self.own.open(own)
+        self.onward.open(onward)
+        self.onward.marked = node
+        # One use makes a poor example of adding up, so the operand stands in for it.
+        telling = onward if own and onward and own.count <= 1 < onward.count else own
+        self.subtotals.ledger = self.lessons.ledger = telling
+
+    def layout(self, area: Rect, scene: Scene) -> Layout:
+        if area.width >= 140 and area.height >= 26:
+            left, right = area.columns(None, area.width * 5 // 16)
+            low = min(max(scene.positions, 1) + 4, area.height - 20)
+            subtotals, lessons = right.rows(low, None)
+            return [*self._ledgers(left), (self.subtotals, subtotals), (self.lessons, lessons)]
+        other: Panel = self.subtotals if self.focused is self.subtotals else self.lessons
+        top, bottom = area.rows(None, max(6, area.height * 3 // 10))
+        return [*self._ledgers(top), (other, bottom)]
+
+    def _ledgers(self, area: Rect) -> Layout:
+        """Both where they fit. The node's own takes the room that it needs first."""
+        if self.onward.ledger is None and self.focused is not self.onward:
+            return [(self.own, area)]
+        frame = 6 if area.height >= 20 else 4
+        needed = (self.own.ledger.count if self.own.ledger else 1) + frame
+        if area.height < 20 and area.height - needed < 5:
+            return [(self.onward if self.focused is self.onward else self.own, area)]
+        top, bottom = area.rows(min(needed, area.height - max(5, area.height // 4)), None)
+        return [(self.own, top), (self.onward, bottom)]
+
+    @property
+    def _table(self) -> LedgerPanel:
+        return self.onward if self.focused is self.onward else self.own
+
+    def _sort(self, bench: "Workbench") -> None:
+        orders = list(Order)
+        order = orders[(orders.index(self.own.order) + 1) % len(orders)]
+        for panel in self.own, self.onward:
+            panel.order = order
+            panel.release()
+
+    def _to_operand(self, bench: "Workbench") -> None:
+        if self.onward.ledger:
+            self._open(bench, self.onward.ledger.node)
+
+    def _to_user(self, bench: "Workbench") -> None:
+        if self._table.user is not None:
+            self._open(bench, self._table.user)
+
+    def _open(self, bench: "Workbench", node: int) -> None:
+        if bench.scene and bench.scene.selected != node:
+            bench.select(node)
+        self.focus = 0
+
+    def _arrive(self, bench: "Workbench") -> None:
+        """The ledger is pinned, so that it is still the one on screen at the far end."""
+        ledger, user = self._table.ledger, self._table.user
+        backward = ledger.moment.episode.backward if ledger else None
+        if ledger and backward and user is not None and (step := backward.step_of(user)):
+            self._open(bench, ledger.node)
+            bench.run(goto_command(Moment(ledger.moment.episode, Phase.BACKWARD, step)))
+        else:
+            bench.say("No share of gradient arrives that way")
+
+
+def make() -> View:
+    return LedgerView()
