@@ -57,6 +57,10 @@ class Timeline(ABC):
             yield episode
             index += step
 
+    def kept(self, index: int) -> Episode | None:
+        """An episode, if it can be had without running a user's script."""
+        return None
+
     def docs(self) -> Iterator[str | None]:
         """The document that each of `losses` was measured on, where that is known."""
         return iter(())

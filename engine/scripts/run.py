@@ -77,6 +77,9 @@ class ScriptRun(Timeline):
             if seen.loss is not None:
                 yield self._kept.get(index, seen).doc
 
+    def kept(self, index: int) -> Episode | None:
+        return self._kept.get(index)
+
     def episode(self, index: int, progress: Progress = silent) -> Episode | None:
         if kept := self._kept.get(index):
             self._kept.move_to_end(index)

@@ -93,7 +93,7 @@ def heat(
 
 def unit_for(scale: float, width: int) -> float:
     """A power of ten in which numbers too small for cells of this width would show their digits."""
-    if width < 4 or not 1e-300 < scale < 0.1:
+    if width < 4 or not 1e-300 < scale < (1 if width == 4 else 0.1):
         return 1.0
     return float(10 ** (np.floor(np.log10(scale)) - 1))
 

@@ -49,7 +49,7 @@ class AttentionPanel(TrianglesPanel):
             key = int(np.argmax(ends >= moment.node))
         else:
             key = int(np.nan_to_num(moment.data(weights)).argmax())
-        return Cell(*divmod(tile, heads), query, self.column.clamp(query + 1, key))
+        return Cell(tile // heads, tile % heads, query, self.column.clamp(query + 1, key))
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         moment, episode, cell = scene.moment, scene.episode, self.cell(scene)
@@ -72,8 +72,7 @@ class AttentionPanel(TrianglesPanel):
             return long, short
 
         tiles = Tiles(
-            count=len(nodes),
-            values=values.__getitem__,
+            values=values,
             names=names,
             noun="heads",
             labels=[scene.position_label(i) for i in range(size)],

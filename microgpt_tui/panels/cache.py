@@ -22,10 +22,7 @@ from .wording import not_found, when_gradients
 SIDES = "keys", "values"
 STATUS = 17
 """Cells for the words beside a row."""
-ABOUT = (
-    "Each token adds a row: a key for later tokens to match, and a value for them to take. "
-    "Rows never change, so they are kept and not made again."
-)
+ABOUT = "Each token adds a key for later tokens to match, and a value for them to take."
 
 
 class Slot(NamedTuple):
@@ -79,6 +76,10 @@ class CachePanel(Panel):
         self.layer, self._dimension, self._widest, self._leads = Axis(), Axis(), widest_cell, leads
         self.gradients: bool | None = None
         """None shows them during the backward pass."""
+
+    @property
+    def held(self) -> bool:
+        return super().held or self.layer.held
 
     def release(self) -> None:
         super().release()
@@ -155,8 +156,10 @@ class CachePanel(Panel):
         canvas.part(0, y, height=1).clear()
         axes = ("position", "dimension") if canvas.width > 40 else ("pos", "dim")
         notes = [key_line(canvas, y, axes, scale, ramp, unit=unit)]
-        if self._leads and y + 2 < canvas.height:
-            canvas.paragraph(y + 2 - (y + 4 > canvas.height), ABOUT)
+        if self._leads and canvas.width >= len(ABOUT) + 72:
+            canvas.right(canvas.width, y, ABOUT, "dim")
+        elif self._leads and y + 1 + (canvas.width < len(ABOUT)) < canvas.height:
+            canvas.paragraph(y + 1 + (y + 3 < canvas.height), ABOUT)
         if doing.writing is not None:
             notes.append("▶ being written" if canvas.width > 40 else "▶ writing")
         elif doing.head is not None:

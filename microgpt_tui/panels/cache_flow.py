@@ -55,8 +55,7 @@ class FlowPanel(TrianglesPanel):
         row = self.column.clamp(reader + 1, slot.row)
         labels = [scene.position_label(i) for i in range(size)]
         tiles = Tiles(
-            count=2,
-            values=sizes.__getitem__,
+            values=sizes,
             names=lambda tile: (f"into {SIDES[tile]}", SIDES[tile]),
             noun="halves",
             labels=labels,
@@ -112,7 +111,7 @@ class SharesPanel(TablePanel):
             canvas.notice("No position's attention uses this number directly.")
         elif moment.phase is episode.first_phase:
             cells = np.stack([np.full(len(users), node), others, users], 1)
-            about = f"Made once; every token from then on multiplies it by its own {other}."
+            about = f"Made once, then multiplied by each reader's own {other}."
             table = Table(about, "reader", rows, ["cached", other, "product"], cells, 0, marked)
             values = np.where(moment.exists(users)[:, None], moment.data(cells), np.nan)
             self.draw_table(canvas, table, values, "data")

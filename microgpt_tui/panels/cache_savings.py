@@ -57,9 +57,7 @@ class SavingsPanel(Panel):
                 self.highlight(canvas, y)
         self.pickable(canvas, 0, top + 1, shown)
         if refill and (y := top + len(shown) + 2) < canvas.height:
-            canvas.paragraph(
-                y, f"Stopping each token at its last value would still repeat {refill:,}."
-            )
+            canvas.paragraph(y, f"{refill:,} of those saved lead up to keys and values.")
         self.note, i = scrolled(shown, count), self.row.index
         self.detail = (
             f"Position {i} stored {counted(int(found.stored[i]), 'number')}, ran "

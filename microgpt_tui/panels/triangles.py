@@ -16,9 +16,8 @@ HEADING = 2
 
 
 class Tiles(NamedTuple):
-    count: int
-    values: Callable[[int], Floats]
-    """One tile's square; only the lower triangle is shown."""
+    values: Floats
+    """[tile, row, column]; only the lower triangles are shown."""
     names: Callable[[int], tuple[str, ...]]
     """A tile's name, in ever shorter forms."""
     noun: str
@@ -111,7 +110,7 @@ class TrianglesPanel(Panel):
 
     def draw_tiles(self, canvas: Canvas, tiles: Tiles, marked: bool) -> None:
         """The cursor must be within bounds."""
-        self._count, self._size = count, size = tiles.count, len(tiles.labels)
+        self._count, self._size = count, size = len(tiles.values), len(tiles.labels)
         tallest = 3 if canvas.theme.shades else 1
         grid = arrange(canvas.width, canvas.height - 1, count, tiles.labels, self._widest, tallest)
         prose = len(wrap(tiles.about, canvas.width)) + 1 if tiles.about else 0
@@ -163,7 +162,7 @@ class TrianglesPanel(Panel):
         indent = (cell - 1) // 2 if cell >= 5 else 0
         labels = (squeezed(tiles.labels[i], cell - indent) + " " * indent for i in columns)
         canvas.put(0, 1, "".join(labels), "dim")
-        part = tiles.values(tile)[rows.start : rows.stop, columns.start : columns.stop]
+        part = tiles.values[tile, rows.start : rows.stop, columns.start : columns.stop]
         heat(canvas, 0, HEADING, part, tiles.scale, tiles.ramp, cell, tall, margin, unit)
         for y in range(len(rows) * tall):
             seen = max(0, rows[y // tall] + 1 - columns.start)

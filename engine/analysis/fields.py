@@ -1,0 +1,83 @@
+"""The six numbers that belong to each parameter, as of a moment."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..progress import Progress, silent
+from ..recording.episode import Episode
+from ..recording.moment import Moment
+from ..recording.timeline import Timeline
+from ..replay.prompt import Prompt
+from ..replay.run import Run
+
+
+class Field(StrEnum):
+    DATA = "data"
+    GRAD = "grad"
+    M = "m"
+    V = "v"
+    UPDATE = "update"
+    CHANGE = "change"
+
+
+class Past(NamedTuple):
+    """By parameter, as an episode begins; None for what there is no record of."""
+
+    start: Floats | None = None
+    """Its value when the run began."""
+    update: Floats | None = None
+    """What its latest update added to it."""
+
+
+def in_run(timeline: Timeline, moment: Moment) -> tuple[Timeline, Moment]:
+    """A prompt has the parameters of the moment that it left."""
+    return (timeline.run, timeline.left_at) if isinstance(timeline, Prompt) else (timeline, moment)
+
+
+def past(timeline: Timeline, episode: Episode, progress: Progress = silent) -> Past:
+    last = episode.index - (episode.number if episode.is_sample else 1)
+    if isinstance(timeline, Run):
+        trainer = timeline.trainer
+        step = next(trainer.steps(last, last + 1, progress), None) if last >= 0 else None
+        update = step.after.numbers[0] - trainer.weights(step.before) if step else None
+        return Past(timeline.job.weights, update)
+
+    count, start, update = episode.parameters.count, None, None
+    if (first := timeline.kept(0)) and first.parameters.count == count:
+        start = first.graph.data[:count]
+    if (before := timeline.kept(last)) and before.update and before.parameters.count == count:
+        update = before.update.data - before.graph.data[:count]
+    return Past(start, update)
+
+
+class Fields(NamedTuple):
+    timeline: Timeline
+    cursor: Moment
+    past: Past
+
+    def values(self, field: Field, nodes: Ints) -> Floats:
+        """NaN where there is no such number yet. A gradient stays after Adam has used it."""
+        if field is Field.GRAD:
+            return self.cursor.grad_values(nodes, cleared=False)
+        moment, (start, update) = in_run(self.timeline, self.cursor)[1], self.past
+        unknown = np.full(nodes.shape, np.nan)
+        if field in (Field.M, Field.V):
+            return moment.moments[field is Field.V][nodes] if moment.moments else unknown
+        data = moment.data(nodes)
+        with np.errstate(all="ignore"):
+            if field is Field.CHANGE:
+                return unknown if start is None else data - start[nodes]
+            if field is Field.UPDATE:
+                latest = data - moment.episode.graph.data[nodes]
+                earlier = unknown if update is None else update[nodes]
+                return np.where(moment.updated(nodes), latest, earlier)
+        return data
+
+    def largest(self, field: Field, nodes: Ints) -> tuple[float, int] | None:
+        """The largest size, and the parameter that has it."""
+        sizes = np.abs(self.values(field, nodes.ravel()))
+        index = int(np.fmax(sizes, -1).argmax())
+        return (float(sizes[index]), int(nodes.flat[index])) if sizes[index] >= 0 else None
