@@ -9,6 +9,9 @@ from ..arrays import Floats
 from ..progress import Progress, silent
 from ..replay.run import Run
 
+RECENT = 100
+"""How many of the last losses a comparison averages, since each is one document's."""
+
 
 class Outcome(NamedTuple):
     """All that a run gives. A fault cuts it short."""

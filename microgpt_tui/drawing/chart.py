@@ -8,10 +8,12 @@ import numpy as np
 
 from ..engine.text import number
 from .canvas import Canvas, Rect, Sheet, width_of
-from .plot import Curve, column_of, plot, row_of
+from .plot import BRAILLE, Curve, column_of, plot, row_of
 
-FADED = {"accent": "data-5", "data": "data+5", "grad": "grad+5", "good": "grad-5"}
+FADED = {"accent": "data-6", "dim": "faint", "data": "data+5", "grad": "grad+5", "good": "grad-5"}
 """The colours of what lies after the cursor."""
+BACKDROP = "dim", "faint"
+"""Curves in these styles give way to the cursor and to a level."""
 
 
 class Graph(NamedTuple):
@@ -54,20 +56,20 @@ class Chart:
                 for y, text in labels.items():
                     whole.right(area.x - 1, area.y + y, text, "dim")
             _draw_axis(whole.part(axis.x + left, axis.y, axis.width - left), count, stride)
-        faded = FADED if canvas.theme.shades else dict.fromkeys(FADED, "dim")
+        faded = FADED if canvas.theme.shades else dict.fromkeys(FADED, "dim") | {"dim": "faint"}
         self._faded = [[faded.get(style, style) for style in row] for row in self._sheet.styles]
         self._count = count
 
     def show(self, canvas: Canvas, now: int, style: str) -> None:
         """With a line, in this style, at point `now`."""
-        chars = self._sheet.chars
-        for y, styles in enumerate(self._sheet.styles):
-            canvas.cells(0, y, chars[y], styles)
+        chars, styles = self._sheet.chars, self._sheet.styles
+        for y in range(canvas.height):
+            canvas.cells(0, y, chars[y], styles[y])
         for area, _, _ in self.frames:
             x, end = area.x + column_of(now, self._count, area.width), area.x + area.width
             for y in range(area.y, area.y + area.height):
                 canvas.cells(x + 1, y, chars[y][x + 1 : end], self._faded[y][x + 1 : end])
-                if chars[y][x] in " ╌":
+                if chars[y][x] in " ╌" or (chars[y][x] in BRAILLE and styles[y][x] in BACKDROP):
                     canvas.cells(x, y, "│", [style])
 
 
@@ -99,10 +101,10 @@ def _draw_graph(canvas: Canvas, graph: Graph, count: int, low: float, high: floa
         y = row_of(graph.level, low, high, canvas.height)
         styles, chars = canvas.sheet.styles[canvas.top + y], canvas.sheet.chars[canvas.top + y]
         for x in range(canvas.width):
-            if chars[canvas.left + x] == " " or styles[canvas.left + x] == "faint":
+            if chars[canvas.left + x] == " " or styles[canvas.left + x] in BACKDROP:
                 canvas.put(x, y, "╌", "dim" if graph.level_name else "faint")
         if graph.level_name:
-            canvas.right(canvas.width, y, f" {graph.level_name}", "dim")
+            canvas.right(canvas.width, y, f" {graph.level_name}", "text")
 
 
 def _draw_axis(canvas: Canvas, count: int, stride: int) -> None:

@@ -16,6 +16,8 @@ class Curve(NamedTuple):
     values: Floats
     """At 0, 1, 2 …; it may stop short of the plot's right edge."""
     style: str
+    joined: bool = True
+    """Otherwise each value is a dot of its own."""
 
 
 def smoothed(values: Floats, window: int) -> Floats:
@@ -47,12 +49,23 @@ def plot(canvas: Canvas, curves: Sequence[Curve], count: int, low: float, high: 
     bits, owner = np.zeros((height, width), int), np.zeros((height, width), int)
     for number, curve in enumerate(curves):
         if len(curve.values):
-            dots = _dots(curve.values, count, low, high, 4 * height, 2 * width)
+            draw = _dots if curve.joined else _scatter
+            dots = draw(curve.values, count, low, high, 4 * height, 2 * width)
             own = (dots.reshape(height, 4, width, 2) * DOT_BITS[:, None]).sum(axis=(1, 3))
             bits, owner = np.where(own, own, bits), np.where(own, number, owner)
     styles = [curve.style for curve in curves] or [""]
     for y, (cells, owners) in enumerate(zip(bits.tolist(), owner.tolist())):
         canvas.cells(0, y, [BRAILLE[cell] for cell in cells], [styles[i] for i in owners])
+
+
+def _scatter(
+    values: Floats, count: int, low: float, high: float, rows: int, columns: int
+) -> Floats:
+    (places,) = np.nonzero((low <= values) & (values <= high))
+    heights = np.rint((high - values[places]) / ((high - low) or 1) * (rows - 1))
+    dots = np.zeros((rows, columns), int)
+    dots[heights.astype(int), places * (columns - 1) // max(1, count - 1)] = 1
+    return dots
 
 
 def _dots(values: Floats, count: int, low: float, high: float, rows: int, columns: int) -> Floats:

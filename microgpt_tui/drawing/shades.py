@@ -126,6 +126,12 @@ def bar(fraction: float, width: int) -> str:
     return ("█" * (eighths // 8) + EIGHTHS[eighths % 8].strip()).ljust(width)
 
 
+def thin_bar(fraction: float, width: int) -> str:
+    """For a long list, where full bars would merge. To half a cell, and not padded."""
+    halves = round(max(0.0, min(1.0, fraction)) * width * 2) if fraction == fraction else 0
+    return "━" * (halves // 2) + "╸" * (halves % 2)
+
+
 @lru_cache(maxsize=8192)
 def short(value: float, width: int) -> str:
     """As many digits of a number as fit, without a leading zero. Too small to show is "~0"."""

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from ..drawing.canvas import Canvas
 from ..drawing.chart import Chart, Graph
 from ..drawing.plot import column_of, index_at
 from ..ui.panel import Panel
 from ..ui.scene import Scene
+
+if TYPE_CHECKING:
+    from ..ui.workbench import Workbench
 
 
 def step_at_cursor(scene: Scene) -> int:
@@ -32,6 +36,9 @@ class ChartedPanel(Panel):
     def move(self, across: int, down: int) -> None:
         """Left and right go by a column of the plot, up and down by one point."""
         self.pick(0, self.column.index + across * self._leap + down)
+
+    def enter(self, bench: "Workbench") -> None:
+        bench.visit(f"{self.iteration} forward end", self.release)
 
     def chart(
         self,

@@ -50,46 +50,43 @@ class DrawPanel(Panel):
             self.node = int(nodes[draw.position, order[self.row.index]])
 
 
-def draw_line(canvas: Canvas, scene: Scene, draw: Draw) -> int:
-    """The line from 0 to 1, shared out among the tokens, with u above it. Returns its height."""
+def draw_line(
+    canvas: Canvas, scene: Scene, draw: Draw, thickness: int = 1, supposed: bool = False
+) -> int:
+    """The line from 0 to 1, shared out among the tokens, with u above it. Returns its height.
+
+    `supposed` is for a draw that didn't happen, at another temperature.
+    """
     width, token = canvas.width - 4, scene.token(draw.token)
     if width < 1:
         return 0
+    owners, colour = _owners(draw.probs, width), "data" if supposed else "good"
     if draw.given or draw.temperature == 0:
-        why = (
-            "was given, not drawn" if draw.given else "is the likeliest, and temperature 0 takes it"
-        )
-        canvas.spans(0, 0, (token, "good bold"), (f" {why}", ""))
+        why = "was given, not drawn" if draw.given else "is the likeliest: temperature 0 takes it"
+        canvas.spans(2, 0, (token, f"{colour} bold"), (f" {why}", ""))
     else:
-        x, text = 2 + min(width - 1, int(draw.u * width)), f"u = {number(draw.u)} picks {token}"
-        canvas.put(x, 0, "▼", "good bold")
-        canvas.put(
-            x + 2 if x + 2 + width_of(text) <= canvas.width else x - 1 - width_of(text),
-            0,
-            text,
-            "bold",
+        x = min(width - 1, int(draw.u * width))
+        owners[x] = draw.token  # however thin its share
+        text = (
+            f"at {draw.temperature:g} it would pick" if supposed else f"u = {number(draw.u)} picks"
         )
-    canvas.put(0, 1, "0", "dim")
-    canvas.put(width + 3, 1, "1", "dim")
-    owners = _owners(draw.probs, width)
-    if not (draw.given or draw.temperature == 0):
-        owners[min(width - 1, int(draw.u * width))] = draw.token  # however thin its share
+        canvas.put(x + 2, 0, "▼", f"{colour} bold")
+        needed = width_of(f"{text} {token}")
+        start = x + 4 if x + needed <= width else x + 1 - needed
+        canvas.spans(start, 0, (f"{text} ", "bold"), (token, f"{colour} bold"))
+    middle = 1 + thickness // 2
+    canvas.put(0, middle, "0", "dim")
+    canvas.put(width + 3, middle, "1", "dim")
     starts = [x for x in range(width) if x == 0 or owners[x] != owners[x - 1]]
+    others = ("on:data-4", "on:data-2") if canvas.theme.shades else ("dim reverse", "underline")
     for turn, (start, end) in enumerate(zip(starts, [*starts[1:], width])):
-        text = scene.token(owners[start])
-        text = text if width_of(text) <= end - start else ""
-        style = (
-            "good bold reverse"
-            if owners[start] == draw.token
-            else ("dim reverse", "on:raised")[turn % 2]
-        )
-        canvas.put(
-            2 + start,
-            1,
-            fit(" " * ((end - start - width_of(text)) // 2) + text, end - start),
-            style,
-        )
-    return 2
+        text, room = scene.token(owners[start]), end - start
+        style = f"{colour} bold reverse" if owners[start] == draw.token else others[turn % 2]
+        for y in range(1, 1 + thickness):
+            canvas.put(2 + start, y, " " * room, style)
+        if width_of(text) <= room:
+            canvas.put(2 + start + (room - width_of(text)) // 2, middle, text, style)
+    return 1 + thickness
 
 
 def _owners(probs: Floats, width: int) -> list[int]:

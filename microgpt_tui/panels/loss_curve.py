@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 from ..drawing.canvas import Canvas, Span
 from ..drawing.chart import Frame, Graph
@@ -12,9 +11,6 @@ from ..engine.arrays import Floats
 from ..engine.text import exact
 from ..ui.scene import Scene
 from .charted import ChartedPanel
-
-if TYPE_CHECKING:
-    from ..ui.workbench import Workbench
 
 Points = Callable[[Scene], Mapping[int, float]]
 """Losses on unseen documents, by the number of iterations finished."""
@@ -34,15 +30,12 @@ class LossCurvePanel(ChartedPanel):
         super().__init__()
         self.raw, self._points = raw, points
 
-    def enter(self, bench: "Workbench") -> None:
-        bench.visit(f"{self.iteration} forward end", self.release)
-
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         timeline, vocabulary = scene.run or scene.timeline, scene.episode.vocabulary
         losses = timeline.losses
         count = max(timeline.num_iterations or 0, len(losses))
         original = scene.debugger.original.losses if scene.run and scene.run.edits else losses[:0]
-        window = max(1, min(count // 20, 5000))
+        window = _window(count)
         mean = f"mean of the last {window}" if window > 1 else "each iteration"
         self.title = "Loss · lower is better" if self.raw else f"Loss · {mean}"
         if not (len(losses) or len(original)) or canvas.height < 2 + self.raw:
@@ -50,7 +43,7 @@ class LossCurvePanel(ChartedPanel):
             return
 
         def graphs() -> list[Graph]:
-            curves = [Curve(losses, "faint")] if self.raw and window > 1 else []
+            curves = [Curve(losses, "dim", joined=False)] if self.raw and window > 1 else []
             curves.append(Curve(smoothed(original, window), "violet"))
             curves.append(Curve(smoothed(losses, window), "accent"))
             if not vocabulary:
@@ -60,7 +53,9 @@ class LossCurvePanel(ChartedPanel):
 
         area, key = canvas.part(0, self.raw), (timeline, len(losses), len(original))
         (frame,) = self.chart(area, scene, count, key, graphs).frames
-        legend: list[Span] = [("⣿ each document", "dim")] * (window > 1) + [(f"━ {mean}", "accent")]
+        legend: list[Span] = [("⠢⠂ each document", "dim")] * (window > 1) + [
+            (f"━ {mean}", "accent")
+        ]
         if len(original):
             legend.append(("━ before your edits", "violet"))
             self.note = "" if self.raw else "violet: before your edits"
@@ -89,15 +84,38 @@ class LossCurvePanel(ChartedPanel):
         return "  ".join(parts)
 
 
+class DifferencePanel(ChartedPanel):
+    title = "Edited − original · below 0 is better"
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        edited, original = scene.timeline.losses, scene.debugger.original.losses
+        both = min(len(edited), len(original))
+        if not (scene.run and both):
+            canvas.notice("No iteration has finished in both.")
+            return
+        count = scene.run.num_iterations
+
+        def graphs() -> list[Graph]:
+            change = edited[:both] - original[:both]
+            mean = Curve(smoothed(change, _window(count)), "accent")
+            return [Graph([Curve(change, "dim", joined=False), mean], 0.0)]
+
+        self.chart(canvas, scene, count, (scene.run, both), graphs)
+        if (step := self.column.index) < both:
+            self.detail = (
+                f"iteration {step + 1:,}  loss {exact(original[step])} → {exact(edited[step])}"
+            )
+
+
+def _window(iterations: int) -> int:
+    """How many losses are averaged into each point of the smooth curve."""
+    return max(1, min(iterations // 20, 5000))
+
+
 def _draw_points(canvas: Canvas, frame: Frame, points: Mapping[int, float], count: int) -> None:
     area = canvas.part(*frame.area)
     for trained, loss in points.items():
-        inside = frame.low <= loss <= frame.high
-        y = row_of(
-            loss if inside else frame.low if loss < frame.low else frame.high,
-            frame.low,
-            frame.high,
-            area.height,
-        )
+        shown = max(frame.low, min(frame.high, loss))
         x = column_of(min(trained, count - 1), count, area.width)
-        area.put(x, y, "◆" if inside else "↓" if loss < frame.low else "↑", "good bold")
+        y = row_of(shown, frame.low, frame.high, area.height)
+        area.put(x, y, "◆" if shown == loss else "↓" if loss < shown else "↑", "good bold")

@@ -72,3 +72,10 @@ def percent(share: float) -> str:
     if share in (0, 1):
         return f"{share:5.0%}"
     return "<0.1%" if share < 0.0005 else f"{min(share, 0.999):5.1%}"
+
+
+def loss_text(loss: float | None) -> str:
+    """A loss in five cells."""
+    if loss is None or loss != loss:
+        return "    ·"
+    return f"{abs(loss):5.{3 if loss < 9.99 else 1}f}" if 0 <= loss < 999 else f"{loss:5.0g}"

@@ -15,7 +15,12 @@ FAR = 10**9
 
 
 def _arrow(across: int, down: int) -> Callable[["Workbench"], None]:
-    return lambda bench: bench.panel.move(across, down)
+    def move(bench: "Workbench") -> None:
+        bench.panel.move(across, down)
+        if bench.panel.instant:
+            bench.panel.enter(bench)
+
+    return move
 
 
 def _page(way: int) -> Callable[["Workbench"], None]:

@@ -107,7 +107,7 @@ class Workbench:
 
         def done(future: Future[None]) -> None:
             if not future.exception():
-                self.scene, self._trail = None, []
+                self.scene, self._trail, self._views = None, [], {}
             if self._outcome(future, ""):
                 then()
 
@@ -248,7 +248,7 @@ class Workbench:
         if hit:
             hit[1](x - hit[0].x, y - hit[0].y)
         self._stale = True
-        if twice and hit and under:
+        if hit and under and (twice or under.instant):
             self.press("enter")
 
     def panel_at(self, x: int, y: int) -> Panel | None:

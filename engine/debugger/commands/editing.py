@@ -5,7 +5,7 @@ import re
 import unicodedata
 from itertools import zip_longest
 
-from ...analysis.comparison import Comparison, Outcome, compare
+from ...analysis.comparison import RECENT, Comparison, Outcome, compare
 from ...errors import CommandError
 from ...recording.labels import placed_label
 from ...replay.edits import MOST_EDITS, Ablate, Edit, Force, SetNode, SetWeight, ablated_heads
@@ -19,8 +19,6 @@ from ..expressions import evaluate, target
 from ..whereabouts import where
 
 ASSIGNMENT = re.compile(r"""((?:[^='"]|'[^']*'|"[^"]*")+)=([^=].*)""")
-RECENT = 100
-"""How many of the last losses a comparison averages, since each is one document's."""
 
 
 @command("set TARGET = NUMBER", "change a weight or a computed value, and all that follows from it")

@@ -1,0 +1,23 @@
+"""A panel that is a scrolling list of rows."""
+
+from collections.abc import Iterator
+
+from ..drawing.canvas import Canvas
+from ..ui.panel import Panel, scrolled
+
+
+class ListPanel(Panel):
+    def rows(
+        self, canvas: Canvas, top: int, count: int, follow: int | None = None
+    ) -> Iterator[tuple[int, int]]:
+        """The index and y of each row in view. Clicks, the highlight and the note are seen to."""
+        shown = self.row.window(count, canvas.height - top, follow, margin=2 * (not self.held))
+        self.pickable(canvas, 0, top, shown)
+        self.note = scrolled(shown, count)
+        for y, index in enumerate(shown, top):
+            yield index, y
+            if index == self.row.index:
+                self.highlight(canvas, y)
+
+    def add_note(self, text: str) -> None:
+        self.note = " · ".join(filter(None, [self.note, text]))

@@ -1,0 +1,60 @@
+"""The Data view: the documents, and what they are made of."""
+
+from typing import TYPE_CHECKING
+
+from ..drawing.canvas import Rect
+from ..engine.analysis.corpus import Query
+from ..panels.document import DocumentPanel
+from ..panels.documents import DocumentsPanel
+from ..panels.vocabulary import LengthsPanel, VocabularyPanel
+from ..ui.panel import Key, Layout, View
+from ..ui.prompt import Prompt
+from ..ui.scene import Scene
+
+if TYPE_CHECKING:
+    from ..ui.workbench import Workbench
+
+
+class DataView(View):
+    def __init__(self) -> None:
+        self.documents = documents = DocumentsPanel()
+        self.document, self.vocabulary = DocumentPanel(documents), VocabularyPanel(documents)
+        self.lengths = LengthsPanel(documents)
+        self.panels = [documents, self.vocabulary, self.lengths, self.document]
+        self._searches: list[str] = []
+        self.keys = [
+            Key(("/",), "search", "search the documents; esc shows all again", self._search, 1),
+            Key(("x",), "by loss", "worst loss first, or training order", self._sort, 1),
+        ]
+
+    def layout(self, area: Rect, scene: Scene) -> Layout:
+        if area.width >= 120 and area.height >= 30:
+            left, right = area.columns(None, max(62, area.width * 2 // 5))
+            documents, document = left.rows(None, 8)
+            vocabulary, lengths = right.rows(None, min(18, area.height // 2))
+            if area.height >= 43 and len(scene.episode.vocabulary or ()) <= 30:
+                vocabulary, lengths, document = right.rows(17, 18, None)
+                documents = left
+            return list(zip(self.panels, (documents, vocabulary, lengths, document)))
+        left, right = area.columns(None, min(area.width // 2 + 3, 62))
+        if self.focused is not self.documents:
+            return [(self.documents, left), (self.focused, right)]
+        vocabulary, lengths = right.rows(None, min(9, area.height // 2 - 1))
+        return [(self.documents, left), (self.vocabulary, vocabulary), (self.lengths, lengths)]
+
+    def _sort(self, bench: "Workbench") -> None:
+        self.focus = 0
+        self.documents.sort()
+
+    def _search(self, bench: "Workbench") -> None:
+        def search(text: str) -> None:
+            """Capitals count only if there are some."""
+            self.documents.search(Query(text, text != text.upper() and text == text.lower()))
+
+        self.focus = 0
+        search("")
+        bench.prompt = Prompt("search: ", lambda text: None, self._searches, changed=search)
+
+
+def make() -> View:
+    return DataView()
