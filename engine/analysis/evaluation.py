@@ -57,7 +57,7 @@ def document_losses(
         progress("testing documents", done, len(docs))
         n = min(tape.positions, starts[index + 1] - starts[index])
         choices[TOKENS : TOKENS + n + 1] = tokens[starts[index] : starts[index] + n + 1]
-        shared = min(n, len(commonprefix([previous, docs[index]])))
+        shared = min(n, len(commonprefix([previous, docs[index]])))  # noqa: RUF071
         forward(program, cuts[shared], cuts[n], choices, slots, local)
         losses[index], previous = slots[surprises[:n]].cumsum()[-1] * (1 / n), docs[index]
     return losses

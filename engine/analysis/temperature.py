@@ -18,7 +18,7 @@ def chances(logits: Floats, temperature: float) -> Floats:
 @lru_cache(maxsize=32)
 def _chances(logits: tuple[float, ...], temperature: float) -> Floats:
     if temperature == 0:
-        return (np.arange(len(logits)) == np.argmax(logits)).astype(float)
+        return np.eye(1, len(logits), int(np.argmax(logits))).ravel()
     return np.array([p.data for p in gpt.softmax([Value(z) / temperature for z in logits])])
 
 

@@ -105,5 +105,5 @@ class SamplesComparedPanel(ListPanel):
             if i == self.row.index:
                 self.detail = f"sample {i + 1}: {old} → {new}  · enter goes there"
         self.note = f"{len(changed)} of {len(pairs)} differ" + (
-            f", first number {changed[0]}" if changed else ""
+            f", starting with sample {changed[0]}" if changed else ""
         )

@@ -51,14 +51,13 @@ class DocumentPanel(Panel):
                     fit(text, cell, right=True),
                     style if i < read else "faint",
                 )
+        below = min(canvas.height - 2, 2 * -(-len(tokens) // across) + 1)
         self.note = counted(read - 1, "position")
         if cut := len(entry.text) + 2 - read:
             self.note += f" · {counted(cut, 'token')} cut off"
         if more := max(0, len(entry.text) + 2 - across * lines):
             self.note += f" · {more:,} not shown"
-        self._draw_steps(
-            canvas.part(0, canvas.height - 2), scene, corpus.steps(entry.doc), entry.step
-        )
+        self._draw_steps(canvas.part(0, below), scene, corpus.steps(entry.doc), entry.step)
 
     def _draw_steps(self, canvas: Canvas, scene: Scene, steps: range, step: int | None) -> None:
         if step is None:

@@ -135,7 +135,7 @@ class DocumentsPanel(ListPanel):
             if step is not None and step < len(losses):
                 state = "now" if here else "trained" if known else "to come"
                 _draw_loss(canvas.part(loss_x, y), losses[step], scale, known, state)
-        self.add_note("enter goes there")
+        self.add_note("enter goes there" * (canvas.width > 50))
         self.detail = f"document {picked.doc + 1:,}"
         if picked.step is not None and picked.step < len(losses):
             self.detail = f"iteration {picked.step + 1:,}  loss = {exact(losses[picked.step])}"

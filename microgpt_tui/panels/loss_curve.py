@@ -57,17 +57,18 @@ class LossCurvePanel(ChartedPanel):
             (f"━ {mean}", "accent")
         ]
         if len(original):
-            legend.append(("━ before your edits", "violet"))
-            self.note = "" if self.raw else "violet: before your edits"
+            legend.append(("━ original", "violet"))
+            self.note = "" if self.raw else "violet: the original"
         if parted := first_difference(original, losses):
             x = frame.area.x + column_of(parted - 1, count, frame.area.width)
             area.put(x, frame.area.height - 1, "▲", "violet bold")
-            legend.append((f"▲ they part at {parted:,}", "violet"))
+            legend.append((f"▲ parts at {parted:,}", "violet"))
         if points := self._points(scene):
             _draw_points(area, frame, points, count)
-            legend.append(("◆ unseen documents", "good"))
+            legend.append(("◆ unseen", "good"))
         if self.raw:
-            canvas.spans(0, 0, *((f"{text}  ", style) for text, style in legend))
+            crowded = sum(len(text) + 2 for text, _ in legend) > canvas.width + 2
+            canvas.spans(0, 0, *((f"{text}  ", style) for text, style in legend[crowded:]))
             self.note = "← → or a click picks an iteration · enter goes there"
         self.detail = self._about(scene, losses, original)
 
@@ -75,7 +76,7 @@ class LossCurvePanel(ChartedPanel):
         step, parts = self.column.index, [f"iteration {self.iteration:,}"]
         if step < len(losses) and (self.held or loss_is_known(scene, step)):
             parts.append(f"loss = {exact(losses[step])}")
-            if step < len(original):
+            if step < len(original) and original[step] != losses[step]:
                 parts.append(f"(was {exact(original[step])})")
         else:
             parts.append("loss not computed yet")

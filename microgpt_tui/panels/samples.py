@@ -100,7 +100,8 @@ class SamplesPanel(Panel):
         self.title = "Samples · the run's own, so far"
         if live:
             what = "Completions" if isinstance(scene.timeline, Prompt) else "Live samples"
-            self.title = f"{what} · from these weights, at {scene.temperature:g}"
+            source = "from these weights, " * (canvas.width >= 44)
+            self.title = f"{what} · {source}at {scene.temperature:g}"
         if not samples:
             empty = "These weights meet a fault." if live else _none_yet(scene)
             canvas.notice("Drawing…" if samples is None else empty)

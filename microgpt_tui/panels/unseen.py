@@ -80,7 +80,7 @@ class UnseenPanel(ListPanel):
         if not self._results:
             canvas.notice(
                 f"The run never trains on {counted(unseen, 'document')}. "
-                "Press v to test the weights at the cursor on them."
+                "Press v to test these weights on them."
             )
             return
         canvas.put(0, 0, "iterations  unseen  training set", "dim")

@@ -115,9 +115,8 @@ class LengthsPanel(ListPanel):
 def _cut_words(scene: Scene, cut: int) -> str:
     if scene.run is None:
         return "Of the documents that the script has trained on."
-    job = scene.run.job
-    total = counted(len(job.docs), "document")
-    return f"block_size {job.settings.block_size} cuts {f'{cut:,}' if cut else 'none'} of {total} short."
+    how_many = counted(cut, "document") if cut else "no document"
+    return f"block_size {scene.run.job.settings.block_size} cuts {how_many} short."
 
 
 def _bins(shortest: int, end: int, size: int | None, room: int) -> list[range]:

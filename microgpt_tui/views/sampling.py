@@ -55,7 +55,7 @@ class SamplingView(View):
             sides = list(zip(lists, right.rows(*[None] * len(lists))))
         else:
             dial, spelling, bottom = area.rows(3, 6 + 2 * (supposing and area.height > 16), None)
-            logits, side = bottom.columns(None, max(24, bottom.width - max(42, area.width // 2)))
+            logits, side = bottom.columns(None, max(24, bottom.width - max(44, area.width // 2)))
             first = self.live if supposing else lists[0]
             sides = [(self.focused if self.focused in lists else first, side)]
         main = zip((self.temperature, self.spelling, self.distribution), (dial, spelling, logits))
