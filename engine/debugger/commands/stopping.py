@@ -114,7 +114,8 @@ def _run(debugger: Debugger, way: int) -> Result:
                 for at in (search.before(moment), moment)
             )
             changes = changes or {"old": old, "new": new}
-            note += f" changed from {value_text(old)} to {value_text(new)}"
+            change = "is now" if old is None else f"changed from {value_text(old)} to"
+            note += f" {change} {value_text(new)}"
         notes.append(note)
     debugger.move_to(moment, points[0].depth(moment))
     for point in points:
