@@ -145,4 +145,4 @@ def busiest_operand(moment: Moment, node: int) -> Ledger | None:
     graph = moment.episode.graph
     operands = [other for other in graph.operands_of(node) if graph.op_name(other) != "const"]
     ledgers = [Ledger.of(moment, other) for other in list(dict.fromkeys(operands))[:4]]
-    return max(ledgers, key=lambda ledger: ledger.count, default=None)
+    return max(ledgers, key=lambda ledger: ledger.expected, default=None)

@@ -4,7 +4,6 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..drawing.canvas import Canvas, Span
-from ..drawing.wires import fan
 from ..engine.analysis.neighbours import Bundle, Link, Neighbours, derivative, share
 from ..engine.recording.graph import CONST, PARAM
 from ..engine.recording.labels import place
@@ -12,6 +11,7 @@ from ..engine.text import counted, exact
 from ..ui.panel import Axis, scrolled
 from ..ui.scene import Scene
 from .centred import CentredPanel
+from .graph_edges import draw_wires, wire_key
 from .graph_layout import OPERANDS, TALL, USERS, Item, Side, arrange
 from .graph_parts import Parts
 from .wording import fit_label
@@ -118,7 +118,7 @@ class GraphPanel(CentredPanel):
         self._describe(parts)
         if captioned:
             canvas.spans(0, canvas.height - 2, *self._edge_caption(parts))
-            canvas.spans(0, canvas.height - 1, *_key(scene))
+            canvas.spans(0, canvas.height - 1, *wire_key(scene.moment))
 
     def _settle(self, sides: list[Side], boxed: dict[int, list[Item]]) -> None:
         """Bring the cursor on to something that will be drawn."""
@@ -167,7 +167,7 @@ class GraphPanel(CentredPanel):
                 far = x + (size.box - 1) * (way == USERS)
                 self._draw_boxes(parts, size, item.beyond, way, 2, far, item.y + 1, outer_row)
                 outer_row += len(item.beyond)
-        _draw_wires(parts, size.gap, {item.y + 1: item for item in items}, way, edge, trunk, True)
+        draw_wires(parts, size.gap, {item.y + 1: item for item in items}, way, edge, trunk, True)
 
     def _draw_rows(self, parts: Parts, size: Measures, side: Side, edge: int, trunk: int) -> str:
         """Too many for boxes: a line each, which scroll. Returns a note of what is in view."""
@@ -178,7 +178,9 @@ class GraphPanel(CentredPanel):
         self.row.room = canvas.height
         x, width = _list_span(canvas, size, side.way, edge)
         items = {}
-        for y, row in enumerate(shown, (canvas.height - len(shown)) // 2):
+        pitch = min(3, (canvas.height + 1) // (len(shown) + 1)) or 1
+        top = (canvas.height - 1 - pitch * (len(shown) - 1)) // 2
+        for y, row in zip(range(top, canvas.height, pitch), shown):
             item = items[y] = side.item(row)
             if isinstance(item.what, Link):
                 parts.row(x, y, width, item.what.node)
@@ -188,7 +190,7 @@ class GraphPanel(CentredPanel):
             if self._is_picked(column, row):
                 self._picked = item
                 canvas.restyle(x, y, width, "accent on:ground bold reverse")
-        _draw_wires(parts, size.gap, items, side.way, edge, trunk, False)
+        draw_wires(parts, size.gap, items, side.way, edge, trunk, pitch > 1)
         return scrolled(shown, side.count, "users" if side.way == USERS else "operands")
 
     def _describe(self, parts: Parts) -> None:
@@ -241,33 +243,6 @@ def _draw_heading(canvas: Canvas, size: Measures, side: Side, edge: int, listed:
         canvas.right(x + width, 0, f"{'pos' * (width >= 48):<7}{'data':>11}{'grad':>11}", "dim")
 
 
-def _draw_wires(
-    parts: Parts, gap: int, items: dict[int, Item], way: int, edge: int, trunk: int, roomy: bool
-) -> None:
-    """Data runs to the right. An arrow to the left is a gradient that has arrived."""
-    canvas, length = parts.canvas, gap - 2
-    wires = {y: parts.wire(item.what, length - 1) for y, item in items.items()}
-    x = edge + 3 if way == USERS else edge - gap
-    for y, wire in wires.items():
-        text = wire.local.center(length - 1, wire.line)
-        if way == OPERANDS:
-            text = ("◀" if wire.arrived else wire.line) + text
-        elif wire.arrived:
-            text = ("◀" if len(wires) > 1 else wire.line) + text
-        else:
-            text += "▶"
-        canvas.put(x, y, text, wire.style)
-        if wire.local:
-            ink = "bold" if "bold" in wire.style else ""
-            canvas.put(x + text.index(wire.local), y, wire.local, ink)
-        if roomy and wire.under:
-            canvas.put(x + 1, y + 1, wire.under.center(length - 1), wire.style)
-    style = fan(canvas, edge + 2 * way, trunk, {y: wire.style for y, wire in wires.items()}, way)
-    arrived = any(wire.arrived for wire in wires.values())
-    head = ("◀" if arrived else "─") if way == USERS else ("─" if arrived else "▶")
-    canvas.put(edge + way, trunk, head, style)
-
-
 def _draw_nothing(parts: Parts, side: Side, edge: int, y: int) -> None:
     op, episode = parts.graph.op[side.node], parts.episode
     if side.way == OPERANDS:
@@ -277,15 +252,3 @@ def _draw_nothing(parts: Parts, side: Side, edge: int, y: int) -> None:
     else:
         text = "backward starts here" if side.node == episode.loss else "nothing uses it"
         parts.canvas.put(edge + 3, y, text, "dim")
-
-
-def _key(scene: Scene) -> list[Span]:
-    spans = [("×0.5", ""), (" local derivative   ", "dim")]
-    if scene.moment.backward:
-        spans += ("◀──", "grad"), (" gradient arrived, its share below   ", "dim")
-        spans += ("◀━━", "grad bold"), (" arriving now   ", "dim")
-        return [*spans, ("2/5", "grad"), (" uses in   ", "dim"), ("✓", "grad"), (" final", "dim")]
-    spans += ("╌╌╌", "dim"), (" not computed yet   ", "dim")
-    if scene.episode.is_sample:
-        return spans
-    return [*spans, ("]", "accent bold"), (" starts the backward pass, to bring gradients", "dim")]

@@ -1,14 +1,13 @@
-"""How a node, a bundle of nodes and an edge look in the graph."""
+"""How a node and a bundle of nodes look in the graph."""
 
 import re
-from typing import NamedTuple
 
 import numpy as np
 
 from ..drawing.canvas import Canvas, Rect, Span, fit, width_of
 from ..drawing.shades import bars, largest, levels
 from ..drawing.wires import outline
-from ..engine.analysis.neighbours import Bundle, Link, Neighbours, derivative, flow, share
+from ..engine.analysis.neighbours import Bundle, Neighbours
 from ..engine.arrays import Floats
 from ..engine.recording.backward import Status
 from ..engine.recording.graph import ADD, CONST, MUL, POW
@@ -17,15 +16,6 @@ from ..engine.text import counted, number
 from ..ui.scene import Scene
 from .graph_layout import OPERANDS, TALL, Item
 from .wording import fit_number, position_name
-
-
-class Wire(NamedTuple):
-    line: str
-    style: str
-    local: str
-    """Written on the line."""
-    under: str
-    arrived: bool
 
 
 class Parts:
@@ -138,28 +128,6 @@ class Parts:
             position = place(self.episode, node).position
             canvas.put(end, y, position_name(self.scene, position), "dim")
         canvas.put(x, y, _fit_title(title, end - x), "" if made else "dim")
-
-    def wire(self, what: Link | Bundle, width: int) -> Wire:
-        """`width` is the room for a number."""
-        moment, edges = self.moment, what.edges
-        arrived, expected, now = flow(moment, edges)
-        made = edges < self.graph.start[moment.frontier]
-        local = under = ""
-        if isinstance(what, Bundle):
-            under = f"{arrived}/{expected} in" if moment.backward else ""
-        elif (slope := derivative(moment, what)) is not None:
-            local, passed = "×" + fit_number(slope, width - 1), share(moment, what)
-            under = "" if passed is None else fit_number(passed, width)
-        if isinstance(what, Link) and len(edges) > 1:
-            under = under or f"{len(edges)} edges"
-        if arrived:
-            return Wire("━" if now else "─", "grad bold" if now else "grad", local, under, True)
-        if moment.backward and not expected:
-            return Wire("╌", "faint", local, "dead end", False)
-        if not made.any():
-            return Wire("╌", "faint", local, under, False)
-        fresh = not moment.backward and moment.node in self.graph.users(edges)
-        return Wire("─", moment.phase if fresh else "dim", local, under, False)
 
 
 def _fit_title(title: str, width: int) -> str:

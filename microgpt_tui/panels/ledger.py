@@ -9,7 +9,7 @@ from ..drawing.shades import bar, largest
 from ..engine.analysis.ledger import Ledger, Order
 from ..engine.recording.episode import Phase
 from ..engine.recording.labels import label, place
-from ..engine.text import counted, exact, number
+from ..engine.text import counted, exact
 from ..ui.panel import scrolled
 from ..ui.scene import Scene
 from .centred import CentredPanel
@@ -29,7 +29,7 @@ class Columns:
     def __init__(self, width: int) -> None:
         self.number = 12 if width >= 100 else 11
         self.steps, self.factors = width >= 90, width >= 72
-        self.user = 2 + 10 * self.steps
+        self.user = 2 + 11 * self.steps
         fixed = self.user + 8 + self.number * (4 if self.factors else 2)
         self.position = self.user + min(28 if width >= 120 else 24, width - fixed)
         self.local = self.position + 8
@@ -74,14 +74,19 @@ class LedgerPanel(CentredPanel):
         self.note = " · ".join(filter(None, [scrolled(shown, len(lines), "uses"), order]))
 
         self._draw_heading(canvas, columns)
-        if ruled:
-            canvas.put(columns.user, 1, _opening(ledger), "dim")
-            _put(canvas, columns, columns.total, 1, ledger.opening, "dim")
         chart, scale = canvas.part(columns.chart, 0), largest(ledger.shares)
         if chart.width >= 8 and scale:
-            chart.put(0, 0, f"0 → {number(scale, 2)}" if chart.width >= 12 else "size", "dim")
+            chart.put(
+                0, 0, f"{'0 → ' if chart.width >= 12 else '≤'}{fit_number(scale, 7, 2)}", "dim"
+            )
         running = ledger.running(self.order)
         last = max((row for row, line in enumerate(lines) if line < ledger.arrived), default=0)
+        if ruled:
+            above = [line for line in lines[: shown.start] if line < ledger.arrived]
+            text = f"… {counted(shown.start, 'use')} above" if shown.start else _opening(ledger)
+            canvas.put(columns.user, 1, text, "dim")
+            brought = running[above[-1]] if above else ledger.opening
+            _put(canvas, columns, columns.total, 1, brought, "dim")
         for y, row in enumerate(shown, top):
             self._draw_line(canvas, columns, y, scene, ledger, lines[row])
             if (line := lines[row]) < ledger.arrived:

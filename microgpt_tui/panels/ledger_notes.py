@@ -118,7 +118,7 @@ def _adding(scene: Scene, ledger: Ledger) -> str:
     if uses > 1:
         return f"Here {uses} uses each have a share to add. With =, only the last would count."
     so_far = "" if scene.moment.backward else " so far"
-    return f"This has one use{so_far}, so = would do. A weight has one for every position."
+    return f"This gets one share{so_far}, so = would do. Most weights get one from every position."
 
 
 def _sum(ledger: Ledger) -> float:
@@ -131,8 +131,8 @@ def _sorting(scene: Scene, ledger: Ledger) -> str:
         return ""
     last, turn = int(ledger.steps[ledger.expected - 1]), moment.backward.step_of(ledger.node)
     if turn is None:
-        done = "will be" if waiting else "was"
-        return f"Each user's gradient is final before it reports; this {done} at step {last:,}."
+        comes = "comes" if waiting else "came"
+        return f"No use reports until its own gradient is final. The last {comes} at step {last:,}."
     if turn <= last:
         return f"This script hands it on at step {turn:,}: too soon, as a use reports at {last:,}."
     if waiting:

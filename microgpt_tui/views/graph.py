@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from ..drawing.canvas import Rect
 from ..panels.architecture import ArchitecturePanel
 from ..panels.graph import GraphPanel
+from ..panels.inspector import InspectorPanel
+from ..panels.source import SourcePanel
 from ..ui.panel import Key, Layout, View
 from ..ui.scene import Scene
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 class GraphView(View):
     def __init__(self) -> None:
         self.graph, self.map = GraphPanel(), ArchitecturePanel()
+        self.source, self.inspector = SourcePanel(), InspectorPanel()
         self.panels = [self.graph, self.map]
         self.keys = [
             Key(("o",), "open Σ", "open each Σ term by term, or fold it", self._toggle, footer=2),
@@ -22,13 +25,19 @@ class GraphView(View):
         ]
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
+        """A tall screen has room for the source and the inspector as well."""
+        tall = area.height >= 52 and area.width >= 140
+        self.panels = [self.graph, self.map, *[self.source, self.inspector] * tall]
+        self.focus = min(self.focus, len(self.panels) - 1)
         if area.height < 15:
             return [(self.focused, area)]
-        anatomy = scene.episode.anatomy
-        rows = 8 if scene.episode.is_sample else anatomy.positions
-        low = min(6 + max(8, rows), area.height // 3) if area.height >= 26 and rows else 5
-        top, bottom = area.rows(None, low)
-        return [(self.graph, top), (self.map, bottom)]
+        positions = 8 if scene.episode.is_sample else scene.episode.anatomy.positions
+        roomy = area.height >= 26 and positions
+        low = (
+            min(6 + max(8, positions), max(14, area.height // 4), area.height // 3) if roomy else 5
+        )
+        graph, stages, foot = area.rows(None, low, 12 * tall)
+        return list(zip(self.panels, [graph, stages, *foot.columns(None, None)]))
 
     def _toggle(self, bench: "Workbench") -> None:
         self.graph.opened = not self.graph.opened

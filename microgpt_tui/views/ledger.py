@@ -9,18 +9,23 @@ from ..engine.recording.episode import Phase
 from ..engine.recording.moment import Moment
 from ..panels.ledger import LedgerPanel
 from ..panels.ledger_notes import LessonsPanel, SubtotalsPanel
+from ..panels.waterfall import WaterfallPanel
 from ..ui.panel import Key, Layout, Panel, View
 from ..ui.scene import Scene
 
 if TYPE_CHECKING:
     from ..ui.workbench import Workbench
 
+LESSONS, CHART = 22, 9
+"""The rows that each of these panels needs."""
+
 
 class LedgerView(View):
     def __init__(self) -> None:
         self.own, self.onward = LedgerPanel("Ledger of"), LedgerPanel("It adds to")
         self.subtotals, self.lessons = SubtotalsPanel(), LessonsPanel()
-        self.panels = [self.own, self.onward, self.subtotals, self.lessons]
+        self.waterfall = WaterfallPanel()
+        self.panels = [self.own, self.onward, self.waterfall, self.subtotals, self.lessons]
         self.keys = [
             Key(("o",), "sort", "sort by arrival, size or position", self._sort, footer=2),
             Key(("left", "h"), "operand", "open the operand's ledger", self._to_operand, footer=5),
@@ -36,28 +41,39 @@ class LedgerView(View):
         self.onward.open(onward)
         self.onward.marked = node
         # One use makes a poor example of adding up, so the operand stands in for it.
-        telling = onward if own and onward and own.count <= 1 < onward.count else own
-        self.subtotals.ledger = self.lessons.ledger = telling
+        telling = onward if own and onward and own.expected <= 1 < onward.expected else own
+        self.subtotals.ledger = self.lessons.ledger = self.waterfall.ledger = telling
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
-        if area.width >= 140 and area.height >= 26:
+        """The chart takes whatever room the others leave. Tab brings in any that is left out."""
+        if wide := area.width >= 140 and area.height >= 26:
             left, right = area.columns(None, area.width * 5 // 16)
-            low = min(max(scene.positions, 1) + 4, area.height - 20)
-            subtotals, lessons = right.rows(low, None)
-            return [*self._ledgers(left), (self.subtotals, subtotals), (self.lessons, lessons)]
-        other: Panel = self.subtotals if self.focused is self.subtotals else self.lessons
-        top, bottom = area.rows(None, max(6, area.height * 3 // 10))
-        return [*self._ledgers(top), (other, bottom)]
+            high = min(max(scene.positions, 1) + 4, area.height - 20)
+            subtotals, last = right.rows(high, None)
+            layout = [*self._ledgers(left), (self.subtotals, subtotals)]
+        else:
+            left, last = area.rows(None, max(6, area.height * 3 // 10))
+            layout = self._ledgers(left)
+        placed = [panel for panel, _ in layout]
+        if self.waterfall not in placed and last.height >= LESSONS + CHART and wide:
+            lessons, chart = last.rows(LESSONS, None)
+            return [*layout, (self.lessons, lessons), (self.waterfall, chart)]
+        return [*layout, (self.lessons if self.focused in placed else self.focused, last)]
 
     def _ledgers(self, area: Rect) -> Layout:
         """Both where they fit. The node's own takes the room that it needs first."""
-        if self.onward.ledger is None and self.focused is not self.onward:
-            return [(self.own, area)]
         frame = 6 if area.height >= 20 else 4
-        needed = (self.own.ledger.count if self.own.ledger else 1) + frame
-        if area.height < 20 and area.height - needed < 5:
-            return [(self.onward if self.focused is self.onward else self.own, area)]
-        top, bottom = area.rows(min(needed, area.height - max(5, area.height // 4)), None)
+        tables = [
+            self.own,
+            *[self.onward] * bool(self.onward.ledger or self.focused is self.onward),
+        ]
+        needs = [(table.ledger.count if table.ledger else 1) + frame for table in tables]
+        if area.height - sum(needs) >= CHART:
+            panels: list[Panel] = [*tables, self.waterfall]
+            return list(zip(panels, area.rows(*needs, None)))
+        if len(tables) == 1 or (area.height < 20 and area.height - needs[0] < 5):
+            return [(self._table, area)]
+        top, bottom = area.rows(min(needs[0], area.height - max(5, area.height // 4)), None)
         return [(self.own, top), (self.onward, bottom)]
 
     @property
@@ -72,11 +88,15 @@ class LedgerView(View):
             panel.release()
 
     def _to_operand(self, bench: "Workbench") -> None:
-        if self.onward.ledger:
+        if self.focused is self.waterfall:
+            self.waterfall.move(-1, 0)
+        elif self.onward.ledger:
             self._open(bench, self.onward.ledger.node)
 
     def _to_user(self, bench: "Workbench") -> None:
-        if self._table.user is not None:
+        if self.focused is self.waterfall:
+            self.waterfall.move(1, 0)
+        elif self._table.user is not None:
             self._open(bench, self._table.user)
 
     def _open(self, bench: "Workbench", node: int) -> None:

@@ -188,6 +188,13 @@ def test_both_views_hold_up_on_awkward_text_in_every_phase():
     wander(Debugger(run), places)
 
 
+def test_both_views_hold_up_in_an_edited_run():
+    debugger = Debugger(small_run())
+    for command in "ablate head 0 1", "goto 2 forward 200", "set q[0] = 3":
+        debugger.execute(command)
+    wander(debugger, ["step", "goto 2 backward 400"])
+
+
 def test_both_views_hold_up_at_a_fault():
     debugger = Debugger(small_run(learning_rate=1e9))
     debugger.execute("continue")

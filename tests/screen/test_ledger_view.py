@@ -140,6 +140,16 @@ def test_arrows_and_clicks_lead_to_other_ledgers_and_backspace_returns(trees):
     assert screen.press("enter").bench.view_name == "step"
 
 
+def test_the_chart_has_a_block_for_each_share_and_ends_on_the_gradient(trees):
+    grads = recording("trees-default-shape")["iterations"]["1"]["grads"]
+    screen = ledger_of(trees, weight(trees), "goto 1 backward end").press("tab tab")
+    assert_recorded(
+        value(re.search(r"leaving (\S+)", screen.text)[1]), grads["layer0.attn_wv"][2][3]
+    )
+    share, level = re.search(r"adds (\S+), leaving (\S+)", screen.press("left").text).groups()
+    assert [value(number(value(text))) for text in (share, level)] == lines(screen)[-2][2][2:]
+
+
 def test_the_forward_pass_lists_only_the_uses_made_so_far(trees):
     screen = ledger_of(trees, weight(trees))
     assert "no use yet" in screen.text
