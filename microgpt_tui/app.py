@@ -1,6 +1,7 @@
 """Wires the workbench to Textual: events in, sheets out."""
 
 import asyncio
+import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -66,7 +67,7 @@ class DebuggerApp(App[Exception]):
         return True
 
     def on_click(self, event: events.Click) -> None:
-        if event.widget is self.board:
+        if len(self.screen_stack) == 1:
             self.bench.click(event.screen_x, event.screen_y, twice=event.chain == 2)
             self._redraw_soon()
 
@@ -74,7 +75,9 @@ class DebuggerApp(App[Exception]):
         self._redraw_soon()
 
     def _tick(self) -> None:
-        if self.bench.changing():
+        if not (self.is_headless or os.isatty(0)):  # the terminal closed, and no signal came
+            self.exit(return_code=1)
+        elif self.bench.changing():
             self._redraw_soon()
 
     def _redraw_soon(self) -> None:

@@ -43,11 +43,9 @@ def draw_strip(canvas: Canvas, bench: "Workbench", scene: Scene) -> None:
         keys = f"enter {panel.enter_does} · {SELECTION_KEYS}"
         if x + len(keys) + 4 < canvas.width:
             canvas.right(canvas.width - 1, 0, keys, "dim")
-    elif bench.untouched:
+    elif bench.untouched and scene.run:
         text = WELCOME if len(WELCOME) < canvas.width else WELCOME.partition(", +")[0] + "."
-        canvas.put(
-            1, 0, scene.run.job.cut_note if scene.run and scene.run.job.cut_note else text, "good"
-        )
+        canvas.put(1, 0, scene.run.job.cut_note or text, "good")
     else:
         x = 1
         if not scene.episode.is_sample:

@@ -29,8 +29,9 @@ def draw_header(canvas: Canvas, bench: "Workbench") -> None:
             if wide and phase is not Phase.FORWARD:
                 right = canvas.right(right - 1, 0, "›", "faint")
         left = canvas.part(0, 0, right - 1)
-        x = left.spans(x, 0, (" · ", "dim"), *_episode_name(scene), (" · ", "dim"))
-        _draw_tokens(left.part(x, 0), scene)
+        x = left.spans(x, 0, (" · ", "dim"), *_episode_name(scene))
+        if scene.episode.tokens or scene.episode.doc:
+            _draw_tokens(left.part(left.put(x, 0, " · ", "dim"), 0), scene)
     canvas.restyle(0, 0, canvas.width, "on:raised")
 
 
