@@ -60,7 +60,7 @@ class ArchitecturePanel(Panel):
             style = f"{moment.phase} bold" if column == here else ""
             _draw_stage(part, stages, column, top == 4, style, bool(moment.backward))
             if column == pinned:
-                part.put(3, top // 2 - 1, "◆", "accent bold")
+                part.put(3 if top == 4 else 1, top // 2 - 1, "◆", "accent bold")
             _draw_sizes(part.part(0, top), each, scale, ramp)
             if column == self.column.index:
                 self._select(part, top, scene, stages[column], each, self.row.index - rows.start)
@@ -81,7 +81,7 @@ class ArchitecturePanel(Panel):
             return
         self.node, size = int(found.largest[row]), found.size[row]
         if self.focused:
-            canvas.restyle(0, top + row, 9, "reverse")
+            canvas.restyle(0, top + row, 9, "accent bold reverse")
         if not isnan(size):
             kind = "gradient" if scene.moment.backward else "data"
             self.detail = (
@@ -120,7 +120,7 @@ def _draw_stage(
         canvas.put(x, y, text, f"{style} reverse" if style else "bold")
     if residual:
         join = right + (width >= 15)
-        arch = " residual " if join >= 14 and (boxed or not style) else ""
+        arch = (" residual " if join >= 14 else "resid") * (boxed or not style)
         canvas.put(0, 0, f"╭{arch.center(join - 1, '─')}╮", "good")
         if boxed:
             canvas.put(0, 1, "│", "good")

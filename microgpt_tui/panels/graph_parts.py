@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ..drawing.canvas import Canvas, Rect, Span, fit, width_of
+from ..drawing.canvas import Canvas, Rect, Span, width_of
 from ..drawing.shades import bars, largest, levels
 from ..drawing.wires import outline
 from ..engine.analysis.neighbours import Bundle, Neighbours
@@ -15,7 +15,7 @@ from ..engine.recording.labels import label, name, place
 from ..engine.text import counted, number
 from ..ui.scene import Scene
 from .graph_layout import OPERANDS, TALL, Item
-from .wording import fit_number, position_name
+from .wording import fit_number, fit_tightly, position_name
 
 
 class Parts:
@@ -110,7 +110,7 @@ class Parts:
     ) -> None:
         outline(self.canvas, rect, border, "accent bold" if picked else style)
         padded = width_of(title) <= rect.width - 4
-        text = f" {title} " if padded else _fit_title(title, rect.width - 2).rstrip()
+        text = f" {title} " if padded else fit_tightly(title, rect.width - 2).rstrip()
         ink = "accent bold reverse" if picked else "bold" if made else "dim"
         self.canvas.put(rect.x + 1, rect.y, text, ink)
 
@@ -127,16 +127,7 @@ class Parts:
             end -= 7
             position = place(self.episode, node).position
             canvas.put(end, y, position_name(self.scene, position), "dim")
-        canvas.put(x, y, _fit_title(title, end - x), "" if made else "dim")
-
-
-def _fit_title(title: str, width: int) -> str:
-    """Where room is short, wq and fc1 are names enough."""
-    if width_of(title) > width:
-        title = re.sub(r"layer\d+\.", "", title)
-    return fit(
-        re.sub(r"attn_(?=w.\[)|mlp_(?=fc)", "", title) if width_of(title) > width else title, width
-    )
+        canvas.put(x, y, fit_tightly(title, end - x), "" if made else "dim")
 
 
 def _squeezed(values: Floats, room: int) -> Floats:

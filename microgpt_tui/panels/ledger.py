@@ -13,7 +13,7 @@ from ..engine.text import counted, exact
 from ..ui.panel import scrolled
 from ..ui.scene import Scene
 from .centred import CentredPanel
-from .wording import fit_label, fit_number, gradient_spans, position_name
+from .wording import fit_number, fit_tightly, gradient_spans, position_name
 
 NO_NODE = "A draw makes no node, so it has no ledger. S steps back to the last probability."
 ORDERS = {
@@ -134,7 +134,7 @@ class LedgerPanel(CentredPanel):
             canvas.right(columns.user - 2, y, f"{step:,}", "dim")
         ink = "bold" if now else "" if arrived or not moment.backward else "dim"
         room = columns.position - columns.user - 1
-        canvas.put(columns.user, y, fit_label(label(scene.episode, user), room), ink)
+        canvas.put(columns.user, y, fit_tightly(label(scene.episode, user), room), ink)
         canvas.put(columns.position, y, fit(position_name(scene, ledger.positions[line]), 8), ink)
         if columns.factors:
             _put(canvas, columns, columns.local, y, ledger.local[line], ink)

@@ -38,6 +38,13 @@ def fit_label(label: str, width: int) -> str:
     return fit(re.sub(r"layer\d+\.", "", label) if width_of(label) > width else label, width)
 
 
+def fit_tightly(label: str, width: int) -> str:
+    """Like `fit_label`, but where that would cut it, wq and fc1 are names enough."""
+    if "…" not in (text := fit_label(label, width))[-2:]:
+        return text
+    return fit_label(re.sub(r"attn_(?=w.\[)|mlp_(?=fc)", "", label), width)
+
+
 def fit_number(value: float, width: int, digits: int = 4) -> str:
     """As many significant digits as fit. Unlike `short`, it keeps the size of a tiny number."""
     texts = (number(value, fewer) for fewer in range(digits, 0, -1))
