@@ -39,7 +39,7 @@ class Chart:
         """Each curve has up to `count` points, `stride` iterations apart."""
         self._sheet = Sheet(canvas.width, canvas.height, canvas.theme)
         whole, named = Canvas(self._sheet), len(graphs) > 1
-        across = 2 if named and canvas.height <= 3 * len(graphs) else 1
+        across = 2 if len(graphs) > 2 and canvas.height <= 3 * len(graphs) else 1
         down = -(-len(graphs) // across)
         self.frames: list[Frame] = []
         for side, column in enumerate(whole.rect.columns(*[None] * across)):

@@ -105,5 +105,5 @@ class SamplesComparedPanel(ListPanel):
             if i == self.row.index:
                 self.detail = f"sample {i + 1}: {old} → {new}  · enter goes there"
         self.note = f"{len(changed)} of {len(pairs)} differ" + (
-            f", starting with sample {changed[0]}" if changed else ""
+            f", from sample {changed[0]}" if changed else ""
         )

@@ -60,54 +60,25 @@ class DistributionPanel(ListPanel):
             canvas.notice(not_found("logits", "probs"))
             return
         self.title += f" · what follows {choice.before[-20:] or 'BOS'}"
-        logits, scaled, plain, final = (values for values, _ in columns)
-        order = np.lexsort((-final, -logits)).tolist()
-        ends, drawn = np.cumsum(final), choice.retried
-        stretch = 16 if canvas.width >= 84 else 0
-        spare = canvas.width - 4 - 4 * NUMBER - stretch - 4
-        bars = (spare // 2,) * 2 if spare >= 20 else (0, max(0, spare))
-        xs = [4, 4 + NUMBER, 4 + 2 * NUMBER, 4 + 3 * NUMBER + bars[0] + bool(bars[0])]
-        at = "" if choice.temperature is None else f"{choice.temperature:g}"
-        headings = "logit", f"÷ {at}" * bool(at), "at 1", f"at {at}" if at else "chance"
-        for x, heading in zip(xs, headings):
-            canvas.put(x, 0, fit(heading, NUMBER, right=True), "dim")
-        if bars[0] >= 12:
-            canvas.put(xs[2] + NUMBER + 1, 0, "softmax alone", "dim")
-            canvas.put(xs[3] + NUMBER + 1, 0, "with temperature", "dim")
-        if stretch:
-            canvas.right(canvas.width, 0, "its stretch of u", "dim")
-
-        scale, column = max(largest(plain), largest(final)) or 1, self.column.clamp(4)
-        place = order.index(drawn.token) if drawn and drawn.token < len(order) else 0
-        for i, y in self.rows(canvas, 1, len(order), place):
-            token = order[i]
-            picked = drawn is not None and token == drawn.token
-            canvas.put(
-                0, y, fit(scene.token(token), 4, right=True), "good bold" if picked else "bold"
-            )
-            texts = (
-                _fixed(logits[token]),
-                _fixed(scaled[token]),
-                percent(plain[token]),
-                percent(final[token]),
-            )
-            for j, (x, text, style) in enumerate(zip(xs, texts, ("data", "", "dim", "data"))):
-                selected = self.focused and (i, j) == (self.row.index, column)
-                mark = (" reverse" if canvas.theme.shades else " underline") * selected
-                canvas.put(x, y, text.rjust(NUMBER), style + mark)
-                self.pickable(canvas, x, y, range(i, i + 1), range(j, j + 1), NUMBER)
-            canvas.put(xs[2] + NUMBER + 1, y, bar(plain[token] / scale, bars[0]), "faint")
-            share = bar(final[token] / scale, bars[1]).rstrip()
-            x = canvas.put(xs[3] + NUMBER + 1, y, share, "good" if picked else "accent")
-            canvas.put(x, y, " ◀" * picked, "good bold")
-            if stretch and ends[-1] > 0:
-                span = (
-                    f"{abs(ends[token] - final[token]) / ends[-1]:.4f}–{ends[token] / ends[-1]:.4f}"
-                )
-                canvas.right(canvas.width, y, span, "good" if picked else "dim")
+        table, column = _Table(canvas.width, choice, columns), self.column.clamp(4)
+        table.draw_headings(canvas)
+        order, drawn = table.order, table.drawn
+        place = order.index(drawn) if drawn in order else 0
+        pinned = place >= canvas.height - 1 > 2  # keep it in sight, below the likeliest
+        body = canvas.part(0, 0, height=canvas.height - pinned)
+        for i, y in self.rows(body, 1, len(order), 0 if pinned else place):
+            table.draw_row(body, y, scene, order[i])
+            for j, x in enumerate(table.xs):
+                self.pickable(body, x, y, range(i, i + 1), range(j, j + 1), NUMBER)
+            if i == self.row.index:
+                self.mark(body, table.xs[column], y, NUMBER)
+        if pinned:
+            table.draw_row(canvas, body.height, scene, order[place])
+            self.pickable(canvas, 0, body.height, range(place, place + 1))
         self._select(scene, choice, order[self.row.index], columns[column])
         happened = choice.temperature == choice.own_temperature
-        self.add_note(f"◀ {'would be ' * (not happened)}drawn" if drawn else "n runs to the draw")
+        words = f"◀ {'would be ' * (not happened)}drawn" + f", number {place + 1}" * pinned
+        self.add_note("n runs to the draw" if drawn is None else words)
 
     def _select(self, scene: Scene, choice: Choice, token: int, column: Column) -> None:
         (values, nodes), self._token = column, token
@@ -142,11 +113,65 @@ class DistributionPanel(ListPanel):
         if logits is not None and len(logits) != len(blank):
             return columns
         columns[2] = blank if logits is None else chances(logits, 1), None
-        if temperature is not None and (temperature == 0 or temperature != choice.own_temperature):
+        supposed = temperature == 0 or temperature != choice.own_temperature
+        if temperature is not None and (supposed or columns[1][1] is None):
             with np.errstate(over="ignore"):
                 columns[1] = columns[0][0] * temperature**-1 if temperature else blank, None
+        if temperature is not None and supposed:
             columns[3] = blank if logits is None else chances(logits, temperature), None
         return columns
+
+
+class _Table:
+    """Where the columns go at one width, and what is in them."""
+
+    def __init__(self, width: int, choice: Choice, columns: list[Column]) -> None:
+        self.temperature, retried = choice.temperature, choice.retried
+        self.drawn = retried.token if retried else None
+        self.logits, self.scaled, self.plain, self.final = (values for values, _ in columns)
+        self.order: list[int] = np.lexsort((-self.final, -self.logits)).tolist()
+        self.ends = np.cumsum([0, *self.final.tolist()])
+        self.scale = max(largest(self.plain), largest(self.final)) or 1
+        self.has_stretches = width >= 84
+        spare = max(0, width - 4 * NUMBER - 8 - 16 * self.has_stretches)
+        self.bars = (spare // 2, spare // 2) if spare >= 20 else (0, spare)
+        self.xs = [4 + j * NUMBER for j in range(4)]
+        self.xs[3] += self.bars[0] + bool(self.bars[0])
+
+    def draw_headings(self, canvas: Canvas) -> None:
+        at = "" if self.temperature is None else f"{self.temperature:g}"
+        headings = (
+            "logit",
+            f"÷ {at}" * bool(self.temperature),
+            "at 1",
+            f"at {at}" if at else "chance",
+        )
+        for x, heading in zip(self.xs, headings):
+            canvas.put(x, 0, fit(heading, NUMBER, right=True), "dim")
+        if self.bars[0] >= 14:
+            canvas.put(self.xs[2] + NUMBER + 1, 0, "softmax alone", "dim")
+            canvas.put(self.xs[3] + NUMBER + 1, 0, "with temperature", "dim")
+        if self.has_stretches:
+            canvas.right(canvas.width, 0, "its stretch of u", "dim")
+
+    def draw_row(self, canvas: Canvas, y: int, scene: Scene, token: int) -> None:
+        drawn, plain, final = token == self.drawn, self.plain[token], self.final[token]
+        canvas.put(0, y, fit(scene.token(token), 4, right=True), "good bold" if drawn else "bold")
+        texts = (
+            _fixed(self.logits[token]),
+            _fixed(self.scaled[token]),
+            percent(plain),
+            percent(final),
+        )
+        for x, text, style in zip(self.xs, texts, ("data", "", "dim", "data")):
+            canvas.put(x, y, text.rjust(NUMBER), style)
+        canvas.put(self.xs[2] + NUMBER + 1, y, bar(plain / self.scale, self.bars[0]), "faint")
+        share = bar(final / self.scale, self.bars[1]).rstrip()
+        x = canvas.put(self.xs[3] + NUMBER + 1, y, share, "good" if drawn else "accent")
+        canvas.put(x, y, " ◀" * drawn, "good bold")
+        if self.has_stretches and self.ends[-1] > 0:
+            start, end = self.ends[token : token + 2] / self.ends[-1]
+            canvas.right(canvas.width, y, f"{start:.4f}–{end:.4f}", "good" if drawn else "dim")
 
 
 def _fixed(value: float) -> str:

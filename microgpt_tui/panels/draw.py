@@ -78,12 +78,13 @@ def draw_line(
     canvas.put(0, middle, "0", "dim")
     canvas.put(width + 3, middle, "1", "dim")
     starts = [x for x in range(width) if x == 0 or owners[x] != owners[x - 1]]
-    others = ("on:data-4", "on:data-2") if canvas.theme.shades else ("dim reverse", "underline")
+    others = ("on:data-4", "on:data-2") if canvas.theme.shades else ("dim", "dim")
     for turn, (start, end) in enumerate(zip(starts, [*starts[1:], width])):
         text, room = scene.token(owners[start]), end - start
         style = f"{colour} bold reverse" if owners[start] == draw.token else others[turn % 2]
+        fill = " " if canvas.theme.shades or owners[start] == draw.token else "░▒"[turn % 2]
         for y in range(1, 1 + thickness):
-            canvas.put(2 + start, y, " " * room, style)
+            canvas.put(2 + start, y, fill * room, style)
         if width_of(text) <= room:
             canvas.put(2 + start + (room - width_of(text)) // 2, middle, text, style)
     return 1 + thickness

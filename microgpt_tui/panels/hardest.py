@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ..drawing.canvas import Canvas
 from ..engine.analysis.corpus import worst_first
-from ..engine.text import counted, exact, number
+from ..engine.text import exact, number
 from ..ui.scene import Scene
 from .charted import step_at_cursor
 from .listing import ListPanel
@@ -68,7 +68,7 @@ def go_to_worst(bench: "Workbench") -> None:
 
 
 def _extent(done: int, planned: int | None) -> str:
-    return "of the whole run" if done == planned else f"of the first {counted(done, 'iteration')}"
+    return "of the whole run" if done == planned else f"up to iteration {done:,}"
 
 
 def _document(scene: Scene, step: int) -> str:

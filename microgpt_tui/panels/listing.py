@@ -19,5 +19,10 @@ class ListPanel(Panel):
             if index == self.row.index:
                 self.highlight(canvas, y)
 
+    def mark(self, canvas: Canvas, x: int, y: int, width: int) -> None:
+        """Show which cell of the highlighted row is the selected one."""
+        if self.focused:
+            canvas.restyle(x, y, width, "reverse" if canvas.theme.shades else "underline")
+
     def add_note(self, text: str) -> None:
         self.note = " · ".join(filter(None, [self.note, text]))

@@ -38,7 +38,7 @@ class LossCurvePanel(ChartedPanel):
         window = _window(count)
         mean = f"mean of the last {window}" if window > 1 else "each iteration"
         self.title = "Loss · lower is better" if self.raw else f"Loss · {mean}"
-        if not (len(losses) or len(original)) or canvas.height < 2 + self.raw:
+        if not count or canvas.height < 2 + self.raw:
             canvas.notice("No iteration has finished yet.")
             return
 
@@ -51,7 +51,8 @@ class LossCurvePanel(ChartedPanel):
             guess = math.log(len(vocabulary))
             return [Graph(curves, guess, f"guessing: ln {len(vocabulary)} = {guess:.2f}")]
 
-        area, key = canvas.part(0, self.raw), (timeline, len(losses), len(original))
+        area = canvas.part(0, self.raw)
+        key = timeline, _extent(len(losses), count), _extent(len(original), count)
         (frame,) = self.chart(area, scene, count, key, graphs).frames
         legend: list[Span] = [("⠢⠂ each document", "dim")] * (window > 1) + [
             (f"━ {mean}", "accent")
@@ -101,11 +102,16 @@ class DifferencePanel(ChartedPanel):
             mean = Curve(smoothed(change, _window(count)), "accent")
             return [Graph([Curve(change, "dim", joined=False), mean], 0.0)]
 
-        self.chart(canvas, scene, count, (scene.run, both), graphs)
+        self.chart(canvas, scene, count, (scene.run, _extent(both, count)), graphs)
         if (step := self.column.index) < both:
             self.detail = (
                 f"iteration {step + 1:,}  loss {exact(original[step])} → {exact(edited[step])}"
             )
+
+
+def _extent(done: int, iterations: int) -> int:
+    """Changes no more finely than a plot can show, so that a long run isn't redrawn in vain."""
+    return -(-done * 2000 // iterations) + (done == iterations)
 
 
 def _window(iterations: int) -> int:

@@ -82,8 +82,7 @@ class PredictionsPanel(ListPanel):
         if row == self.row.index:
             x, width, node = cells[min(column, len(cells) - 1)]
             self.node = int(node) if node >= 0 else None
-            if self.focused:
-                canvas.restyle(x, y, width, "reverse" if canvas.theme.shades else "underline")
+            self.mark(canvas, x, y, width)
 
 
 def _subject(scene: Scene) -> str:

@@ -9,7 +9,6 @@ from ..drawing.canvas import Canvas, fit, width_of
 from ..engine.analysis.corpus import Origin
 from ..engine.recording.episode import Phase
 from ..engine.replay.prompt import Prompt
-from ..engine.text import counted
 from ..ui.panel import Panel
 from ..ui.scene import Scene
 from .corpus import corpus_of
@@ -25,6 +24,7 @@ MARKS = {
     Origin.TRAINED: ("●", "data"),
 }
 BRIEFLY = {Origin.NEW: "new", Origin.IN_DATA: "data", Origin.TRAINED: "trained"}
+Origins = list[Origin | None]
 
 
 def weights_key(scene: Scene) -> Hashable:
@@ -107,19 +107,16 @@ class SamplesPanel(Panel):
             canvas.notice("Drawing…" if samples is None else empty)
             return
         growing = not live and scene.episode.is_sample and scene.moment.event < scene.moment.events
-        corpus, trained = corpus_of(scene) if scene.run else None, scene.trained
-        origins = (
-            [corpus.origin(t, trained) for t in samples[: len(samples) - growing]] if corpus else []
-        )
+        origins = _origins(scene, samples[: len(samples) - growing]) + [None] * growing
         picked = self.row.clamp(len(samples), 0 if live else len(samples) - 1)
         self._draw_grid(canvas, samples, origins)
-        self.note = _legend(origins, canvas.width - 2)
+        self.note = _legend(origins, canvas.width - 2, whole=scene.run is not None)
         self._picked = samples[picked]
-        about = f"  {origins[picked]}" if picked < len(origins) else ""
+        about = f"  {origins[picked]}" if origins[picked] else ""
         goes = "runs it as a prompt" if live else "goes there"
         self.detail = f"sample {picked + 1}: {samples[picked]}{about}  · enter {goes}"
 
-    def _draw_grid(self, canvas: Canvas, samples: list[str], origins: list[Origin]) -> None:
+    def _draw_grid(self, canvas: Canvas, samples: list[str], origins: Origins) -> None:
         """As few columns as will hold them all."""
         widest = max(10, *map(width_of, samples[-200:])) + 3
         needed = -(-len(samples) // max(1, canvas.height))
@@ -130,28 +127,36 @@ class SamplesPanel(Panel):
         self.row.room, first = canvas.height, self._top * across
         for i in range(first, min(len(samples), first + across * canvas.height)):
             y, x = divmod(i - first, across)
-            mark, style = MARKS[origins[i]] if i < len(origins) else (" ", "bold")
+            origin = origins[i]
+            mark, style = MARKS[origin] if origin else (" ", "bold")
             text = fit(samples[i] or "(empty)", width - 3).rstrip()
             canvas.put(x * width, y, mark, style)
             if i == self.row.index and (self.focused or self.held):
                 style += " reverse"
             end = canvas.put(x * width + 2, y, text, style)
-            if i < len(origins) and width >= widest + 16:
-                canvas.put(max(end + 1, x * width + widest + 1), y, origins[i], "dim")
+            if origin and width >= widest + 16:
+                canvas.put(max(end + 1, x * width + widest + 1), y, origin, "dim")
         canvas.on_click(*canvas.rect, lambda x, y: self.pick(first + y * across + x // width))
 
 
 def _none_yet(scene: Scene) -> str:
     if scene.run is None:
         return "The script hasn't drawn any yet."
-    return f"The run draws {counted(scene.run.num_samples, 'sample')} after training. o goes there."
+    return f"It draws {scene.run.num_samples:,} after training: o goes there."
 
 
-def _legend(origins: list[Origin], room: int) -> str:
+def _origins(scene: Scene, samples: list[str]) -> Origins:
+    """Of a script's data set, only the part that it has trained on is known."""
+    if (corpus := corpus_of(scene)) is None:
+        return [None] * len(samples)
+    trained = scene.trained
+    found = (corpus.origin(text, trained) for text in samples)
+    return [origin if scene.run or origin is Origin.TRAINED else None for origin in found]
+
+
+def _legend(origins: Origins, room: int, whole: bool) -> str:
     """Each sample has one mark, so those trained on aren't counted again as in the data set."""
-    counts = Counter(origins)
-    full, brief = (
-        "  ".join(f"{mark} {counts[origin]} {name(origin)}" for origin, (mark, _) in MARKS.items())
-        for name in (str, BRIEFLY.__getitem__)
-    )
-    return "" if not origins else full if len(full) <= room else brief.replace("  ", " ")
+    counts, listed = Counter(origins), list(MARKS) if whole else [Origin.TRAINED]
+    full = "  ".join(f"{MARKS[origin][0]} {counts[origin]} {origin}" for origin in listed)
+    brief = " ".join(f"{MARKS[origin][0]} {counts[origin]} {BRIEFLY[origin]}" for origin in listed)
+    return "" if not any(origins) else full if len(full) <= room else brief

@@ -94,7 +94,8 @@ class SpellingPanel(Panel):
         ):
             follow -= 1  # nothing to see yet: stay with the last draw
         choice = Choice(moment, self.column.clamp(count, follow), live, scene.temperature)
-        return choice._replace(temperature=choice.own_temperature) if live else choice
+        settled = live or scene.run is None
+        return choice._replace(temperature=choice.own_temperature) if settled else choice
 
     def _live_sample(self, scene: Scene) -> Moment | None:
         if (run := scene.run) is None:

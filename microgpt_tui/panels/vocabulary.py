@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from ..drawing.canvas import Canvas, fit
 from ..drawing.shades import bar, thin_bar
 from ..engine.analysis.corpus import Query
+from ..engine.arrays import Ints
 from ..engine.text import counted
 from ..ui.panel import Axis, Panel, scrolled
 from ..ui.scene import Scene
@@ -49,8 +50,8 @@ class VocabularyPanel(Panel):
         self._down = self.row.room = down = max(1, min(canvas.height - 1, -(-count // across)))
         shown = self._columns.window(-(-count // down), across, picked // down)
         uses = [*map(corpus.counts.__getitem__, vocabulary.chars), len(corpus.docs)]
-        most, digits = max(uses) or 1, max(2, len(str(count - 1)))
-        counts = len(f"{most:,}") + 1
+        most, digits = max(uses[:-1]) or 1, max(2, len(str(count - 1)))
+        counts = len(f"{max(uses):,}") + 1
         tokens = range(shown.start * down, min(count, shown.stop * down))
         for token in tokens:
             column, y = divmod(token - tokens.start, down)
@@ -98,7 +99,7 @@ class LengthsPanel(ListPanel):
         if not (corpus := corpus_or_notice(canvas, scene)):
             return
         size, by_length = block_size_of(scene), corpus.by_length
-        y = canvas.paragraph(0, _cut_words(scene, by_length[size:].sum() if size else 0), "bold")
+        y = canvas.paragraph(0, _cut_words(size, by_length), "bold")
         bins = _bins(int(by_length.nonzero()[0][0]), len(by_length), size, canvas.height - y - 1)
         counts = [int(by_length[span.start : span.stop].sum()) for span in bins]
         canvas.put(0, y, "characters documents", "dim")
@@ -112,11 +113,12 @@ class LengthsPanel(ListPanel):
         self.detail = f"{counted(counts[self.row.index], 'document')}  · enter lists them"
 
 
-def _cut_words(scene: Scene, cut: int) -> str:
-    if scene.run is None:
+def _cut_words(size: int | None, by_length: Ints) -> str:
+    if size is None:
         return "Of the documents that the script has trained on."
+    cut = int(by_length[size:].sum())
     how_many = counted(cut, "document") if cut else "no document"
-    return f"block_size {scene.run.job.settings.block_size} cuts {how_many} short."
+    return f"block_size {size} cuts {how_many} short."
 
 
 def _bins(shortest: int, end: int, size: int | None, room: int) -> list[range]:

@@ -35,7 +35,14 @@ class AdamView(View):
         ]
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
-        if area.width >= 120 and area.height >= 30:
+        roomy = area.width >= 120 and area.height >= 30
+        if scene.run is None:
+            self.offer([self.picker, self.update])
+            top, history = area.rows(None, 4 * roomy)
+            rects = top.columns(None, None) if roomy else top.rows(None, min(9, top.height // 2))
+            return [*zip(self.panels, rects), (self.history, history)]
+        self.offer([self.picker, self.update, self.history, self.schedule])
+        if roomy:
             left, right = area.columns(min(84, max(72, area.width * 12 // 25)), None)
             picker, update = left.rows(None, 22 if area.height >= 48 else 16)
             history, schedule = right.rows(None, max(9, area.height * 3 // 10))
