@@ -8,6 +8,7 @@ from ..engine.analysis.attending import Cell
 from ..engine.recording.labels import place
 from ..engine.replay.edits import ablated_heads
 from ..engine.replay.episodes import Replayed
+from ..engine.text import number
 from ..ui.scene import Scene
 from .triangles import Tiles, TrianglesPanel
 from .wording import not_found, when_gradients
@@ -60,6 +61,9 @@ class AttentionPanel(TrianglesPanel):
         nodes = found[:, :, :size, :size].reshape(-1, size, size)
         values = moment.grad_values(nodes) if self.gradients else moment.data(nodes)
         position, layer, head = place(episode, moment.node or 0)
+        scale = largest(values) if self.gradients else 1.0
+        if clipped := not self.gradients and size > LONG and 0 < largest(values[:, LONG:]) < 0.5:
+            scale = largest(values[:, LONG:])
         cut = ablated_heads(episode.edits, episode.index) if isinstance(episode, Replayed) else ()
 
         def names(tile: int) -> tuple[str, ...]:
@@ -77,7 +81,7 @@ class AttentionPanel(TrianglesPanel):
             noun="heads",
             labels=[scene.position_label(i) for i in range(size)],
             axes=("query", "key"),
-            scale=largest(values) if self.gradients else 1.0,
+            scale=scale,
             ramp="grad" if self.gradients else "data",
             signed=self.gradients,
             about=(GRADIENTS if self.gradients else WEIGHTS) * self._leads,
@@ -87,12 +91,16 @@ class AttentionPanel(TrianglesPanel):
         self.title = "Attention"
         if canvas.width > 36:
             self.title += " · gradients" if self.gradients else " · where each token looks"
+        if clipped and canvas.width > 60:
+            self.title += f" · full colour from {number(scale, 2)} up"
         if not np.isfinite(values).any() and canvas.width > 36:
             self.title = f"Attention · {when_gradients(moment) if self.gradients else NONE_YET}"
         if (node := int(found[cell])) >= 0:
             self.node = node
 
 
+LONG = 16
+"""Past this many tokens, weights may be spread too thin to see on a scale up to 1."""
 NONE_YET = "no weights yet: . runs a token, ] the whole document"
 WEIGHTS = (
     "Each row is one token sharing out its attention among itself and the tokens before it, "

@@ -141,6 +141,7 @@ class SummaryPanel(Panel):
             return
         cell, work = selected
         key, ramp = cell.key, self._selection.ramp
+        self.title += f" · layer {cell.layer}" * (scene.episode.anatomy.layers > 1)
         self.title += f" · head {cell.head} · {_pair(scene, cell)}"
         self.note = "tab opens each step"
 

@@ -22,7 +22,7 @@ from .wording import not_found, when_gradients
 SIDES = "keys", "values"
 STATUS = 17
 """Cells for the words beside a row."""
-ABOUT = "Each token adds a key for later tokens to match, and a value for them to take."
+ABOUT = "Each token adds a key for later ones to match, and a value for them to take."
 
 
 class Slot(NamedTuple):
@@ -126,8 +126,8 @@ class CachePanel(Panel):
         unit = unit_for(scale, cell)
         top = 2 if canvas.height > min(size, 8) + 3 else 1
         spare = canvas.height - top - 1
-        rows = self.row.window(size, spare - (spare > size or spare > 6))
-        tall = 2 if cell >= 4 and canvas.theme.shades and spare >= 2 * size + 1 else 1
+        rows = self.row.window(size, spare - (spare > 2))
+        tall = 2 if self._leads and canvas.theme.shades and spare >= 2 * size + 1 else 1
         self._dimension.move_to(slot.dimension)
         columns = self._dimension.window(width, room // cell)
         bottom, pitch = top + len(rows) * tall, len(columns) * cell + 1
@@ -167,6 +167,8 @@ class CachePanel(Panel):
             notes.append(f"▔ head {doing.head}" + f" {verb} this slice" * (canvas.width > 40))
         if canvas.width > 40:
             notes += scrolled(rows, size), scrolled(columns, width, "dimensions")
+        elif len(notes) == 1 and len(columns) < width:
+            notes.append(f"{len(columns)} of {width}")
         self.note = " · ".join(filter(None, notes))
         facts = ["KV cache", counted(stored, "row")]
         facts += [f"layer {self.layer.index}"] * (scene.episode.anatomy.layers > 1)

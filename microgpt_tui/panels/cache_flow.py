@@ -57,7 +57,7 @@ class FlowPanel(TrianglesPanel):
         tiles = Tiles(
             values=sizes,
             names=lambda tile: (f"into {SIDES[tile]}", SIDES[tile]),
-            noun="halves",
+            noun="sides",
             labels=labels,
             axes=("from position", "into row"),
             scale=largest(sizes),
@@ -127,3 +127,6 @@ class SharesPanel(TablePanel):
             columns = [other, "upstream", "share"]
             table = Table(about, "reader", [*rows, "grad"], columns, cells, 1, marked)
             self.draw_table(canvas, table, values, "grad")
+            row = self.row.index
+            if self.column.index == 2 and row < len(readers) and done[row]:
+                self.detail = "{} × {} = {}".format(*map(exact, values[row]))

@@ -53,7 +53,7 @@ class LensPanel(GridPanel):
         latest = max(0, int(ready[self.row.index].sum()) - 1)
         columns = self.column.window(len(stages), room // cell, latest)
 
-        canvas.put(0, 0, "next".rjust(LEFT - 1), "dim")
+        canvas.put(0, 0, "  → next", "dim")
         for x, stage in zip(range(LEFT, canvas.width, cell), columns):
             canvas.put(x, 0, fit(_brief(stages[stage], cell - 1), cell - 1), "dim")
         for y, row in enumerate(rows, 1):
@@ -71,11 +71,13 @@ class LensPanel(GridPanel):
                     area.restyle(0, 0, area.width, "text on:ground bold reverse")
         self.pickable(canvas, LEFT, 1, rows, columns, cell)
         y = len(rows) + 1
-        x = legend(canvas, canvas.put(0, y, "↓ position  → stage  ", "dim"), y, 1, "data", False)
-        canvas.put(x + 2, y, "✓ the true next token", "dim")
+        x = canvas.put(0, y, "↓ position  → stage  ", "dim")
+        if canvas.theme.shades:
+            x = legend(canvas, x, y, 1, "data", signed=False) + 2
+        canvas.put(x, y, "✓ the true next token", "dim")
         if y + 3 < canvas.height:
             canvas.paragraph(
-                y + 2, "lm_head applied early. The last stage is the model's own guess."
+                y + 2, "lm_head early, at temperature 1. The last stage is the model's own."
             )
         notes = scrolled(rows, size), scrolled(columns, len(stages), "stages")
         self.note = " · ".join(filter(None, notes)) if ready.any() else NONE_YET
@@ -102,13 +104,9 @@ class LensPanel(GridPanel):
         with np.errstate(all="ignore"):
             pull = data[nodes] * data[episode.parameters["lm_head"][guess]]
         self.node = int(nodes[pull.argmax()])
-        self.detail = (
-            f"After {stages[at[1]]}: p({scene.token(guess)}) = {exact(found.probs[at][0])}"
-        )
-        if (target := self._target(scene, at[0])) not in (None, guess):
-            self.detail += (
-                f", and for the true {scene.token(target or 0)} {exact(found.target[at])}"
-            )
+        self.detail = f"p({scene.token(guess)}) = {exact(found.probs[at][0])}"
+        if (target := self._target(scene, at[0])) is not None and target != guess:
+            self.detail += f", and the true p({scene.token(target)}) = {exact(found.target[at])}"
 
 
 def _draw_guesses(

@@ -118,7 +118,7 @@ class TrianglesPanel(Panel):
         if grid.tall > 1 and grid.down * (size + HEADING) <= room:
             grid = arrange(canvas.width, room, count, tiles.labels, self._widest, tallest)
         self._across = grid.across
-        rows = self.row.window(size, grid.rows)
+        rows = self.row.window(size, grid.rows, margin=grid.rows // 3)
         columns = self.column.window(rows.stop, grid.columns)
         self._page.move_to(self.tile.index // grid.across)
         page = self._page.window(-(-count // grid.across), grid.down)
@@ -141,12 +141,11 @@ class TrianglesPanel(Panel):
                 mark_cell(area, columns.index(self.column.index) * grid.cell, y, grid.cell)
 
         y = min(canvas.height - 1, len(page) * pitch)
-        unit = unit_for(tiles.scale, grid.cell)
+        unit, wide = unit_for(tiles.scale, grid.cell), canvas.width > 40
         notes = (
             key_line(canvas, y, tiles.axes, tiles.scale, tiles.ramp, tiles.signed, unit),
-            scrolled(shown, count, tiles.noun) if canvas.width > 40 else "",
-            f"{len(shown)} of {count}" if canvas.width <= 40 and len(shown) < count else "",
-            scrolled(rows, size) if canvas.width > 40 else "",
+            f"{len(shown)} of {count}{f' {tiles.noun}' * wide}" * (len(shown) < count),
+            scrolled(rows, size) * wide,
         )
         self.note = " · ".join(filter(None, notes))
         if prose and y + prose <= canvas.height:

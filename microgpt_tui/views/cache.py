@@ -38,6 +38,9 @@ class CacheView(View):
     def layout(self, area: Rect, scene: Scene) -> Layout:
         if area.width >= 120 and area.height >= 27:
             top, bottom = area.rows(area.height * 10 // 21, None)
+            if scene.episode.is_sample and self.focused is not self.flow:
+                panels = self.cache, self.shares, self.savings
+                return list(zip(panels, (top, *bottom.columns(None, None))))
             left, right = bottom.columns(None, max(60, area.width * 2 // 5))
             return list(zip(self.panels, (top, left, *right.rows(None, None))))
         if self.focused is self.cache:
