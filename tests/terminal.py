@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 
 import pexpect
 import pyte
@@ -54,6 +55,13 @@ class Terminal:
         self.output += b"".join(chunks)
         self._stream.feed(b"".join(chunks))
         return last
+
+    def drain(self, seconds):
+        """Throw output away for a while, faster than it could be interpreted."""
+        deadline = time.perf_counter() + seconds
+        while (left := deadline - time.perf_counter()) > 0:
+            with suppress(pexpect.TIMEOUT):
+                self.child.read_nonblocking(1 << 20, left)
 
     def wait_for(self, text, limit=60.0):
         deadline = time.monotonic() + limit

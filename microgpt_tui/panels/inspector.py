@@ -15,7 +15,7 @@ from ..ui.panel import Panel, scrolled
 from ..ui.scene import Scene
 from .wording import fit_label, gradient_spans
 
-NUMBER = 10
+NUMBER = 11
 """Cells for a column of numbers."""
 
 
@@ -124,8 +124,8 @@ class InspectorPanel(Panel):
         """The room left for names, and the columns that fit."""
         if not backward:
             columns = ["data", "local"]
-        elif canvas.width >= 60:
-            columns = ["data", "local", "upstream", "before", "after"][canvas.width < 74 :]
+        elif canvas.width >= 64:
+            columns = ["data", "local", "upstream", "before", "after"][canvas.width < 78 :]
         else:
             columns = ["local", "before", "after"]
         return min(30, canvas.width - NUMBER * len(columns)), columns

@@ -1,7 +1,8 @@
 """Slow things that panels ask for, worked out while the screen carries on."""
 
+import time
 from collections.abc import Callable, Hashable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -11,7 +12,8 @@ from .scene import Later
 from .session import Meter
 
 T = TypeVar("T")
-PATIENCE = 0.004
+HEAD_START = 0.006
+"""Seconds for the frame that asked to reach the terminal, before the work competes with it."""
 
 
 @dataclass
@@ -39,9 +41,10 @@ class Background:
             if task:
                 self._collect(name, task)
             meter = Meter()
-            task = self._tasks[name] = _Task(key, self._threads.submit(work, meter), meter)
-            if not wait([task.future], PATIENCE).done:
-                task.future.add_done_callback(lambda _: self._redraw())
+            task = self._tasks[name] = _Task(
+                key, self._threads.submit(_after_paint, work, meter), meter
+            )
+            task.future.add_done_callback(lambda _: self._redraw())
         if not task.future.done():
             return Later(self._values.get(name), False, str(task.meter))
         problem = self._collect(name, task)
@@ -66,6 +69,11 @@ class Background:
         except MicrogptError as error:
             return str(error)
         return ""
+
+
+def _after_paint(work: Callable[[Progress], T], meter: Meter) -> T:
+    time.sleep(HEAD_START)
+    return work(meter)
 
 
 def at_once(name: str, key: Hashable, work: Callable[[Progress], T]) -> Later[T]:

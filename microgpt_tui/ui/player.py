@@ -61,7 +61,7 @@ class Player:
             move, seconds = self._frame(bench.scene) if bench.scene else ("step", 0.1)
             due = time.monotonic() + seconds
             again = partial(self._play, turn)
-            bench.run(move, lambda: bench.host.after(due - time.monotonic(), again))
+            bench.run(f"until {move}", lambda: bench.host.after(due - time.monotonic(), again))
 
     def _frame(self, scene: Scene) -> tuple[str, float]:
         """The command for the next frame, and the seconds that the frame should last."""

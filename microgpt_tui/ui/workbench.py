@@ -54,7 +54,7 @@ class Workbench:
         self.title, self.theme = title, theme
         self.session = Session(host.post)
         self.background = Background(lambda: host.post(lambda: None))
-        self.player = Player(self)
+        self.player: Player = Player(self)
         self.scene: Scene | None = None
         self.view_name, self.zoomed = "step", False
         self._views: dict[str, View] = {}

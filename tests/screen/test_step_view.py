@@ -83,6 +83,17 @@ def test_fast_play_goes_by_iterations_and_then_by_letters():
     assert any(moment.draw for moment in seen) and seen[-1].episode.number == 2
 
 
+@pytest.mark.parametrize("faster", [4, 20])
+def test_play_stops_at_a_breakpoint(trees, faster):
+    screen = (
+        Screen(trees).run('break if doc == "fig" and op == "log"').press("+ " * faster + "space")
+    )
+    while screen.bench.player.playing:
+        screen.tick()
+    assert (trees.moment.episode.number, trees.moment.position) == (2, 0)
+    assert trees.execute("print op").data["value"] == "log" and "breakpoint 1" in screen.text
+
+
 def test_quitting_with_edits_asks_first(trees):
     screen = Screen(trees).run("set wte[0][0] = 1")
     assert "EDITED" in screen.lines[0]

@@ -1,7 +1,7 @@
 """Finding the next event at which a breakpoint stops, forwards or backwards."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -27,7 +27,9 @@ class Stop(NamedTuple):
 
 
 class Search:
-    def __init__(self, debugger: "Debugger", way: int) -> None:
+    def __init__(self, debugger: "Debugger", way: int, last: int | None = None) -> None:
+        """A forward search gives up after episode `last`."""
+        self._last = last
         self._timeline, self._start, self._way = debugger.timeline, debugger.moment, way
         self._progress, self._catalogue = debugger.progress, Catalogue(debugger)
         self._breakpoints = [point for point in debugger.breakpoints if point.enabled]
@@ -35,13 +37,16 @@ class Search:
         self._passed: Episode | None = None
 
     def run(self) -> Stop:
+        return self.find() or Stop(Mover(self._timeline, self._way, self._progress).edge())
+
+    def find(self) -> Stop | None:
         for episode in self._episodes() if self._breakpoints else ():
             if found := self._in_episode(episode):
                 return found
             if episode.fault and self._way > 0 and last_moment(episode).key > self._start.key:
                 return Stop(last_moment(episode))
             self._passed = episode
-        return Stop(Mover(self._timeline, self._way, self._progress).edge())
+        return None
 
     def before(self, moment: Moment) -> Moment | None:
         """The event before a moment."""
@@ -63,7 +68,8 @@ class Search:
         indices: Iterator[int] = count(self._index + self._way, self._way)
         if isinstance(self._timeline, Run):
             indices = self._sifted(Sieve(self._timeline, self._breakpoints, self._tick))
-        for self._index in indices:
+        wanted = takewhile(self._wanted, indices)
+        for self._index in wanted:
             self._tick()
             episode = self._timeline.episode(self._index, self._tick) if self._index >= 0 else None
             if episode is None:
@@ -74,6 +80,11 @@ class Search:
         for batch, kept in sieve.batches(self._index + self._way, self._way):
             yield from kept
             self._index = batch[-1]
+            if not self._wanted(self._index + self._way):
+                return
+
+    def _wanted(self, index: int) -> bool:
+        return self._last is None or index <= self._last
 
     def _in_episode(self, episode: Episode) -> Stop | None:
         phases, start = list(episode.phases)[:: self._way], self._start

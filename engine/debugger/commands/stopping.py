@@ -9,8 +9,8 @@ from ...text import counted
 from ..breakpoints.checking import check
 from ..breakpoints.kinds import Breakpoint, Conditional, Located, Watchpoint
 from ..breakpoints.naming import find_place
-from ..breakpoints.search import Search
-from ..command import Result, command, usage_error, whole_number
+from ..breakpoints.search import Search, Stop
+from ..command import Result, command, dispatch, usage_error, whole_number
 from ..debugger import Debugger
 from ..expressions import read
 from ..expressions.catalogue import Catalogue
@@ -19,6 +19,7 @@ from ..expressions.syntax import Expression
 from ..whereabouts import where
 from .printing import value_text
 
+MOVES = "step", "next", "finish", "position", "phase", "iteration", "goto"
 PLACE_AND_CONDITION = re.compile(r"(?:(?!if\b)(\S+)\s*)?(?:if\b(.*))?", re.DOTALL)
 
 
@@ -98,13 +99,33 @@ def reverse_continue(debugger: Debugger, text: str) -> Result:
     return _run(debugger, -1)
 
 
+@command("until MOVE", "make a move, such as goto 500, but stop at any breakpoint on the way")
+def until(debugger: Debugger, text: str) -> Result:
+    if text.split(" ")[0] not in MOVES:
+        raise CommandError(f"until takes a move: {', '.join(MOVES)}")
+    start, result = (debugger.moment, debugger.depth), dispatch(debugger, text)
+    goal = debugger.moment, debugger.depth
+    debugger.move_to(*start)
+    search = Search(debugger, 1, goal[0].episode.index)
+    found = search.find()
+    if found and found.breakpoints and found.moment.key <= goal[0].key:
+        return _stop_at(debugger, search, found)
+    debugger.move_to(*goal)
+    return result
+
+
 def _run(debugger: Debugger, way: int) -> Result:
     search = Search(debugger, way)
-    moment, points = search.run()
-    if not points:
-        debugger.move_to(moment)
-        edge = "end" if way > 0 else "start"
-        return where(debugger, edge, f"This is the {edge} of the run.")
+    found = search.run()
+    if found.breakpoints:
+        return _stop_at(debugger, search, found)
+    debugger.move_to(found.moment)
+    edge = "end" if way > 0 else "start"
+    return where(debugger, edge, f"This is the {edge} of the run.")
+
+
+def _stop_at(debugger: Debugger, search: Search, found: Stop) -> Result:
+    moment, points = found
     notes, changes = [], dict[str, Any]()
     for point in points:
         note = f"{_title(point)}: {point.command.removeprefix('watch ')}"
