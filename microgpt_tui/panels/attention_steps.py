@@ -75,6 +75,8 @@ class StepPanel(TablePanel):
             canvas.notice(not_found(*self.needs))
             return
         subtitle, table = found
+        if selection.attention.gradients:
+            table = table._replace(about="Each figure is that number's gradient, not its value.")
         self.title += " · gradients" * selection.attention.gradients + f" · {subtitle}"
         self.draw_table(canvas, table, selection.numbers(scene, table.nodes), selection.ramp)
 
