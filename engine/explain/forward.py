@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 from ..recording.graph import ADD, EXP, LOG, MUL, POW
+from ..recording.labels import sum_through
 from ..text import counted, number
 from .explanation import Explanation, quoted_token, told
 from .operation import Operation, same
@@ -75,20 +76,21 @@ def _rmsnorm(it: Operation) -> Sentences:
     if it.sum:
         done, count = it.terms_added, len(it.sum.terms)
         return f"Add up the squares, {done} of {count}: {it.in_numbers}.", measuring
-    if it.op == MUL and it.variable == "ms" and it.is_goal:
+    if it.variable == "ms" and it.is_goal and it.divides_by(len(it.argument)):
         why = "rmsnorm will divide by its square root."
         return f"ms, the mean square of the input, is {it.in_numbers}.", why
     if it.op == ADD and it.labels[0] == "ms" and it.is_constant(1) and 0 < it.inputs[1] < 0.01:
         return f"Add a speck to ms: {it.in_numbers}.", "A vector of zeros can't divide by zero now."
     if it.op == POW and it.is_goal and it.episode.exponent(it.node) == -0.5:
-        way = "grow" if it.data > 1 else "shrink" if it.data < 1 else "stay as it is"
+        way = "grow" if it.data > 1.01 else "shrink" if it.data < 0.99 else "hardly change"
         why = f"That is one over the vector's size: multiplied by it, the vector will {way}."
         return f"{it.goal} = {it.in_numbers}.", why
     return None
 
 
 def _attention_logit(it: Operation) -> Sentences:
-    if it.op == MUL and it.is_goal and it.is_constant(1):
+    product = sum_through(it.episode, it.operands[0]) if it.is_goal else None
+    if product and it.divides_by(math.sqrt(len(product.terms))):
         why = f"It scores {_position(it, it.index)}; dividing by √head_dim keeps softmax gentle."
         return f"{it.goal} = q·k / √head_dim = {it.in_numbers}.", why
     if it.sum and it.node == it.sum.partials[-1] and not it.is_goal:
@@ -110,7 +112,7 @@ def _position(it: Operation, index: int) -> str:
 
 def _softmax(it: Operation) -> Sentences:
     attending = it.part is Part.ATTENTION_SOFTMAX
-    if it.op == ADD and it.variable == "exps" and it.is_constant(1) and it.data <= 0:
+    if it.op == ADD and it.variable == "exps" and it.is_constant(1) and _is_largest(it):
         if it.data == 0:
             what = f"{it.labels[0]} is the largest input, so less the largest it is 0."
             return what, "Softmax shifts its inputs so that exp can't overflow."
@@ -132,6 +134,11 @@ def _softmax(it: Operation) -> Sentences:
     if len(it.argument) == 1 and same(it.data, 1):
         return what, "There is only one position to attend to, so it gets everything."
     return what, f"That is the share of this head's attention given to {_position(it, it.index)}."
+
+
+def _is_largest(it: Operation) -> bool:
+    """Whether the constant being added is minus the largest of the function's inputs."""
+    return bool(-it.inputs[1] == it.graph.data[it.argument].max(initial=-math.inf))
 
 
 def _probability(it: Operation) -> str:
@@ -191,7 +198,7 @@ def _surprise(it: Operation) -> Sentences:
 
 def _mean_loss(it: Operation) -> Sentences:
     positions = it.episode.anatomy.positions
-    if it.is_goal and it.op == MUL and same(it.inputs[1] * positions, 1):
+    if it.is_goal:
         what = f"loss = {it.in_numbers}, the mean over {counted(positions, 'position')}."
         return what, "This is the one number that training tries to lower."
     return None

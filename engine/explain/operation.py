@@ -77,6 +77,9 @@ class Operation:
         """`operand` counts among this node's own."""
         return operand < len(self.operands) and self.graph.op[self.operands[operand]] == CONST
 
+    def divides_by(self, divisor: float) -> bool:
+        return self.op == MUL and self.is_constant(1) and same(self.inputs[1] * divisor, 1)
+
     @cached_property
     def sum(self) -> Sum | None:
         return sum_through(self.episode, self.node)
@@ -156,7 +159,10 @@ class Operation:
         if self.variable in BY_VARIABLE:
             return BY_VARIABLE[self.variable]
         if self.variable == "loss" and self.episode.anatomy.position_losses is not None:
-            return Part.MEAN_LOSS
+            is_mean = Operation(self.episode, self._goal[0]).divides_by(
+                self.episode.anatomy.positions
+            )
+            return Part.MEAN_LOSS if is_mean else Part.OTHER
         if self.variable == "scaled" and self.op == MUL and isinstance(self.episode, Replayed):
             return Part.TEMPERATURE
         if self.op == ADD and self.is_goal and self.variable == "x":

@@ -19,7 +19,7 @@ class Part(Enum):
     RMSNORM = (
         "rmsnorm resets a vector's size and keeps its direction.",
         "rmsnorm divides a vector by its root mean square, so what comes next sees numbers of "
-        "about size 1 however large or small the vector had become. It has no weights. The small "
+        "about size 1 however large or small the vector had become. The small "
         "number added to ms keeps a vector of zeros from dividing by zero.",
     )
     QUERY = (
@@ -30,7 +30,8 @@ class Part(Enum):
     KEY = (
         "The key k is what this position can be found by.",
         "Each entry of k is one row of attn_wk times x, added up. k goes into the KV cache, so "
-        "this position and later ones can compare their queries with it without making it again.",
+        "this position and later ones can compare their queries with it. Earlier positions were "
+        "finished before it existed, which is why microgpt needs no mask.",
     )
     VALUE = (
         "The value v is what this position hands over when attended to.",
@@ -40,8 +41,8 @@ class Part(Enum):
     ATTENTION_LOGIT = (
         "The more query and key agree, the more attention that position gets.",
         "An attention logit is the dot product of this position's query with one key, within one "
-        "head. A longer sum swings more widely, so it is divided by √head_dim to keep softmax from "
-        "putting everything on one position. No mask is needed: later keys don't exist yet.",
+        "head. A longer sum swings more widely, so microgpt divides it by √head_dim, to keep "
+        "softmax from putting everything on one position.",
     )
     ATTENTION_SOFTMAX = (
         "Softmax turns the attention logits into shares.",

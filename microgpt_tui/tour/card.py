@@ -11,6 +11,8 @@ from .course import Stage
 
 WIDEST = 116
 """Longer lines are hard to read."""
+FEWEST_ROWS = 4
+"""So that the view above seldom moves from page to page."""
 
 
 class Line(NamedTuple):
@@ -25,14 +27,19 @@ class Card(TextPopup):
         super().__init__("Tour")
 
     def height(self, width: int, scene: Scene) -> int:
-        return len(self._lines(width))
+        return max(FEWEST_ROWS, len(self._lines(width)))
+
+    def paint(self, canvas: Canvas, scene: Scene) -> None:
+        super().paint(canvas, scene)
+        for y in range(canvas.height if canvas.theme.shades else 0):
+            canvas.restyle(0, y, canvas.width, "on:raised")
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         page = self.stage.page
         chapter = chapters()[page.chapter - 1]
         dots = "●" * page.number + "○" * (len(chapter.pages) - page.number)
         self.title = f"Tour {page.chapter}/{len(chapters())}: {chapter.title} · {dots}"
-        self.hint = f"{self._prompt()} · backspace back · < > chapter · esc explore"
+        self.hint = f"{self._prompt()} · backspace back · ( ) chapter · esc explore"
         lines = self._lines(canvas.width)
         for y, i in enumerate(self.scroll(len(lines), canvas.height)):
             canvas.cells(0, y, *lines[i])

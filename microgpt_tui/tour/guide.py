@@ -46,6 +46,7 @@ class Guide(Card):
         self._edits_left: tuple[Edit, ...] | None = None
         """While the user explores: the edits that the tour had made."""
         self._checked: Scene | None = None
+        self._solved: Stage | None = None
 
     @property
     def unsaved(self) -> bool:
@@ -89,8 +90,8 @@ class Guide(Card):
             self.explore()
         elif key == "backspace":
             self._turn_to(pages()[max(0, pages().index(page) - 1)])
-        elif key in ("<", ">"):
-            number = page.chapter + (1 if key == ">" else -(page.number == 1))
+        elif key in ("(", ")"):
+            number = page.chapter + (1 if key == ")" else -(page.number == 1))
             self._turn_to(chapters()[max(1, min(number, len(chapters()))) - 1].pages[0])
         elif key in ("pageup", "pagedown"):
             return super().press(key, bench)
@@ -109,11 +110,16 @@ class Guide(Card):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         """Whatever the user does ends in a new scene, so this is where a goal is noticed."""
         stage, bench = self.stage, self.bench
-        if scene is not self._checked and not bench.session.meter and stage is self._staged:
+        if scene is not self._checked and not bench.session.meter and stage is not self._solved:
             self._checked = scene
             if stage.solved:
-                bench.host.post(lambda: self._play(lambda p: self.course.finish(stage, p)))
+                self._solved = stage
+                bench.host.post(lambda: self._finish(stage))
         super().draw(canvas, scene)
+
+    def _finish(self, stage: Stage) -> None:
+        if stage is self._staged and stage.page is self._page:
+            self._play(lambda progress: self.course.finish(stage, progress))
 
     def _take_reply(self) -> None:
         page = self._page
@@ -148,9 +154,7 @@ class Guide(Card):
         bench.player.playing = False
         bench.show(page.view)
         view, sheet = bench.view, bench.draw(bench.sheet.width, bench.sheet.height)
-        for panel in view.panels:  # drawing has settled which panels this phase has
-            panel.release()
-        wanted = getattr(view, page.focus, None)
+        wanted = getattr(view, page.focus, None)  # drawing has settled which panels there are
         view.focus = view.panels.index(wanted) if wanted in view.panels else 0
         bench.zoomed = bool(wanted) and sheet.height < ROOMY
         self.course.run.start()

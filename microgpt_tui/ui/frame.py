@@ -23,9 +23,11 @@ def draw_frame(sheet: Sheet, bench: "Workbench") -> Layout:
         canvas.notice(f"This window is too small: it is {size}, and needs {least}. q quits.")
         return []
     story = 1 if sheet.width >= 150 else 2
-    if bench.guide and sheet.height < 32:
-        story = 1 if bench.message[0] or bench.prompt or bench.session.meter else 0
-    header, tabs, body, strip, narration, footer = canvas.rect.rows(1, 1, None, 1, story, 1)
+    numbers = 1
+    if bench.guide and sheet.height < 32:  # there is room for the story or the strip, not both
+        speaking = bench.message[0] or bench.prompt or bench.session.meter
+        numbers, story = (0, story) if bench.view_name == "step" else (0, 1) if speaking else (1, 0)
+    header, tabs, body, strip, narration, footer = canvas.rect.rows(1, 1, None, numbers, story, 1)
     draw_header(canvas.part(*header), bench)
     draw_tabs(canvas.part(*tabs), bench)
 

@@ -87,6 +87,7 @@ def momentum(moment):
 claim(r"unit (?:is|was) (on|off): ")(lambda m, state: (result(m) > 0) == (state == "on"))
 claim(r"unit was (on|off), ")(lambda m, state: (result(m) > 0) == (state == "on"))
 claim("That unit is off")(lambda m: m.value(operands(m)[1]) == 0)
+claim("vector will hardly change")(lambda m: abs(result(m) - 1) <= 0.01)
 claim("only one position")(lambda m: m.position == 0 and result(m) == 1)
 claim(r"vector will (grow|shrink)")(lambda m, way: (result(m) > 1) == (way == "grow"))
 claim(rf"= {N}, because")(lambda m, shown: shown == number(result(m)))

@@ -20,6 +20,7 @@ from ..support import small_run
 from . import claims
 
 TINY = {"n_embd": 2, "n_head": 1, "block_size": 3}
+USUAL_STEPS = "√head_dim", "mean square", "largest input", "mean over"
 
 
 def moments(episode):
@@ -146,9 +147,20 @@ def folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("style", ["tuples", "closures"])
 def test_a_script_is_understood_by_its_names(folder, style):
     said = script_lines(folder, style=style)
-    for case in "query q", "residual path", "mean square", "probability minus one", "Drew":
+    for case in "query q", "residual path", "probability minus one", "Drew", *USUAL_STEPS:
         assert case in said
     assert "The script" not in said
+
+
+def test_familiar_names_on_other_arithmetic_prove_nothing(folder):
+    changes = {
+        "/ head_dim ** 0.5": "/ head_dim",
+        "for xj in x) / len(x)": "for xj in x) / 7",
+        "(z - top)": "(z - (top + 1))",
+        "(1 / n) * sum": "0.9 * sum",
+    }
+    said = script_lines(folder, changes)
+    assert not [case for case in USUAL_STEPS if case in said]
 
 
 def test_a_script_that_is_no_gpt_gets_general_sentences(folder):
