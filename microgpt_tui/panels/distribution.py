@@ -77,7 +77,9 @@ class DistributionPanel(ListPanel):
             self.pickable(canvas, 0, body.height, range(place, place + 1))
         self._select(scene, choice, order[self.row.index], columns[column])
         happened = choice.temperature == choice.own_temperature
-        words = f"◀ {'would be ' * (not happened)}drawn" + f", number {place + 1}" * pinned
+        words = "◀ drawn" if happened else "◀ would be drawn"
+        words = "◀ given" if choice.draw and choice.draw.given else words
+        words += f", rank {place + 1}" * pinned
         self.add_note("n runs to the draw" if drawn is None else words)
 
     def _select(self, scene: Scene, choice: Choice, token: int, column: Column) -> None:

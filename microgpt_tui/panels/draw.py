@@ -3,12 +3,13 @@
 import numpy as np
 
 from ..drawing.canvas import Canvas, fit, width_of
-from ..drawing.shades import bar
+from ..drawing.shades import thin_bar
 from ..engine.arrays import Floats
 from ..engine.recording.episode import Draw
 from ..engine.text import number
 from ..ui.panel import Panel, scrolled
 from ..ui.scene import Scene
+from .wording import percent
 
 
 class DrawPanel(Panel):
@@ -37,10 +38,10 @@ class DrawPanel(Panel):
             x = canvas.put(
                 0, y + dy, fit(scene.token(token), 4, right=True), "good bold" if picked else ""
             )
-            x = canvas.put(x + 1, y + dy, f"{draw.probs[token]:6.1%} ", "data")
+            x = canvas.put(x + 1, y + dy, f"{percent(draw.probs[token])} ", "data")
             length = max(0, canvas.width - x - 8)
-            share = bar(draw.probs[token] / draw.probs[order[0]], length).rstrip()
-            x = canvas.put(x, y + dy, share, "good" if picked else "faint")
+            share = thin_bar(draw.probs[token] / draw.probs[order[0]], length)
+            x = canvas.put(x, y + dy, share, "good" if picked else "accent")
             canvas.put(x + 1, y + dy, "◀ drawn" * picked, "good bold")
             if i == self.row.index and self.held:
                 self.highlight(canvas, y + dy)
@@ -60,13 +61,12 @@ def draw_line(
     width, token = canvas.width - 4, scene.token(draw.token)
     if width < 1:
         return 0
-    owners, colour = _owners(draw.probs, width), "data" if supposed else "good"
+    colour = "data" if supposed else "good"
     if draw.given or draw.temperature == 0:
         why = "was given, not drawn" if draw.given else "is the likeliest: temperature 0 takes it"
         canvas.spans(2, 0, (token, f"{colour} bold"), (f" {why}", ""))
     else:
-        x = min(width - 1, int(draw.u * width))
-        owners[x] = draw.token  # however thin its share
+        x = cell_of(draw.u, width)
         text = (
             f"at {draw.temperature:g} it would pick" if supposed else f"u = {number(draw.u)} picks"
         )
@@ -77,17 +77,29 @@ def draw_line(
     middle = 1 + thickness // 2
     canvas.put(0, middle, "0", "dim")
     canvas.put(width + 3, middle, "1", "dim")
+    draw_shares(canvas.part(2, 1, width, thickness), scene, draw, colour)
+    return 1 + thickness
+
+
+def cell_of(u: float, width: int) -> int:
+    return min(width - 1, int(u * width))
+
+
+def draw_shares(canvas: Canvas, scene: Scene, draw: Draw, colour: str) -> None:
+    """Fill the canvas with each token's stretch, the drawn one in this colour."""
+    width, owners = canvas.width, _owners(draw.probs, canvas.width)
+    if width and not (draw.given or draw.temperature == 0):
+        owners[cell_of(draw.u, width)] = draw.token  # however thin its share
     starts = [x for x in range(width) if x == 0 or owners[x] != owners[x - 1]]
     others = ("on:data-4", "on:data-2") if canvas.theme.shades else ("dim", "dim")
     for turn, (start, end) in enumerate(zip(starts, [*starts[1:], width])):
-        text, room = scene.token(owners[start]), end - start
-        style = f"{colour} bold reverse" if owners[start] == draw.token else others[turn % 2]
-        fill = " " if canvas.theme.shades or owners[start] == draw.token else "░▒"[turn % 2]
-        for y in range(1, 1 + thickness):
-            canvas.put(2 + start, y, fill * room, style)
+        text, room, drawn = scene.token(owners[start]), end - start, owners[start] == draw.token
+        style = f"{colour} bold reverse" if drawn else others[turn % 2]
+        fill = " " if canvas.theme.shades or drawn else "░▒"[turn % 2]
+        for y in range(canvas.height):
+            canvas.put(start, y, fill * room, style)
         if width_of(text) <= room:
-            canvas.put(2 + start + (room - width_of(text)) // 2, middle, text, style)
-    return 1 + thickness
+            canvas.put(start + (room - width_of(text)) // 2, canvas.height // 2, text, style)
 
 
 def _owners(probs: Floats, width: int) -> list[int]:

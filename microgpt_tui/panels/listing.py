@@ -11,7 +11,8 @@ class ListPanel(Panel):
         self, canvas: Canvas, top: int, count: int, follow: int | None = None
     ) -> Iterator[tuple[int, int]]:
         """The index and y of each row in view. Clicks, the highlight and the note are seen to."""
-        shown = self.row.window(count, canvas.height - top, follow, margin=2 * (not self.held))
+        room = canvas.height - top
+        shown = self.row.window(count, room, follow, margin=0 if self.held else room // 3)
         self.pickable(canvas, 0, top, shown)
         self.note = scrolled(shown, count)
         for y, index in enumerate(shown, top):

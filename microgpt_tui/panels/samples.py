@@ -103,7 +103,7 @@ class SamplesPanel(Panel):
             source = "from these weights, " * (canvas.width >= 44)
             self.title = f"{what} · {source}at {scene.temperature:g}"
         if not samples:
-            empty = "These weights meet a fault." if live else _none_yet(scene)
+            empty = "These weights meet a fault." if live else "The script hasn't drawn any yet."
             canvas.notice("Drawing…" if samples is None else empty)
             return
         growing = not live and scene.episode.is_sample and scene.moment.event < scene.moment.events
@@ -137,12 +137,6 @@ class SamplesPanel(Panel):
             if origin and width >= widest + 16:
                 canvas.put(max(end + 1, x * width + widest + 1), y, origin, "dim")
         canvas.on_click(*canvas.rect, lambda x, y: self.pick(first + y * across + x // width))
-
-
-def _none_yet(scene: Scene) -> str:
-    if scene.run is None:
-        return "The script hasn't drawn any yet."
-    return f"It draws {scene.run.num_samples:,} after training: o goes there."
 
 
 def _origins(scene: Scene, samples: list[str]) -> Origins:

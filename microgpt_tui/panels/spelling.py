@@ -82,9 +82,14 @@ class SpellingPanel(Panel):
         """In training, it spells out the sample that is selected in `live`."""
         super().__init__()
         self._live = live
+        self._sample: object = None
 
     def choice(self, scene: Scene) -> Choice | None:
         live = not scene.episode.is_sample
+        sample = scene.timeline.text if isinstance(scene.timeline, Prompt) else scene.episode.index
+        if self._sample != (sample := None if live else sample):
+            self._sample = sample
+            self.release()  # a position picked in one sample means nothing in the next
         if (moment := self._live_sample(scene) if live else scene.moment) is None:
             return None
         count, logits = _positions(moment), moment.episode.anatomy.logits

@@ -40,10 +40,10 @@ class TemperaturePanel(Panel):
         self.note = "< cooler  > hotter" + f" · the run keeps {own:g}" * (now != own)
         self.detail = "The logits are divided by it before softmax. :temperature sets any number."
         nearest = min(range(len(NOTCHES)), key=lambda i: abs(NOTCHES[i] - now))
-        cell = max(3, canvas.width // len(NOTCHES))
+        cell = max(4, canvas.width // len(NOTCHES))
         shown = self.column.window(len(NOTCHES), canvas.width // cell, nearest)
         for x, i in zip(range(0, canvas.width, cell), shown):
-            text = f"{NOTCHES[i]:g}" if cell > 3 else f"{NOTCHES[i]:g}".replace("0.", ".")
+            text = f"{NOTCHES[i]:g}"
             style = "data-" if NOTCHES[i] < 1 else "data+" if NOTCHES[i] > 1 else ""
             canvas.put(x, 0, text.center(cell), style + " bold reverse" * (NOTCHES[i] == now))
         self.pickable(canvas, 0, 0, range(1), shown, cell)

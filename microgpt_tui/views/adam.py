@@ -52,7 +52,9 @@ class AdamView(View):
         top, update = area.rows(None, min(9, area.height // 2))
         if self.focused is self.update:
             return [(self.history, top), (self.update, update)]
-        picker, history = top.columns(max(area.width // 2, min(44, area.width - 24)), None)
+        if area.width < 76 or area.height < 16:
+            return [(self.picker, top), (self.update, update)]
+        picker, history = top.columns(max(area.width // 2, 44), None)
         return [(self.picker, picker), (self.update, update), (self.history, history)]
 
     def _go_to_update(self, bench: "Workbench") -> None:

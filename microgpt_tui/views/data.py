@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from ..drawing.canvas import Rect
 from ..engine.analysis.corpus import Query
 from ..panels.document import DocumentPanel
-from ..panels.documents import DocumentsPanel
+from ..panels.documents import DocumentsPanel, block_size_of
 from ..panels.vocabulary import LengthsPanel, VocabularyPanel
 from ..ui.panel import Key, Layout, View
 from ..ui.prompt import Prompt
@@ -32,10 +32,13 @@ class DataView(View):
             left, right = area.columns(None, max(62, area.width * 2 // 5))
             documents, document = left.rows(None, 8)
             vocabulary, lengths = right.rows(None, min(18, area.height // 2))
-            if area.height >= 43 and len(scene.episode.vocabulary or ()) <= 30:
-                vocabulary, lengths, document = right.rows(17, 18, None)
+            few = len(scene.episode.vocabulary or ()) <= 30 and (block_size_of(scene) or 0) <= 16
+            if area.height >= 43 and few:
+                vocabulary, lengths, document = right.rows(None, 18, 7 if area.width >= 190 else 8)
                 documents = left
             return list(zip(self.panels, (documents, vocabulary, lengths, document)))
+        if area.width < 76:
+            return [(self.focused, area)]
         left, right = area.columns(None, min(area.width // 2 + 3, 62))
         if self.focused is not self.documents:
             return [(self.documents, left), (self.focused, right)]

@@ -3,11 +3,14 @@
 from ..drawing.canvas import Rect
 from ..panels.compared import SamplesComparedPanel
 from ..panels.distribution import DistributionPanel
+from ..panels.ladder import RUNGS, LadderPanel
 from ..panels.samples import SamplesPanel
 from ..panels.spelling import SpellingPanel
 from ..panels.temperature import TemperaturePanel, turn
 from ..ui.panel import Key, Layout, Panel, View
 from ..ui.scene import Scene
+
+LADDER = len(RUNGS) + 3
 
 
 class SamplingView(View):
@@ -35,31 +38,44 @@ class SamplingView(View):
         self.live, self.drawn = SamplesPanel(live=True), SamplesPanel(live=False)
         self.spelling, self.temperature = SpellingPanel(self.live), TemperaturePanel()
         self.distribution, self.compared = DistributionPanel(self.spelling), SamplesComparedPanel()
+        self.ladder = LadderPanel(self.spelling)
         self.panels = [self.spelling]
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
         run, own = scene.run, scene.episode.is_sample and scene.timeline is scene.run
-        edited, roomy = bool(run and run.edits), area.width >= 120 and area.height >= 30
-        lists: list[Panel] = [self.drawn]
-        if run:
-            lists = [self.drawn, self.live] if own else [self.live]
-            if edited:
-                lists.insert(own, self.compared)
-            elif roomy and not scene.episode.is_sample:
-                lists.append(self.drawn)
-        self.offer([self.spelling, self.distribution, *lists, self.temperature])
+        lists: list[Panel] = [self.drawn] * (own or not run)
+        lists += [self.compared] * bool(run and run.edits) + [self.live] * bool(run)
+        dials = [self.ladder, self.temperature] if run else []
+        self.offer([self.spelling, self.distribution, *lists, *dials])
+        if area.width >= 120 and area.height >= 30:
+            return self._roomy(area, scene, lists)
         supposing = bool(own and run and scene.temperature != run.job.settings.temperature)
-        if roomy:
-            left, right = area.columns(None, max(52, area.width * 3 // 10))
-            dial, spelling, logits = left.rows(3, 10, None)
-            sides = list(zip(lists, right.rows(*[None] * len(lists))))
-        else:
-            dial, spelling, bottom = area.rows(3, 6 + 2 * (supposing and area.height > 16), None)
-            logits, side = bottom.columns(None, max(24, bottom.width - max(44, area.width // 2)))
-            first = self.live if supposing else lists[0]
-            sides = [(self.focused if self.focused in lists else first, side)]
-        main = zip((self.temperature, self.spelling, self.distribution), (dial, spelling, logits))
-        return [*sides, *main]
+        return self._tight(area, self.live if supposing else lists[0], 6 + 2 * supposing)
+
+    def _roomy(self, area: Rect, scene: Scene, lists: list[Panel]) -> Layout:
+        left, right = area.columns(None, max(52, area.width * 3 // 10))
+        dial, spelling, logits = left.rows(3, 10, None)
+        layout: Layout = [(self.temperature, dial), (self.spelling, spelling)]
+        spare = logits.height - 3 - len(scene.episode.vocabulary or ())
+        if scene.run and spare >= LADDER:
+            logits, ladder = logits.rows(None, LADDER)
+            layout.append((self.ladder, ladder))
+        elif scene.run and (len(lists) == 1 or self.focused is self.ladder):
+            right, ladder = right.rows(None, LADDER)
+            layout.append((self.ladder, ladder))
+        return [*layout, (self.distribution, logits), *zip(lists, right.rows(*[None] * len(lists)))]
+
+    def _tight(self, area: Rect, samples: Panel, draw_height: int) -> Layout:
+        with_dial = area.height >= 16 or self.focused is self.temperature
+        dial, spelling, bottom = area.rows(3 * with_dial, min(draw_height, area.height // 2), None)
+        layout: Layout = [(self.temperature, dial)] * with_dial
+        layout.append((self.spelling, spelling))
+        if self.focused is self.ladder:
+            return [*layout, (self.ladder, bottom)]
+        if self.focused in (self.live, self.drawn, self.compared):
+            samples = self.focused
+        logits, side = bottom.columns(None, max(24, area.width - max(44, area.width // 2)))
+        return [*layout, (self.distribution, logits), (samples, side)]
 
 
 def make() -> View:

@@ -84,4 +84,5 @@ def test_odd_documents_stay_text_in_every_phase(view, size):
             assert "\x1b" not in screen.press("tab").text and "\t" not in screen.text
             assert {cell_len("".join(row)) for row in screen.bench.sheet.chars} == {size[0]}
     if view == "9":
+        screen.press("shift+tab")
         assert all(text in screen.text for text in ("a[/]b", "[BOS]", "a⇥b", "␛[31m", "🙂x"))

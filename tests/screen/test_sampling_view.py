@@ -7,6 +7,7 @@ import pytest
 from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.scripts.run import ScriptRun
 from microgpt_tui.engine.text import exact
+from microgpt_tui.panels.ladder import RUNGS
 
 from ..asking.plain import Changes, PlainRun
 from ..scripts import corpus
@@ -30,7 +31,7 @@ def test_the_original_has_eleven_samples_in_its_data_set(names):
 
 def test_the_runs_samples_show_as_they_are_drawn(trees):
     screen = Screen(trees).press("8")
-    assert "draws 20 after training" in screen.text
+    assert "the run's own" not in screen.text
     screen.run("goto sample 4").press("n n")
     assert [text for _, text in marked(screen)[:3]] == TREES["samples"][:3]
     assert "ho_" in screen.text and TREES["samples"][3] not in screen.text
@@ -124,3 +125,12 @@ def test_a_scripts_draw_is_shown_at_its_own_temperature(tmp_path, monkeypatch):
     with closing(ScriptRun(str(corpus.write(tmp_path, num_steps=2)), ())) as script:
         screen = Screen(Debugger(script)).run("goto sample 1", "next").press("8")
     assert "at 0.5" in screen.text and "◀ drawn" in screen.text and "would" not in screen.text
+
+
+def test_each_rung_of_the_ladder_picks_what_that_temperature_draws(trees):
+    screen = Screen(trees).run("goto 50").press("8 shift+tab shift+tab home")
+    for temperature in RUNGS:
+        assert trees.temperature == temperature
+        first = marked(screen)[0][1][0]
+        assert f"at temperature {temperature:g}, u picks {first}," in screen.text
+        screen.press("down")
