@@ -28,6 +28,7 @@ class DistributionPanel(ListPanel):
     """`column` runs over the logit, the scaled logit, the chance at 1 and the chance."""
 
     title = "Logits"
+    from_top = True
 
     def __init__(self, spelling: SpellingPanel) -> None:
         super().__init__()

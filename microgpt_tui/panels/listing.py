@@ -7,12 +7,18 @@ from ..ui.panel import Panel, scrolled
 
 
 class ListPanel(Panel):
+    from_top = False
+    """While it follows, it keeps the first rows in view if it can."""
+
     def rows(
         self, canvas: Canvas, top: int, count: int, follow: int | None = None
     ) -> Iterator[tuple[int, int]]:
         """The index and y of each row in view. Clicks, the highlight and the note are seen to."""
         room = canvas.height - top
-        shown = self.row.window(count, room, follow, margin=0 if self.held else room // 3)
+        if self.from_top and not self.held:
+            self.row.first = 0
+        margin = 0 if self.held or self.from_top else room // 3
+        shown = self.row.window(count, room, follow, margin)
         self.pickable(canvas, 0, top, shown)
         self.note = scrolled(shown, count)
         for y, index in enumerate(shown, top):

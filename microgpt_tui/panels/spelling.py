@@ -86,8 +86,8 @@ class SpellingPanel(Panel):
 
     def choice(self, scene: Scene) -> Choice | None:
         live = not scene.episode.is_sample
-        sample = scene.timeline.text if isinstance(scene.timeline, Prompt) else scene.episode.index
-        if self._sample != (sample := None if live else sample):
+        text = scene.timeline.text if isinstance(scene.timeline, Prompt) else None
+        if self._sample != (sample := None if live else (text, scene.episode.index)):
             self._sample = sample
             self.release()  # a position picked in one sample means nothing in the next
         if (moment := self._live_sample(scene) if live else scene.moment) is None:
