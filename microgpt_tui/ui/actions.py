@@ -6,7 +6,7 @@ import numpy as np
 
 from ..engine.debugger.whereabouts import goto_command
 from ..engine.recording.labels import label
-from ..panels.source import SourcePanel
+from ..panels.step.source import SourcePanel
 from .scene import Scene
 
 if TYPE_CHECKING:
@@ -14,19 +14,19 @@ if TYPE_CHECKING:
 
 
 def show_help(bench: "Workbench") -> None:
-    from ..panels.help import HelpPopup
+    from ..panels.popups.help import HelpPopup
 
     bench.popup = HelpPopup(bench.view_name, bench.view.keys)
 
 
 def explain(bench: "Workbench") -> None:
-    from ..panels.explanation import ExplanationPopup
+    from ..panels.popups.explanation import ExplanationPopup
 
     bench.popup = ExplanationPopup()
 
 
 def list_breakpoints(bench: "Workbench") -> None:
-    from ..panels.breakpoints import BreakpointsPopup
+    from ..panels.popups.breakpoints import BreakpointsPopup
 
     bench.popup = BreakpointsPopup()
 

@@ -8,10 +8,10 @@ from ..drawing.canvas import Canvas
 from ..drawing.shades import bar
 from ..engine.recording.labels import label
 from ..engine.text import exact, number
-from ..panels.samples import samples_now
-from ..panels.wording import gradient_spans
+from ..panels.sampling.samples import SamplesPanel, samples_now
+from ..panels.shared.wording import gradient_spans
 from .commands import every_command
-from .panel import Key
+from .panel import Key, Layout
 from .prompt import Prompt
 from .scene import Scene
 
@@ -19,12 +19,13 @@ if TYPE_CHECKING:
     from .workbench import Workbench
 
 SELECTION_KEYS = "m made · g grad final · y why"
+HINT = "Arrows or a click select any number, Enter opens it, and Backspace comes back."
 WELCOME = (
     "New here? t starts the tour. Or: s steps, space plays, + speeds it up, c runs to the end."
 )
 
 
-def draw_strip(canvas: Canvas, bench: "Workbench", scene: Scene) -> None:
+def draw_strip(canvas: Canvas, bench: "Workbench", scene: Scene, layout: Layout) -> None:
     """The selection's exact numbers or, with none, how training is going."""
     panel, moment = bench.panel, scene.moment
     looking = panel.held or bench.view_name != "step"
@@ -46,6 +47,8 @@ def draw_strip(canvas: Canvas, bench: "Workbench", scene: Scene) -> None:
     elif bench.untouched and scene.run:
         text = WELCOME if len(WELCOME) < canvas.width else WELCOME.partition(", +")[0] + "."
         canvas.put(1, 0, scene.run.job.cut_note or text, "good")
+    elif any(isinstance(shown, SamplesPanel) for shown, _ in layout):
+        canvas.put(1, 0, HINT, "dim")
     else:
         x = 1
         if not scene.episode.is_sample:

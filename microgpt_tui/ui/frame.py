@@ -46,7 +46,7 @@ def draw_frame(sheet: Sheet, bench: "Workbench") -> Layout:
             layout.append((bench.guide, dock))
         for panel, rect in layout:
             panel.paint(canvas.part(*rect), scene)
-        draw_strip(canvas.part(*strip), bench, scene)
+        draw_strip(canvas.part(*strip), bench, scene, layout)
         if bench.popup:
             area = Rect(0, body.y, sheet.width, narration.y - body.y)
             _, rect = area.rows(None, _height(bench.popup, area, area.height, scene))

@@ -7,10 +7,10 @@ import numpy as np
 from ..drawing.canvas import Rect
 from ..engine.errors import CommandError, MicrogptError
 from ..engine.recording.labels import label
-from ..panels.adam import AdamPanel
-from ..panels.adam_history import HistoryPanel, SchedulePanel
-from ..panels.charted import step_at_cursor
-from ..panels.parameter_picker import ParameterPicker
+from ..panels.adam.formula import AdamPanel
+from ..panels.adam.history import HistoryPanel, SchedulePanel
+from ..panels.adam.picker import ParameterPicker
+from ..panels.shared.charted import step_at_cursor
 from ..ui.panel import Key, Layout, View
 from ..ui.prompt import Prompt
 from ..ui.scene import Scene

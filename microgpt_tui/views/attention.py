@@ -1,8 +1,8 @@
 """The attention view: every head, and the working of the selected weight."""
 
 from ..drawing.canvas import Rect
-from ..panels.attention import AttentionPanel
-from ..panels.attention_steps import MixPanel, ScorePanel, Selection, SoftmaxPanel, SummaryPanel
+from ..panels.attention.heads import AttentionPanel
+from ..panels.attention.steps import MixPanel, ScorePanel, Selection, SoftmaxPanel, SummaryPanel
 from ..ui.panel import Key, Layout, View
 from ..ui.scene import Scene
 

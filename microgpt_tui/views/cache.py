@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from ..drawing.canvas import Rect
-from ..panels.cache import CachePanel
-from ..panels.cache_flow import FlowPanel, SharesPanel, Traffic
-from ..panels.cache_savings import SavingsPanel
+from ..panels.cache.flow import FlowPanel, SharesPanel, Traffic
+from ..panels.cache.rows import CachePanel
+from ..panels.cache.savings import SavingsPanel
 from ..ui.panel import Key, Layout, Panel, View
 from ..ui.scene import Scene
 

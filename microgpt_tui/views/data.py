@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from ..drawing.canvas import Rect
 from ..engine.analysis.corpus import Query
-from ..panels.document import DocumentPanel
-from ..panels.documents import DocumentsPanel, block_size_of
-from ..panels.vocabulary import LengthsPanel, VocabularyPanel
+from ..panels.data.document import DocumentPanel
+from ..panels.data.documents import DocumentsPanel, block_size_of
+from ..panels.data.vocabulary import LengthsPanel, VocabularyPanel
 from ..ui.panel import Key, Layout, View
 from ..ui.prompt import Prompt
 from ..ui.scene import Scene

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from ..drawing.canvas import Rect
-from ..panels.architecture import ArchitecturePanel
-from ..panels.graph import GraphPanel
-from ..panels.inspector import InspectorPanel
-from ..panels.source import SourcePanel
+from ..panels.graph.architecture import ArchitecturePanel
+from ..panels.graph.graph import GraphPanel
+from ..panels.step.inspector import InspectorPanel
+from ..panels.step.source import SourcePanel
 from ..ui.panel import Key, Layout, View
 from ..ui.scene import Scene
 

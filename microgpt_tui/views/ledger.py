@@ -7,9 +7,9 @@ from ..engine.analysis.ledger import Ledger, Order, busiest_operand
 from ..engine.debugger.whereabouts import goto_command
 from ..engine.recording.episode import Phase
 from ..engine.recording.moment import Moment
-from ..panels.ledger import LedgerPanel
-from ..panels.ledger_notes import LessonsPanel, SubtotalsPanel
-from ..panels.waterfall import WaterfallPanel
+from ..panels.ledger.ledger import LedgerPanel
+from ..panels.ledger.notes import LessonsPanel, SubtotalsPanel
+from ..panels.ledger.waterfall import WaterfallPanel
 from ..ui.panel import Key, Layout, Panel, View
 from ..ui.scene import Scene
 

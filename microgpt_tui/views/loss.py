@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from ..drawing.canvas import Rect
-from ..panels.compared import LossesComparedPanel
-from ..panels.hardest import HardestPanel, go_to_worst
-from ..panels.loss_curve import DifferencePanel, LossCurvePanel
-from ..panels.predictions import PredictionsPanel
-from ..panels.unseen import UnseenPanel
+from ..panels.loss.compared import LossesComparedPanel
+from ..panels.loss.curve import DifferencePanel, LossCurvePanel
+from ..panels.loss.hardest import HardestPanel, go_to_worst
+from ..panels.loss.predictions import PredictionsPanel
+from ..panels.loss.unseen import UnseenPanel
 from ..ui.panel import Key, Layout, Panel, View
 from ..ui.scene import Scene
 

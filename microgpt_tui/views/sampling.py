@@ -1,12 +1,12 @@
 """The Sampling view: from logits, through the temperature and the draw, to the samples."""
 
 from ..drawing.canvas import Rect
-from ..panels.compared import SamplesComparedPanel
-from ..panels.distribution import DistributionPanel
-from ..panels.ladder import RUNGS, LadderPanel
-from ..panels.samples import SamplesPanel
-from ..panels.spelling import SpellingPanel
-from ..panels.temperature import TemperaturePanel, turn
+from ..panels.loss.compared import SamplesComparedPanel
+from ..panels.sampling.distribution import DistributionPanel
+from ..panels.sampling.ladder import RUNGS, LadderPanel
+from ..panels.sampling.samples import SamplesPanel
+from ..panels.sampling.spelling import SpellingPanel
+from ..panels.sampling.temperature import TemperaturePanel, turn
 from ..ui.panel import Key, Layout, Panel, View
 from ..ui.scene import Scene
 

@@ -2,16 +2,16 @@
 
 from ..drawing.canvas import Rect
 from ..engine.recording.episode import Phase
-from ..panels.adam import AdamPanel
-from ..panels.attention import AttentionPanel
-from ..panels.cache import CachePanel
-from ..panels.draw import DrawPanel
-from ..panels.inspector import InspectorPanel
-from ..panels.loss_curve import LossCurvePanel
-from ..panels.output import OutputPanel
-from ..panels.samples import SamplesPanel
-from ..panels.source import SourcePanel
-from ..panels.variables import VariablesPanel
+from ..panels.adam.formula import AdamPanel
+from ..panels.attention.heads import AttentionPanel
+from ..panels.cache.rows import CachePanel
+from ..panels.loss.curve import LossCurvePanel
+from ..panels.sampling.draw import DrawPanel
+from ..panels.sampling.samples import SamplesPanel
+from ..panels.step.inspector import InspectorPanel
+from ..panels.step.output import OutputPanel
+from ..panels.step.source import SourcePanel
+from ..panels.step.variables import VariablesPanel
 from ..ui.panel import Layout, Panel, View
 from ..ui.scene import Scene
 
@@ -66,7 +66,10 @@ class StepView(View):
                 (self.draw, top),
                 (self.cache if self.focused is self.cache else self.attention, bottom),
             ]
-        return [*layout, *zip(of_phase, middle.rows(*[None] * len(of_phase)))]
+        return [
+            *layout,
+            *zip(of_phase, middle.rows(*[middle.height // 2 + 1] * (len(of_phase) - 1), None)),
+        ]
 
     def _tight(self, area: Rect, scene: Scene, of_phase: Panel) -> Layout:
         """The source, the inspector, and whichever other panel matters most."""

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from ..drawing.canvas import Rect
-from ..panels.activations import ActivationPanel, ReluPanel, StreamPanel
-from ..panels.grid import GridPanel
-from ..panels.lens import LensPanel
-from ..panels.matrices import MatricesPanel, MatrixPanel
+from ..panels.weights.activations import ActivationPanel, ReluPanel, StreamPanel
+from ..panels.weights.grid import GridPanel
+from ..panels.weights.lens import LensPanel
+from ..panels.weights.matrices import MatricesPanel, MatrixPanel
 from ..ui.panel import Key, Layout, View
 from ..ui.scene import Scene
 

@@ -7,7 +7,7 @@ import pytest
 from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.scripts.run import ScriptRun
 from microgpt_tui.engine.text import exact
-from microgpt_tui.panels.ladder import RUNGS
+from microgpt_tui.panels.sampling.ladder import RUNGS
 
 from ..asking.plain import Changes, PlainRun
 from ..scripts import corpus

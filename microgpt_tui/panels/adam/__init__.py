@@ -1,0 +1,1 @@
+"""The Adam view's panels."""

@@ -1,0 +1,1 @@
+"""The graph view's panels."""

@@ -1,0 +1,1 @@
+"""Panels that come up over any view."""

@@ -1,0 +1,1 @@
+"""What the panels of several views are built from."""

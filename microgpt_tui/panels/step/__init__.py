@@ -1,0 +1,1 @@
+"""The step view's own panels."""
