@@ -65,7 +65,7 @@ def until_shown(make, text):
 
 def start(bench):
     pairs = [
-        (until_shown(lambda: app(bench), READY), until_shown(lambda: pudb(bench), "Variables"))
+        (until_shown(lambda: app(bench), READY), until_shown(lambda: pudb(bench), "< Clear"))
         for _ in range(8)
     ]
     against("Start to a usable screen", *map(median, zip(*pairs[1:])), "pudb", 1.5)

@@ -144,7 +144,8 @@ def sample(
         logits = gpt(token_id, pos_id, keys, values, state_dict, settings)
         scaled = [z / temperature for z in logits] if temperature else logits
         probs = softmax(scaled)
-        token_id = draw([p.data for p in probs], rng.random(), temperature)
+        chances = [p.data for p in probs]
+        token_id = draw(chances, rng.random(), temperature)
         if token_id == bos:
             break
         drawn.append(token_id)
