@@ -1,15 +1,7 @@
 """The command language, a file to each family. Importing a file registers its commands."""
 
-from . import aside, asking, editing, explaining, helping, keeping, moving, printing, stopping
+from importlib import import_module
 
-__all__ = [
-    "aside",
-    "asking",
-    "editing",
-    "explaining",
-    "helping",
-    "keeping",
-    "moving",
-    "printing",
-    "stopping",
-]
+# In the order that help lists them.
+for family in "moving printing stopping asking explaining editing aside keeping helping".split():  # noqa: SIM905
+    import_module(f"{__name__}.{family}")
