@@ -2,11 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ..arrays import Floats
 from ..errors import CommandError
 from ..progress import Progress, silent
 from .episode import Episode
+
+
+class Outcome(NamedTuple):
+    """What is known of an episode that has run unrecorded."""
+
+    number: int
+    is_sample: bool
+    loss: float | None
+    doc: str | None
 
 
 class Timeline(ABC):
@@ -59,6 +69,10 @@ class Timeline(ABC):
 
     def kept(self, index: int) -> Episode | None:
         """An episode, if it can be had without running a user's script."""
+        return None
+
+    def glimpse(self, index: int, progress: Progress = silent) -> Outcome | None:
+        """An episode's outcome, if that costs less than the episode, which can still be had."""
         return None
 
     def docs(self) -> Iterator[str | None]:

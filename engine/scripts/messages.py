@@ -1,5 +1,6 @@
 """What the script's process tells ours. Plain data, which needs no NumPy."""
 
+import math
 from array import array
 from bisect import bisect_right
 from dataclasses import dataclass, field
@@ -10,6 +11,9 @@ from ..recording.trace import Site, Trace
 
 IntArray: TypeAlias = "array[int]"
 FloatArray: TypeAlias = "array[float]"
+
+RECORD, PASS, COPY = b"r", b"p", b"c"
+"""The orders that go the other way. A new line comes with the last."""
 
 
 class Line(NamedTuple):
@@ -116,11 +120,25 @@ class Finished:
     loss: float | None = None
     doc: str | None = None
     draws: list[Drawn] = field(default_factory=list)
+    operated: bool = False
     updated: bool = False
     crash: Crash | None = None
     tape: Tape | None = None
     output: int = 0
     """How many bytes the script had printed."""
+
+    @property
+    def is_ruined(self) -> bool:
+        return not math.isfinite(self.loss or 0)
+
+    def repeats(self, other: "Finished") -> bool:
+        """Whether two runs count as the same. Sets add gradients up in any order."""
+        ours, theirs = (
+            (e.loss is None, e.doc, e.updated, [draw.token for draw in e.draws])
+            for e in (self, other)
+        )
+        close = math.isclose(self.loss or 0, other.loss or 0, rel_tol=1e-9)
+        return ours == theirs and (close or (self.is_ruined and other.is_ruined))
 
 
 class Found(NamedTuple):

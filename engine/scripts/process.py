@@ -1,9 +1,8 @@
 """The script's process, from outside: starting it, hearing from it, and ending it."""
 
 import os
-import pickle
-import select
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..errors import InputError
+from .channel import Channel
 from .messages import Crash, Ended, Found, Refused
 
 _ROOT = str(Path(__file__).parents[__name__.count(".")])
@@ -57,11 +57,10 @@ class ScriptProcess:
         promising = any(word in source for word in (b"Value", b"__add__", b"backward"))
         self._give_up = None if promising else time.monotonic() + PATIENCE
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
-        self._received = bytearray()
-        orders, self._orders = os.pipe()
-        self._messages, messages = os.pipe()
+        ours, theirs = socket.socketpair()
+        self.channel = Channel(ours)
         lifeline, self._lifeline = os.pipe()
-        pipes = orders, messages, lifeline
+        pipes = theirs.detach(), lifeline
         command = [sys.executable, "-P", "-u", "-c", _BOOT, _ROOT, job, ",".join(map(str, pipes))]
         self._process = subprocess.Popen(
             [*command, script, *arguments],
@@ -72,33 +71,25 @@ class ScriptProcess:
             start_new_session=True,
             env=os.environ | {"PYTHONIOENCODING": "utf-8:backslashreplace"},
         )
-        self._open = [self._orders, self._messages, self._lifeline]
         for pipe in pipes:
             os.close(pipe)
 
     def receive(self, waiting: Callable[[], None]) -> object:
         """The next message. `waiting` is called often, and may raise without losing anything."""
-        while (message := self._next_message()) is None:
+
+        def impatiently() -> None:
             waiting()
             if self._give_up and not self._found and time.monotonic() > self._give_up:
                 raise self._no_class()
-            if not self._open:
-                return Ended(None)
-            if select.select([self._messages], [], [], 0.02)[0]:
-                if not (chunk := os.read(self._messages, 1 << 20)):
-                    return self._vanished()
-                self._received += chunk
+
+        if (message := self.channel.receive(impatiently)) is None:
+            return Ended(None) if self._output.closed else self._vanished()
         if isinstance(message, Refused):
             raise InputError(f"can't follow {self.script}: {message.reason}")
         if isinstance(message, Found):
             self._found = True
             return self.receive(waiting)
         return message
-
-    def order(self, record: bool) -> None:
-        """Let the script go on with the episode that it asked about."""
-        with suppress(BrokenPipeError):
-            os.write(self._orders, b"1" if record else b"0")
 
     def output(self, start: int = 0, end: int | None = None) -> str:
         size = os.fstat(self._output.fileno()).st_size if end is None else end
@@ -123,21 +114,13 @@ class ScriptProcess:
             self._process.wait(seconds)
 
     def close(self) -> None:
-        if self._open:
+        if not self._output.closed:
+            self._output.close()
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
-        while self._open:
-            os.close(self._open.pop())
-        self._output.close()
-
-    def _next_message(self) -> object:
-        end = 8 + int.from_bytes(self._received[:8])
-        if len(self._received) < end:
-            return None
-        message = pickle.loads(self._received[8:end])
-        del self._received[:end]
-        return message
+            self.channel.close()
+            os.close(self._lifeline)
 
     def _vanished(self) -> Ended:
         """The process went without a word: `os._exit`, a signal, or no memory left."""

@@ -1,7 +1,6 @@
 """A user's script as a timeline. It runs only when a move asks for an episode that lies ahead."""
 
 import linecache
-import math
 import threading
 import time
 from bisect import bisect_left
@@ -16,23 +15,23 @@ from ..data.dataset import Vocabulary
 from ..errors import MicrogptError, NeedsConsent
 from ..progress import Progress, silent
 from ..recording.episode import Episode
-from ..recording.timeline import Timeline
+from ..recording.timeline import Outcome, Timeline
+from .checkpoints import Checkpoints
 from .episodes import ScriptEpisode, make_episode, make_vocabulary
 from .formulas import loss_with
-from .messages import Asking, Crash, Ended, Finished, Plan
+from .messages import Asking, Crash, Ended, Finished, Plan, Tape
 from .process import ScriptProcess, shown
 
 BUDGET = 200_000_000
-"""Bytes of recordings to keep."""
+"""Bytes of recordings to keep. Checkpoints get about as much again."""
 LEAD_NODES = 100_000
 """A jump also records about this many nodes' worth of the iterations before its target."""
-UNKNOWN_SECONDS = 4
-"""How long a jump to the end records everything, in case the end is near."""
+MOST_CHECKPOINTS = 10
 MOST_OUTPUT = 20_000
 """Bytes kept of what one episode prints."""
 
-Distance = Callable[[], int | None]
-"""How many iterations lie between the script and a jump's target, if that is known."""
+Distance = Callable[[bool], int | None]
+"""How many episodes lie before a jump's target, if known, told if the next is like training."""
 
 
 class ScriptRun(Timeline):
@@ -54,6 +53,7 @@ class ScriptRun(Timeline):
         self._complete = False
         self._nodes = LEAD_NODES
         self._lock = threading.RLock()
+        self._checkpoints = Checkpoints()
         self._launch()
 
     @property
@@ -85,35 +85,42 @@ class ScriptRun(Timeline):
             self._kept.move_to_end(index)
             return kept
         with self._lock:
-            if self._complete and index >= len(self._history):
-                return None
+            if index < self._reached:
+                self._replay(index, progress)
+            if index in self._kept or (self._complete and index >= len(self._history)):
+                return self._kept.get(index)
             lead = 1
             if index < self._reached or (self._ended and index < len(self._history)):
                 self._run_again(index)
                 lead = 5  # whoever has gone back once will want to go back further
             self._advance(
-                lambda: self._reached > index, lambda: (index - self._reached) // lead, progress
+                lambda: self._reached > index, lambda _: (index - self._reached) // lead, progress
             )
             return self._kept.get(index)
 
-    def last_index(self, progress: Progress = silent) -> int:
-        began = time.monotonic()
-
-        def distance() -> int | None:
-            return 0 if time.monotonic() - began < UNKNOWN_SECONDS else self._left()
-
+    def glimpse(self, index: int, progress: Progress = silent) -> Outcome | None:
         with self._lock:
-            self._advance(lambda: self._complete, distance, progress)
+            if self._checkpoints:
+                self._advance(lambda: len(self._history) > index, lambda _: None, progress)
+            if not self._checkpoints or index >= len(self._history):
+                return None
+            seen = self._history[index]
+            return Outcome(self._number(index), seen.is_sample, seen.loss, seen.doc)
+
+    def last_index(self, progress: Progress = silent) -> int:
+        with self._lock:
+            self._advance(lambda: self._complete, lambda _: self._left(), progress)
+            if (last := len(self._history) - 1) not in self._kept:
+                self._replay(last, progress)  # which may show that the run failed sooner
         return len(self._history) - 1
 
     def index_of(self, number: int, is_sample: bool, progress: Progress = silent) -> int | None:
+        def distance(like_training: bool) -> int | None:
+            return None if is_sample and like_training else number - 1 - self._done(is_sample)
+
         indices = self._indices[is_sample]
         with self._lock:
-            self._advance(
-                lambda: self._complete or len(indices) >= number,
-                self._left if is_sample else lambda: number - 1 - self._done(False),
-                progress,
-            )
+            self._advance(lambda: self._complete or len(indices) >= number, distance, progress)
         return indices[number - 1] if number <= len(indices) else None
 
     def samples_before(self, index: int) -> Sequence[str]:
@@ -136,6 +143,7 @@ class ScriptRun(Timeline):
 
     def close(self) -> None:
         self._process.close()
+        self._checkpoints.close()
 
     # The script's process
 
@@ -151,7 +159,7 @@ class ScriptRun(Timeline):
             what = f"{self._name(index)} isn't kept"
             if seen.crash:
                 what = f"{self.title} crashed ({self._explain(seen.crash)}), but {what}"
-            elif not math.isfinite(seen.loss or 0):
+            elif seen.is_ruined:
                 what = f"the loss became {seen.loss}, but {what}"
             cost = f"running {self.title} again from the start, which repeats its side effects"
             raise NeedsConsent(
@@ -162,12 +170,14 @@ class ScriptRun(Timeline):
         old = self._process
         self._launch()
         old.close()
+        self._checkpoints.close()
         self._agreed = False
 
     def _advance(self, arrived: Callable[[], bool], distance: Distance, progress: Progress) -> None:
         def waiting() -> None:
             progress(f"running {self.title}", self._done(False), self.num_iterations or 0)
 
+        began = time.monotonic()
         while not (arrived() or self._ended):
             match self._process.receive(waiting):
                 case Plan(steps, tokens):
@@ -176,21 +186,46 @@ class ScriptRun(Timeline):
                 case Asking(like_training, printed):
                     if not self._reached:
                         self._printed[0] = self._read_output(printed)
-                    far = distance()
-                    near = far is not None and far * self._nodes <= max(LEAD_NODES, self._nodes)
-                    self._process.order(near or not like_training)
+                    channel, seconds = self._process.channel, time.monotonic() - began
+                    self._checkpoints.passing(channel, self._reached, seconds, not like_training)
+                    far, began = distance(like_training), time.monotonic()
+                    near = far is not None and far <= self._lead
+                    channel.order(near or not (like_training or self._checkpoints))
                 case Finished() as finished:
                     self._take_in(finished)
                 case Ended(crash):
                     self._end(crash)
 
+    def _replay(self, index: int, progress: Progress) -> None:
+        def waiting(reached: int) -> None:
+            progress(f"replaying {self.title}", reached, index + 1)
+
+        history = self._history
+        if history[index].is_ruined and index and index - 1 not in self._kept:
+            self._replay(index - 1, progress)
+        if (
+            index
+            and history[-1].is_ruined
+            and (before := self._kept.get(index - 1))
+            and before.fault
+        ):
+            self._truncate(index)  # the update before it did the damage
+            return
+        wanted = range(index + 1 - self._lead, index + 1)
+        for found, finished in self._checkpoints.replay(wanted, history, waiting):
+            if finished.tape and finished.tape.operations and found not in self._kept:
+                self._keep(found, finished.tape, finished)
+
+    @property
+    def _lead(self) -> int:
+        return max(1, LEAD_NODES // self._nodes)
+
     def _take_in(self, finished: Finished) -> None:
         tape, finished.tape = finished.tape, None
         index = self._reached
-        has_events = tape.operations if tape else finished.crash or finished.loss is not None
-        if not (has_events or finished.draws):
+        if not (finished.draws or (tape.operations if tape else finished.operated)):
             return
-        if index < len(self._history) and _course(finished) != _course(self._history[index]):
+        if index < len(self._history) and not finished.repeats(self._history[index]):
             self._forget_from(index, f"{self._name(index)} is not as it was")
         printed = self._read_output(finished.output)
         if index == len(self._history):
@@ -198,24 +233,26 @@ class ScriptRun(Timeline):
             self._printed.append(printed)
             self._indices[finished.is_sample].append(index)
         self._reached += 1
-        if tape:
-            number = self._done(finished.is_sample)
-            episode = make_episode(finished, tape, index, number, self._vocabulary)
-            episode.crash = self._explain(finished.crash) if finished.crash else None
-            self._keep(episode)
-        ruined = not math.isfinite(finished.loss or 0)
-        if not finished.crash and (ruined or (tape and episode.fault)):
+        fault = tape and self._keep(index, tape, finished).fault
+        if not finished.crash and (finished.is_ruined or fault):
             self._ended = self._complete = True  # as on the built-in model, a fault ends the run
 
-    def _keep(self, episode: ScriptEpisode) -> None:
+    def _keep(self, index: int, tape: Tape, finished: Finished) -> ScriptEpisode:
+        episode = make_episode(finished, tape, index, self._number(index), self._vocabulary)
+        crash = self._history[index].crash
+        episode.crash = self._explain(crash) if crash else None
         for site in episode.trace.sites:
             self.source(site.file)  # now, in case the user edits it
         if not episode.is_sample:
             self._nodes = len(episode.graph) + 2000  # any recording costs something
+            self._checkpoints.most = max(
+                2, min(self._budget // (300 * self._nodes), MOST_CHECKPOINTS)
+            )
         self._kept[episode.index] = episode
         self._kept.move_to_end(episode.index)
         while len(self._kept) > 3 and sum(map(_size, self._kept.values())) > self._budget:
             del self._kept[next(index for index in self._kept if index > 0)]
+        return episode
 
     def _end(self, crash: Crash | None) -> None:
         self._process.wait(2)
@@ -236,11 +273,14 @@ class ScriptRun(Timeline):
 
     def _forget_from(self, index: int, how: str) -> None:
         self.notice = f"The second run of {self.title} differs: {how}. This is the new run."
+        self._truncate(index)
+        self._complete = False
+
+    def _truncate(self, index: int) -> None:
         del self._history[index:], self._printed[index + 1 :]
         for indices in self._indices.values():
             indices[:] = [i for i in indices if i < index]
         self._kept = OrderedDict((i, kept) for i, kept in self._kept.items() if i < index)
-        self._complete = False
 
     def _read_output(self, end: int) -> str:
         start, self._read = max(self._read, end - MOST_OUTPUT), end
@@ -251,24 +291,21 @@ class ScriptRun(Timeline):
         return bisect_left(self._indices[is_sample], self._reached)
 
     def _left(self) -> int | None:
-        planned = self.num_iterations
+        """How many iterations are still to come, for a script that has no checkpoints."""
+        planned = None if self._checkpoints else self.num_iterations
         return None if planned is None else planned - 1 - self._done(False)
 
+    def _number(self, index: int) -> int:
+        return bisect_left(self._indices[self._history[index].is_sample], index) + 1
+
     def _name(self, index: int) -> str:
-        is_sample = self._history[index].is_sample
         return (
-            f"{'sample' if is_sample else 'iteration'} {self._indices[is_sample].index(index) + 1}"
+            f"{'sample' if self._history[index].is_sample else 'iteration'} {self._number(index)}"
         )
 
     def _explain(self, crash: Crash) -> str:
         place = "".join(f" at {shown(file)}:{line}" for file, line in crash.lines[-1:])
         return self._process.explain(crash) + place
-
-
-def _course(finished: Finished) -> object:
-    """What two runs must share to count as the same. Sets add gradients up in any order."""
-    loss = None if finished.loss is None else f"{finished.loss:.10g}"
-    return loss, finished.doc, [draw.token for draw in finished.draws]
 
 
 def _size(episode: Episode) -> int:

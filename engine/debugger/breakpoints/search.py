@@ -13,6 +13,7 @@ from ...replay.run import Run
 from ..expressions.catalogue import Catalogue
 from ..expressions.stretch import Stretch
 from ..moves import Mover, first_moment, last_moment
+from .glimpses import worth_recording
 from .kinds import Breakpoint, Leg
 from .sieve import Sieve
 
@@ -68,7 +69,9 @@ class Search:
         indices: Iterator[int] = count(self._index + self._way, self._way)
         if isinstance(self._timeline, Run):
             indices = self._sifted(Sieve(self._timeline, self._breakpoints, self._tick))
-        wanted = takewhile(self._wanted, indices)
+        wanted: Iterator[int] = takewhile(self._wanted, indices)
+        if not isinstance(self._timeline, Run):
+            wanted = worth_recording(self._timeline, self._breakpoints, wanted, self._progress)
         for self._index in wanted:
             self._tick()
             episode = self._timeline.episode(self._index, self._tick) if self._index >= 0 else None

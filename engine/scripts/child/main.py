@@ -3,10 +3,11 @@
 import builtins
 import os
 import sys
+import threading
 import traceback
 from importlib.machinery import SourceFileLoader
 from types import FrameType, ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 from ..messages import Crash, Found, Line
 from .checker import Checker
@@ -27,25 +28,31 @@ class Host:
         self.link, self.job = link, job
         self.watcher: Watcher | None = None
         self._prompts = 0
+        link.cut_short = self._stop
 
     def run(self, script: str, arguments: list[str]) -> None:
-        file, process = os.path.abspath(script), os.getpid()
+        file = os.path.abspath(script)
         module = _become_main(file, [script, *arguments])
         watch_draws(lambda: self.watcher)
         builtins.input = self._input
-        os.register_at_fork(after_in_child=self._let_go)
+        os.register_at_fork(after_in_child=self._forked)
+        threading.excepthook = self._thread_died
+        threading.settrace(self._look_for_class)
         crash = None
         try:
             with open(file, "rb") as source:
                 code = compile(source.read(), file, "exec", dont_inherit=True)
             sys.settrace(self._look_for_class)
             exec(code, vars(module))
+            for thread in threading.enumerate():
+                if not (thread.daemon or thread is threading.current_thread()):
+                    thread.join()
         except BaseException as error:
-            if os.getpid() != process:
+            if os.getpid() != self.link.process:
                 raise
             sys.settrace(None)
             crash = self._crash(error)
-        if os.getpid() == process:
+        if os.getpid() == self.link.process:
             self._end(crash)
 
     def _end(self, crash: Crash | None) -> None:
@@ -54,12 +61,31 @@ class Host:
             self.watcher.end(crash)
         self.job.ended(crash)
         self._let_go()
+        if self.link.is_copy:
+            self.link.leave()
+
+    def _stop(self, crash: Crash | None = None) -> NoReturn:
+        self._end(crash)
+        self.link.leave()
+
+    def _thread_died(self, death: threading.ExceptHookArgs) -> None:
+        """Some scripts train in a thread, to get a deeper stack."""
+        if death.exc_value and self.watcher and self.watcher.thread is death.thread:
+            self._stop(self._crash(death.exc_value))
+        threading.__excepthook__(death)
 
     def _look_for_class(self, frame: FrameType, event: str, arg: object) -> None:
-        if frame.f_code.co_name == "__init__" and (kind := NodeClass.made_by(frame)):
+        if self.watcher:
+            sys.settrace(None)  # another thread has found it
+        elif frame.f_code.co_name == "__init__" and (kind := NodeClass.made_by(frame)):
             sys.settrace(None)
+            threading.settrace(None)
             self.link.send(Found())
             self.watcher = Watcher(kind, self.job)
+
+    def _forked(self) -> None:
+        if not self.link.own_business:
+            self._let_go()
 
     def _let_go(self) -> None:
         """What the script does on its way out, or in a copy made by `fork`, goes unwatched."""
@@ -73,8 +99,7 @@ class Host:
         print(prompt)
         self._prompts += 1
         if self._prompts > 20:
-            self._end(None)
-            self.link.leave()
+            self._stop()
         raise EOFError("EOF when reading a line")
 
     def _crash(self, error: BaseException) -> Crash | None:

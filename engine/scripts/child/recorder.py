@@ -7,7 +7,7 @@ from typing import Any
 
 from ...recording.trace import Binding, Marks
 from ...recording.tracer import Tracer
-from ..messages import Asking, Crash, Drawn, Ended, Finished, Tape
+from ..messages import Crash, Drawn, Ended, Finished, Tape
 from .job import Job
 from .model import Group
 from .nodes import Node, NodeClass
@@ -55,8 +55,7 @@ class TracedTake(Take):
 
 class Recorder(Job):
     def wants(self, like_training: bool) -> bool:
-        self.link.send(Asking(like_training, self.link.printed()))
-        return self.link.wait_for_order()
+        return self.link.ask(like_training)
 
     def take(self, kind: NodeClass, weights: list[Group], frame: FrameType) -> Take:
         return TracedTake(kind, weights, frame)

@@ -1,11 +1,12 @@
 """Looking through the script's frames and variables."""
 
+import dis
 import os
 import sysconfig
 from collections import deque
 from collections.abc import Container, Iterator
 from functools import cache
-from types import FrameType, FunctionType, ModuleType, SimpleNamespace
+from types import CodeType, FrameType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from ..messages import Line
@@ -63,6 +64,20 @@ def inside_model(frame: FrameType | None) -> bool:
         if takes_position or code.co_name in ("gpt", "forward"):
             return True
     return False
+
+
+def in_one_loop(code: CodeType, first: int, second: int) -> bool:
+    """Whether two instructions can belong to one training step: a loop's body, or a function's."""
+    around = [loop for loop in _loops(code) if first in loop]
+    if around or code.co_name in ("<module>", "main"):
+        return any(second in loop for loop in around)
+    return True
+
+
+@cache
+def _loops(code: CodeType) -> list[range]:
+    jumps = (step for step in dis.get_instructions(code) if step.opcode in dis.hasjrel)
+    return [range(jump.argval, jump.offset) for jump in jumps if jump.argval < jump.offset]
 
 
 def members(frame: FrameType | None, leaf: type) -> Iterator[tuple[Path, Any]]:

@@ -7,6 +7,7 @@ everything up to its last draw. Either ends when the next node is made.
 import os
 import re
 import sys
+import threading
 from contextlib import nullcontext
 from enum import Enum, auto
 from functools import wraps
@@ -19,7 +20,7 @@ from .garbage import Collector
 from .job import Job
 from .model import Group, find_plan, find_weights
 from .nodes import Node, NodeClass, real
-from .scope import POSITION, inside_model, lookup, members, own_folders, own_frames
+from .scope import POSITION, in_one_loop, inside_model, lookup, members, own_folders, own_frames
 from .take import Take
 
 BACKWARD = re.compile(r"backwards?(_pass)?|back_?prop(agate|agation)?")
@@ -49,6 +50,8 @@ class Watcher:
         self.kind, self.job = kind, job
         self.stage = Stage.SETUP
         self.take: Take | None = None
+        self.thread: threading.Thread | None = None
+        """The one that computes."""
         self._episode = Finished()
         self._names: set[str] | None = None
         self._latest: Node = None
@@ -63,6 +66,8 @@ class Watcher:
         self._set_aside: list[Group] | None = None
         """The weights of a recording that waits for a validation pass to end."""
         self._draw_certain = True
+        self._in_earnest = False
+        """A weight has been updated. Until then, the script may only be trying out its class."""
         self._collector = Collector()
         own_folders.append(os.path.dirname(kind.constructor.code.co_filename))
         kind.on_creation(self._in_setup)
@@ -76,12 +81,12 @@ class Watcher:
 
     @property
     def has_begun(self) -> bool:
-        return self.stage is not Stage.SETUP
+        return self.thread is not None
 
     def end(self, crash: Crash | None) -> None:
         """The script has stopped."""
         self.kind.on_creation(None)
-        if not self.has_begun:
+        if self.stage is Stage.SETUP:
             return
         self._episode.crash = crash
         if self.stage is Stage.FORWARD and True in self._trains.values():
@@ -95,15 +100,24 @@ class Watcher:
     # Making nodes
 
     def _in_setup(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
-        latest, self._latest = self._latest, node  # some classes attach operands afterwards
-        if not (self.kind.operands(node) or (latest is not None and self.kind.operands(latest))):
+        if not self._is_operating(node):
             self.job.born(node, frame)
             return
-        self._latest = None
-        self._watch_backward(frame)
-        self.job.planned(find_plan(list(members(frame, self.kind.cls))))
+        if not self.has_begun:
+            self._watch_backward(frame)
+        if _way_to(frame) not in self._trains:
+            self.thread, self._names = threading.current_thread(), None
+            self.job.planned(find_plan(list(members(frame, self.kind.cls))))
         self._open(frame)
+        self._episode.operated = True
         self._in_forward(node, given, frame)
+
+    def _is_operating(self, node: Node) -> bool:
+        """Some classes attach a node's operands afterwards, so the one before counts too."""
+        latest, operands = self._latest, self.kind.operands
+        found = bool(operands(node) or (latest is not None and operands(latest)))
+        self._latest = None if found else node
+        return found
 
     def _in_forward(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
         if self.take:
@@ -111,12 +125,21 @@ class Watcher:
                 self._trim(self.take, frame)
             if self.take:
                 self.take.note(node, given, frame)
+        elif self._set_aside is None and (self._episode.operated or self._is_operating(node)):
+            self._episode.operated = True
+            self.kind.on_creation(None)
 
     def _after_backward(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
-        if self._has_updated() or not self._before_update(frame):
-            self._close()
+        if not self._has_updated() and self._before_update(frame):
+            return
+        self._close()
+        if self._in_earnest or _way_to(frame) in self._trains or inside_model(frame):
             self._open(frame)
             self._in_forward(node, given, frame)
+        else:
+            self.stage = Stage.SETUP
+            self.kind.on_creation(self._in_setup)
+            self._in_setup(node, given, frame)
 
     def _after_draw(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
         draw, position = self._episode.draws[-1], lookup(frame, *POSITION)
@@ -132,8 +155,9 @@ class Watcher:
     def _before_update(self, frame: FrameType) -> bool:
         """Whether the script has only gone on down the loop body that called `backward`."""
         shared = next((own for own in own_frames(frame) if own in self._backward_at), None)
-        onward = shared is not None and shared.f_lasti > self._backward_at[shared]
-        return onward and not inside_model(frame)
+        if shared is None or shared.f_lasti <= self._backward_at[shared] or inside_model(frame):
+            return False
+        return in_one_loop(shared.f_code, self._backward_at[shared], shared.f_lasti)
 
     def _trim(self, take: Take, frame: FrameType) -> None:
         """At the start of a document, stop recording if those before it are finished with."""
@@ -172,17 +196,21 @@ class Watcher:
     def _open(self, frame: FrameType) -> None:
         self._opening, self._set_aside = _way_to(frame), None
         self._episode, self._trim_at, self._past_start = Finished(), TRIM_AT, False
+        self._latest = None
         if self.job.wants(self._trains.get(self._opening, False)):
             self.take = self.job.take(self.kind, self._weights(frame), frame)
+        elif self._names is None:
+            self._weights(frame)
         self._resume()
 
     def _resume(self) -> None:
         self.stage = Stage.FORWARD
-        self.kind.on_creation(self._in_forward if self.take else None)
+        self.kind.on_creation(self._in_forward)
 
     def _close(self) -> None:
         episode, take, self.take = self._episode, self.take, None
         episode.updated = self._has_updated()
+        self._in_earnest |= episode.updated
         self._trains[self._opening] = (
             self._trains.get(self._opening, True) and not episode.is_sample
         )
@@ -229,7 +257,8 @@ class Watcher:
 
     def _start_backward(self, loss: Node, frame: FrameType) -> None:
         if self.stage is not Stage.FORWARD or self._episode.is_sample:
-            self._close()
+            if self.stage is not Stage.SETUP:
+                self._close()
             self._open(frame)
         self._rejoin(frame)
         self.stage = Stage.BACKWARD
