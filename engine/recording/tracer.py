@@ -82,8 +82,12 @@ class Tracer:
         trace = self.trace
         first = len(trace.site)
         site, call = self._site(frame or sys._getframe(1)), self._open[-1].index
-        trace.site.fromlist([site] * count)
-        trace.call.fromlist([call] * count)
+        if count == 1:
+            trace.site.append(site)
+            trace.call.append(call)
+        else:
+            trace.site.fromlist([site] * count)
+            trace.call.fromlist([call] * count)
         return first
 
     def _followed(self, code: CodeType) -> bool:

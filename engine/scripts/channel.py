@@ -6,7 +6,7 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 
-from .messages import COPY, PASS, RECORD
+from .messages import Order
 
 
 class Channel:
@@ -32,16 +32,16 @@ class Channel:
         del received[:end]
         return message
 
-    def order(self, record: bool) -> None:
+    def order(self, order: Order) -> None:
         """Let the script go on with the episode that it asked about."""
         with suppress(OSError):
-            self._line.send(RECORD if record else PASS)
+            self._line.send(pickle.dumps(order))
 
     def copy(self) -> "Channel | None":
         """Fork a script that is waiting for an order. The copy waits for the same one."""
         ours, theirs = socket.socketpair()
         with theirs, suppress(OSError):
-            socket.send_fds(self._line, [COPY], [theirs.fileno()])
+            socket.send_fds(self._line, [b"copy"], [theirs.fileno()])
         if (copy := Channel(ours)).receive(lambda: None):
             return copy
         copy.close()

@@ -4,14 +4,15 @@ A copy is cut off from the world, so it repeats no side effect. It is believed o
 what the original did.
 """
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from .channel import Channel
-from .messages import Asking, Finished
+from .messages import Asking, Finished, Nudge
 
-SECONDS_APART = 1.0
+SECONDS_APART = 1.5
 PATIENCE = 30
 """A copy is stuck if an episode takes this many seconds, plus this many times the slowest yet."""
 
@@ -37,7 +38,7 @@ class Checkpoints:
         self, wanted: range, history: Sequence[Finished], waiting: Callable[[int], None]
     ) -> Iterator[tuple[int, Finished]]:
         """Record the last wanted episode, and any others of them on the way, if possible."""
-        index = max((start for start in self._paused if start <= wanted[-1]), default=None)
+        index = max((start for start in self._paused if start < wanted.stop), default=None)
         if index is None or not (copy := self._paused[index].copy()):
             return
         self._since = 0
@@ -56,6 +57,18 @@ class Checkpoints:
                 self.passing(copy, index, time.monotonic() - began, now=index == wanted.stop)
         finally:
             copy.close()
+
+    def loss_after(self, nudge: Nudge, index: int, history: Sequence[Finished]) -> float | None:
+        """An iteration's loss, as the script itself computes it. NaN if it fails to."""
+        if index not in self._paused:
+            list(self.replay(range(index, index), history, lambda _: None))
+        if index not in self._paused or not (copy := self._paused[index].copy()):
+            return None
+        with closing(copy):
+            copy.order(nudge)
+            finished = self._hear(copy, lambda _: None, index)
+        loss = finished.loss if isinstance(finished, Finished) else None
+        return math.nan if loss is None else loss
 
     def close(self) -> None:
         while self._paused:

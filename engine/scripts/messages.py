@@ -1,4 +1,4 @@
-"""What the script's process tells ours. Plain data, which needs no NumPy."""
+"""What the script's process and ours tell each other. Plain data, which needs no NumPy."""
 
 import math
 from array import array
@@ -11,9 +11,6 @@ from ..recording.trace import Site, Trace
 
 IntArray: TypeAlias = "array[int]"
 FloatArray: TypeAlias = "array[float]"
-
-RECORD, PASS, COPY = b"r", b"p", b"c"
-"""The orders that go the other way. A new line comes with the last."""
 
 
 class Line(NamedTuple):
@@ -62,6 +59,10 @@ class BackwardTape:
     writes: list[tuple[int, int, tuple[str, int]]]
     """Each write that passed gradient along an edge: the user, the edge, its file and line."""
     seed: float = 1.0
+
+    def drop_evidence(self) -> None:
+        """Only `check` reads these."""
+        del self.writes[:], self.before[:], self.upstream[:]
 
 
 @dataclass
@@ -128,6 +129,10 @@ class Finished:
     """How many bytes the script had printed."""
 
     @property
+    def has_events(self) -> bool:
+        return bool(self.draws or (any(self.tape.ops) if self.tape else self.operated))
+
+    @property
     def is_ruined(self) -> bool:
         return not math.isfinite(self.loss or 0)
 
@@ -158,6 +163,20 @@ class Asking(NamedTuple):
     like_training: bool
     output: int
     """How many bytes the script has printed."""
+
+
+class Nudge(NamedTuple):
+    """An order to change one number, and to say what loss comes of it."""
+
+    is_weight: bool
+    place: int
+    """Among the weights, or among the nodes that the episode makes."""
+    was: float
+    data: float
+
+
+Order = bool | Nudge
+"""The answer to `Asking`. True is to record, and False to run unrecorded."""
 
 
 class Ended(NamedTuple):

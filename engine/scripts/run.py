@@ -12,14 +12,14 @@ import numpy as np
 
 from ..arrays import Floats
 from ..data.dataset import Vocabulary
-from ..errors import MicrogptError, NeedsConsent
+from ..errors import CommandError, MicrogptError, NeedsConsent
 from ..progress import Progress, silent
 from ..recording.episode import Episode
 from ..recording.timeline import Outcome, Timeline
 from .checkpoints import Checkpoints
 from .episodes import ScriptEpisode, make_episode, make_vocabulary
 from .formulas import loss_with
-from .messages import Asking, Crash, Ended, Finished, Plan, Tape
+from .messages import Asking, Crash, Ended, Finished, Nudge, Plan, Tape
 from .process import ScriptProcess, shown
 
 BUDGET = 200_000_000
@@ -139,7 +139,19 @@ class ScriptRun(Timeline):
         return self._sources[file]
 
     def loss_with(self, episode: Episode, node: int, data: float) -> float:
-        return loss_with(episode, node, data)
+        """By known formulas if they serve, which is quicker, and else by the script's own code."""
+        try:
+            return loss_with(episode, node, data)
+        except CommandError:
+            assert isinstance(episode, ScriptEpisode)
+            is_weight = node < episode.parameters.count
+            place = node if is_weight else node - episode.tape.first_made
+            nudge = Nudge(is_weight, place, float(episode.graph.data[node]), data)
+            with self._lock:
+                loss = self._checkpoints.loss_after(nudge, episode.index, self._history)
+            if loss is None or place < 0:
+                raise
+            return loss
 
     def close(self) -> None:
         self._process.close()
@@ -213,7 +225,7 @@ class ScriptRun(Timeline):
             return
         wanted = range(index + 1 - self._lead, index + 1)
         for found, finished in self._checkpoints.replay(wanted, history, waiting):
-            if finished.tape and finished.tape.operations and found not in self._kept:
+            if finished.tape and finished.has_events and found not in self._kept:
                 self._keep(found, finished.tape, finished)
 
     @property
@@ -221,10 +233,9 @@ class ScriptRun(Timeline):
         return max(1, LEAD_NODES // self._nodes)
 
     def _take_in(self, finished: Finished) -> None:
-        tape, finished.tape = finished.tape, None
-        index = self._reached
-        if not (finished.draws or (tape.operations if tape else finished.operated)):
+        if not finished.has_events:
             return
+        index, tape, finished.tape = self._reached, finished.tape, None
         if index < len(self._history) and not finished.repeats(self._history[index]):
             self._forget_from(index, f"{self._name(index)} is not as it was")
         printed = self._read_output(finished.output)

@@ -37,6 +37,8 @@ class Replay(NamedTuple):
 
 
 class CallTake(Take):
+    wants_evidence = True
+
     def __init__(self, kind: NodeClass, weights: list[Group]) -> None:
         super().__init__(kind, weights)
         self.calls: list[Call | None] = []
@@ -46,12 +48,12 @@ class CallTake(Take):
         self._entered: dict[int, dict[str, Any]] = {}
         self._wanted: dict[int, tuple[CodeType, bool]] = {}
         self._sampling = False
-        sys.settrace(self._on_call)
+        sys.settrace(kind.constructor.tracing(self._on_call, ()))
 
     def note(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
         if not self._sampling:
             Take.note(self, node, given, frame)
-            data = self.kind.data(node)
+            data = given[0] if given else 0.0
             self.calls.append(self._call(frame, data))
             if not math.isfinite(data if type(data) is float else real(data)):
                 method = f"{self.kind.cls.__qualname__}."

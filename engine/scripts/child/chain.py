@@ -18,11 +18,12 @@ def reaching(tape: Tape, loss: int) -> bytearray:
     """By node: whether the loss was computed from it."""
     reached = bytearray(len(tape.data))
     reached[loss] = 1
-    start, operands = tape.start, tape.operands
-    for node in range(loss, -1, -1):
-        if reached[node]:
-            for operand in operands[start[node] : start[node + 1]]:
+    start, operands, waiting = tape.start, tape.operands, [loss]
+    for node in waiting:
+        for operand in operands[start[node] : start[node + 1]]:
+            if not reached[operand]:
                 reached[operand] = 1
+                waiting.append(operand)
     return reached
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 from types import FrameType
 
-from ..messages import Crash, Finding, Finished, Line, Report, Tape
+from ..messages import Crash, Finding, Finished, Line, Plan, Report, Tape
 from .calls import CallTake
 from .chain import non_finite_gradient, non_finite_operation, reaching, wrong_backward
 from .derivatives import Derivatives
@@ -20,8 +20,10 @@ from .weights import FELT, Record, Weights
 MOST_RECORDED = 10
 ENOUGH_NODES = 110_000
 """Recording stops at whichever comes first."""
-UNRECORDED = 4
-"""After that, this many more iterations may still show a crash or a NaN."""
+FOLLOWED_NODES = 650_000
+"""Up to `MOST_RECORDED` iterations are run while they add up to this, for a crash or a NaN."""
+SHORT_RUN = 30
+"""A script that plans so few iterations is followed into its sampling, if they are small."""
 TOY = 30
 """A graph this small is a test of the Value class, and the model may be still to come."""
 MOST_ITERATIONS = 70
@@ -35,6 +37,9 @@ class Checker(Job):
         self._weights, self._derivatives = Weights(), Derivatives()
         self._findings: dict[str, Finding] = {}
         self._iterations = self._recorded = self._nodes = self._samples = 0
+        self._steps: int | None = None
+        self._size = 0
+        """How many nodes the latest recorded iteration made."""
         self._began: float | None = None
         self._kind: NodeClass
         self._called_at = self._updated_at = Line("", 0)
@@ -44,13 +49,16 @@ class Checker(Job):
     def born(self, node: Node, frame: FrameType) -> None:
         self._weights.born(node, frame)
 
+    def planned(self, plan: Plan) -> None:
+        super().planned(plan)
+        self._steps = plan.steps
+
     def wants(self, like_training: bool) -> bool:
         self._began = self._began or time.monotonic()
         enough = self._recorded >= MOST_RECORDED or self._nodes >= ENOUGH_NODES
-        followed = self._iterations >= min(self._recorded + UNRECORDED, MOST_RECORDED)
         if (
             "non-finite" in self._findings
-            or (enough and followed and self._weights.updates >= 2)
+            or (enough and self._has_followed() and self._weights.updates >= 2)
             or self._iterations >= MOST_ITERATIONS
             or self._samples >= 50
             or time.monotonic() - self._began > SECONDS
@@ -58,6 +66,12 @@ class Checker(Job):
             self._report(None, ended=False)
             self.link.leave()
         return not enough
+
+    def _has_followed(self) -> bool:
+        done, steps, affordable = self._iterations, self._steps, FOLLOWED_NODES // (self._size + 1)
+        if steps and done <= steps <= min(SHORT_RUN, affordable):
+            return self._samples >= 3
+        return done >= min(max(self._recorded + 2, affordable), MOST_RECORDED)
 
     def take(self, kind: NodeClass, weights: list[Group], frame: FrameType) -> Take:
         self._kind = kind
@@ -85,7 +99,8 @@ class Checker(Job):
             record.felt = {i: g for i, g in enumerate(self._grads(record)) if abs(g) > FELT}
         if isinstance(take, CallTake) and tape:
             self._recorded += len(take.made) > TOY
-            self._nodes += len(take.made)
+            self._size = len(take.made)
+            self._nodes += self._size
             self._examine(take, tape, frame)
 
     def finished(self, episode: Finished, take: Take | None) -> None:
@@ -137,6 +152,8 @@ class Checker(Job):
             suspect = any(self._derivatives.findings())
             self._add([wrong_backward(tape, self._iterations, definition, name, checked, suspect)])
         reached, used = reaching(tape, tape.backward.loss), set(tape.operands)
+        if len(take.made) <= TOY:
+            self._weights.tried |= {id(node): node for node in take.nodes}
         for record, _ in self._following:
             ids = [take.index.get(id(node), -1) for node in record.group.nodes]
             record.reached.append(frozenset(i for i, n in enumerate(ids) if n >= 0 and reached[n]))

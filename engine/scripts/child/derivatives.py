@@ -82,6 +82,9 @@ def _kind_of_input(tape: Tape, node: int) -> tuple[object, ...]:
 
 def _read(take: CallTake, tape: Tape, call: Call, node: int, iteration: int) -> Iterator[Reading]:
     kind = take.kind
+    operands = [take.nodes[tape.operands[edge]] for edge in tape.edges(node)]
+    spent = [name for name, value in call.arguments.items() if isinstance(value, Iterator)]
+    call = call._replace(arguments=call.arguments | dict.fromkeys(spent, operands))
     base = replay(kind, call)
     edges = dict(
         zip(base.own, kind.edges(*zip(*((base.made[i], base.given[i]) for i in base.own))))

@@ -10,9 +10,9 @@ import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NoReturn
+from typing import NoReturn, cast
 
-from ..messages import RECORD, Asking
+from ..messages import Asking, Order
 from .isolation import can_be_copied, forbid_effects, part_with_files
 
 
@@ -38,16 +38,16 @@ class Link:
         except ConnectionError:
             self.leave()
 
-    def ask(self, like_training: bool) -> bool:
-        """Whether to record the episode that is beginning. A copy made here asks again."""
+    def ask(self, like_training: bool) -> Order:
+        """What to do with the episode that is beginning. A copy made here asks again."""
         self.send(question := Asking(like_training, self.printed()))
         while True:
             try:
-                order, lines, *_ = socket.recv_fds(self._line, 1, 1)
+                order, lines, *_ = socket.recv_fds(self._line, 1024, 1)
             except ConnectionError:
                 self.leave()
             if not lines:
-                return order == RECORD if order else self.leave()
+                return cast(Order, pickle.loads(order)) if order else self.leave()
             if self._copy(lines[0]):
                 self.send(question)
 

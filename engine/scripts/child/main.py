@@ -65,8 +65,9 @@ class Host:
             self.link.leave()
 
     def _stop(self, crash: Crash | None = None) -> NoReturn:
+        """End this process alone: its copies are still of use."""
         self._end(crash)
-        self.link.leave()
+        os._exit(0)
 
     def _thread_died(self, death: threading.ExceptHookArgs) -> None:
         """Some scripts train in a thread, to get a deeper stack."""

@@ -4,7 +4,8 @@ import math
 import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import chain
 from numbers import Real
 from operator import attrgetter
 from types import FrameType, FunctionType
@@ -125,6 +126,25 @@ class NodeClass:
                 else:
                     found.append(Edges(operands, slopes))
         return found
+
+    def columns(self, nodes: list[Node]) -> tuple[list[Any], list[Any]] | None:
+        """All the operands and all the slopes at once, if each is a sequence in one attribute."""
+        sample = next((node for node in reversed(nodes) if self.operands(node)), None)
+        if sample is None:
+            return None
+        columns = []
+        with suppress(AttributeError, StopIteration):
+            for wanted in self._stored(sample, ())[:2]:
+                held = (n for n in self._attributes(sample) if getattr(sample, n, ()) is wanted)
+                columns.append([*map(attrgetter(next(held)), nodes)])
+            operands, slopes = columns
+            if {*map(type, operands), *map(type, slopes)} <= {tuple, list}:
+                regular = {*map(type, chain.from_iterable(operands))}
+                if all(issubclass(kind, self.cls) for kind in regular):
+                    return (
+                        (operands, slopes) if [*map(len, operands)] == [*map(len, slopes)] else None
+                    )
+        return None
 
     def is_frozen(self, node: Node) -> bool:
         """Whether a flag such as `requires_grad` says that the node wants no gradient."""

@@ -1,16 +1,18 @@
 """The child's side of `run`: record the episodes that the parent asks for, and pass them up."""
 
 import dis
+import sys
 from array import array
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from ...recording.trace import Binding, Marks
 from ...recording.tracer import Tracer
-from ..messages import Crash, Drawn, Ended, Finished, Tape
+from ..messages import Crash, Drawn, Ended, Finished, Nudge, Tape
 from .job import Job
 from .model import Group
 from .nodes import Node, NodeClass
+from .nudging import NudgedTake
 from .scope import is_own
 from .take import Take
 
@@ -21,13 +23,17 @@ class TracedTake(Take):
     def __init__(self, kind: NodeClass, weights: list[Group], frame: FrameType) -> None:
         super().__init__(kind, weights)
         self._marks = marks = dict(self.index)
-        inner = _workings(kind)
-        self._tracer = Tracer(
-            lambda code: is_own(code.co_filename) and code not in inner,
-            lambda value: marks.get(id(value)),
-            existing=len(self.params),
-        )
+        inner, ignored = _workings(kind), set[int]()
+
+        def follows(code: CodeType) -> bool:
+            if not (followed := is_own(code.co_filename) and code not in inner):
+                ignored.add(id(code))
+            return followed
+
+        self._tracer = Tracer(follows, lambda value: marks.get(id(value)), len(self.params))
         self._tracer.attach(frame)
+        if on_call := sys.gettrace():
+            sys.settrace(kind.constructor.tracing(on_call, ignored))
 
     def note(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
         self._marks[id(node)] = self._tracer.mark(1, frame)
@@ -47,17 +53,20 @@ class TracedTake(Take):
         tape.trace = self._tracer.trace
         for call in tape.trace.calls:
             call.bindings = [binding for binding in call.bindings if _worth_sending(binding)]
-        tape.marks = array("i", [self._marks[id(node)] for node in self.made])
+        tape.marks = array("i", map(self._marks.__getitem__, map(id, self.made)))
         if tape.backward:
-            del tape.backward.writes[:]
+            tape.backward.drop_evidence()
         return tape
 
 
 class Recorder(Job):
     def wants(self, like_training: bool) -> bool:
-        return self.link.ask(like_training)
+        self._order = self.link.ask(like_training)
+        return bool(self._order)
 
     def take(self, kind: NodeClass, weights: list[Group], frame: FrameType) -> Take:
+        if isinstance(self._order, Nudge):
+            return NudgedTake(kind, weights, self._order, self.link)
         return TracedTake(kind, weights, frame)
 
     def finished(self, episode: Finished, take: Take | None) -> None:

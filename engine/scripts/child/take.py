@@ -1,10 +1,11 @@
 """Recording one episode: the nodes that the script makes, and what it then does with them."""
 
 import math
+import threading
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import accumulate, repeat
+from itertools import accumulate, chain, repeat
 from operator import ge
 from types import CodeType, FrameType
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 from ..messages import Drawn, Tape
 from .gradients import watching_backward
 from .model import Group, Members, find_moments
-from .nodes import Edges, Node, NodeClass, real, reals
+from .nodes import Node, NodeClass, real, reals
 from .scope import members
 from .updates import UpdateWatch
 
@@ -23,6 +24,9 @@ HELPERS = ("make", "new", "node", "wrap", "create", "unary", "binary", "apply")
 class Take:
     """Subclasses add what `run` or `check` wants to know about each node."""
 
+    wants_evidence = False
+    """It needs the line and the numbers of every write to a gradient."""
+
     def __init__(self, kind: NodeClass, weights: list[Group]) -> None:
         self.kind, self.weights = kind, weights
         self.params = [node for group in weights for node in group.nodes]
@@ -31,6 +35,8 @@ class Take:
         """Once there is a tape: its nodes, by id."""
         self.index = {id(node): i for i, node in enumerate(self.params)}
         self.tape: Tape | None = None
+        self.traces = threading.active_count() == 1
+        """It can hear of nodes through the trace function, which only one thread has."""
         self._given: list[tuple[Any, ...]] = []
         self._ops: list[str] = []
         self._exponents: dict[int, float] = {}
@@ -71,7 +77,7 @@ class Take:
             (path, value[:] if isinstance(value, list) else value)
             for path, value in members(frame, self.kind.cls)
         ]
-        with watching_backward(self.kind, tape, self.nodes, self.index, loss):
+        with watching_backward(self.kind, tape, self.nodes, self.index, loss, self.wants_evidence):
             yield
 
     def await_update(self) -> None:
@@ -115,38 +121,47 @@ class Take:
     def _flatten(self, loss: Node | None) -> Tape:
         self.stop()
         kind, made = self.kind, self.made
-        edges = kind.edges(made, self._given)
+        rows, slopes, tangled = self._edges(made, self._given)
         own = {*map(id, self.params), *map(id, made)}
-        used = {id(x): x for found in edges for x in found.operands if id(x) not in own}
+        used = _others(rows, own)
         older: list[Node] = []
         if loss is not None and (id(loss) not in own or any(map(kind.operands, used.values()))):
             older = [x for x in self._ancestors([loss]) if id(x) not in own]
-        older_edges = kind.edges(older, repeat(()))
-        used |= {id(x): x for found in older_edges for x in found.operands if id(x) not in own}
+        older_rows, older_slopes, older_tangled = self._edges(older, repeat(()))
+        used |= _others(older_rows, own)
         for node in older:
             used.pop(id(node), None)
         leaves = [*self.params, *used.values()]
         self.nodes = [*leaves, *older, *made]
-        self.index = index = {id(node): i for i, node in enumerate(self.nodes)}
-        edges = [*[Edges((), ())] * len(leaves), *older_edges, *edges]
+        self.index = index = dict(zip(map(id, self.nodes), range(len(self.nodes))))
+        rows = [*[()] * len(leaves), *older_rows, *rows]
         names = [*["op"] * (len(leaves) + len(older)), *self._ops]
 
-        start = array("i", [0, *accumulate([len(found.operands) for found in edges])])
-        operands = array("i", [index[id(x)] for found in edges for x in found.operands])
-        users = [user for user, found in enumerate(edges) for _ in found.operands]
-        slopes = [d for found in edges for d in found.slopes or [math.nan] * len(found.operands)]
+        counts = [*map(len, rows)]
+        operands = array("i", [*map(index.__getitem__, map(id, chain.from_iterable(rows)))])
+        users = chain.from_iterable(map(repeat, range(len(rows)), counts))
         self.tape = Tape(
             shapes={group.name: group.shape for group in self.weights},
-            ops=[name if found.operands else "" for name, found in zip(names, edges)],
-            start=start,
+            ops=[name if count else "" for name, count in zip(names, counts)],
+            start=array("i", [0, *accumulate(counts)]),
             operands=operands,
-            local=reals(slopes),
+            local=reals([*chain(*older_slopes), *chain.from_iterable(slopes)]),
             data=reals([*map(kind.data, self.nodes)]),
             exponents={index[node]: k for node, k in self._exponents.items() if k == k},
             first_made=len(self.nodes) - len(made),
-            tangled=any(found.tangled for found in edges) or any(map(ge, operands, users)),
+            tangled=tangled or older_tangled or any(map(ge, operands, users)),
         )
         return self.tape
+
+    def _edges(
+        self, nodes: list[Node], given: Iterable[tuple[Any, ...]]
+    ) -> tuple[list[Sequence[Node]], list[Sequence[float]], bool]:
+        """Each node's operands, each node's slopes, and whether any is tangled."""
+        if columns := self.kind.columns(nodes):
+            return *columns, False
+        edges = self.kind.edges(nodes, given) if nodes else []
+        slopes = [found.slopes or [math.nan] * len(found.operands) for found in edges]
+        return [found.operands for found in edges], slopes, any(found.tangled for found in edges)
 
     def _ancestors(self, roots: Iterable[Node]) -> list[Node]:
         """The roots and all that they were made from, each after its operands."""
@@ -161,3 +176,7 @@ class Take:
             else:
                 listed.append(path.pop()[0])
         return listed[:-1]
+
+
+def _others(rows: list[Sequence[Node]], own: set[int]) -> dict[int, Node]:
+    return {id(x): x for x in chain.from_iterable(rows) if id(x) not in own}

@@ -69,7 +69,8 @@ class Watcher:
         self._in_earnest = False
         """A weight has been updated. Until then, the script may only be trying out its class."""
         self._collector = Collector()
-        own_folders.append(os.path.dirname(kind.constructor.code.co_filename))
+        if folder := os.path.dirname(kind.constructor.code.co_filename):  # a dataclass has none
+            own_folders.append(folder)
         kind.on_creation(self._in_setup)
 
     def _weights(self, frame: FrameType) -> list[Group]:
@@ -205,7 +206,7 @@ class Watcher:
 
     def _resume(self) -> None:
         self.stage = Stage.FORWARD
-        self.kind.on_creation(self._in_forward)
+        self.kind.on_creation(self._in_forward, bool(self.take and self.take.traces))
 
     def _close(self) -> None:
         episode, take, self.take = self._episode, self.take, None

@@ -48,6 +48,8 @@ class Weights:
     def __init__(self) -> None:
         self.records: dict[str, Record] = {}
         self.updates = 0
+        self.tried: dict[int, Node] = {}
+        """By id: the nodes with which the script has tried out its Value class."""
         self._births: dict[int, tuple[Line, ...]] = {}
         self._stacks: dict[tuple[Line, ...], tuple[Line, ...]] = {}
 
@@ -122,6 +124,8 @@ class Weights:
             if any(record.reached):
                 if part := _idle_part(record):
                     idle.append((record, part, "a zip or slice that stops short?"))
+            elif all(id(node) in self.tried for node in record.group.nodes):
+                continue
             elif not (routed and _family(record) in families):
                 why = "computed with, but the result is dropped or cut off by .data"
                 idle.append((record, record.group.name, why if record.used else "never read"))
