@@ -77,7 +77,10 @@ def loss_with(episode: Episode, node: int, value: float) -> float:
     assert loss is not None
     recorded, data = graph.data.tolist(), graph.data.tolist()
     ops, start, operands = graph.op.tolist(), graph.start.tolist(), graph.operands.tolist()
-    matters = set(episode.backward.order.tolist() if episode.backward else ())
+    matters = {loss}
+    for user in range(loss, node, -1):
+        if user in matters:
+            matters.update(operands[start[user] : start[user + 1]])
     formulas: dict[int, Formula | None] = {}
     data[node] = value
     changed = {node}

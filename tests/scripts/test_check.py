@@ -103,6 +103,21 @@ def test_a_self_test_before_training_hides_nothing(folder):
     )
 
 
+def test_weights_made_after_a_self_test_are_followed(folder):
+    trial = {"class Neuron": "a, b = Value(2.0), Value(3.0)\n(a * b).backward()\nclass Neuron"}
+    assert findings(folder, trial, model="mlp") == []
+    stale = trial | {"p.grad = 0": "pass"}
+    assert_finds(findings(folder, stale, model="mlp"), "stale-gradient", "p.data -=")
+
+
+def test_a_crash_in_a_training_thread(folder):
+    edits = BUGS["crash"][0]
+    script = corpus.write(folder, edits, shape="main")
+    threaded = {"    main()": "    import threading\n    threading.Thread(target=main).start()"}
+    script.write_text(corpus.edited(script.read_text(), threaded))
+    assert_finds(check(str(script)).findings, "crash", "x_attn.extent(")
+
+
 def test_a_long_run_is_stopped(folder):
     script = corpus.write(
         folder, {LOOP: LOOP + "    open('seen', 'a').write('.')\n"}, num_steps=999

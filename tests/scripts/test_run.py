@@ -14,7 +14,17 @@ from microgpt_tui.engine.recording.variables import lookup
 
 from ..support import COMMAND, assert_hash, assert_recorded, recording, run_cli
 from . import corpus
-from .corpus.variants import BACKWARD, BUGS, CORRECT, GELU, LOOP, PARAMS, VALIDATION, WRONG_GELU
+from .corpus.variants import (
+    BACKWARD,
+    BUGS,
+    CORRECT,
+    GELU,
+    LOOP,
+    PARAMS,
+    UNREPEATABLE,
+    VALIDATION,
+    WRONG_GELU,
+)
 
 COUNTING = {LOOP: "open('runs', 'a').write('.')\n" + LOOP}
 
@@ -183,8 +193,8 @@ def test_the_script_waits_for_the_user(folder, debug):
     assert len(Path("seen").read_text()) <= 3
 
 
-def test_going_far_back_asks_first(folder, debug):
-    debugger = debug(corpus.write(folder, COUNTING, num_steps=8), budget=0)
+def test_going_far_back_asks_first_where_no_copy_can_go(folder, debug):
+    debugger = debug(corpus.write(folder, COUNTING | UNREPEATABLE, num_steps=8), budget=0)
     debugger.execute("goto 2 backward end")
     before = debugger.moment.episode.backward.grad
     debugger.execute("goto 8")
@@ -198,7 +208,7 @@ def test_going_far_back_asks_first(folder, debug):
 
 
 def test_a_second_run_that_differs_says_so(folder, debug):
-    script = corpus.write(folder, {"random.seed(seed)": ""}, num_steps=8)
+    script = corpus.write(folder, {"random.seed(seed)": ""} | UNREPEATABLE, num_steps=8)
     debugger = debug(script, budget=0, rerun=True)
     debugger.execute("goto 8")
     assert "differs: iteration 1" in debugger.execute("goto 2").text

@@ -4,7 +4,7 @@ from microgpt_tui.views import VIEWS
 
 from ..screen.driver import Screen
 from . import corpus
-from .corpus.variants import BUGS, FUSED, LOOP
+from .corpus.variants import BUGS, FUSED, LOOP, UNREPEATABLE
 
 
 def test_output_is_shown_as_of_the_cursor_and_as_text(folder, debug):
@@ -17,7 +17,7 @@ def test_output_is_shown_as_of_the_cursor_and_as_text(folder, debug):
 
 
 def test_a_second_run_waits_for_a_yes(folder, debug):
-    screen = Screen(debug(corpus.write(folder, num_steps=6), budget=0))
+    screen = Screen(debug(corpus.write(folder, UNREPEATABLE, num_steps=6), budget=0))
     screen.run("goto 6", "goto 2")
     assert "Run it again?" in screen.text
     assert screen.press("n").debugger.moment.episode.number == 6

@@ -39,8 +39,9 @@ class Replay(NamedTuple):
 class CallTake(Take):
     wants_evidence = True
 
-    def __init__(self, kind: NodeClass, weights: list[Group]) -> None:
+    def __init__(self, kind: NodeClass, weights: list[Group], past_draws: bool) -> None:
         super().__init__(kind, weights)
+        self._past_draws = past_draws
         self.calls: list[Call | None] = []
         """For each node made."""
         self.lines: dict[int, Line] = {}
@@ -61,8 +62,10 @@ class CallTake(Take):
                 self.lines[id(node)] = line_of(next(outside, frame))
 
     def drew(self, draw: Drawn) -> None:
-        self._sampling = True
-        self.stop()
+        super().drew(draw)
+        if not self._past_draws:
+            self._sampling = True
+            self.stop()
 
     def stop(self) -> None:
         sys.settrace(None)

@@ -1,11 +1,12 @@
 """The child's side of `check`: follow the first few iterations, report, and stop the script."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Iterable
 from types import FrameType
 
-from ..messages import Crash, Finding, Finished, Line, Plan, Report, Tape
+from ..messages import Crash, Drawn, Finding, Finished, Line, Plan, Report, Tape
 from .calls import CallTake
 from .chain import non_finite_gradient, non_finite_operation, reaching, wrong_backward
 from .derivatives import Derivatives
@@ -75,7 +76,7 @@ class Checker(Job):
 
     def take(self, kind: NodeClass, weights: list[Group], frame: FrameType) -> Take:
         self._kind = kind
-        return CallTake(kind, weights)
+        return CallTake(kind, weights, past_draws=not self._samples)
 
     def before_backward(
         self, kind: NodeClass, weights: Callable[[], list[Group]], frame: FrameType
@@ -101,7 +102,7 @@ class Checker(Job):
             self._recorded += len(take.made) > TOY
             self._size = len(take.made)
             self._nodes += self._size
-            self._examine(take, tape, frame)
+            self._examine(take, tape)
 
     def finished(self, episode: Finished, take: Take | None) -> None:
         tape = episode.tape
@@ -114,6 +115,8 @@ class Checker(Job):
             self._goto_end = (
                 f"goto {self._iterations} {'adam' if episode.updated else 'backward'} end"
             )
+        if isinstance(take, CallTake) and tape and episode.draws and not self._recorded:
+            self._measure(take, tape, f"goto sample {self._samples}", episode.draws)  # a rollout
         if tape and tape.update:
             self._updated_at = Line(*tape.update.site[:2])
         if isinstance(take, CallTake) and tape and episode.loss is None and not episode.is_sample:
@@ -140,13 +143,12 @@ class Checker(Job):
         for finding in filter(None, findings):
             self._findings.setdefault(finding.kind, finding)
 
-    def _examine(self, take: CallTake, tape: Tape, frame: FrameType) -> None:
+    def _examine(self, take: CallTake, tape: Tape) -> None:
         assert tape.backward
         leaves = range(len(take.params)) or [n for n, op in enumerate(tape.ops) if not op]
         checked = [node for node in leaves if not take.kind.is_frozen(take.nodes[node])]
         self._check_finite(take, tape, self._iterations, checked)
-        running = {id(own.f_code) for own in own_frames(frame)}
-        self._derivatives.measure(take, tape, self._iterations, running)
+        self._measure(take, tape, f"goto {self._iterations} forward", [])
         if not {"non-finite", "wrong-backward"} & self._findings.keys():
             definition, name = take.kind.backward or self._called_at, self._namer(take, tape)
             suspect = any(self._derivatives.findings())
@@ -158,6 +160,14 @@ class Checker(Job):
             ids = [take.index.get(id(node), -1) for node in record.group.nodes]
             record.reached.append(frozenset(i for i, n in enumerate(ids) if n >= 0 and reached[n]))
             record.used |= {i for i, node in enumerate(ids) if node in used}
+
+    def _measure(self, take: CallTake, tape: Tape, place: str, draws: list[Drawn]) -> None:
+        def goto(node: int) -> str:
+            drawn = sum(tape.first_made + draw.made <= node for draw in draws)
+            return f"{place} {tape.event_of(node) + drawn}"
+
+        running = {id(own.f_code) for own in own_frames(sys._getframe())}
+        self._derivatives.measure(take, tape, goto, running)
 
     def _namer(self, take: Take, tape: Tape) -> Callable[[int], str]:
         def name(node: int) -> str:

@@ -3,7 +3,7 @@
 import math
 import random
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from types import CodeType
 from typing import NamedTuple
@@ -16,6 +16,9 @@ TOLERANCE = 1e-4
 """Leaves room for rounded constants, and for a guard such as 1e-8 in a denominator."""
 SECONDS_A_SITE = 0.25
 OPERANDS_A_CALL = 6
+
+Goto = Callable[[int], str]
+"""The command that goes to a node."""
 
 
 class Reading(NamedTuple):
@@ -45,7 +48,7 @@ class Derivatives:
     def operations(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self._names[site] for site, r in self._readings.items() if r))
 
-    def measure(self, take: CallTake, tape: Tape, iteration: int, running: Container[int]) -> None:
+    def measure(self, take: CallTake, tape: Tape, goto: Goto, running: Container[int]) -> None:
         """Try each operation on every kind of input not yet tried. `running` code is left alone."""
         spent: dict[int, float] = {}
         state = random.getstate()
@@ -59,7 +62,7 @@ class Derivatives:
             site, began = (call.code, call.line), time.monotonic()
             self._names[site] = tape.ops[node]
             with suppress(Exception):  # a call that can't be repeated proves nothing
-                found = list(_read(take, tape, call, node, iteration))
+                found = list(_read(take, tape, call, node, goto))
                 self._readings.setdefault(site, []).extend(found)
             spent[id(call.code)] = spent.get(id(call.code), 0) + time.monotonic() - began
         random.setstate(state)
@@ -80,7 +83,7 @@ def _kind_of_input(tape: Tape, node: int) -> tuple[object, ...]:
     return size, last > 0, shape, tape.exponents.get(node)
 
 
-def _read(take: CallTake, tape: Tape, call: Call, node: int, iteration: int) -> Iterator[Reading]:
+def _read(take: CallTake, tape: Tape, call: Call, node: int, goto: Goto) -> Iterator[Reading]:
     kind = take.kind
     operands = [take.nodes[tape.operands[edge]] for edge in tape.edges(node)]
     spent = [name for name, value in call.arguments.items() if isinstance(value, Iterator)]
@@ -142,7 +145,7 @@ def _read(take: CallTake, tape: Tape, call: Call, node: int, iteration: int) -> 
                     base.data[i],
                     deaf,
                     call.code.co_firstlineno if i in base.returned else call.line,
-                    f"goto {iteration} forward {tape.event_of(original)}",
+                    goto(original),
                 )
 
 
@@ -181,6 +184,9 @@ def _handed_on(tape: Tape, node: int, data: float, count: int) -> list[float]:
     edges, backward = tape.edges(node), tape.backward
     if backward is None or tape.data[node] != data or len(edges) != count:
         return [math.nan] * count
+    is_stuck = backward.writes and backward.final[node] and node not in backward.order
+    if is_stuck and all(tape.ops[tape.operands[edge]] for edge in edges):
+        return [0.0] * count
     return [tape.local[edge] if backward.before[edge] == 0 else math.nan for edge in edges]
 
 

@@ -7,9 +7,11 @@ import os
 import stat
 import sys
 import threading
+import time
 from collections.abc import Callable, Container
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from typing import Any, NoReturn
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -28,7 +30,7 @@ HARMLESS = (
     *("sys.", "tempfile.", "time."),
 )
 """How the audit events that reach nothing outside the process begin."""
-SKIPPED = ("chmod", "fsync", "mkdir", "remove", "rename", "replace", "rmdir", "unlink", "utime")
+SKIPPED = ("chmod", "fsync", "mkdir", "remove", "rename", "replace", "rmdir", "system", "unlink")
 """The original has already done these."""
 UNAUDITED = ("mmap", "_sqlite3", "_dbm", "_gdbm", "_tkinter")
 """Modules that can write through what they already hold, and raise no audit event."""
@@ -76,8 +78,14 @@ def forbid_effects(is_ours: Callable[[], bool], stop: Callable[[], NoReturn]) ->
 
     sys.dont_write_bytecode = True
     builtins.open = io.open = partial(_open, io.open)
-    vars(os).update(dict.fromkeys(SKIPPED, lambda *args, **kwargs: None))
+    vars(os).update(dict.fromkeys(SKIPPED, lambda *args, **kwargs: 0))
     sys.addaudithook(audit)
+
+
+def stop_clocks() -> None:
+    """A loop with a time limit must not end sooner for our having paused it."""
+    for name in "time", "monotonic", "perf_counter":
+        setattr(time, name, count(getattr(time, name)(), 1e-6).__next__)
 
 
 def _changes_nothing(file: object, mode: object, flags: int) -> bool:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import NoReturn, cast
 
 from ..messages import Asking, Order
-from .isolation import can_be_copied, forbid_effects, part_with_files
+from .isolation import can_be_copied, forbid_effects, part_with_files, stop_clocks
 
 
 class Link:
@@ -81,6 +81,7 @@ class Link:
             except (OSError, RuntimeError):
                 self.leave()
             if not was_copy:
+                stop_clocks()
                 forbid_effects(lambda: self.own_business, self.cut_short)
         else:
             os.close(line)

@@ -18,7 +18,7 @@ from .scope import members
 from .updates import UpdateWatch
 
 OPERATORS = {"truediv": "div", "power": "pow", "module": "op"}
-HELPERS = ("make", "new", "node", "wrap", "create", "unary", "binary", "apply")
+HELPERS = ("make", "new", "node", "wrap", "create", "unary", "binary", "apply", "init")
 
 
 class Take:
@@ -113,8 +113,10 @@ class Take:
                 name = name[1:] if name[1:] in ("add", "mul", "sub", "truediv") else name
             elif name in ("<module>", "<lambda>"):
                 name = name.strip("<>")
-            elif name.startswith(("_", "<")) or name.split("_")[0] in HELPERS:
+            elif name.startswith("<") or name.lstrip("_").split("_")[0] in HELPERS:
                 name = ""
+            elif name.startswith("_"):
+                name = name.lstrip("_") if code.co_argcount == 1 else ""
             known = self._op_names[id(code)] = code, OPERATORS.get(name, name)
         return known[1]
 

@@ -36,6 +36,10 @@ def _way_to(frame: FrameType) -> Way:
     return tuple((id(own.f_code), own.f_lineno) for own in own_frames(frame))
 
 
+def _places(frame: FrameType) -> dict[FrameType, int]:
+    return {own: own.f_lasti for own in own_frames(frame)}
+
+
 class Stage(Enum):
     SETUP = auto()
     FORWARD = auto()
@@ -58,7 +62,7 @@ class Watcher:
         self._opening: Way = ()
         self._trains: dict[Way, bool] = {}
         """Whether the episodes that opened each way have all been iterations."""
-        self._backward_at: dict[FrameType, int] = {}
+        self._left_at: dict[FrameType, int] = {}
         self._sentinels: list[Node] = []
         """A few of the weights, watched for an update; `_held` has their data from before it."""
         self._held: list[Any] = []
@@ -131,7 +135,7 @@ class Watcher:
             self.kind.on_creation(None)
 
     def _after_backward(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
-        if not self._has_updated() and self._before_update(frame):
+        if not self._has_updated() and self._goes_on(frame):
             return
         self._close()
         if self._in_earnest or _way_to(frame) in self._trains or inside_model(frame):
@@ -143,6 +147,10 @@ class Watcher:
             self._in_setup(node, given, frame)
 
     def _after_draw(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
+        if self._goes_on(frame):  # such as the logarithm of the token's probability
+            if self.take:
+                self.take.note(node, given, frame)
+            return
         draw, position = self._episode.draws[-1], lookup(frame, *POSITION)
         if position == 0 or (position is None and draw.token == lookup(frame, "BOS")):
             self._close()
@@ -153,12 +161,12 @@ class Watcher:
             self._resume()
         self._in_forward(node, given, frame)
 
-    def _before_update(self, frame: FrameType) -> bool:
-        """Whether the script has only gone on down the loop body that called `backward`."""
-        shared = next((own for own in own_frames(frame) if own in self._backward_at), None)
-        if shared is None or shared.f_lasti <= self._backward_at[shared] or inside_model(frame):
+    def _goes_on(self, frame: FrameType) -> bool:
+        """Whether the script has only gone on down the loop body that drew or called `backward`."""
+        shared = next((own for own in own_frames(frame) if own in self._left_at), None)
+        if shared is None or shared.f_lasti <= self._left_at[shared] or inside_model(frame):
             return False
-        return in_one_loop(shared.f_code, self._backward_at[shared], shared.f_lasti)
+        return in_one_loop(shared.f_code, self._left_at[shared], shared.f_lasti)
 
     def _trim(self, take: Take, frame: FrameType) -> None:
         """At the start of a document, stop recording if those before it are finished with."""
@@ -216,7 +224,7 @@ class Watcher:
             self._trains.get(self._opening, True) and not episode.is_sample
         )
         episode.tape = take.finish() if take else None
-        self._backward_at, self._held = {}, []
+        self._left_at, self._held = {}, []
         self.job.finished(episode, take)
 
     # Backward and the update
@@ -257,7 +265,9 @@ class Watcher:
         return watched
 
     def _start_backward(self, loss: Node, frame: FrameType) -> None:
-        if self.stage is not Stage.FORWARD or self._episode.is_sample:
+        if self._episode.draws and self.stage is not Stage.SETUP:  # it learns from its own draws
+            self._episode.is_sample, self._episode.draws = False, []
+        elif self.stage is not Stage.FORWARD:
             if self.stage is not Stage.SETUP:
                 self._close()
             self._open(frame)
@@ -269,7 +279,7 @@ class Watcher:
         self.job.before_backward(self.kind, lambda: self._weights(frame), frame)
 
     def _await_update(self, frame: FrameType) -> None:
-        self._backward_at = {own: own.f_lasti for own in own_frames(frame)}
+        self._left_at = _places(frame)
         self._held = [*map(self.kind.data, self._sentinels)]
         self.kind.on_creation(self._after_backward)
         if self.take:
@@ -291,7 +301,7 @@ class Watcher:
         self._episode.draws.append(draw)
         if self.take:
             self.take.drew(draw)
-        self.stage = Stage.DRAWN
+        self.stage, self._left_at = Stage.DRAWN, _places(sys._getframe())
         self.kind.on_creation(self._after_draw)
 
     def number(self, value: Any) -> float:

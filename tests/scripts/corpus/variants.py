@@ -77,7 +77,18 @@ ACCUMULATE = {
     "    for i, p in enumerate(params):": "    for i, p in enumerate(params * (step % 2)):"
 }
 
+UNREPEATABLE = {BACKWARD: "    import os; os.kill(os.getpid(), 0)\n" + BACKWARD}
+"""A signal is an effect that a copy of the script's process won't have."""
+DRAW = "random.choices(range(vocab_size), [p.data for p in probs])[0]"
+REINFORCE = {"probs[target_id]": f"probs[{DRAW}]"}
+SUMMED = {"sum(exps)": "add_up(e for e in exps)"} | function("""
+def add_up(terms):
+    terms = tuple(terms)
+    return Value(sum(term.data for term in terms), terms, [1.0] * len(terms))
+""")
+
 CORRECT = {
+    "learning from draws": REINFORCE,
     "gelu": GELU,
     "lora": LORA,
     "experts": EXPERTS,
@@ -188,6 +199,10 @@ BUGS = {
         "wrong-derivative",
         "__mul__",
     ),
+    "given a generator": (SUMMED | {"[1.0] *": "[0.5] *"}, "wrong-derivative", "def add_up"),
+    "no slopes": (FREE | {", (s * (1 - s),)": ""}, "wrong-derivative", "def squash"),
+    "while drawing": (REINFORCE | WRONG_GELU, "wrong-derivative", "def gelu"),
+    "crash in sampling": ({"z / temperature": "z / hot"}, "crash", "z / hot"),
     "assigned": ({"child.grad += ": "child.grad = "}, "wrong-backward", "child.grad = "),
     "not reversed": ({"reversed(topo)": "topo"}, "wrong-backward", "def backward"),
     "preorder": (
