@@ -1,8 +1,8 @@
 """Every key, view and command on other models, and how costs grow with the job."""
 
-import os
 import random
 import subprocess
+import sys
 import time
 
 from microgpt_tui import open_run
@@ -10,6 +10,8 @@ from microgpt_tui import open_run
 from .measure import PROGRAM, median, row, seconds, shown, slow
 from .screen import READY, app, times_of
 
+# A child's peak memory starts from its parent's, so a small parent stands between.
+PEAK = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2][2])"
 COMMANDS = [
     "goto 20 backward end",
     "print wte[4][0].grad",
@@ -51,6 +53,8 @@ def models(bench):
         "Slowest command",
     )
     row(*["---"] * 7)
+    with app(bench) as terminal:  # once untimed, to fill the caches
+        terminal.wait_for(READY)
     for name, (data, settings) in cases.items():
         flags = [f"--{key.replace('_', '-')}={value}" for key, value in settings.items()]
         began = time.perf_counter()
@@ -97,6 +101,5 @@ def growth(bench):
 
 def _train(bench, flags):
     command, began = [PROGRAM, "train", "--data", bench.data, *flags], time.perf_counter()
-    with subprocess.Popen(command, env=bench.env, stdout=subprocess.DEVNULL) as process:
-        usage = os.wait4(process.pid, 0)[2]
-    return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6
+    peak = subprocess.check_output([sys.executable, "-S", "-c", PEAK, *command], env=bench.env)
+    return time.perf_counter() - began, int(peak.split()[-1]) * 1024 / 1e6

@@ -17,15 +17,8 @@ GROUND = "#10141c"
 DOTS = (0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3)
 
 STILLS = {
-    "step": (
-        "goto 700 backward",
-        "break backward if position == 1",
-        "continue",
-        "delete",
-        "next 14",
-        "up",
-    ),
-    "graph": ("goto 700 backward end", "inspect attention[0][1][4][1]", "view graph"),
+    "step": ("goto 300 backward end", "inspect attention[0][1][4][1]"),
+    "graph": ("goto 300 backward end", "inspect attention[0][1][4][1]", "view graph"),
     "ledger": ("goto 300 backward 22500", "view ledger"),
     "attention": ("goto 700 forward end", "view attention"),
     "weights": ("goto 700 backward end", "view weights"),
@@ -87,6 +80,8 @@ def main():
     for name, commands in STILLS.items():
         with Terminal([*COMMAND, *(f"-x{line}" for line in commands)]) as terminal:
             terminal.wait_for("╭")
+            time.sleep(1)
+            terminal.press("g" if name in ("step", "graph") else "z z")
             time.sleep(2)
             still(terminal).quantize(255, dither=Image.Dither.NONE).save(
                 FOLDER / f"{name}.png", optimize=True

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -29,7 +30,10 @@ def kernel(function: F) -> F:
     """Compile a function that Python calls, and keep the machine code on disk."""
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, CACHE_FOLDER
     try:
-        return cast(F, numba.njit(cache=True, **OPTIONS)(function))
+        compiled = numba.njit(cache=True, **OPTIONS)(function)
+        # Numba would pass a full disk on to whoever called the kernel.
+        compiled._cache._guard_against_spurious_io_errors = lambda: suppress(OSError)
+        return cast(F, compiled)
     except RuntimeError:  # no folder can be written
         return cast(F, numba.njit(**OPTIONS)(function))
     finally:

@@ -7,8 +7,9 @@ from .errors import InputError
 from .model.settings import Settings
 
 MOST_STEPS = 10_000_000
+MOST_LAYERS = 64
 MOST_SAMPLES = 10_000
-MOST_OPERATIONS = 30_000_000
+MOST_OPERATIONS = 60_000_000
 """In an iteration of `block_size` positions."""
 MOST_INSTRUCTIONS = 2_000_000
 """The same, counting a sum of products as one. It is what recording the model costs."""
@@ -17,6 +18,7 @@ MOST_PARAMETERS = 4_000_000
 # Each setting's lowest value, and the value that it must stay below.
 RANGES: dict[str, tuple[float, float]] = {
     "seed": (-math.inf, math.inf),
+    "n_layer": (1, MOST_LAYERS + 1),
     "num_steps": (1, MOST_STEPS + 1),
     "num_samples": (0, MOST_SAMPLES + 1),
     "learning_rate": (0, math.inf),
@@ -38,8 +40,6 @@ def check_setting(name: str, value: object) -> int | float:
     if isinstance(value, bool) or not isinstance(value, Integral if whole else Real):
         raise InputError(f"{flag(name)} must be a {'whole ' * whole}number, not {value!r:.40}")
     number = int(value) if isinstance(value, Integral) else float(value)
-    if name == "temperature" and 0 < number < 1e-300:
-        raise InputError(f"{flag(name)} {number} is too small to divide by; 0 picks the likeliest")
     if not low <= number < min(high, 1e300) and not (whole and name == "seed"):
         bounds = ["above 0" if 0 < low < 1 else f"{low:g} or more"]
         if high < math.inf:

@@ -30,8 +30,8 @@ class DebuggerApp(App[Exception]):
         depths: dict[str | None, Depth] = {"truecolor": "truecolor", "256": "256"}
         depth = "none" if self.no_color else depths.get(self.console.color_system, "16")
         self.bench = Workbench(self, title, Theme(depth=depth))
-        self.board = Board()
-        self._begin = lambda: self.bench.start(start, commands)
+        self.board = Board(on_new_size=self._redraw_soon)
+        self._begin: Callable[[], None] = lambda: self.bench.start(start, commands)
         self._redraw_due = False
 
     def compose(self) -> ComposeResult:
@@ -39,7 +39,7 @@ class DebuggerApp(App[Exception]):
 
     def on_mount(self) -> None:
         self._redraw()
-        self.call_after_refresh(self.post, self._begin)
+        self._begin()
         self.set_interval(TICK, self._tick)
         if sys.platform != "win32" and not self.is_headless:
             for number in signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
@@ -71,9 +71,6 @@ class DebuggerApp(App[Exception]):
             self.bench.click(event.screen_x, event.screen_y, twice=event.chain == 2)
             self._redraw_soon()
 
-    def on_resize(self) -> None:
-        self._redraw_soon()
-
     def _tick(self) -> None:
         if not (self.is_headless or os.isatty(0)):  # the terminal closed, and no signal came
             self.exit(return_code=1)
@@ -88,7 +85,7 @@ class DebuggerApp(App[Exception]):
 
     def _redraw(self) -> None:
         self._redraw_due = False
-        self.board.show(self.bench.draw(*self.size))
+        self.board.show(self.bench.draw(*(self.board.size or self.size)))
 
     # The workbench's Host
 

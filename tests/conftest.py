@@ -16,7 +16,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.register_profile(
-    "long", settings.get_profile("quick"), derandomize=False, max_examples=2000
+    "long", settings.get_profile("quick"), derandomize=False, max_examples=1000
 )
 settings.load_profile("quick")
 

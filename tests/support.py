@@ -13,9 +13,9 @@ from random import Random
 import numpy as np
 import pytest
 from hypothesis import strategies as st
-from microgpt_tui.engine.data.loading import load_dataset
 
 from microgpt_tui.engine.data.dataset import Dataset
+from microgpt_tui.engine.data.loading import load_dataset
 from microgpt_tui.engine.model.settings import Settings
 from microgpt_tui.engine.model.value import Value
 from microgpt_tui.engine.model.weights import random_weights, shapes
@@ -71,7 +71,7 @@ def small_runs(draw):
         seed=draw(st.integers(0, 99)),
         learning_rate=draw(st.sampled_from([0.0, 0.01, 0.1])),
         beta1=draw(st.sampled_from([0.0, 0.85])),
-        temperature=draw(st.sampled_from([0.0, 0.5, 1.3])),
+        temperature=draw(st.sampled_from([0.0, 1e-200, 0.5, 1.3])),
     )
 
 

@@ -1,8 +1,11 @@
 """The command line, as a separate process."""
 
 import json
+import os
+import resource
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -60,6 +63,7 @@ def test_cutting_documents_is_never_silent():
         ("train --beta1 1", "below 1"),
         ("train --n-embd 40000", "lower --n-embd"),
         ("train --block-size 100000", "lower --block-size"),
+        ("train --n-layer 3000 --n-embd 4", "--n-layer"),
         ("batch", "-x"),
         ("--seed 1 train", "after `train`"),
     ],
@@ -82,6 +86,18 @@ def test_it_runs_beside_a_users_engine_and_in_an_ascii_locale(tmp_path, monkeypa
         monkeypatch.setenv(name, value)
     done = run_cli("train", "--num-steps", "60", cwd=tmp_path)
     assert done.stdout.startswith("input.txt: 1 document") and "sample 20: 木" in done.stdout
+
+
+def test_first_launches_with_a_full_a_blocked_and_a_shared_cache(tmp_path):
+    def launch(cache, **options):
+        env = os.environ | {"XDG_CACHE_HOME": str(tmp_path / cache)}
+        command = [*COMMAND, "batch", "--data", TREES, "-x", "goto 1 adam", "-x", "print loss"]
+        return subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True, **options)
+
+    (tmp_path / "blocked").write_text("a file, where a folder should be")
+    full = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (500, 500))
+    running = [launch("full", preexec_fn=full), launch("blocked"), launch("both"), launch("both")]
+    assert all("3.5707146176" in process.communicate()[0] for process in running)
 
 
 def test_a_closed_pipe_is_quiet():

@@ -192,7 +192,9 @@ def site_of(frame: FrameType) -> Site:
 
 def _same(value: object, held: object) -> bool:
     """A subclass of a plain type stands for more than its value, so only itself is the same."""
-    return value is held or (type(value) in (*PLAIN, tuple, Marks) and value == held)
+    if type(value) is tuple and type(held) is tuple:
+        return len(value) == len(held) and all(map(_same, value, held))
+    return value is held or (type(value) in (*PLAIN, Marks) and value == held)
 
 
 @cache

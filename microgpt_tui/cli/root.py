@@ -73,6 +73,8 @@ def main() -> None:
         message, status = str(error), error.status
     except click.Abort:
         message, status = "interrupted", 130
+    except OSError as error:  # such as a full disk under standard output
+        message, status = str(error), 1
     except MemoryError:
         message, status = "out of memory: lower --n-embd, --n-layer or --block-size", 1
     note(f"microgpt-tui: {message}")

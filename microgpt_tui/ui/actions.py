@@ -41,7 +41,7 @@ def toggle_breakpoint(bench: "Workbench") -> None:
 
 def about_selection(bench: "Workbench", command: str) -> None:
     """Run a command on the selected node, spelled as the user would spell it."""
-    if bench.scene and (node := bench.picked) is not None:
+    if bench.scene and (node := bench.selection.node) is not None:
         parameters = bench.scene.episode.parameters
         if node < parameters.count:
             matrix, indices = parameters.locate(node)
@@ -53,7 +53,7 @@ def about_selection(bench: "Workbench", command: str) -> None:
 
 def travel(bench: "Workbench", made: bool) -> None:
     """Go to the event that made the selected node, or that completed its gradient."""
-    if not bench.scene or (node := bench.picked) is None:
+    if not bench.scene or (node := bench.selection.node) is None:
         return
     moment, name = bench.scene.moment, label(bench.scene.episode, node)
     if node < moment.episode.parameters.count and made:
@@ -62,7 +62,7 @@ def travel(bench: "Workbench", made: bool) -> None:
         there = moment.made_at(node) if made else moment.final_at(node)
         command = goto_command(there) if there else None
     if command:
-        bench.run(command, lambda: bench.pin(node))
+        bench.run(command, lambda: bench.selection.pin(node))
     elif made:
         bench.say(f"{name} has the value that it began with: no event here made it")
     else:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Hashable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -12,8 +12,9 @@ from .scene import Later
 from .session import Meter
 
 T = TypeVar("T")
-HEAD_START = 0.006
-"""Seconds for the frame that asked to reach the terminal, before the work competes with it."""
+MOMENT = 0.005
+"""Seconds. A frame waits this long for work that was quicker last time. Slower work waits this
+long for the frame to reach the terminal."""
 
 
 @dataclass
@@ -29,9 +30,10 @@ class Background:
     def __init__(self, redraw: Callable[[], object]) -> None:
         """`redraw` is called from another thread."""
         self._redraw = redraw
-        self._threads = ThreadPoolExecutor(2, "panels")
+        self._threads = ThreadPoolExecutor(4, "panels")
         self._tasks: dict[str, _Task] = {}
         self._values: dict[str, Any] = {}
+        self._slow: dict[str, bool] = {}
 
     def __call__(self, name: str, key: Hashable, work: Callable[[Progress], T]) -> Later[T]:
         task = self._tasks.get(name)
@@ -40,11 +42,7 @@ class Background:
         if task is None or (task.key != key and task.future.done()):
             if task:
                 self._collect(name, task)
-            meter = Meter()
-            task = self._tasks[name] = _Task(
-                key, self._threads.submit(_after_paint, work, meter), meter
-            )
-            task.future.add_done_callback(lambda _: self._redraw())
+            task = self._tasks[name] = self._begin(name, key, work)
         if not task.future.done():
             return Later(self._values.get(name), False, str(task.meter))
         problem = self._collect(name, task)
@@ -62,18 +60,31 @@ class Background:
         self.interrupt()
         self._threads.shutdown(cancel_futures=True)
 
+    def _begin(self, name: str, key: Hashable, work: Callable[[Progress], T]) -> _Task:
+        meter, slow = Meter(), self._slow.get(name, False)
+
+        def timed() -> T:
+            time.sleep(MOMENT * slow)
+            began = time.perf_counter()
+            try:
+                return work(meter)
+            finally:
+                self._slow[name] = time.perf_counter() - began > MOMENT
+
+        future = self._threads.submit(timed)
+        if slow or not wait([future], MOMENT).done:
+            future.add_done_callback(lambda _: self._redraw())
+        return _Task(key, future, meter)
+
     def _collect(self, name: str, task: _Task) -> str:
         """Keep a finished task's value, or return why it has none."""
         try:
             self._values[name] = task.future.result()
         except MicrogptError as error:
             return str(error)
+        except MemoryError:
+            return "out of memory"
         return ""
-
-
-def _after_paint(work: Callable[[Progress], T], meter: Meter) -> T:
-    time.sleep(HEAD_START)
-    return work(meter)
 
 
 def at_once(name: str, key: Hashable, work: Callable[[Progress], T]) -> Later[T]:

@@ -1,5 +1,7 @@
 """The one Textual widget. It shows a Sheet, and repaints only the lines that changed."""
 
+from collections.abc import Callable
+
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
@@ -11,10 +13,14 @@ class Board(Widget):
     ALLOW_SELECT = False
     DEFAULT_CSS = "Board { width: 100%; height: 100%; }"
 
-    def __init__(self) -> None:
+    def __init__(self, on_new_size: Callable[[], None]) -> None:
         super().__init__()
+        self._on_new_size = on_new_size
         self.sheet: Sheet | None = None
         self._strips: list[Strip] = []
+
+    def on_resize(self) -> None:
+        self._on_new_size()
 
     def show(self, sheet: Sheet) -> None:
         old, self.sheet = self.sheet, sheet

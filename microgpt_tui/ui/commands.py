@@ -33,7 +33,7 @@ def _inspect(bench: "Workbench", text: str) -> None:
     from ..engine.debugger.expressions import target
 
     if bench.scene:
-        bench.inspect(target(bench.scene.debugger, text).node)
+        bench.selection.inspect(target(bench.scene.debugger, text).node)
 
 
 def _theme(bench: "Workbench", name: str) -> None:

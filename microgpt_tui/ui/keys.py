@@ -57,8 +57,8 @@ GROUPS: dict[str, list[Key]] = {
         Key(("home",), "", "to the top", _arrow(0, -FAR)),
         Key(("end",), "", "to the bottom", _arrow(0, FAR)),
         Key(("enter",), "", "open it in the inspector", lambda bench: bench.panel.enter(bench)),
-        Key(("backspace",), "", "back to the one before", lambda bench: bench.go_back()),
-        Key(("escape",), "", "let go, and follow the cursor", lambda bench: bench.let_go()),
+        Key(("backspace",), "", "back to the one before", lambda bench: bench.selection.go_back()),
+        Key(("escape",), "", "let go, and follow the cursor", lambda bench: bench.escape()),
         Key(("m",), "", "travel to where it was made", partial(actions.travel, made=True)),
         Key(
             ("g",),

@@ -95,7 +95,7 @@ class Panel:
 
     def enter(self, bench: "Workbench") -> None:
         if self.node is not None:
-            bench.inspect(self.node)
+            bench.selection.inspect(self.node)
 
     def pickable(
         self, canvas: Canvas, x: int, y: int, rows: range, columns: range = range(1), cell: int = 0

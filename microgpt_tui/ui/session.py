@@ -9,8 +9,6 @@ from typing import Any
 from ..engine.errors import Interrupted
 from ..engine.progress import Progress
 
-PATIENCE = 0.03
-"""Seconds to hold the screen for a command before going on without it."""
 MOST_REPEATS = 3
 """A key held down through slow commands queues no more than this."""
 
@@ -40,6 +38,8 @@ class Session:
         self._post = post
         self._thread = ThreadPoolExecutor(1, "commands")
         self._waiting: deque[tuple[str, Work, Done]] = deque()
+        self.patience = 0.0
+        """Seconds to hold the screen for a command before going on without it."""
         self.meter: Meter | None = None
         """Set while a command is running."""
 
@@ -63,7 +63,7 @@ class Session:
             _, work, done = self._waiting.popleft()
             self.meter = Meter()
             future = self._thread.submit(work, self.meter)
-            if not wait([future], PATIENCE).done:
+            if not wait([future], self.patience).done:
                 self._finish_later(future, done)
                 return
             self.meter = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ..drawing.canvas import Rect, Sheet
 from ..drawing.theme import Theme
@@ -20,10 +20,14 @@ from .player import Player
 from .popups import Popup, Question, TextPopup
 from .prompt import Prompt
 from .scene import Scene
+from .selection import Selection
 from .session import Session
 
 if TYPE_CHECKING:
     from ..tour.guide import Guide
+
+PATIENCE = 0.03
+"""Seconds that a key holds the screen for its command, so that a quick one takes one frame."""
 
 
 class Host(Protocol):
@@ -36,16 +40,6 @@ class Host(Protocol):
     def palette(self) -> None: ...
 
     def leave(self, error: Exception | None = None) -> None: ...
-
-
-class Spot(NamedTuple):
-    """Somewhere that Backspace can return to."""
-
-    view: str
-    focus: int
-    selected: int | None
-    row: int
-    column: int
 
 
 class Workbench:
@@ -69,7 +63,7 @@ class Workbench:
         self.untouched = True
         self.sheet = Sheet(0, 0, theme)
         self.layout: list[tuple[Panel, Rect]] = []
-        self._trail: list[Spot] = []
+        self.selection: Selection = Selection(self)
         self._history: list[str] = []
         self._debugger: Debugger | None = None
         self._stale = True
@@ -78,21 +72,14 @@ class Workbench:
     # Starting and stopping
 
     def start(self, make: Callable[[Progress], Debugger], commands: Sequence[str] = ()) -> None:
-        """Open a debugger, closing any that is open, and run some commands in it."""
+        """Open the first debugger, and run some commands in it."""
 
-        def work(progress: Progress) -> None:
-            old, self._debugger = self._debugger, make(progress)
-            if old and old is not self._debugger:
-                old.close()
-            self._debugger.screenshot = lambda: self.sheet.svg(self.title)
-
-        def done(future: Future[None]) -> None:
-            if isinstance(error := future.exception(), MicrogptError) and not self.scene:
-                self.host.leave(error)
-            elif self._outcome(future, "") and self.scene:
+        def opened() -> None:
+            self.session.patience = PATIENCE  # until now, the first paint was more urgent
+            if self.scene:
                 self.host.after(0.05, self.scene.timeline.start)
 
-        self.session.submit("start", work, done)
+        self.switch("start", make, opened)
         for line in commands:
             self.run(line, repeats=len(commands) + 1)
 
@@ -106,8 +93,12 @@ class Workbench:
             self._debugger.screenshot = lambda: self.sheet.svg(self.title)
 
         def done(future: Future[None]) -> None:
-            if not future.exception():
-                self.scene, self._trail, self._views = None, [], {}
+            error = future.exception()
+            if isinstance(error, Exception) and not self.scene:
+                self.host.leave(error)
+                return
+            if self.scene and not error:
+                self.scene, self.selection, self._views = None, Selection(self), {}
             if self._outcome(future, ""):
                 then()
 
@@ -168,7 +159,7 @@ class Workbench:
 
     def _outcome(self, future: Future[Any], line: str) -> bool:
         """Take the new scene, show what came of a command, and say whether it succeeded."""
-        self.refresh_scene()
+        self._take_scene()
         try:
             result = future.result()
         except NeedsConsent as asked:
@@ -186,18 +177,20 @@ class Workbench:
         self.player.playing = False
         return False
 
-    def refresh_scene(self) -> None:
+    def visit(self, place: str, then: Callable[[], None] | None = None) -> None:
+        """`goto` a place in the run, leaving a prompt first if one is open."""
+        self._leave_prompt()
+        self.run(f"goto {place}", then)
+
+    def _leave_prompt(self) -> bool:
+        aside = bool(self.scene and self.scene.run_moment is not self.scene.moment)
+        if aside:
+            self.run("prompt")
+        return aside
+
+    def _take_scene(self) -> None:
         if debugger := self._debugger:
-            old, now = self.scene, debugger.moment.episode
-            moved_on = old and (old.episode.index, old.timeline.title) != (
-                now.index,
-                debugger.timeline.title,
-            )
-            if old and moved_on and debugger.selected == old.selected:
-                # Only a parameter is the same node in another iteration.
-                self._trail = [s for s in self._trail if (s.selected or 0) < now.parameters.count]
-                if (debugger.selected or 0) >= now.parameters.count:
-                    debugger.selected = None
+            self.selection.follow(debugger)
             self.scene = Scene.of(debugger, self.background)
             self.title, self._stale = debugger.timeline.title, True
 
@@ -303,7 +296,7 @@ class Workbench:
     def show(self, view: str) -> None:
         """A node that the user has picked comes along to the views that are about one node."""
         if view in ("graph", "ledger", "adam") and self.panel.held and self.panel.node is not None:
-            self.select(self.panel.node)
+            self.selection.select(self.panel.node)
         self.view_name, self.zoomed, self._stale = view, False, True
 
     def cycle(self, way: int) -> None:
@@ -312,63 +305,9 @@ class Workbench:
     def toggle_zoom(self) -> None:
         self.zoomed = not self.zoomed
 
-    # The selection
-
-    @property
-    def picked(self) -> int | None:
-        """The node that keys such as `w` act on: the focused panel's, or else the inspector's."""
-        panel = self.panel
-        if panel.node is not None and (panel.held or self.view_name != "step"):
-            return panel.node
-        return self.scene.node if self.scene else None
-
-    def select(self, node: int | None) -> None:
-        """Pin a node, remembering where we were for Backspace."""
-        if self.scene:
-            panel = self.panel
-            spot = self.view_name, self.view.focus, self.scene.selected
-            self._trail.append(Spot(*spot, panel.row.index, panel.column.index))
-            self.pin(node)
-
-    def visit(self, place: str, then: Callable[[], None] | None = None) -> None:
-        """`goto` a place in the run, leaving a prompt first if one is open."""
-        if self.scene and self.scene.run_moment is not self.scene.moment:
-            self.run("prompt")
-        self.run(f"goto {place}", then)
-
-    def inspect(self, node: int) -> None:
-        self.select(node)
-        zoomed = self.zoomed and (self.view_name, self.view.focus) == ("step", 0)
-        self.show("step")
-        self.view.focus, self.zoomed = 0, zoomed
-        self.panel.release()
-
-    def go_back(self) -> None:
-        if self._trail:
-            spot = self._trail.pop()
-            self.view_name = spot.view
-            self.view.focus = spot.focus
-            self.panel.pick(spot.row, spot.column)
-            self.pin(spot.selected)
-
-    def let_go(self) -> None:
+    def escape(self) -> None:
         """Undo one thing: a zoom, then a selection, then a prompt's aside, then the view."""
-        scene = self.scene
         if self.zoomed:
             self.zoomed = False
-        elif any(panel.held for panel in self.view.panels) or (
-            scene and scene.selected is not None
-        ):
-            for panel in self.view.panels:
-                panel.release()
-            self._trail.clear()
-            self.pin(None)
-        elif scene and scene.run and scene.timeline is not scene.run:
-            self.run("prompt")
-        else:
+        elif not self.selection.let_go() and not self._leave_prompt():
             self.show("step")
-
-    def pin(self, node: int | None) -> None:
-        if self.scene:
-            self.scene.debugger.selected = node
-            self.scene = self.scene.selecting(node)

@@ -44,8 +44,8 @@ class GraphView(View):
 
 
 def _inspect(bench: "Workbench") -> None:
-    if bench.picked is not None:
-        bench.inspect(bench.picked)
+    if bench.selection.node is not None:
+        bench.selection.inspect(bench.selection.node)
 
 
 def make() -> View:

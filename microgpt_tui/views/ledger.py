@@ -101,7 +101,7 @@ class LedgerView(View):
 
     def _open(self, bench: "Workbench", node: int) -> None:
         if bench.scene and bench.scene.selected != node:
-            bench.select(node)
+            bench.selection.select(node)
         self.focus = 0
 
     def _arrive(self, bench: "Workbench") -> None:

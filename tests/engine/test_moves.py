@@ -1,5 +1,9 @@
 """Moving the cursor, and what it sees."""
 
+import sys
+from copy import copy
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +12,7 @@ from hypothesis import strategies as st
 from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.debugger.whereabouts import goto_command
 from microgpt_tui.engine.errors import CommandError
+from microgpt_tui.engine.model import gpt
 from microgpt_tui.engine.recording.backward import Status
 from microgpt_tui.engine.recording.labels import label, place
 from microgpt_tui.engine.recording.nodes import Nodes
@@ -15,7 +20,7 @@ from microgpt_tui.engine.recording.variables import lookup, variables
 from microgpt_tui.engine.replay.run import Run
 from microgpt_tui.engine.start import new_run
 
-from ..support import names_file, small_run, small_runs
+from ..support import names_file, plain_start, small_run, small_runs
 
 MOVES = [
     "step",
@@ -139,6 +144,30 @@ def test_the_world_is_as_of_the_cursor(trees):
     assert len(lookup(trees.moment, "losses")) == 7
     assert lookup(trees.moment, "keys").shape == (1, 7, 16)
     assert (lookup(trees.moment, "q").flat == moment.episode.anatomy.queries[0, -1]).all()
+
+
+@given(small_runs(), st.integers(1, 4))
+def test_plain_variables_are_the_plain_models(run, draws):
+    """What `sample` holds at each draw, against the real function's own locals."""
+    docs, state_dict, rng = plain_start(run.job)
+    list(gpt.train(docs, state_dict, run.job.settings))
+    theirs = []
+
+    def note():
+        held = sys._getframe(1).f_locals
+        theirs.append({name: copy(held[name]) for name in ("pos_id", "chances", "drawn")})
+        return rng.random()
+
+    settings = run.job.settings
+    bos, stream = run.job.vocabulary.bos, SimpleNamespace(random=note)
+    gpt.sample(bos, settings.temperature, stream, state_dict, settings)
+    debugger = Debugger(run)
+    debugger.execute("goto sample 1")
+    for expected in theirs[:draws]:
+        debugger.execute("next")
+        assert {
+            name: debugger.execute(f"print {name}").data["value"] for name in expected
+        } == expected
 
 
 @pytest.mark.parametrize(

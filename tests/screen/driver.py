@@ -79,5 +79,5 @@ class Screen:
     @property
     def picked(self):
         """(data, gradient) of the selected node, as of the cursor."""
-        moment, node = self.debugger.moment, self.bench.picked
+        moment, node = self.debugger.moment, self.bench.selection.node
         return moment.value(node), moment.grad(node, cleared=False).value

@@ -22,7 +22,7 @@ def test_nothing_of_an_update_shows_before_it(trees):
     assert "Adam · wte[BOS][0]" in screen.text and "a goes to its update" in screen.text
     assert "β₁·m + (1−β₁)·g" in screen.text and "0.85·" not in screen.text
     assert "0.85·0 + 0.15·" in screen.press("a").text
-    assert trees.moment.phase == "adam" and trees.moment.node == screen.bench.picked
+    assert trees.moment.phase == "adam" and trees.moment.node == screen.bench.selection.node
 
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 48)])

@@ -72,7 +72,9 @@ def test_one_key_shows_gradients_that_agree_with_finite_differences():
     screen = select(recorded("attention", "goto 1 backward end"), 1, 3, 1).press("v")
     (data, grad), debugger = screen.picked, screen.debugger
     up, down = (
-        debugger.timeline.loss_with(debugger.moment.episode, screen.bench.picked, data + nudge)
+        debugger.timeline.loss_with(
+            debugger.moment.episode, screen.bench.selection.node, data + nudge
+        )
         for nudge in (1e-5, -1e-5)
     )
     assert grad == pytest.approx((up - down) / 2e-5, rel=1e-5)
@@ -97,7 +99,7 @@ def test_a_click_selects_a_cell_and_enter_inspects_it():
     screen = recorded("attention", "goto 1 forward end")
     weight = FIRST["attention"][0][0][2][1]
     assert_recorded(screen.click(f" {weight:.4f} ".replace("0.", "."), 1).picked[0], weight)
-    node = screen.bench.picked
+    node = screen.bench.selection.node
     assert screen.press("enter").bench.view_name == "step" and screen.debugger.selected == node
 
 

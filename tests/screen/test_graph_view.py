@@ -25,7 +25,7 @@ def first():
 
 def graph_of(debugger, node, *commands, size=(160, 48)):
     screen = Screen(debugger, size).run(*commands).press("1")
-    screen.bench.select(int(node))
+    screen.bench.selection.select(int(node))
     return screen.settle()
 
 
@@ -67,7 +67,7 @@ def test_the_edges_of_a_value_carry_the_recorded_attention_weights(trees, first)
     screen = graph_of(trees, anatomy.values[0, position, 0], "goto 1 backward end")
     screen.press("right home")
     for query in range(position, anatomy.positions):
-        assert screen.bench.picked == anatomy.head_out[0, query, 0]
+        assert screen.bench.selection.node == anatomy.head_out[0, query, 0]
         slope = re.search(r"∂\(head_out\[0\]\) / ∂\(v\[0\]\) = (\S+),", screen.text)[1]
         assert_recorded(float(slope), first["attention"][0][0][query][position])
         assert f"×{number(float(slope))}" in screen.text
@@ -108,10 +108,10 @@ def test_a_gradient_is_marked_as_it_arrives(trees, first):
 def test_enter_recentres_backspace_returns_and_i_inspects(trees):
     screen = Screen(trees).press("1").click("wpe[0][0]")
     weight, start = trees.moment.episode.parameters["wpe"][0, 0], trees.moment.node
-    assert screen.bench.picked == weight
+    assert screen.bench.selection.node == weight
     assert "Graph of wpe[0][0]" in screen.press("enter").text
     screen.press("backspace")
-    assert (screen.bench.scene.node, screen.bench.picked) == (start, weight)
+    assert (screen.bench.scene.node, screen.bench.selection.node) == (start, weight)
     screen.press("i")
     assert (screen.bench.view_name, screen.bench.scene.node) == ("step", weight)
 
@@ -144,7 +144,7 @@ def test_the_map_gives_the_gradient_of_softmax_and_cross_entropy(trees):
 def test_a_sample_does_not_give_away_its_length(trees):
     screen = Screen(trees).run("goto sample 1").press("1")
     assert trees.moment.episode.anatomy.positions > 1
-    screen.bench.select(int(trees.moment.episode.parameters["lm_head"][0, 0]))
+    screen.bench.selection.select(int(trees.moment.episode.parameters["lm_head"][0, 0]))
     assert "1 user " in screen.settle().text
 
 

@@ -26,7 +26,7 @@ def value(text):
 
 def ledger_of(debugger, node, *commands, size=(160, 48)):
     screen = Screen(debugger, size).run(*commands).press("2")
-    screen.bench.select(int(node))
+    screen.bench.selection.select(int(node))
     return screen.settle()
 
 
@@ -130,13 +130,13 @@ def test_arrows_and_clicks_lead_to_other_ledgers_and_backspace_returns(trees):
     screen = ledger_of(trees, node, "goto 1 backward end")
     graph = trees.moment.episode.graph
     screen.click(f"{lines(screen)[2][1]:,}")
-    user = screen.bench.picked
+    user = screen.bench.selection.node
     assert node in graph.operands_of(user)
     assert exact(graph.data[user]) in screen.text
     assert screen.press("right").bench.scene.node == user
     assert screen.press("left").bench.scene.node in graph.operands_of(user)
     screen.press("backspace backspace")
-    assert (screen.bench.scene.node, screen.bench.picked) == (node, user)
+    assert (screen.bench.scene.node, screen.bench.selection.node) == (node, user)
     assert screen.press("enter").bench.view_name == "step"
 
 

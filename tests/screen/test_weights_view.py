@@ -72,7 +72,7 @@ def test_a_few_keys_find_the_largest_gradient_and_its_ledger():
     assert_recorded(screen.picked[1], grads[-1])
     assert f"grad = {exact(screen.picked[1])}" in screen.text
     assert_recorded(screen.press("x").picked[1], grads[-2])
-    node = screen.bench.picked
+    node = screen.bench.selection.node
     assert screen.press("2").debugger.selected == node
     assert "no numbers here yet" in recorded("weights").press("v x").text
 

@@ -65,7 +65,7 @@ def forward(
         i += 1
     finite = True
     for i in range(first, end):
-        finite &= data[_at(i)] * 0 + local[_at(i), 0] * 0 == 0
+        finite &= program.plain[_at(i)] | (data[_at(i)] * 0 + local[_at(i), 0] * 0 == 0)
     return finite
 
 

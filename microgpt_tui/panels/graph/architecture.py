@@ -30,7 +30,7 @@ class ArchitecturePanel(Panel):
 
     def enter(self, bench: "Workbench") -> None:
         if self.node is not None:
-            bench.select(self.node)
+            bench.selection.select(self.node)
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         moment, episode = scene.moment, scene.episode

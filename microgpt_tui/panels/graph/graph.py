@@ -67,9 +67,9 @@ class GraphPanel(CentredPanel):
             self.opened = True
             self.pick(0, self.column.index)
         elif self.node is not None and not item:
-            bench.inspect(self.node)
+            bench.selection.inspect(self.node)
         elif self.node is not None:
-            bench.select(self.node)
+            bench.selection.select(self.node)
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         node, self._picked, self._heights = scene.node, None, {}

@@ -48,7 +48,7 @@ class DistributionPanel(ListPanel):
                 columns = self._columns(Choice(now.moment, position, False, now.temperature))
                 nodes = columns[column][1] if columns[column][1] is not None else columns[0][1]
                 if nodes is not None:
-                    bench.inspect(int(nodes[token]))
+                    bench.selection.inspect(int(nodes[token]))
 
         bench.run(open_as_prompt(scene, choice.before), inspect)
 
