@@ -64,6 +64,7 @@ def test_cutting_documents_is_never_silent():
         ("train --n-embd 40000", "lower --n-embd"),
         ("train --block-size 100000", "lower --block-size"),
         ("train --n-layer 3000 --n-embd 4", "--n-layer"),
+        (str(TREES), "try `--data "),
         ("batch", "-x"),
         ("--seed 1 train", "after `train`"),
     ],

@@ -53,7 +53,7 @@ class Debugger:
         """Do the episode's lazy work now, so that reading the moment afterwards is quick."""
         episode = moment.episode
         if episode.phases and episode.backward:
-            _ = episode.backward.chains
+            episode.backward.upstream(episode.backward.loss)
         _ = episode.trace.names
         self.moment, self.depth = moment, depth
 

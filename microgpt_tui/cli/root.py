@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from typing import Any
 
@@ -30,7 +31,18 @@ Examples:
 """
 
 
+class Root(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in self.commands and os.path.isfile(args[0]):
+            way = {".py": "run", ".json": "open"}.get(os.path.splitext(args[0])[1], "--data")
+            raise click.UsageError(f"that is a file, not a command: try `{way} {args[0]}`")
+        return super().resolve_command(ctx, args)
+
+
 @click.group(
+    cls=Root,
     invoke_without_command=True,
     epilog=EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -30,7 +30,8 @@ def train(as_json: bool, **options: Any) -> None:
     if len(run.losses) < run.num_iterations or len(samples) < run.num_samples:
         end = Mover(run).edge()
         assert end.fault
-        raise MicrogptError(f"{place_in_run(end)}, {line_text(end)}: {end.fault.message}")
+        advice = "; try a lower --learning-rate" if 0 < len(run.losses) < run.num_iterations else ""
+        raise MicrogptError(f"{place_in_run(end)}, {line_text(end)}: {end.fault.message}{advice}")
 
     if as_json:
         weights = run.trainer.final.numbers[0].astype("<f8")

@@ -31,6 +31,14 @@ def list_breakpoints(bench: "Workbench") -> None:
     bench.popup = BreakpointsPopup()
 
 
+def end_of_backward(bench: "Workbench") -> None:
+    """Where every gradient is final. From a sample, that is in the last iteration."""
+    if scene := bench.scene:
+        episode = scene.run_moment.episode
+        number = len(scene.timeline.losses) if episode.is_sample else episode.number
+        bench.visit(f"{number} backward end")
+
+
 def toggle_breakpoint(bench: "Workbench") -> None:
     scene, panel = bench.scene, bench.panel
     if scene and scene.frame:

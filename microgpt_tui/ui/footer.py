@@ -20,9 +20,7 @@ if TYPE_CHECKING:
 
 SELECTION_KEYS = "m made · g grad final · y why"
 HINT = "Arrows or a click select any number, Enter opens it, and Backspace comes back."
-WELCOME = (
-    "New here? t starts the tour. Or: s steps, space plays, + speeds it up, c runs to the end."
-)
+WELCOME = "New here? t starts the tour. Or: s steps, S steps back, space plays, + speeds it up."
 
 
 def draw_strip(canvas: Canvas, bench: "Workbench", scene: Scene, layout: Layout) -> None:
@@ -44,7 +42,7 @@ def draw_strip(canvas: Canvas, bench: "Workbench", scene: Scene, layout: Layout)
         keys = f"enter {panel.enter_does} · {SELECTION_KEYS}"
         if x + len(keys) + 4 < canvas.width:
             canvas.right(canvas.width - 1, 0, keys, "dim")
-    elif bench.untouched and scene.run:
+    elif bench.untouched and scene.run and (scene.run.job.cut_note or moment.key == (0, 0, 1)):
         text = WELCOME if len(WELCOME) < canvas.width else WELCOME.partition(", +")[0] + "."
         canvas.put(1, 0, scene.run.job.cut_note or text, "good")
     elif any(isinstance(shown, SamplesPanel) for shown, _ in layout):

@@ -32,8 +32,8 @@ GROUPS: dict[str, list[Key]] = {
         Key(("s",), "step", "run one event", "step", footer=1),
         Key(("n",), "next", "next line, variable, matrix or draw", "next", footer=2),
         Key(("f",), "finish", "finish the function", "finish", footer=7),
-        Key(("c",), "continue", "run to a breakpoint or the end", "continue", footer=6),
-        Key(("S",), "back", "step, backwards", "reverse-step", footer=4),
+        Key(("c",), "continue", "run to a breakpoint or the end", "continue", footer=2),
+        Key(("S",), "back", "step, backwards", "reverse-step", footer=5),
         Key(("N",), "", "next, backwards", "reverse-next"),
         Key(("F",), "", "back to before this function", "reverse-finish"),
         Key(("C",), "", "continue, backwards", "reverse-continue"),
@@ -41,6 +41,7 @@ GROUPS: dict[str, list[Key]] = {
         Key((",",), "", "previous token position or draw", "reverse-position"),
         Key(("]",), "phase", "next phase", "phase", footer=3),
         Key(("[",), "", "previous phase", "reverse-phase"),
+        Key(("E",), "", "to the end of the backward pass", actions.end_of_backward),
         Key(("}",), "iteration", "next iteration or sample", "iteration", footer=9),
         Key(("{",), "", "previous iteration or sample", "reverse-iteration"),
         Key(("space",), "play", "play or pause", lambda bench: bench.player.toggle(), footer=3),
@@ -102,7 +103,7 @@ GROUPS: dict[str, list[Key]] = {
         ),
         Key(("?",), "help", "this help", actions.show_help, footer=1),
         Key(("ctrl+c",), "", "pause if running, else quit", lambda bench: bench.interrupt()),
-        Key(("q",), "quit", "quit", "quit", footer=5),
+        Key(("q",), "quit", "quit", "quit", footer=4),
     ],
 }
 KEYS = [key for group in GROUPS.values() for key in group]

@@ -13,10 +13,12 @@ from ...engine.recording.moment import Moment
 from ...engine.text import exact, number
 from ...ui.panel import Panel, scrolled
 from ...ui.scene import Scene
-from ..shared.wording import fit_label, gradient_spans
+from ..shared.wording import fit_label, fit_number, gradient_spans
 
-NUMBER = 11
-"""Cells for a column of numbers."""
+
+def _cell(canvas: Canvas) -> int:
+    """The width of a column of numbers."""
+    return 11 if canvas.width >= 56 else 9
 
 
 class Link(NamedTuple):
@@ -80,7 +82,7 @@ class InspectorPanel(Panel):
         later = f"{len(users) - made} to come" if made < len(users) and exists else ""
         if made:
             heading = f"used by {made}" + (f", {later}" if later and canvas.width > 60 else "")
-            self._draw_heading(canvas, y, heading, "this grad" if backward else "")
+            self._draw_heading(canvas, y, heading, "own grad" if backward else "")
             self._draw_links(
                 canvas,
                 y + 1,
@@ -90,7 +92,8 @@ class InspectorPanel(Panel):
                 backward,
             )
         elif exists:
-            canvas.put(0, y, f"not used yet: {later}" if later else "never used", "dim")
+            unused = "the graph ends here" if node == episode.loss else "never used"
+            canvas.put(0, y, f"not used yet: {later}" if later else unused, "dim")
         if links:
             self.node = links[self.row.index].other
 
@@ -128,14 +131,17 @@ class InspectorPanel(Panel):
             columns = ["data", "local", "upstream", "before", "after"][canvas.width < 78 :]
         else:
             columns = ["local", "before", "after"]
-        return min(30, canvas.width - NUMBER * len(columns)), columns
+        return min(30, canvas.width - _cell(canvas) * len(columns)), columns
 
     def _draw_heading(self, canvas: Canvas, y: int, title: str, whose: str) -> None:
         x, columns = self._columns(canvas, bool(whose))
         canvas.put(0, y, title, "dim bold")
         names = {"upstream": "upstream", "before": whose, "after": "→ after"}
         canvas.put(
-            x, y, "".join(names.get(column, column).rjust(NUMBER) for column in columns), "dim"
+            x,
+            y,
+            "".join(names.get(column, column).rjust(_cell(canvas)) for column in columns),
+            "dim",
         )
 
     def _draw_links(
@@ -171,8 +177,10 @@ class InspectorPanel(Panel):
             )
             for x, column in enumerate(columns):
                 style = {"data": "data", "local": "", "before": "dim"}.get(column, "grad")
-                text = number(cells[column]).rjust(NUMBER)
-                canvas.put(left + x * NUMBER, y, text, "faint" if cells[column] is None else style)
+                text = fit_number(cells[column], _cell(canvas) - 1).rjust(_cell(canvas))
+                canvas.put(
+                    left + x * _cell(canvas), y, text, "faint" if cells[column] is None else style
+                )
             if picked and self.held:
                 self.highlight(canvas, y)
         self.pickable(canvas, 0, top, rows)

@@ -4,7 +4,8 @@ import numpy as np
 
 from ...drawing.canvas import Canvas, fit
 from ...drawing.shades import bars, levels, mark_cell
-from ...engine.recording.moment import Frame
+from ...engine.arrays import Ints
+from ...engine.recording.moment import Frame, Moment
 from ...engine.recording.nodes import Nodes
 from ...engine.recording.variables import variables
 from ...engine.text import number
@@ -27,7 +28,7 @@ class VariablesPanel(Panel):
             rows += [pair for pair in held if isinstance(pair[1], Nodes)]
             rows += _packed(plain, canvas.width - 2)
         shown = self.row.window(len(rows), canvas.height, min(1, len(rows)))
-        self.note = scrolled(shown, len(rows))
+        self.note = more = scrolled(shown, len(rows))
         left = NAME + SHAPE + 3
         room = max(1, (canvas.width - left - 3) // 2)
 
@@ -41,6 +42,8 @@ class VariablesPanel(Panel):
                 if i == self.row.index and len(flat):
                     part = self.column.window(len(flat), room)
                     self.node = int(flat[self.column.index])
+                if len(flat) > room and not (self.focused and i == self.row.index):
+                    flat, part = _largest_of_each(scene.moment, flat, room), range(room)
                 ids[y, : len(part)], firsts[y] = flat[part.start : part.stop], part
         numbers = {"data": moment.data(ids), "grad": moment.grad_values(ids, cleared=False)}
         steps = {
@@ -66,7 +69,9 @@ class VariablesPanel(Panel):
                 for x, ramp in (left, "data"), (left + room + 2, "grad"):
                     if not row[1].is_single:
                         end = bars(canvas, x, y, steps[ramp][y][: len(firsts[y])], ramp)
-                        canvas.put(end, y, "…" * (firsts[y].stop < row[1].shape[-1]), "dim")
+                        if len(firsts[y]) < row[1].shape[-1]:
+                            canvas.put(end, y, "~", "dim")
+                            self.note = f"~ shortened: select it to scroll · {more}".strip(" ·")
                         self.pickable(canvas, x, y, range(i, i + 1), firsts[y], 1)
                     elif (value := numbers[ramp][y, 0]) == value:
                         canvas.put(x, y, number(value, 6), ramp)
@@ -76,6 +81,13 @@ class VariablesPanel(Panel):
                 self.highlight(canvas, y)
                 if self.focused and len(firsts.get(y, ())) > 1:
                     mark_cell(canvas, left + self.column.index - firsts[y].start, y, 1)
+
+
+def _largest_of_each(moment: Moment, nodes: Ints, count: int) -> Ints:
+    """Sum up a long vector: of each of `count` stretches, the node of greatest size."""
+    stretch = np.arange(len(nodes)) * count // len(nodes)
+    order = np.lexsort((-np.abs(moment.data(nodes)), stretch))
+    return nodes[order[np.searchsorted(stretch, np.arange(count))]]
 
 
 def _newest(nodes: Nodes) -> Nodes:
