@@ -16,7 +16,9 @@ from .corpus.variants import BACKWARD, BUGS, CORRECT, LOOP, WARNINGS, WRONG_GELU
 
 def findings(folder, edits=None, **options):
     """From three iterations, which is as many as it takes."""
-    script = corpus.write(folder, edits, **{"num_steps": 3, "block_size": 3} | options)
+    script = corpus.write(
+        folder, edits, **{"num_steps": 3, "block_size": 3, "data": corpus.WORDS} | options
+    )
     return check(str(script)).findings
 
 
@@ -120,7 +122,10 @@ def test_a_crash_in_a_training_thread(folder):
 
 def test_a_long_run_is_stopped(folder):
     script = corpus.write(
-        folder, {LOOP: LOOP + "    open('seen', 'a').write('.')\n"}, num_steps=999
+        folder,
+        {LOOP: LOOP + "    open('seen', 'a').write('.')\n"},
+        data=corpus.WORDS,
+        num_steps=999,
     )
     assert check(str(script)).iterations == 10
     assert len(Path("seen").read_text()) == 11

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from microgpt_tui.engine.errors import NeedsConsent
-from microgpt_tui.engine.scripts import checkpoints
+from microgpt_tui.engine.scripts import checkpoints, run
 
 from . import corpus
 from .corpus.variants import BACKWARD, FUSED, LOOP, RELU
@@ -23,9 +23,10 @@ WRITTEN = "log", "steps", "latest"
 
 
 @pytest.fixture
-def long_script(folder):
-    return lambda edits=None, **options: corpus.write(
-        folder, edits, **{"num_steps": 40, "block_size": 2} | options
+def long_script(folder, monkeypatch):
+    monkeypatch.setattr(run, "LEAD_NODES", 1)
+    return lambda edits=None: corpus.write(
+        folder, edits, data=corpus.WORDS, num_steps=40, block_size=2
     )
 
 

@@ -67,7 +67,7 @@ def test_a_script_like_the_original_gives_the_recording(folder, debug):
 
 @pytest.mark.parametrize(("style", "shape"), [*zip(corpus.STYLES, corpus.SHAPES)])
 def test_each_style_and_shape_runs_as_it_does_alone(folder, debug, style, shape):
-    script = corpus.write(folder, style=style, shape=shape)
+    script = corpus.write(folder, style=style, shape=shape, data=corpus.WORDS)
     alone, timeline = corpus.run_alone(script), debug(script).timeline
     last = timeline.last_index()
     uses_sets = style in ("table", "closures")  # which add gradients up in order of address
@@ -132,7 +132,9 @@ def test_gradients_left_by_an_update_are_carried(folder, debug):
 
 @pytest.mark.parametrize("name", [name for name in CORRECT if "trial" not in name])
 def test_recording_changes_no_loss(folder, debug, name):
-    script = corpus.write(folder, CORRECT[name], num_steps=3, block_size=3, num_samples=0)
+    script = corpus.write(
+        folder, CORRECT[name], data=corpus.WORDS, num_steps=3, block_size=3, num_samples=0
+    )
     alone = corpus.run_alone(script)
     debugger = debug(script)
     assert "fault" not in debugger.execute("goto end").data

@@ -112,7 +112,9 @@ def _block(value: Any, kind: NodeClass) -> tuple[tuple[int, ...], list[Node]]:
         ):
             return (), []
         shape, nodes = (*shape, width), [item for row in nodes for item in row]
-    if not all(isinstance(node, kind.cls) for node in nodes) or any(map(kind.operands, nodes)):
+    if not all(issubclass(cls, kind.cls) for cls in {*map(type, nodes)}):
+        return (), []
+    if any(map(kind.operands, nodes[:: -1 - len(nodes) // 32])):  # a spread of them will do
         return (), []
     return shape, nodes
 

@@ -114,7 +114,7 @@ def _parts(value: Any, leaf: type) -> list[tuple[str | int, Any]]:
         whole = not value or isinstance(value[0], leaf) or isinstance(first, PLAIN)
         return [] if whole or len(value) > 10_000 else list(enumerate(value))
     if isinstance(value, dict):
-        return [] if len(value) > 10_000 else [(_key(key), part) for key, part in value.items()]
+        return [] if len(value) > 10_000 else [(_key(key), part) for key, part in [*value.items()]]
     if isinstance(value, type | FunctionType | ModuleType) or not _is_record(value):
         return []
     slots = [name for name in getattr(value, "__slots__", ()) if hasattr(value, name)]

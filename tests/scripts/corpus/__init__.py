@@ -11,6 +11,8 @@ from microgpt_tui.engine.model.settings import Settings
 from ...support import TREES
 
 SMALL = {"n_embd": 4, "n_head": 2, "block_size": 5, "num_steps": 5, "num_samples": 2}
+WORDS = Path(__file__).with_name("words.txt")
+"""Few letters make a small model, which is quick to record."""
 IMPORTS = "import math\nimport random\n\n"
 
 
