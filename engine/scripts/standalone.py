@@ -1,17 +1,19 @@
 """A copy of the model as one file with no dependencies, for the user to edit."""
 
 import ast
+import textwrap
 from importlib.resources import files
 from pathlib import Path
 
 from .. import model
+from ..data.loading import BUILTIN, load_dataset
 from ..errors import InputError
 
 PARTS = "settings.py", "value.py", "weights.py", "gpt.py"
 
 HEAD = '''"""A GPT in plain Python, after Andrej Karpathy's microgpt. Edit it as you like.
 
-    python FILE [DATA]        train on DATA (input.txt by default), one document a line
+    python FILE [DATA]        train on DATA (or input.txt, or the names at the end)
     microgpt-tui check FILE   look for gradient bugs
     microgpt-tui run FILE     step through it
 """
@@ -20,9 +22,15 @@ from __future__ import annotations
 '''
 
 MAIN = """
-def main(path: str, settings: Settings) -> None:
+def read_docs() -> list[str]:
+    path = sys.argv[1] if len(sys.argv) > 1 else "input.txt"
+    if len(sys.argv) == 1 and not os.path.exists(path):
+        return NAMES.split()
     with open(path, encoding="utf-8-sig") as file:
-        docs = [line.strip() for line in file if line.strip()]
+        return [line.strip() for line in file if line.strip()]
+
+
+def main(docs: list[str], settings: Settings) -> None:
     rng = Random(settings.seed)
     rng.shuffle(docs)
     uchars = sorted(set("".join(docs)))
@@ -39,14 +47,16 @@ def main(path: str, settings: Settings) -> None:
     for number in range(1, settings.num_samples + 1):
         drawn = sample(BOS, settings.temperature, rng, state_dict, settings)
         print(f"sample {number}: {''.join(uchars[token] for token in drawn)}")
+"""
 
+END = '''# A model-written list, for when there is no data file.
+NAMES = """
+{names}
+"""
 
 if __name__ == "__main__":
-    data_file = sys.argv[1] if len(sys.argv) > 1 else "input.txt"
-    if not os.path.isfile(data_file):
-        sys.exit(f"{data_file} not found: it should hold one document a line")
-    main(data_file, Settings())
-"""
+    main(read_docs(), Settings())
+'''
 
 
 def standalone_source() -> str:
@@ -64,7 +74,8 @@ def standalone_source() -> str:
         body = "\n".join(source.splitlines()[found[-1].end_lineno :]).strip()
         sections.append(f"# --- {ast.get_docstring(tree)} ---\n\n{body}")
     ordered = sorted(imports, key=lambda line: (line.startswith("from"), line))
-    return "\n\n\n".join([HEAD + "\n" + "\n".join(ordered), *sections, MAIN.strip()]) + "\n"
+    end = END.format(names=textwrap.fill(" ".join(load_dataset(BUILTIN).docs), 88))
+    return "\n\n\n".join([HEAD + "\n" + "\n".join(ordered), *sections, MAIN.strip(), end])
 
 
 def write_standalone(path: Path) -> None:

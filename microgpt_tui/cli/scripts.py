@@ -116,6 +116,6 @@ def new(file: Path) -> None:
 
     write_standalone(file)
     name = shlex.quote(str(file))
-    say(f"Wrote {file}. It trains on input.txt, one document a line, or on a file that you name:")
+    say(f"Wrote {file}. It trains on a file that you name, or input.txt, or its own names:")
     say(f"    python {name} [DATA]\n    microgpt-tui check {name} [-- DATA]")
     say(f"    microgpt-tui run {name} [-- DATA]")

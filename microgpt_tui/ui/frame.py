@@ -46,6 +46,10 @@ def draw_frame(sheet: Sheet, bench: "Workbench") -> Layout:
             layout.append((bench.guide, dock))
         for panel, rect in layout:
             panel.paint(canvas.part(*rect), scene)
+        if hidden := sum(panel not in dict(layout) for panel in view.panels):
+            _hint_at_more(
+                canvas.part(*body), "z shows all" if bench.zoomed else f"tab: {hidden} more"
+            )
         draw_strip(canvas.part(*strip), bench, scene, layout)
         if bench.popup:
             area = Rect(0, body.y, sheet.width, narration.y - body.y)
@@ -57,6 +61,13 @@ def draw_frame(sheet: Sheet, bench: "Workbench") -> Layout:
     draw_narration(canvas.part(*narration).part(1, 0, sheet.width - 2), bench)
     draw_footer(canvas.part(*footer), bench)
     return layout
+
+
+def _hint_at_more(body: Canvas, text: str) -> None:
+    """In the top right border, unless a title is there."""
+    start = body.width - len(text) - 3
+    if set(body.sheet.chars[body.top][start:-1]) == {"─"}:
+        body.put(start, 0, f" {text} ", "dim")
 
 
 def _height(popup: Popup, area: Rect, most: int, scene: Scene) -> int:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from microgpt_tui.engine.scripts.check import check
 from microgpt_tui.engine.scripts.standalone import standalone_source
+from microgpt_tui.engine.start import new_run
 
 from ..support import TREES, assert_recorded, recording, run_cli
 from . import corpus
@@ -14,6 +15,14 @@ def standalone(**settings):
     edits = {"(data_file, Settings())": f"(data_file, Settings(**{settings}))"}
     Path("mine.py").write_text(corpus.edited(standalone_source(), edits), "utf-8")
     return "mine.py"
+
+
+def test_with_no_data_file_it_makes_the_built_in_run():
+    Path("input.txt").unlink(missing_ok=True)
+    printed = subprocess.check_output(
+        [sys.executable, standalone(num_steps=2, num_samples=0)], text=True
+    )
+    assert f"loss {float(new_run(num_steps=2).episode(1).graph.data[-1])}" in printed
 
 
 def test_it_reproduces_a_recording_with_no_packages(folder):

@@ -137,12 +137,8 @@ class InspectorPanel(Panel):
         x, columns = self._columns(canvas, bool(whose))
         canvas.put(0, y, title, "dim bold")
         names = {"upstream": "upstream", "before": whose, "after": "→ after"}
-        canvas.put(
-            x,
-            y,
-            "".join(names.get(column, column).rjust(_cell(canvas)) for column in columns),
-            "dim",
-        )
+        headings = (names.get(column, column).rjust(_cell(canvas)) for column in columns)
+        canvas.put(x, y, "".join(headings), "dim")
 
     def _draw_links(
         self,
@@ -177,10 +173,11 @@ class InspectorPanel(Panel):
             )
             for x, column in enumerate(columns):
                 style = {"data": "data", "local": "", "before": "dim"}.get(column, "grad")
-                text = fit_number(cells[column], _cell(canvas) - 1).rjust(_cell(canvas))
-                canvas.put(
-                    left + x * _cell(canvas), y, text, "faint" if cells[column] is None else style
+                value, cell = cells[column], _cell(canvas)
+                text, style = (
+                    ("·", "faint") if value is None else (fit_number(value, cell - 1), style)
                 )
+                canvas.put(left + x * cell, y, text.rjust(cell), style)
             if picked and self.held:
                 self.highlight(canvas, y)
         self.pickable(canvas, 0, top, rows)

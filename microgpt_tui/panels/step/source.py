@@ -43,6 +43,9 @@ class SourcePanel(Panel):
             self.note = f"showing {scene.frame.function} · d goes back in"
         elif self.focused:
             self.note = "b sets a breakpoint"
+        if len(stack) - scene.depth > 1 and canvas.height > 3:
+            _draw_caller(canvas, scene, stack[-2 - scene.depth].site)
+            canvas = canvas.part(0, 1)
         shown = self.row.window(len(lines), canvas.height, site.line - 1, canvas.height // 3)
         gutter = len(str(len(lines))) + 3
         code = canvas.part(gutter, 0)
@@ -80,6 +83,14 @@ class SourcePanel(Panel):
         if marked:
             shift = min(max(shift, marked.stop + 1 - room), marked.start)
         return shift + 8 * self.column.clamp(max(0, excess) // 8 + 2, 0)
+
+
+def _draw_caller(canvas: Canvas, scene: Scene, site: Site) -> None:
+    """A helper's own line doesn't say what it is working on: the line that called it does."""
+    lines = _coloured(scene.timeline.source(site.file))
+    if site.line <= len(lines):
+        text = lines[site.line - 1][0].strip()
+        canvas.spans(0, 0, (f"from {site.line}: ", "faint"), (text, "dim"))
 
 
 def _marked(site: Site, number: int, text: str) -> range:
