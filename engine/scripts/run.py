@@ -3,7 +3,6 @@
 import linecache
 import threading
 import time
-from bisect import bisect_left
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -19,6 +18,7 @@ from ..recording.timeline import Outcome, Timeline
 from .checkpoints import Checkpoints
 from .episodes import ScriptEpisode, make_episode, make_vocabulary
 from .formulas import loss_with
+from .history import History
 from .messages import Asking, Crash, Ended, Finished, Nudge, Plan, Tape
 from .process import ScriptProcess, shown
 
@@ -27,6 +27,8 @@ BUDGET = 200_000_000
 LEAD_NODES = 100_000
 """A jump also records about this many nodes' worth of the iterations before its target."""
 MOST_CHECKPOINTS = 10
+EARLY = 20
+"""Most crashes come within this many iterations."""
 MOST_OUTPUT = 20_000
 """Bytes kept of what one episode prints."""
 
@@ -42,10 +44,7 @@ class ScriptRun(Timeline):
         self.title = Path(script).name
         self.script, self.arguments = script, tuple(arguments)
         self._always, self._agreed, self._budget = rerun, False, budget
-        self._history: list[Finished] = []
-        self._printed = [""]
-        """What the script printed before its first episode, and then during each."""
-        self._indices: dict[bool, list[int]] = {False: [], True: []}
+        self._history = History()
         self._kept: OrderedDict[int, ScriptEpisode] = OrderedDict()
         self._sources: dict[str, str] = {}
         self._steps: int | None = None
@@ -58,7 +57,7 @@ class ScriptRun(Timeline):
 
     @property
     def num_iterations(self) -> int | None:
-        seen = self._indices[False]
+        seen = self._history.indices[False]
         if self._complete:
             return len(seen)
         one_a_step = all(self._history[index].updated for index in seen[:2])
@@ -66,7 +65,7 @@ class ScriptRun(Timeline):
 
     @property
     def num_samples(self) -> int | None:
-        return len(self._indices[True]) if self._complete else None
+        return len(self._history.indices[True]) if self._complete else None
 
     @property
     def losses(self) -> Floats:
@@ -85,7 +84,7 @@ class ScriptRun(Timeline):
             self._kept.move_to_end(index)
             return kept
         with self._lock:
-            if index < self._reached:
+            if index < min(self._reached, len(self._history)):
                 self._replay(index, progress)
             if index in self._kept or (self._complete and index >= len(self._history)):
                 return self._kept.get(index)
@@ -105,7 +104,7 @@ class ScriptRun(Timeline):
             if not self._checkpoints or index >= len(self._history):
                 return None
             seen = self._history[index]
-            return Outcome(self._number(index), seen.is_sample, seen.loss, seen.doc)
+            return Outcome(self._history.number(index), seen.is_sample, seen.loss, seen.doc)
 
     def last_index(self, progress: Progress = silent) -> int:
         with self._lock:
@@ -118,7 +117,7 @@ class ScriptRun(Timeline):
         def distance(like_training: bool) -> int | None:
             return None if is_sample and like_training else number - 1 - self._done(is_sample)
 
-        indices = self._indices[is_sample]
+        indices = self._history.indices[is_sample]
         with self._lock:
             self._advance(lambda: self._complete or len(indices) >= number, distance, progress)
         return indices[number - 1] if number <= len(indices) else None
@@ -130,7 +129,7 @@ class ScriptRun(Timeline):
 
     def output(self, index: int, finished: bool) -> str:
         """What the script had printed as an episode began, or as it finished."""
-        return "".join(self._printed[: index + 1 + finished])
+        return "".join(self._history.printed[: index + 1 + finished])
 
     def source(self, file: str) -> str:
         if file not in self._sources:
@@ -168,7 +167,7 @@ class ScriptRun(Timeline):
     def _run_again(self, index: int) -> None:
         if not (self._always or self._agreed):
             seen = self._history[index]
-            what = f"{self._name(index)} isn't kept"
+            what = f"{self._history.name(index)} isn't kept"
             if seen.crash:
                 what = f"{self.title} crashed ({self._explain(seen.crash)}), but {what}"
             elif seen.is_ruined:
@@ -197,7 +196,7 @@ class ScriptRun(Timeline):
                     self._vocabulary = make_vocabulary(tokens) if tokens else None
                 case Asking(like_training, printed):
                     if not self._reached:
-                        self._printed[0] = self._read_output(printed)
+                        self._history.printed[0] = self._read_output(printed)
                     channel, seconds = self._process.channel, time.monotonic() - began
                     self._checkpoints.passing(channel, self._reached, seconds, not like_training)
                     far, began = distance(like_training), time.monotonic()
@@ -237,19 +236,17 @@ class ScriptRun(Timeline):
             return
         index, tape, finished.tape = self._reached, finished.tape, None
         if index < len(self._history) and not finished.repeats(self._history[index]):
-            self._forget_from(index, f"{self._name(index)} is not as it was")
+            self._forget_from(index, f"{self._history.name(index)} is not as it was")
         printed = self._read_output(finished.output)
         if index == len(self._history):
-            self._history.append(finished)
-            self._printed.append(printed)
-            self._indices[finished.is_sample].append(index)
+            self._history.add(finished, printed)
         self._reached += 1
         fault = tape and self._keep(index, tape, finished).fault
         if not finished.crash and (finished.is_ruined or fault):
             self._ended = self._complete = True  # as on the built-in model, a fault ends the run
 
     def _keep(self, index: int, tape: Tape, finished: Finished) -> ScriptEpisode:
-        episode = make_episode(finished, tape, index, self._number(index), self._vocabulary)
+        episode = make_episode(finished, tape, index, self._history.number(index), self._vocabulary)
         crash = self._history[index].crash
         episode.crash = self._explain(crash) if crash else None
         for site in episode.trace.sites:
@@ -274,9 +271,9 @@ class ScriptRun(Timeline):
                 )
             raise self._process.nothing_to_follow()
         if self._reached < len(self._history):
-            self._forget_from(self._reached, f"it ends before {self._name(self._reached)}")
+            self._forget_from(self._reached, f"it ends before {self._history.name(self._reached)}")
         if not self._complete:
-            self._printed[-1] += self._process.output(self._read)[-MOST_OUTPUT:]
+            self._history.printed[-1] += self._process.output(self._read)[-MOST_OUTPUT:]
         self._ended = self._complete = True
         self._history[-1].crash = crash
         if crash and (last := self._kept.get(self._reached - 1)):
@@ -288,9 +285,7 @@ class ScriptRun(Timeline):
         self._complete = False
 
     def _truncate(self, index: int) -> None:
-        del self._history[index:], self._printed[index + 1 :]
-        for indices in self._indices.values():
-            indices[:] = [i for i in indices if i < index]
+        self._history.forget_from(index)
         self._kept = OrderedDict((i, kept) for i, kept in self._kept.items() if i < index)
 
     def _read_output(self, end: int) -> str:
@@ -299,20 +294,14 @@ class ScriptRun(Timeline):
 
     def _done(self, is_sample: bool) -> int:
         """How many iterations or samples this process has finished."""
-        return bisect_left(self._indices[is_sample], self._reached)
+        return self._history.before(self._reached, is_sample)
 
     def _left(self) -> int | None:
-        """How many iterations are still to come, for a script that has no checkpoints."""
-        planned = None if self._checkpoints else self.num_iterations
-        return None if planned is None else planned - 1 - self._done(False)
-
-    def _number(self, index: int) -> int:
-        return bisect_left(self._indices[self._history[index].is_sample], index) + 1
-
-    def _name(self, index: int) -> str:
-        return (
-            f"{'sample' if self._history[index].is_sample else 'iteration'} {self._number(index)}"
-        )
+        """How far off the end may be. Without checkpoints, it must be recorded as it comes."""
+        done, planned = self._done(False), self.num_iterations
+        if self._checkpoints:
+            return None
+        return 0 if done < EARLY else planned and planned - 1 - done
 
     def _explain(self, crash: Crash) -> str:
         place = "".join(f" at {shown(file)}:{line}" for file, line in crash.lines[-1:])
