@@ -4,7 +4,6 @@ import numpy as np
 
 from ...drawing.canvas import Canvas, fit, width_of
 from ...drawing.shades import thin_bar
-from ...engine.arrays import Floats
 from ...engine.recording.episode import Draw
 from ...engine.text import number
 from ...ui.panel import Panel, scrolled
@@ -86,27 +85,27 @@ def cell_of(u: float, width: int) -> int:
 
 
 def draw_shares(canvas: Canvas, scene: Scene, draw: Draw, colour: str) -> None:
-    """Fill the canvas with each token's stretch, the drawn one in this colour."""
-    width, owners = canvas.width, _owners(draw.probs, canvas.width)
+    """Fill the canvas with each token's stretch, the drawn one in this colour.
+
+    A cell goes to the token at its middle, and is named only if most of it is that token's.
+    """
+    width, total = canvas.width, np.cumsum([0, *draw.probs.tolist()])
+    edges = total / (total[-1] or 1) * width
+    middles = np.searchsorted(edges[1:-1], np.arange(width) + 0.5, side="right")
+    owners: list[int] = middles.tolist()
     if width and not (draw.given or draw.temperature == 0):
         owners[cell_of(draw.u, width)] = draw.token  # however thin its share
     starts = [x for x in range(width) if x == 0 or owners[x] != owners[x - 1]]
     others = ("on:data-4", "on:data-2") if canvas.theme.shades else ("dim", "dim")
     for turn, (start, end) in enumerate(zip(starts, [*starts[1:], width])):
-        text, room, drawn = scene.token(owners[start]), end - start, owners[start] == draw.token
+        token, room = owners[start], end - start
+        text, drawn = scene.token(token), token == draw.token
+        most = min(end, edges[token + 1]) - max(start, edges[token]) >= room / 2
         style = f"{colour} bold reverse" if drawn else others[turn % 2]
         fill = " " if canvas.theme.shades or drawn else "░▒"[turn % 2]
+        if drawn and not most:
+            fill, style = "┃", f"{colour} bold"
         for y in range(canvas.height):
             canvas.put(start, y, fill * room, style)
-        if width_of(text) <= room:
+        if most and width_of(text) <= room:
             canvas.put(start + (room - width_of(text)) // 2, canvas.height // 2, text, style)
-
-
-def _owners(probs: Floats, width: int) -> list[int]:
-    """The token at the middle of each cell."""
-    ends = np.cumsum(probs)
-    middles = (np.arange(width) + 0.5) / width * ends[-1]
-    owners: list[int] = np.minimum(
-        np.searchsorted(ends, middles, side="right"), len(probs) - 1
-    ).tolist()
-    return owners
