@@ -142,5 +142,5 @@ def short(value: float, width: int) -> str:
         text = text.replace("0.", ".", 1) if abs(float(text)) < 1 else text
         if len(text) <= width and float(text):
             return text.replace("-", "−")
-    text = number(value, 1)
-    return text if len(text) <= width else "~0" if abs(value) < 1 else "big"
+    powers = (text for digits in (3, 2, 1) if len(text := number(value, digits)) <= width)
+    return next(powers, "~0" if abs(value) < 1 else "big")

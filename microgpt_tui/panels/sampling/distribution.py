@@ -9,10 +9,10 @@ from ...drawing.shades import bar, largest
 from ...engine.analysis.temperature import chances
 from ...engine.arrays import Floats, Ints
 from ...engine.recording.episode import Episode
-from ...engine.text import exact, number
+from ...engine.text import exact
 from ...ui.scene import Scene
 from ..shared.listing import ListPanel
-from ..shared.wording import not_found, percent
+from ..shared.wording import fit_number, not_found, percent
 from .samples import open_as_prompt
 from .spelling import Choice, SpellingPanel
 
@@ -180,4 +180,5 @@ class _Table:
 def _fixed(value: float) -> str:
     if value != value:
         return "·"
-    return f"{value:.2f}".replace("-", "−") if abs(value) < 99 else number(value, 1)
+    text = f"{value:.2f}".replace("-", "−")
+    return text if len(text) < NUMBER else fit_number(value, NUMBER - 1, NUMBER - 1)
