@@ -75,7 +75,9 @@ class AdamView(View):
             if sizes.any():
                 self.picker.choose(parameters, int(sizes.argmax()))
             else:
-                bench.say("No parameter has a gradient here. a goes to an update.")
+                bench.say(
+                    "No parameter has a gradient here. E goes to the end of the backward pass."
+                )
 
     def _ask(self, bench: "Workbench") -> None:
         from ..engine.debugger.expressions import target

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ..drawing.canvas import Rect
+from ..panels.shared.wording import mid_backward
 from ..panels.weights.activations import ActivationPanel, ReluPanel, StreamPanel
 from ..panels.weights.grid import GridPanel
 from ..panels.weights.lens import LensPanel
@@ -40,9 +41,12 @@ class WeightsView(View):
         self.focus = self.panels.index(self.grid)
         bench.draw(bench.sheet.width, bench.sheet.height)  # the matrix may have been out of sight
         if (rank := self.grid.find_largest()) is None:
-            bench.say("There are no numbers here yet")
+            bench.say(self.grid.why_blank[0].upper() + self.grid.why_blank[1:])
+            return
+        which = "The largest in size" if rank == 1 else f"Number {rank} by size"
+        if self.grid.shows_gradients and bench.scene and mid_backward(bench.scene.moment):
+            bench.say(f"{which} so far. E runs backward to its end; then x looks again.")
         else:
-            which = "The largest in size" if rank == 1 else f"Number {rank} by size"
             bench.say(f"{which}. x goes to the next, y says why, and 2 opens its ledger.")
 
     def layout(self, area: Rect, scene: Scene) -> Layout:

@@ -74,7 +74,16 @@ def test_a_few_keys_find_the_largest_gradient_and_its_ledger():
     assert_recorded(screen.press("x").picked[1], grads[-2])
     node = screen.bench.selection.node
     assert screen.press("2").debugger.selected == node
-    assert "no numbers here yet" in recorded("weights").press("v x").text
+    assert "No gradients yet: E runs" in recorded("weights").press("v x").text
+
+
+def test_the_hints_lead_to_the_largest_finished_gradient():
+    screen = recorded("weights").press("> > > v")
+    assert "layer0.attn_wq" in screen.text and "E runs backward to its end" in screen.text
+    assert "No gradients yet: E runs" in screen.press("] x").text
+    assert "so far. E runs" in screen.press(". . x").text
+    steepest = max(np.ravel(FIRST["grads"]["layer0.attn_wq"]), key=abs)
+    assert_recorded(screen.press("E x").picked[1], steepest)
 
 
 def test_the_stream_begins_with_the_normalised_embedding():

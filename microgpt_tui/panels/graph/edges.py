@@ -79,4 +79,4 @@ def wire_key(moment: Moment) -> list[Span]:
     spans += ("╌╌╌", "dim"), (" not computed yet   ", "dim")
     if moment.episode.is_sample:
         return spans
-    return [*spans, ("]", "accent bold"), (" starts the backward pass, to bring gradients", "dim")]
+    return [*spans, ("E", "accent bold"), (" runs the backward pass, to bring gradients", "dim")]

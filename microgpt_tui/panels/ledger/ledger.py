@@ -153,7 +153,7 @@ class LedgerPanel(CentredPanel):
         spans: list[Span] = gradient_spans(moment, ledger.node, brief=canvas.width < 72)
         if not moment.backward and not scene.episode.is_sample:
             made = f"{counted(ledger.count, 'use')} so far" if ledger.count else "no use yet"
-            spans = [(f"{made}. ", ""), ("]", "accent bold"), (" starts the backward pass.", "")]
+            spans = [(f"{made}. ", ""), ("E", "accent bold"), (" runs the backward pass.", "")]
         elif waiting:
             state = f"  {ledger.arrived} of {ledger.expected} in: waits for {waiting}"
             spans = [(exact(ledger.total), "grad"), (state, "dim")]

@@ -4,6 +4,7 @@ import re
 
 from ...drawing.canvas import Span, fit, width_of
 from ...engine.recording.backward import Status
+from ...engine.recording.episode import Phase
 from ...engine.recording.moment import Moment
 from ...engine.text import counted, exact, number
 from ...ui.scene import Scene
@@ -63,13 +64,18 @@ def not_found(*names: str) -> str:
     return f"Not found in this script: looked for {' and '.join(names)}, in a loop over pos_id."
 
 
+def mid_backward(moment: Moment) -> bool:
+    """Whether gradients are still arriving."""
+    return moment.phase is Phase.BACKWARD and moment.event < moment.events
+
+
 def when_gradients(moment: Moment) -> str:
     """Why no gradient shows, and what brings some."""
     if moment.episode.is_sample:
-        return "sampling has no gradients"
-    if moment.phase is moment.episode.first_phase:
-        return "no gradients yet: ] starts the backward pass"
-    return "no gradient has arrived yet: . runs a token"
+        return "sampling has no gradients: E goes back to some"
+    if moment.phase is Phase.ADAM:
+        return "no gradients here: E goes back to them"
+    return "no gradients yet: E runs backward to its end"
 
 
 def percent(share: float) -> str:

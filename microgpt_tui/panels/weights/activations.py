@@ -27,9 +27,14 @@ class ActivationPanel(GridPanel):
         self.values = moment.grad_values(nodes) if self.gradients else moment.data(nodes)
         return "grad" if self.gradients else "data"
 
+    @property
+    def shows_gradients(self) -> bool:
+        return self.gradients
+
     def explain_blank(self, scene: Scene) -> None:
         if np.isnan(self.values).all():
-            self.note = when_gradients(scene.moment) if self.gradients else NONE_YET
+            self.why_blank = when_gradients(scene.moment) if self.gradients else NONE_YET
+            self.note = self.why_blank
 
 
 NONE_YET = "none yet: . runs a token"

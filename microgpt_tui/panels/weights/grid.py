@@ -14,6 +14,8 @@ class GridPanel(Panel):
         self.page, self.pages = Axis(), 1
         self.values: Floats = np.zeros((0, 0))
         """As last drawn."""
+        self.why_blank = "no numbers yet"
+        """While all of them are NaN: why, and which key brings some."""
         self._rank = 0
 
     @property
@@ -27,6 +29,10 @@ class GridPanel(Panel):
     def release(self) -> None:
         super().release()
         self.page.held = False
+
+    @property
+    def shows_gradients(self) -> bool:
+        return False
 
     def turn(self, way: int) -> None:
         self.page.move_to((self.page.index + way) % self.pages)

@@ -80,6 +80,7 @@ class LensPanel(GridPanel):
                 y + 2, "lm_head early, at temperature 1. The last stage is the model's own."
             )
         notes = scrolled(rows, size), scrolled(columns, len(stages), "stages")
+        self.why_blank = NONE_YET
         self.note = " · ".join(filter(None, notes)) if ready.any() else NONE_YET
         self._describe(scene, found, stages, bool(ready[self.row.index, self.column.index]))
 

@@ -80,6 +80,10 @@ class MatrixPanel(GridPanel):
         index = list(parameters).index(name) if name else None
         return path if self.page.clamp(self.pages, index) == index else ()
 
+    @property
+    def shows_gradients(self) -> bool:
+        return self.field is Field.GRAD
+
     def next_field(self, way: int) -> None:
         self.field = FIELDS[(FIELDS.index(self.field) + way) % len(FIELDS)]
 
@@ -110,7 +114,8 @@ class MatrixPanel(GridPanel):
             start, x = x, canvas.put(x, 0, f" {each} ", style)
             canvas.on_click(start, 0, x - start, 1, partial(self._choose, each))
         if np.isnan(values).all():
-            self.note = _why_empty(scene.moment, field, scene.run is None) if replayed else "…"
+            self.why_blank = _why_empty(scene.moment, field, scene.run is None)
+            self.note = self.why_blank if replayed else "…"
         elif not np.isnan(value := values[cell]):
             text = f"{field} = {exact(value)}"
             if x + len(text) < canvas.width:
