@@ -10,7 +10,7 @@ from ...engine.analysis.comparison import first_difference
 from ...engine.arrays import Floats
 from ...engine.text import exact
 from ...ui.scene import Scene
-from ..shared.charted import ChartedPanel
+from ..shared.charted import ChartedPanel, step_at_cursor
 
 Points = Callable[[Scene], Mapping[int, float]]
 """Losses on unseen documents, by the number of iterations finished."""
@@ -65,9 +65,13 @@ class LossCurvePanel(ChartedPanel):
             area.put(x, frame.area.height - 1, "▲", "violet bold")
             legend.append((f"▲ parts at {parted:,}", "violet"))
         if points := self._points(scene):
-            _draw_points(area, frame, points, count)
+            for trained, loss in points.items():
+                _mark(area, frame, min(trained, count - 1), loss, count, "◆", "good bold")
             legend.append(("◆ unseen", "good"))
         if self.raw:
+            if loss_is_known(scene, now := step_at_cursor(scene)) and now < len(losses):
+                _mark(area, frame, now, losses[now], count, "●", "data bold")
+                legend.insert(window > 1, ("● this one", "data"))
             crowded = sum(len(text) + 2 for text, _ in legend) > canvas.width + 2
             canvas.spans(0, 0, *((f"{text}  ", style) for text, style in legend[crowded:]))
             self.note = "← → or a click picks an iteration · enter goes there"
@@ -102,7 +106,11 @@ class DifferencePanel(ChartedPanel):
             mean = Curve(smoothed(change, _window(count)), "accent")
             return [Graph([Curve(change, "dim", joined=False), mean], 0.0)]
 
-        self.chart(canvas, scene, count, (scene.run, _extent(both, count)), graphs)
+        (frame,) = self.chart(
+            canvas, scene, count, (scene.run, _extent(both, count)), graphs
+        ).frames
+        if (now := step_at_cursor(scene)) < both and loss_is_known(scene, now):
+            _mark(canvas, frame, now, edited[now] - original[now], count, "●", "data bold")
         if (step := self.column.index) < both:
             self.detail = (
                 f"iteration {step + 1:,}  loss {exact(original[step])} → {exact(edited[step])}"
@@ -119,10 +127,10 @@ def _window(iterations: int) -> int:
     return max(1, min(iterations // 20, 5000))
 
 
-def _draw_points(canvas: Canvas, frame: Frame, points: Mapping[int, float], count: int) -> None:
-    area = canvas.part(*frame.area)
-    for trained, loss in points.items():
-        shown = max(frame.low, min(frame.high, loss))
-        x = column_of(min(trained, count - 1), count, area.width)
-        y = row_of(shown, frame.low, frame.high, area.height)
-        area.put(x, y, "◆" if shown == loss else "↓" if loss < shown else "↑", "good bold")
+def _mark(
+    canvas: Canvas, frame: Frame, step: int, loss: float, count: int, sign: str, style: str
+) -> None:
+    """One point, over the curves and the cursor's line. An arrow if it is off the scale."""
+    area, shown = canvas.part(*frame.area), max(frame.low, min(frame.high, loss))
+    x, y = column_of(step, count, area.width), row_of(shown, frame.low, frame.high, area.height)
+    area.put(x, y, sign if shown == loss else "↓" if loss < shown else "↑", style)

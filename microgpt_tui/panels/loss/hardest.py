@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from ...drawing.canvas import Canvas
+from ...drawing.canvas import Canvas, fit
 from ...engine.analysis.corpus import worst_first
 from ...engine.text import exact, number
 from ...ui.scene import Scene
@@ -63,7 +63,8 @@ def go_to_worst(bench: "Workbench") -> None:
     arrived = now in order and moment.node is not None and moment.node == moment.episode.loss
     rank = (order.index(now) + 1) % len(order) if arrived and moment.phase == "forward" else 0
     step, extent = order[rank], _extent(len(losses), (scene.run or scene.timeline).num_iterations)
-    words = f"Number {rank + 1} {extent}: loss {number(losses[step])}, {_document(scene, step):.20}"
+    which = f"Worst document {extent}" + f", number {rank + 1}" * (rank > 0)
+    words = f"{which}: loss {number(losses[step])}, {fit(_document(scene, step), 16).rstrip()}"
     bench.visit(f"{step + 1} forward end", lambda: bench.say(words))
 
 
