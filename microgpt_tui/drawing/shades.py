@@ -47,8 +47,7 @@ def heat_cells(theme: Theme, ramp: str, width: int) -> tuple[list[str], list[str
             texts.append(" " * width)
             styles.append(f"{ink}on:{colour}{size}")
         else:
-            signed = f"{'+−'[i < 0]}{size}" if i else "0"
-            texts.append(signed.rjust(width) if width > 1 else (HANGING if i < 0 else RISING)[size])
+            texts.append((HANGING if i < 0 else RISING)[size] * width)
             styles.append(colour if i else "dim")
     return [*texts, "·".center(width)], [*styles, "faint"]
 
@@ -100,7 +99,7 @@ def unit_for(scale: float, width: int) -> float:
 
 def mark_cell(canvas: Canvas, x: int, y: int, width: int) -> None:
     """Show that a heatmap cell is the selected one."""
-    if width < 4 and canvas.theme.shades:
+    if width < 4:
         canvas.put(x, y, ("◆", "[]", "[ ]")[width - 1], "bold reverse")
     else:
         canvas.restyle(x, y, width, "text on:ground bold reverse")
@@ -113,10 +112,9 @@ def legend(
     if not scale:
         return canvas.put(x, y, "all 0 or not computed yet", "dim")
     x = canvas.put(x, y, f"{number(-scale, 2) if signed else 0} ", "dim")
-    steps = np.linspace(-1 if signed else 0, 1, 9 if canvas.theme.shades else 5)[None]
-    width = 1 if canvas.theme.shades else 2
-    heat(canvas, x, y, steps, 1, ramp, width)
-    x = canvas.put(x + steps.size * width, y, f" {number(scale, 2)}", "dim")
+    steps = np.linspace(-1 if signed else 0, 1, 9)[None]
+    heat(canvas, x, y, steps, 1, ramp, 1)
+    x = canvas.put(x + steps.size, y, f" {number(scale, 2)}", "dim")
     return x if unit == 1 else canvas.put(x, y, f"  figures × {number(unit)}", "dim")
 
 
