@@ -62,7 +62,7 @@ def heatmap(
     panel.pickable(canvas, left, 1, shown, across, cell)
 
     axes = key_line(canvas, len(shown) + 1, (rows.name, columns.name), scale, ramp, signed, unit)
-    notes = axes, scrolled(shown, height), scrolled(across, width, "columns")
+    notes = scrolled(shown, height), scrolled(across, width, "columns"), axes
     panel.note = " · ".join(note for note in notes if note)
     if nodes is not None and nodes.size and nodes[row, column] >= 0:
         panel.node = int(nodes[row, column])
@@ -73,7 +73,8 @@ def column_labels(canvas: Canvas, shown: range, cell: int, side: Side, picked: i
     """Label as many columns as there is room for, at even steps."""
     labels = [side.label(i) for i in shown]
     widest = max(map(width_of, labels), default=0)
-    step = next(n for n in (1, 2, 4, 8, 16, 10**9) if n * cell > widest or widest <= 1)
+    gap = any(len(label) > 1 for label in labels)  # single characters may touch
+    step = next(n for n in (1, 2, 4, 8, 16, 10**9) if n * cell >= widest + gap)
     for x, (i, text) in enumerate(zip(shown, labels)):
         if i % step == 0 and x * cell + width_of(text) <= canvas.width:
             at = x * cell + (cell - width_of(text) if cell >= 4 and step == 1 else 0)

@@ -12,6 +12,7 @@ from ...engine.text import number
 from ...ui.scene import Scene
 from ..shared.triangles import Tiles, TrianglesPanel
 from ..shared.wording import not_found, when_gradients
+from .strips import Strips
 
 
 class AttentionPanel(TrianglesPanel):
@@ -23,6 +24,7 @@ class AttentionPanel(TrianglesPanel):
         """If it `leads`, other panels are about its selected cell, so that is always marked."""
         super().__init__(widest_cell)
         self.gradients, self._leads = False, leads
+        self._strips = Strips(self.pick_in)
 
     def cell(self, scene: Scene) -> Cell | None:
         """The selected weight. Until the user picks one, it is the one being worked on, or else
@@ -87,8 +89,13 @@ class AttentionPanel(TrianglesPanel):
             about=(GRADIENTS if self.gradients else WEIGHTS) * self._leads,
             busy=(None if layer is None or head is None else layer * heads + head, position),
         )
-        self.draw_tiles(canvas, tiles, self.focused or self._leads)
         self.title = "Attention"
+        if canvas.width <= NARROW and not (self.focused or self._leads):
+            self._strips.draw_row(canvas, tiles, cell, heads)
+            self.title += f" · from {tiles.labels[cell.query]}"
+            self.note = self._strips.note if np.isfinite(values).any() else ". runs a token"
+            return
+        self.draw_tiles(canvas, tiles, self.focused or self._leads)
         if canvas.width > 36:
             self.title += " · gradients" if self.gradients else " · where each token looks"
         if clipped and canvas.width > 60:
@@ -99,6 +106,8 @@ class AttentionPanel(TrianglesPanel):
             self.node = node
 
 
+NARROW = 40
+"""Up to this width, one row of every head says more than a part of one triangle."""
 LONG = 16
 """Past this many tokens, weights may be spread too thin to see on a scale up to 1."""
 NONE_YET = "no weights yet: . runs a token, ] the whole document"

@@ -141,11 +141,12 @@ class TrianglesPanel(Panel):
                 mark_cell(area, columns.index(self.column.index) * grid.cell, y, grid.cell)
 
         y = min(canvas.height - 1, len(page) * pitch)
-        unit, wide = unit_for(tiles.scale, grid.cell), canvas.width > 40
+        unit = unit_for(tiles.scale, grid.cell)
         notes = (
+            f"{len(shown)} of {count} {tiles.noun}" * (len(shown) < count),
+            scrolled(rows, size),
+            scrolled(columns, rows.stop, "columns"),
             key_line(canvas, y, tiles.axes, tiles.scale, tiles.ramp, tiles.signed, unit),
-            f"{len(shown)} of {count}{f' {tiles.noun}' * wide}" * (len(shown) < count),
-            scrolled(rows, size) * wide,
         )
         self.note = " · ".join(filter(None, notes))
         if prose and y + prose <= canvas.height:
