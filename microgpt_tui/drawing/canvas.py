@@ -149,6 +149,8 @@ class Canvas:
 
     def spans(self, x: int, y: int, *spans: Span) -> int:
         for text, style in spans:
+            if x == self.width and text.strip():  # cut off just between two spans
+                self.put(x - 1, y, "…", style)
             x = self.put(x, y, text, style)
         return x
 

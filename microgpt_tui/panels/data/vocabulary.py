@@ -124,6 +124,6 @@ def _cut_words(size: int | None, by_length: Ints) -> str:
 def _bins(shortest: int, end: int, size: int | None, room: int) -> list[range]:
     """Lengths that fit, in even steps, and then all those that are cut."""
     limit = end if size is None else max(shortest, min(size, end))
-    step = max(1, -(-(limit - shortest) // max(4, room - (limit < end))))
+    step = max(1, -(-(limit - shortest) // max(1, room - (limit < end))))
     fitting = [range(first, min(first + step, limit)) for first in range(shortest, limit, step)]
     return fitting + [range(limit, end)] * (limit < end)
