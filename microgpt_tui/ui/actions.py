@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 def show_help(bench: "Workbench") -> None:
     from ..panels.popups.help import HelpPopup
 
-    bench.popup = HelpPopup(bench.view_name, bench.view.keys)
+    own = [key for key in bench.view.keys if key.offered(bench.scene)]
+    bench.popup = HelpPopup(bench.view_name, own)
 
 
 def explain(bench: "Workbench") -> None:
@@ -47,16 +48,16 @@ def toggle_breakpoint(bench: "Workbench") -> None:
         bench.run(f"delete {' '.join(there)}" if there else f"break {line}")
 
 
-def about_selection(bench: "Workbench", command: str) -> None:
+def about_selection(bench: "Workbench", command: str, field: str = "") -> None:
     """Run a command on the selected node, spelled as the user would spell it."""
     if bench.scene and (node := bench.selection.node) is not None:
         parameters = bench.scene.episode.parameters
         if node < parameters.count:
             matrix, indices = parameters.locate(node)
             if all(part.isidentifier() for part in matrix.split(".")):
-                bench.run(f"{command} {matrix}{''.join(f'[{i}]' for i in indices)}")
+                bench.run(f"{command} {matrix}{''.join(f'[{i}]' for i in indices)}{field}")
                 return
-        bench.run(f"{command} node({node})")
+        bench.run(f"{command} node({node}){field}")
 
 
 def travel(bench: "Workbench", made: bool) -> None:

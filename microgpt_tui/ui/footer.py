@@ -100,7 +100,8 @@ def draw_footer(canvas: Canvas, bench: "Workbench") -> None:
         if bench.player.playing:
             x = canvas.put(0, 0, f" ▶ {bench.player.speed} ", "good bold reverse")
             x = canvas.spans(x, 0, (" + -", "accent bold"), (" speed ", "dim"))
-        for key in _that_fit([key for key in bench.keys if key.footer], canvas.width - x):
+        keys = [key for key in bench.keys if key.footer and key.offered(bench.scene)]
+        for key in _that_fit(keys, canvas.width - x):
             name = "pause" if key.name == "play" and bench.player.playing else key.name
             start, x = (
                 x,

@@ -15,7 +15,7 @@ class Actions(Provider):
     def _entries(self) -> Iterator[tuple[str, Content, Callable[[], None]]]:
         app = cast(DebuggerApp, self.app)
         bench = app.bench
-        for key in bench.keys:
+        for key in (key for key in bench.keys if key.offered(bench.scene)):
             shown = Content.assemble((key.keys[0].ljust(10), "bold"), key.help)
             yield f"{key.name} {key.help}", shown, partial(app.post, partial(bench.do, key))
         for name, (usage, summary) in every_command().items():

@@ -22,6 +22,11 @@ class Key:
     """A command, or something to do to the screen."""
     footer: int = 0
     """If not 0, it is in the footer; the lowest numbers stay when room is short."""
+    works: Callable[[Scene], object] = lambda scene: True
+    """Where it doesn't, it is left out of the footer, the help and the palette."""
+
+    def offered(self, scene: Scene | None) -> bool:
+        return scene is None or bool(self.works(scene))
 
     @property
     def label(self) -> str:

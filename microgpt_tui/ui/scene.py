@@ -104,3 +104,8 @@ class Scene:
         if self.episode.is_sample:
             return min((self.moment.position or 0) + 1, self.episode.anatomy.positions)
         return self.episode.anatomy.positions
+
+
+def built_in(scene: Scene) -> bool:
+    """For keys that don't work on a user's script."""
+    return scene.run is not None

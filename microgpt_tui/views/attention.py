@@ -15,9 +15,9 @@ class AttentionView(View):
         self.summary = SummaryPanel(selection)
         self.panels = [heads, *self.steps]
         self.keys = [
-            Key(("v",), "weights/grads", "weights or their gradients", self._switch, footer=1),
-            Key((">",), "head", "next head", lambda _: heads.turn(1), footer=5),
-            Key(("<",), "", "previous head", lambda _: heads.turn(-1)),
+            Key(("v",), "weights/grads", "weights or their gradients", self._switch, 1, _has_heads),
+            Key((">",), "head", "next head", lambda _: heads.turn(1), 5, _has_heads),
+            Key(("<",), "", "previous head", lambda _: heads.turn(-1), 0, _has_heads),
         ]
 
     def _switch(self, bench: object) -> None:
@@ -34,6 +34,10 @@ class AttentionView(View):
         if area.height >= 24:
             return list(zip((self.heads, self.focused), area.rows(None, None)))
         return list(zip((self.focused, self.summary), area.rows(None, 6)))
+
+
+def _has_heads(scene: Scene) -> bool:
+    return scene.episode.anatomy.attention is not None
 
 
 def make() -> View:

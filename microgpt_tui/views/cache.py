@@ -21,9 +21,11 @@ class CacheView(View):
         self.savings = SavingsPanel()
         self.panels = [self.cache, self.flow, self.shares, self.savings]
         self.keys = [
-            Key(("v",), "data/grads", "the numbers or their gradients", self._switch, footer=1),
-            Key((">",), "layer", "next layer", lambda bench: self._turn(bench, 1), footer=7),
-            Key(("<",), "", "previous layer", lambda bench: self._turn(bench, -1)),
+            Key(
+                ("v",), "data/grads", "the numbers or their gradients", self._switch, 1, _has_cache
+            ),
+            Key((">",), "layer", "next layer", lambda bench: self._turn(bench, 1), 7, _has_layers),
+            Key(("<",), "", "previous layer", lambda bench: self._turn(bench, -1), 0, _has_layers),
         ]
 
     def _switch(self, bench: "Workbench") -> None:
@@ -50,6 +52,14 @@ class CacheView(View):
         if area.height >= (18 if self.focused is self.shares else 24):
             return list(zip((self.cache, self.focused), area.rows(None, None)))
         return [(self.focused, area)]
+
+
+def _has_cache(scene: Scene) -> bool:
+    return scene.episode.anatomy.keys is not None
+
+
+def _has_layers(scene: Scene) -> bool:
+    return _has_cache(scene) and scene.episode.anatomy.layers > 1
 
 
 def make() -> View:

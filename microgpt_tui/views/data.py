@@ -7,6 +7,7 @@ from ..engine.analysis.corpus import Query
 from ..panels.data.document import DocumentPanel
 from ..panels.data.documents import DocumentsPanel, block_size_of
 from ..panels.data.vocabulary import LengthsPanel, VocabularyPanel
+from ..panels.shared.corpus import corpus_of
 from ..ui.panel import Key, Layout, View
 from ..ui.prompt import Prompt
 from ..ui.scene import Scene
@@ -23,8 +24,22 @@ class DataView(View):
         self.panels = [documents, self.vocabulary, self.lengths, self.document]
         self._searches: list[str] = []
         self.keys = [
-            Key(("/",), "search", "search the documents; esc shows all again", self._search, 1),
-            Key(("x",), "by loss", "worst loss first, or training order", self._sort, 1),
+            Key(
+                ("/",),
+                "search",
+                "search the documents; esc shows all again",
+                self._search,
+                1,
+                _has_documents,
+            ),
+            Key(
+                ("x",),
+                "by loss",
+                "worst loss first, or training order",
+                self._sort,
+                1,
+                _has_documents,
+            ),
         ]
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
@@ -57,6 +72,10 @@ class DataView(View):
         self.focus = 0
         search("")
         bench.prompt = Prompt("search: ", lambda text: None, self._searches, changed=search)
+
+
+def _has_documents(scene: Scene) -> bool:
+    return bool((corpus := corpus_of(scene)) and corpus.docs)
 
 
 def make() -> View:

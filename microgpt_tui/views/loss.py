@@ -9,7 +9,7 @@ from ..panels.loss.hardest import HardestPanel, go_to_worst
 from ..panels.loss.predictions import PredictionsPanel
 from ..panels.loss.unseen import UnseenPanel
 from ..ui.panel import Key, Layout, Panel, View
-from ..ui.scene import Scene
+from ..ui.scene import Scene, built_in
 
 if TYPE_CHECKING:
     from ..ui.workbench import Workbench
@@ -24,7 +24,14 @@ class LossView(View):
         self.panels = [self.curve, self.predictions, self.hardest, self.unseen]
         self.keys = [
             Key(("x",), "worst", "go to the run's worst document, then the next", go_to_worst, 1),
-            Key(("v",), "unseen", "test on documents that the run never trains on", self._test, 1),
+            Key(
+                ("v",),
+                "unseen",
+                "test on documents that the run never trains on",
+                self._test,
+                1,
+                built_in,
+            ),
         ]
 
     def _test(self, bench: "Workbench") -> None:

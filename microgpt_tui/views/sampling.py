@@ -8,22 +8,23 @@ from ..panels.sampling.samples import SamplesPanel
 from ..panels.sampling.spelling import SpellingPanel
 from ..panels.sampling.temperature import TemperaturePanel, turn
 from ..ui.panel import Key, Layout, Panel, View
-from ..ui.scene import Scene
+from ..ui.scene import Scene, built_in
 
 LADDER = len(RUNGS) + 3
 
 
 class SamplingView(View):
     keys = (
-        Key(("<",), "cooler", "lower the temperature", lambda bench: turn(bench, -1), 1),
-        Key((">",), "hotter", "raise the temperature", lambda bench: turn(bench, 1), 1),
-        Key(("r",), "", "back to the run's own temperature", "temperature"),
+        Key(("<",), "cooler", "lower the temperature", lambda bench: turn(bench, -1), 1, built_in),
+        Key((">",), "hotter", "raise the temperature", lambda bench: turn(bench, 1), 1, built_in),
+        Key(("r",), "", "back to the run's own temperature", "temperature", 0, built_in),
         Key(
             ("i",),
             "prompt",
             "type a text for the model to complete",
             lambda bench: bench.open_prompt("prompt "),
             1,
+            built_in,
         ),
         Key(
             ("o",),
