@@ -6,12 +6,11 @@ from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.scripts.run import ScriptRun
 
 from ..scripts import corpus
-from ..support import recorded_run, recording, small_run
+from ..support import recorded_run, recording
 from .driver import Screen
 
 RECORDING = recording("trees-two-layers")
 FIRST, SECOND = RECORDING["iterations"]["1"], RECORDING["iterations"]["2"]
-AWKWARD = "[/]木\t\x1b😀e\u0301[BOS]"
 
 
 def recorded(view, *commands, size=(160, 48)):
@@ -40,24 +39,3 @@ def script_without_a_model(folder):
     body = "\na, b = Value(2.0), Value(3.0)\nloss = a * b + a\nloss.backward()\n"
     script.write_text(corpus.IMPORTS + corpus.value_class("tuples") + body, "utf-8")
     return script
-
-
-def every_frame(view, size):
-    """Each panel of a view on an awkward document: in every phase, edited, and at a fault."""
-    run = small_run([AWKWARD + "abcd"], n_layer=2, block_size=18)
-    screen = Screen(Debugger(run), size, depth="none").run(f"view {view}")
-    phases = "goto 1", "goto 2 backward 900", "goto 2 adam 50", "goto sample 1 end", "prompt 木["
-    for command in (
-        *phases,
-        "prompt",
-        "goto 2",
-        "ablate head 1 0",
-        "set wpe[0][0] = 1e200",
-        "continue",
-    ):
-        screen.run(command).bench.popup = None
-        for _ in screen.bench.view.panels:
-            screen.press("end right v > tab")
-            assert "\x1b" not in screen.text and "\t" not in screen.text
-            assert screen.bench.panel in dict(screen.bench.layout)
-        yield screen

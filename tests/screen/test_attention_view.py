@@ -11,7 +11,6 @@ from .driver import Screen
 from .model_views import (
     FIRST,
     RECORDING,
-    every_frame,
     panel_text,
     picked_at,
     recorded,
@@ -111,9 +110,3 @@ def test_four_heads_of_seven_tokens_get_two_cells_each_in_a_small_window():
 def test_a_script_without_attention_says_what_was_looked_for(tmp_path):
     with scripted(script_without_a_model(tmp_path), "attention") as screen:
         assert "looked for attn_weights" in screen.text
-
-
-@pytest.mark.parametrize("size", [(60, 18), (160, 48)])
-def test_awkward_runs_keep_their_axes(size):
-    for screen in every_frame("attention", size):
-        assert "query" in panel_text(screen, screen.bench.view.heads)

@@ -7,7 +7,6 @@ from microgpt_tui.engine.model import gpt
 from ..support import assert_recorded, plain_start
 from .model_views import (
     FIRST,
-    every_frame,
     panel_text,
     picked_at,
     recorded,
@@ -105,9 +104,3 @@ def test_the_last_position_s_gradient_flows_back_first():
 def test_a_script_without_a_cache_says_what_was_looked_for(tmp_path):
     with scripted(script_without_a_model(tmp_path), "cache") as screen:
         assert "looked for keys and values" in screen.text
-
-
-@pytest.mark.parametrize("size", [(60, 18), (160, 48)])
-def test_awkward_runs_keep_their_axes(size):
-    for screen in every_frame("cache", size):
-        assert "dimension" in panel_text(screen, screen.bench.view.cache)

@@ -76,8 +76,10 @@ def test_random_input(run, size, depth, steps):
 @pytest.mark.parametrize("size", [(60, 18), (80, 24), (200, 60)])
 def test_awkward_text_in_every_panel(size):
     screen = Screen(Debugger(small_run(AWKWARD, block_size=8, num_steps=8)), size)
-    for place in "1", "2 backward end", "5 adam 9", "7 forward end", "sample 2 end":
-        screen.run(f"goto {place}")
+    places = "1", "2 backward end", "5 adam 9", "7 forward end", "sample 2 end"
+    fault = "prompt", "goto 2", "ablate head 0 0", "set wpe[0][0] = 1e200", "continue"
+    for commands in *([f"goto {place}"] for place in places), ["prompt 木["], fault:
+        screen.run(*commands)
         for view in VIEWS:
             screen.run(f"view {view}")
             for _ in list(screen.bench.view.panels):

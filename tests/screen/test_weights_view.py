@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 from microgpt_tui.engine.analysis.lens import lens, project
 from microgpt_tui.engine.model import gpt
@@ -12,7 +11,6 @@ from .model_views import (
     FIRST,
     RECORDING,
     SECOND,
-    every_frame,
     panel_text,
     picked_at,
     recorded,
@@ -135,9 +133,3 @@ def test_the_lens_shows_no_stage_before_it_is_computed():
 def test_a_script_without_a_model_says_what_was_looked_for(tmp_path):
     with scripted(script_without_a_model(tmp_path), "weights") as screen:
         assert "looked for lm_head" in screen.text
-
-
-@pytest.mark.parametrize("size", [(60, 18), (160, 48)])
-def test_awkward_runs_keep_their_axes(size):
-    for screen in every_frame("weights", size):
-        assert "↓" in panel_text(screen, screen.bench.view.matrix)
