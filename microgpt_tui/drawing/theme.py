@@ -20,7 +20,7 @@ COLOURS = {
     "dim": ("#8b95a8", "#636b79", "white", "bright_black"),
     "faint": ("#465066", "#b4b7bd", "bright_black", "bright_black"),
     "accent": ("#62c6ff", "#0a69c2", "bright_cyan", "blue"),
-    "data": ("#ffd479", "#9a5b00", "bright_yellow", "yellow"),
+    "data": ("#ffd479", "#9a5b00", "bright_yellow", "red"),
     "grad": ("#ff8fc7", "#bd1d74", "bright_magenta", "magenta"),
     "good": ("#7fdf9a", "#14793a", "bright_green", "green"),
     "bad": ("#ff6f6f", "#c92222", "bright_red", "red"),
@@ -28,7 +28,7 @@ COLOURS = {
     "data+": ("#ffb547", "#ee8a00", "bright_yellow", "red"),
     "data-": ("#3fa2ff", "#2f86ea", "bright_blue", "blue"),
     "grad+": ("#ff6ab8", "#e8489f", "bright_magenta", "magenta"),
-    "grad-": ("#2fd6be", "#0aa791", "bright_cyan", "cyan"),
+    "grad-": ("#2fd6be", "#0aa791", "bright_cyan", "blue"),
 }
 ALIASES = {"forward": "accent", "backward": "grad", "adam": "violet", "sample": "good"}
 

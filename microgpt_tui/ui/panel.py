@@ -119,7 +119,7 @@ class Panel:
         """Show that a whole row is the selected one."""
         if self.focused:
             canvas.restyle(
-                0, y, canvas.width, "on:raised bold" if canvas.theme.shades else "reverse"
+                0, y, canvas.width, "on:raised bold" if canvas.theme.shades else "text reverse"
             )
 
     def paint(self, canvas: Canvas, scene: Scene) -> None:
