@@ -19,11 +19,12 @@ def key_line(
     signed: bool = True,
     unit: float = 1.0,
 ) -> str:
-    """Name the axes and give the legend. If only the legend fits, returns the names instead."""
+    """Name the axes and give the legend. If only the legend fits, returns the rest, for a note."""
     names = "↓ {}  → {}  ".format(*axes)
     needs = width_of(names) + (13 + 2 * len(number(scale, 2)) if scale else 25) + 18 * (unit != 1)
     if needs <= canvas.width:
         legend(canvas, canvas.put(0, y, names, "dim"), y, scale, ramp, signed, unit)
         return ""
-    legend(canvas, 0, y, scale, ramp, signed, unit)
-    return "↓{} →{}".format(*axes)
+    crowded = unit != 1 and needs - width_of(names) > canvas.width
+    legend(canvas, 0, y, scale, ramp, signed, 1 if crowded else unit)
+    return f"figures × {number(unit)} · " * crowded + "↓{} →{}".format(*axes)

@@ -33,6 +33,7 @@ def heatmap(
     nodes: Ints | None = None,
     signed: bool = True,
     paint: Callable[[Canvas, range, range, int], None] | None = None,
+    scale: float | None = None,
 ) -> tuple[int, int]:
     """Fill the canvas, using the panel's cursor. Returns the selected (row, column).
 
@@ -51,7 +52,7 @@ def heatmap(
     for y, (i, text) in enumerate(zip(shown, labels), 1):
         style = _label_style(i, rows, row if panel.focused else None)
         canvas.put(0, y, fit(text, left - 1, right=True), style)
-    scale = largest(values)
+    scale = largest(values) if scale is None else scale
     part = values[shown.start : shown.stop, across.start : across.stop]
     unit = unit_for(scale, cell)
     heat(canvas, left, 1, part, scale, ramp, cell, unit=unit)

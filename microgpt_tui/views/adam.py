@@ -75,9 +75,7 @@ class AdamView(View):
             if sizes.any():
                 self.picker.choose(parameters, int(sizes.argmax()))
             else:
-                bench.say(
-                    "No parameter has a gradient here. E goes to the end of the backward pass."
-                )
+                bench.say("No parameter has a gradient here. E runs backward to its end.")
 
     def _ask(self, bench: "Workbench") -> None:
         from ..engine.debugger.expressions import target

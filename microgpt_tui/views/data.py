@@ -75,7 +75,7 @@ class DataView(View):
 
 
 def _has_documents(scene: Scene) -> bool:
-    return bool((corpus := corpus_of(scene)) and corpus.docs)
+    return bool(scene.run or ((corpus := corpus_of(scene)) and corpus.counts))
 
 
 def make() -> View:

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 
-from ...drawing.axes import squeezed
 from ...drawing.canvas import Canvas
 from ...engine.analysis.attending import Cell
-from ...engine.arrays import Floats
 from ...ui.heatmap import Side, heatmap
 from ...ui.panel import Panel
 from ..shared.triangles import Tiles
@@ -24,11 +22,13 @@ class Strips(Panel):
     def draw_row(self, canvas: Canvas, tiles: Tiles, cell: Cell, heads: int) -> None:
         """The heads of this cell's layer, at its query."""
         self._first, self._query = first, query = cell.layer * heads, cell.query
-        values: Floats = tiles.values[first : first + heads, query, : query + 1]
-        labels = [squeezed(text, 1) if text == "BOS" else text for text in tiles.labels]
+        values = tiles.values[first : first + heads, query, : query + 1]
+        labels = ["•" if text == "BOS" else text for text in tiles.labels]
         busy = range(0) if tiles.busy[0] is None else range(cell.head, cell.head + 1)
         rows = Side("head", lambda head: tiles.names(first + head)[-1], cell.head, busy)
         columns = Side("key", labels.__getitem__, cell.key)
-        heatmap(canvas, self, values, rows, columns, tiles.ramp, signed=tiles.signed)
+        heatmap(
+            canvas, self, values, rows, columns, tiles.ramp, signed=tiles.signed, scale=tiles.scale
+        )
         if canvas.height > heads + 2:
-            canvas.put(0, canvas.height - 1, "tab shows every token's", "dim")
+            canvas.put(0, canvas.height - 1, "tab shows every row", "dim")
