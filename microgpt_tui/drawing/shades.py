@@ -79,7 +79,7 @@ def heat(
         if width >= 4:
             numbers, room = zip((values[dy] / unit).tolist(), row), width - margin
             chars = "".join(
-                texts[i] if i == BLANK else short(v, room - 1).rjust(room).ljust(width)
+                ("·" if i == BLANK else short(v, room - 1)).rjust(room).ljust(width)
                 for v, i in numbers
             )
         else:

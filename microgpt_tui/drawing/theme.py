@@ -18,7 +18,7 @@ COLOURS = {
     "raised": ("#1d2433", "#e9e7e0", "black", "bright_white"),
     "text": ("#d8dde7", "#23272f", "bright_white", "black"),
     "dim": ("#8b95a8", "#636b79", "white", "bright_black"),
-    "faint": ("#465066", "#b4b7bd", "bright_black", "bright_black"),
+    "faint": ("#465066", "#9da1a9", "bright_black", "bright_black"),
     "accent": ("#62c6ff", "#0a69c2", "bright_cyan", "blue"),
     "data": ("#ffd479", "#9a5b00", "bright_yellow", "red"),
     "grad": ("#ff8fc7", "#bd1d74", "bright_magenta", "magenta"),
@@ -36,7 +36,7 @@ ALIASES = {"forward": "accent", "backward": "grad", "adam": "violet", "sample": 
 RAMPS_256 = {
     "data+": (
         (236, 58, 94, 130, 136, 172, 178, 214, 220),
-        (254, 230, 229, 223, 222, 221, 215, 214, 208),
+        (254, 229, 223, 222, 221, 220, 215, 214, 208),
     ),
     "data-": ((236, 17, 18, 24, 25, 26, 32, 39, 45), (254, 195, 189, 153, 117, 111, 75, 39, 33)),
     "grad+": (

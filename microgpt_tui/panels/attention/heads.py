@@ -92,7 +92,7 @@ class AttentionPanel(TrianglesPanel):
         self.title = "Attention"
         if canvas.width <= NARROW and not (self.focused or self._leads):
             self._strips.draw_row(canvas, tiles, cell, heads)
-            self.title += f" · where {tiles.labels[cell.query]} looks"
+            self.title += f" · {tiles.labels[cell.query]} looks at"
             self.note = self._strips.note if np.isfinite(values).any() else ". runs a token"
             return
         self.draw_tiles(canvas, tiles, self.focused or self._leads)
