@@ -56,15 +56,17 @@ def _fields(scene: Scene) -> tuple[Fields, bool]:
 
 
 def _followed(scene: Scene) -> int | None:
-    """The pinned parameter, the one being updated, or the one used last."""
+    """The pinned parameter, the one being updated, the event's first, or the one used last."""
     graph, count = scene.episode.graph, scene.episode.parameters.count
     for node in scene.selected, scene.moment.node:
         if node is not None and node < count:
             return node
-    end = graph.start[(scene.moment.node or scene.moment.frontier - 1) + 1]
-    operands = graph.operands[max(0, end - LOOK_BACK) : end]
+    last = scene.moment.node or scene.moment.frontier - 1
+    end = graph.start[last + 1]
+    own = graph.operands[graph.start[last] : end]
+    operands = np.concatenate([own, graph.operands[max(0, end - LOOK_BACK) : end][::-1]])
     used = operands[operands < count]
-    return int(used[-1]) if len(used) else None
+    return int(used[0]) if len(used) else None
 
 
 class MatrixPanel(GridPanel):
