@@ -12,7 +12,7 @@ from .test_run import assert_as_recorded, assert_every_part_is_found
 
 
 def standalone(**settings):
-    edits = {"(data_file, Settings())": f"(data_file, Settings(**{settings}))"}
+    edits = {"(read_docs(), Settings())": f"(read_docs(), Settings(**{settings}))"}
     Path("mine.py").write_text(corpus.edited(standalone_source(), edits), "utf-8")
     return "mine.py"
 
