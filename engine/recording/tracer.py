@@ -11,6 +11,7 @@ from traceback import walk_stack
 from types import CodeType, FrameType
 from typing import Any
 
+from .frames import variables_of
 from .trace import Binding, Call, Marks, Nested, Site, Trace
 
 PLAIN = (int, float, str)
@@ -136,7 +137,7 @@ class Tracer:
 
     def _note_variables(self, frame: FrameType, current: _Open) -> None:
         """Bind whatever the line just left has changed. It can only have changed what it names."""
-        call, variables = self.trace.calls[current.index], frame.f_locals
+        call, variables = self.trace.calls[current.index], variables_of(frame)
         names = (
             variables if current.line < 0 else _names_by_line(frame.f_code).get(current.line, ())
         )

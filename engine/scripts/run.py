@@ -254,7 +254,7 @@ class ScriptRun(Timeline):
         if not episode.is_sample:
             self._nodes = len(episode.graph) + 2000  # any recording costs something
             self._checkpoints.most = max(
-                2, min(self._budget // (300 * self._nodes), MOST_CHECKPOINTS)
+                2, min(self._budget // (500 * self._nodes), MOST_CHECKPOINTS)
             )
         self._kept[episode.index] = episode
         self._kept.move_to_end(episode.index)

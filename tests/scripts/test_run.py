@@ -168,6 +168,17 @@ def test_the_parts_are_found_when_written_longhand(folder, debug):
     assert anatomy.probs.shape == (5, len(episode.vocabulary))
 
 
+def test_a_name_shared_by_a_comprehension_and_a_closure(folder, debug):
+    edits = {
+        "def gpt(token_id, pos_id, keys, values):\n": "def gpt(token_id, pos_id, keys, values):\n"
+        "    early = [\n        params[t] * 2\n        for t in range(2)\n    ]\n"
+        "    sums = [sum(e * t for e in early) for t in range(2)]\n"
+    }
+    debugger = debug(corpus.write(folder, edits, block_size=2))
+    debugger.execute("goto 1 forward 12")
+    assert len(lookup(debugger.moment, "early")) == 2
+
+
 def test_a_plain_mlp(folder, debug):
     debugger = debug(corpus.write(folder, style="closures", model="mlp"))
     episode = debugger.moment.episode

@@ -8,6 +8,7 @@ from itertools import accumulate
 from types import FrameType
 from typing import Any, Protocol
 
+from ...recording.frames import variables_of
 from ..messages import Drawn
 from .nodes import real
 from .scope import inside_model, is_own, lookup
@@ -56,7 +57,7 @@ def watch_draws(listener: Callable[[], Listener | None]) -> None:
             and is_own(code.co_filename)
             and (watcher := listener())
             and watcher.expects_draw(certain=False)
-            and isinstance(held := frame.f_locals.get("probs"), list)
+            and isinstance(held := variables_of(frame).get("probs"), list)
             and held
             and not inside_model(frame)
         ):

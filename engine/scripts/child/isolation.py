@@ -32,7 +32,7 @@ HARMLESS = (
 """How the audit events that reach nothing outside the process begin."""
 SKIPPED = ("chmod", "fsync", "mkdir", "remove", "rename", "replace", "rmdir", "system", "unlink")
 """The original has already done these."""
-UNAUDITED = ("mmap", "_sqlite3", "_dbm", "_gdbm", "_tkinter")
+UNAUDITED = ("mmap", "_sqlite3", "_dbm", "_gdbm", "_tkinter", "multiprocessing.queues")
 """Modules that can write through what they already hold, and raise no audit event."""
 
 

@@ -9,6 +9,7 @@ from functools import cache
 from types import CodeType, FrameType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
+from ...recording.frames import variables_of
 from ..messages import Line
 
 Path = tuple[str | int, ...]
@@ -49,7 +50,7 @@ def line_of(frame: FrameType) -> Line:
 def lookup(frame: FrameType | None, *names: str) -> Any:
     """The nearest variable with one of these names, or None."""
     for own in own_frames(frame):
-        variables = own.f_locals
+        variables = variables_of(own)
         for name in names:
             if name in variables:
                 return variables[name]
@@ -86,8 +87,7 @@ def members(frame: FrameType | None, leaf: type) -> Iterator[tuple[Path, Any]]:
     Lists of plain values or of `leaf` come whole.
     """
     frames = [*own_frames(frame)][::-1]
-    spaces = {id(own.f_globals): own.f_globals for own in frames}
-    spaces |= {id(space): space for space in [own.f_locals for own in frames]}
+    spaces = {id(s): s for s in [*(own.f_globals for own in frames), *map(variables_of, frames)]}
     opened: dict[int, object] = {}
     for name, variable in [item for space in spaces.values() for item in space.items()]:
         waiting: deque[tuple[Path, Any]] = deque([((name,), variable)])

@@ -10,6 +10,7 @@ from functools import cache
 from types import FrameType
 from typing import Any
 
+from ...recording.frames import variables_of
 from ...recording.tracer import site_of
 from ..messages import UpdateTape
 from .nodes import Node, NodeClass, real
@@ -70,7 +71,7 @@ class UpdateWatch:
 
 def _numbers(frame: FrameType, names: tuple[str, ...]) -> dict[str, float]:
     """The named variables that hold numbers, and such attributes as `self.beta1` or `args.lr`."""
-    local, outer = frame.f_locals, frame.f_globals
+    local, outer = variables_of(frame), frame.f_globals
     held = {name: local.get(name, outer.get(name)) for name in names}
     for owner in OWNERS.intersection(names):
         record = held[owner]
