@@ -26,7 +26,9 @@ class AttentionView(View):
     def layout(self, area: Rect, scene: Scene) -> Layout:
         if area.width >= 120 and area.height >= 27:
             left, right = area.columns(None, max(64, area.width * 2 // 5))
-            first = min(13, area.height // 3)
+            spare = area.height - 2 * (scene.positions + 7)
+            needed = scene.run.job.settings.head_dim + 7 if scene.run else 0
+            first = max(min(13, area.height // 3), min(needed, spare))
             return [(self.heads, left), *zip(self.steps, right.rows(first, None, None))]
         if self.focused is self.heads:
             top, bottom = area.rows(None, 6 if area.height >= 16 else 5)

@@ -34,8 +34,9 @@ class AttentionPanel(TrianglesPanel):
             return None
         size, (layers, heads) = max(1, scene.positions), found.shape[:2]
         position, layer, head = place(scene.episode, moment.node or 0)
-        if layer is not None and head is not None:
-            tile = self.tile.clamp(layers * heads, layer * heads + head)
+        if layer is not None:
+            shown = self.tile.index % heads if head is None else head
+            tile = self.tile.clamp(layers * heads, layer * heads + shown)
         else:
             tile = self.tile.clamp(layers * heads)
         square = found[tile // heads, tile % heads, :size, :size]
