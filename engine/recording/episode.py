@@ -66,6 +66,8 @@ class Update:
     """The formula's variables for one parameter: lr_t, beta1, beta2, eps_adam, m_hat, v_hat …"""
     left: Floats | None = None
     """The gradients left afterwards, where a script didn't set them all to zero."""
+    whole_working: Callable[[], Mapping[str, Floats]] | None = None
+    """`working` for every parameter at once. A variable that they share is an array of one."""
 
     @cached_property
     def event_of(self) -> Ints:

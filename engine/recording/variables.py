@@ -5,7 +5,7 @@ from bisect import bisect_right
 from .episode import Episode, Phase
 from .moment import Frame, Moment
 from .nodes import Nodes
-from .trace import Binding, Marks
+from .trace import Binding, Marks, Trace
 
 
 def variables(moment: Moment, frame: Frame) -> dict[str, object]:
@@ -60,12 +60,17 @@ def binding_of(moment: Moment, name: str, depth: int = 0) -> Binding | None:
 
 def is_skipped(episode: Episode, index: int, binding: Binding) -> bool:
     """Whether the trace has this binding of call `index` only for longer episodes."""
-    call = episode.trace.calls[index]
-    outermost, visit = call, binding.visit
+    return bool(episode.skipped) and (
+        root_visit(episode.trace, index, binding.visit) in episode.skipped
+    )
+
+
+def root_visit(trace: Trace, index: int, visit: int) -> int:
+    """The visit of the outermost call during which call `index` makes this visit."""
+    call = outermost = trace.calls[index]
     while outermost.parent >= 0:
-        outermost = episode.trace.calls[outermost.parent]
-        visit = outermost.visit_of(call.starts[0])
-    return visit in episode.skipped
+        outermost = trace.calls[outermost.parent]
+    return visit if outermost is call else outermost.visit_of(call.starts[0])
 
 
 def _in_view(moment: Moment, index: int, binding: Binding) -> bool:

@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from .edits import Edit, SetWeight, ablated, set_nodes
 from .job import Job
 from .symbols import INPUT, Plain, Token
 from .tape import MUTED, Tape
+
+WORKING = ("step", "beta1", "beta2", "eps_adam", "grad", "data", "m", "v", "m_hat", "v_hat", "lr_t")
 
 
 @dataclass(eq=False, kw_only=True)
@@ -45,13 +48,12 @@ class Replayed(Episode):
         data, after = self.graph.data[:count].copy(), Moments(*(x.copy() for x in self.moments))
         grad, scratch = self.backward.grad[:count], np.empty(count, np.uint32)
         update(data, grad, *after, self.index, self.job.settings._replace(seed=0), scratch)
-        for edit in self.edits:
-            if isinstance(edit, SetWeight) and edit.in_update and edit.episode == self.index + 1:
-                data[edit.param] = edit.value
+        set_in_update(data, self.edits, self.index)
         order = np.arange(count, dtype=np.int32)
-        before = self.graph.data, grad, *self.moments
+        before = self.graph.data[:count], grad, *self.moments
         working = partial(_working, before, self.index, self.job.settings)
-        return Update(order, data, after, "adam", *_adam_source(), working)
+        whole = cache(partial(whole_working, before, self.index, self.job.settings))
+        return Update(order, data, after, "adam", *_adam_source(), working, whole_working=whole)
 
     @cached_property
     def fault(self) -> Fault | None:
@@ -84,21 +86,35 @@ class Replayed(Episode):
         return bool(code[mark, 0] == MUTED and self.node_of[mark] == node)
 
 
+class _ExactPowers(np.ndarray[Any, Any]):
+    """NumPy's own ** squares and takes roots, which can differ from pow in the last bit."""
+
+    def __pow__(self, k: Any) -> Any:  # type: ignore[override]
+        return np.float_power(self, k)
+
+
+def whole_working(before: Sequence[Floats], step: int, settings: Settings) -> dict[str, Floats]:
+    """Adam's variables, given arrays of data, grad, m and v. What all share is an array of one."""
+    data, grad, m, v = (np.array(numbers).view(_ExactPowers) for numbers in before)
+    with np.errstate(all="ignore"):  # an overflow is shown and not raised
+        results = gpt.adam(data, grad, m, v, step, settings)  # type: ignore[arg-type]
+    given = step, settings.beta1, settings.beta2, settings.eps_adam, grad
+    return {name: np.asarray(x).ravel() for name, x in zip(WORKING, (*given, *results))}
+
+
 def _working(
     before: Sequence[Floats], step: int, settings: Settings, param: int
 ) -> dict[str, float]:
     """Not a method: an episode that its own Update referred to would wait for the collector."""
-    data, grad, m, v = (numbers[param] for numbers in before)
-    with np.errstate(all="ignore"):  # as NumPy numbers, an overflow is shown and not raised
-        results = gpt.adam(data, grad, m, v, step, settings)
-    return {
-        "step": step,
-        "beta1": settings.beta1,
-        "beta2": settings.beta2,
-        "eps_adam": settings.eps_adam,
-        "grad": float(grad),
-        **dict(zip(("data", "m", "v", "m_hat", "v_hat", "lr_t"), map(float, results))),
-    }
+    working = whole_working([numbers[param : param + 1] for numbers in before], step, settings)
+    return {name: column.item() for name, column in working.items()}
+
+
+def set_in_update(data: Floats, edits: Sequence[Edit], step: int) -> None:
+    """Put in the weights that were set as this step's update made them."""
+    for edit in edits:
+        if isinstance(edit, SetWeight) and edit.in_update and edit.episode == step + 1:
+            data[edit.param] = edit.value
 
 
 def unfold(

@@ -1,7 +1,8 @@
 """A plain search: visit every event of a small run, and note in Python what holds there."""
 
 import inspect
-from functools import cache
+import operator
+from functools import cache, reduce
 
 from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.debugger.whereabouts import goto_command
@@ -26,7 +27,14 @@ def run_called(name):
         return small_run(["ab", "c"], **TINY | {"learning_rate": 1000.0})
     run = small_run(["a", "cb", "b"], **TINY | {"n_head": 2, "seed": 3})
     node = int(run.episode(1).anatomy.logits[0, 1])
-    return run.edited([SetNode(1, node, 4.0), SetWeight(3, 2, -1.5), Ablate(4, 0, 1)])
+    return run.edited(
+        [
+            SetNode(1, node, 4.0),
+            SetWeight(3, 2, -1.5),
+            SetWeight(6, 2, 2.5, in_update=True),
+            Ablate(4, 0, 1),
+        ]
+    )
 
 
 RUNS = ["plain", "edited", "faulty"]
@@ -59,9 +67,9 @@ def op(moment):
 
 def variable(moment, name, index=None, field="data"):
     value = lookup(moment, name) if name in moment.episode.trace.history else None
-    if not isinstance(value, Nodes):
-        return value if index is None else None
-    if index >= len(value):
+    if index is None:
+        return value
+    if not isinstance(value, Nodes) or index >= len(value):
         return None
     node = value[index].node
     return moment.value(node) if field == "data" else gradient(moment, node)
@@ -75,6 +83,35 @@ def largest_gradient(moment, name):
 def attention(moment, query, key):
     square = moment.episode.anatomy.attention
     return moment.value(int(square[0, 0, query, key])) if query < square.shape[2] else None
+
+
+def total(moment, name):
+    nodes = variable(moment, name)
+    items = [moment.value(node) for node in nodes.flat] if nodes is not None else [None]
+    return None if None in items else reduce(operator.add, items, 0)
+
+
+def length(moment, name):
+    value = variable(moment, name)
+    return None if value is None else len(value)
+
+
+def working(moment, name):
+    return lookup(moment, name) if moment.phase is Phase.ADAM else None
+
+
+def both(join, first, second):
+    return None if None in (first, second) else join(first, second)
+
+
+def target_probability(moment):
+    target = variable(moment, "target_id")
+    return None if target is None else variable(moment, "probs", target)
+
+
+def cached(moment):
+    anatomy = moment.episode.anatomy
+    return sum(last + 1 < moment.frontier for last in anatomy.values[0].max(axis=1).tolist())
 
 
 NUMBERS = {
@@ -99,6 +136,26 @@ NUMBERS = {
     "x[1].grad": lambda m: variable(m, "x", 1, "grad"),
     "exps[2]": lambda m: variable(m, "exps", 2),
     "token_id": lambda m: variable(m, "token_id"),
+    "target_id": lambda m: variable(m, "target_id"),
+    "pos_id": lambda m: variable(m, "pos_id"),
+    "h": lambda m: variable(m, "h"),
+    "n": lambda m: variable(m, "n"),
+    "tokens[-2]": lambda m: None if m.episode.is_sample else m.episode.tokens[-2],
+    "max_val": lambda m: variable(m, "max_val"),
+    "sum(x)": lambda m: total(m, "x"),
+    "sum(losses.data)": lambda m: total(m, "losses"),
+    "sum(tok_emb)": lambda m: total(m, "tok_emb"),
+    "sum(attn_logits)": lambda m: total(m, "attn_logits"),
+    "len(attn_weights)": lambda m: length(m, "attn_weights"),
+    "len(keys[0])": cached,
+    "event": lambda m: m.event,
+    "(q[0] * k[1])": lambda m: both(operator.mul, variable(m, "q", 0), variable(m, "k", 1)),
+    "(x[0] - h)": lambda m: both(operator.sub, variable(m, "x", 0), variable(m, "h")),
+    "probs[target_id]": target_probability,
+    "sum(w)": lambda m: total(m, "w"),
+    "m_hat": lambda m: working(m, "m_hat"),
+    "lr_t": lambda m: working(m, "lr_t"),
+    "(m - v_hat)": lambda m: both(operator.sub, working(m, "m"), working(m, "v_hat")),
 }
 WORDS = {
     "op": op,

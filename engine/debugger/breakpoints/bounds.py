@@ -1,26 +1,29 @@
 """Interval arithmetic: what an expression could be, anywhere in an iteration.
 
 Where a part has no value, any interval will do: giving it one never makes a true condition false.
+Even an empty one will, whose low is above its high.
 """
 
 import ast
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Mask
+from ...arrays import Floats, Ints, Mask
 from ...errors import CommandError
 from ...recording.nodes import Nodes
 from ...recording.trace import Marks
 from ...replay.tape import SELECT
-from ..expressions.interpreter import FUNCTIONS, Interpreter, over_rows
+from ..expressions.interpreter import FUNCTIONS, Interpreter
 from ..expressions.operations import ARITHMETIC, REDUCTIONS
 from ..expressions.syntax import Expression, names_in
-from ..expressions.values import Numbers, Reference
+from ..expressions.values import Reference
+from .bindings import holds_parameters
+from .cases import evaluated, tried
 from .outline import AXES, KIND_OPS, KNOWN_NAMES, SLACK, Cells, Outline
 
 CONSTANTS = {"BOS", *FUNCTIONS}
@@ -40,9 +43,7 @@ class Bounds(NamedTuple):
 
     @property
     def truth(self) -> "Bounds":
-        return _truth(
-            (self.low > 0) | (self.high < 0), (self.low != 0) | (self.high != 0), self.sure
-        )
+        return _truth((self.low > 0) | (self.high < 0), (self.low < 0) | (self.high > 0), self.sure)
 
 
 def _truth(must: Mask, may: Mask, sure: Mask) -> Bounds:
@@ -53,18 +54,29 @@ NEVER = np.zeros((1, 1, 1, 1), bool)
 ANYTHING = Bounds(np.full(NEVER.shape, -np.inf), np.full(NEVER.shape, np.inf), NEVER)
 
 
-def bounds(expression: Expression, outline: Outline, watching: bool = False) -> Bounds:
+def bounds(
+    expression: Expression, outline: Outline, closely: bool, watching: bool = False
+) -> Bounds:
+    """`closely` also tries each part on every value that its names take, which takes longer."""
     with np.errstate(all="ignore"):
-        return _Bounder(expression, outline, watching).bounds(expression.tree)
+        return _Bounder(expression, outline, closely, watching).bounds(expression.tree)
 
 
 @dataclass(frozen=True)
 class _Bounder:
     expression: Expression
     outline: Outline
+    closely: bool
     watching: bool
 
     def bounds(self, tree: ast.expr) -> Bounds:
+        worth_trying = self.closely and names_in(tree) - CONSTANTS
+        if not (worth_trying and (found := tried(self.expression, tree, self.outline))):
+            return self._from_parts(tree)
+        low, high, sure = replace(self, closely=False)._from_parts(tree)
+        return Bounds(np.maximum(low, found.low), np.minimum(high, found.high), sure)
+
+    def _from_parts(self, tree: ast.expr) -> Bounds:
         match tree:
             case ast.BoolOp(joint, items):
                 return _joined(isinstance(joint, ast.And), [self.bounds(x).truth for x in items])
@@ -74,6 +86,12 @@ class _Bounder:
                 return self._exact(tree)
             case ast.Name("data" | "grad" as field):
                 return Bounds(*self.outline.of_events(field), NEVER | (field == "data"))
+            case ast.Name("event"):
+                return Bounds(NEVER + 1.0, _by_step(self.outline.most_events), ~NEVER)
+            case ast.Call(
+                ast.Name("len"), [ast.Subscript(ast.Name("keys" | "values"), ast.Constant())]
+            ):
+                return Bounds(NEVER + 0.0, _by_step(self.outline.lengths), NEVER)
             case ast.Name() | ast.Attribute() | ast.Subscript():
                 return self._parameters(tree) or self._variable(tree)
             case ast.UnaryOp(ast.USub(), operand):
@@ -89,6 +107,8 @@ class _Bounder:
                 return _joined(True, list(map(_compared, signs, sides, sides[1:])))
             case ast.Call(ast.Name("abs"), [operand]):
                 return _absolute(self.bounds(operand))
+            case ast.Call(ast.Name("sum"), [operand]) if terms := self._parameters(operand):
+                return _summed(terms)
             case ast.Call(ast.Name("min" | "max" as name), [_, *_] as items):
                 return _extreme(REDUCTIONS[name], [self.bounds(item) for item in items])
         return ANYTHING
@@ -98,18 +118,11 @@ class _Bounder:
         sizes = len(outline.steps), len(KIND_OPS), outline.run.job.training_tape().positions
         shape = [size if names & varying else 1 for size, varying in zip(sizes, AXES)]
         cells = np.indices(shape).reshape(len(shape), -1)
-        values, known = np.zeros(cells.shape[1]), np.zeros(cells.shape[1], bool)
-        rows = np.arange(len(values))
-        try:
-            for group, value in over_rows(self.expression, tree, Cells(outline, cells), rows):
-                if not (isinstance(value, Numbers) and value.layout.is_single):
-                    return ANYTHING
-                values[group], known[group] = value.values[:, 0], value.known[:, 0]
-        except CommandError:
+        found = evaluated(self.expression, tree, Cells(outline, cells), cells.shape[1])
+        if found is None:
             return ANYTHING
-        if np.isnan(values := np.where(known, values, 0).reshape(*shape, 1)).any():
-            return ANYTHING
-        return Bounds(values, values, known.reshape(*shape, 1) & names.isdisjoint(FLEETING))
+        values, known = found[0].reshape(*shape, 1), found[1].reshape(*shape, 1)
+        return Bounds(values, values, known & names.isdisjoint(FLEETING))
 
     def _parameters(self, tree: ast.expr) -> Bounds | None:
         if names_in(tree) & KNOWN_NAMES:
@@ -138,10 +151,16 @@ class _Bounder:
         if not held or len(nodes) < len(held):
             return ANYTHING
         slots = np.unique(np.concatenate(nodes))
-        if (slots < job.parameters.count).any() or (tape.program.code[slots, 0] == SELECT).any():
+        if holds_parameters(tape, slots):
+            slots = np.union1d(slots, np.arange(job.parameters.count))
+        elif field == "grad" and (tape.program.code[slots, 0] == SELECT).any():
             return ANYTHING
         low, high = self.outline.of_slots(slots, field)
         return Bounds(low.min(axis=3, keepdims=True), high.max(axis=3, keepdims=True), NEVER)
+
+
+def _by_step(counts: Ints) -> Floats:
+    return counts.reshape(-1, 1, 1, 1).astype(float)
 
 
 def _has_fields(tree: ast.expr) -> bool:
@@ -170,6 +189,11 @@ def _extreme(pick: np.ufunc, items: list[Bounds]) -> Bounds:
         return reduce(join, [join.reduce(array, axis=3, keepdims=True) for array in arrays])
 
     return Bounds(*map(over, (pick, pick, np.logical_and), zip(*items)))
+
+
+def _summed(a: Bounds) -> Bounds:
+    """From left to right, as the items themselves are: rounding keeps order."""
+    return Bounds(a.low.cumsum(axis=3)[..., -1:], a.high.cumsum(axis=3)[..., -1:], a.sure)
 
 
 def _arithmetic(op: type, a: Bounds, b: Bounds) -> Bounds:

@@ -16,17 +16,24 @@ from ...progress import Progress
 from ...recording.episode import Phase
 from ...recording.graph import ADD, OP_NAMES
 from ...replay.edits import ablated
+from ...replay.episodes import set_in_update
 from ...replay.run import Run
 from ...replay.trainer import Step
 from ..expressions.scope import Scope
-from ..expressions.values import Numbers, Reference, Value, Wrong, common, numbers
+from ..expressions.values import Numbers, Reference, Value, Wrong, common, from_python, numbers
 
 OPERATIONS = OP_NAMES[ADD:]
 KIND_OPS = (*OPERATIONS, *OPERATIONS, "adam")
 KIND_PHASES = (*[Phase.FORWARD] * len(OPERATIONS), *[Phase.BACKWARD] * len(OPERATIONS), Phase.ADAM)
-AXES = ({"iteration", "doc", "loss", "token", "position"}, {"op", "phase"}, {"token", "position"})
+OF_THE_POSITION = {"token", "position"}
+AXES = (
+    {"iteration", "doc", "loss", "n", "tokens", *OF_THE_POSITION},
+    {"op", "phase"},
+    OF_THE_POSITION,
+)
 """The names that vary along each axis."""
-KNOWN_NAMES = {"sample", "text"}.union(*AXES)
+OF_SAMPLES = {"sample", "text"}
+KNOWN_NAMES = OF_SAMPLES.union(*AXES)
 SLACK = 1 + 1e-9
 """For a sum that is rounded in another order."""
 
@@ -42,15 +49,41 @@ class Outline:
     steps: range
     """Each has been trained, and has no fault."""
     progress: Progress
+    visits: Ints | None = None
+    """If given, only the events of marks that aren't −1 in it are of interest."""
 
     @cached_property
-    def tokens(self) -> Ints:
-        """[step, position]: the token read there, or −1 past the document's end."""
+    def documents(self) -> Ints:
+        """[step, place]: its tokens from BOS to BOS, then −1."""
         job = self.run.job
         tokens, offsets = job.trained_tokens
         docs = np.array(self.steps) % (len(offsets) - 1)
-        places = offsets[docs, None] + np.arange(job.training_tape().positions)
-        return np.where(places < offsets[docs + 1, None], tokens.take(places, mode="clip"), -1)
+        places = offsets[docs, None] + np.arange(job.training_tape().positions + 1)
+        return np.where(places <= offsets[docs + 1, None], tokens.take(places, mode="clip"), -1)
+
+    @cached_property
+    def lengths(self) -> Ints:
+        """By step: how many positions it has."""
+        lengths: Ints = (self.documents >= 0).sum(axis=1) - 1
+        return lengths
+
+    @cached_property
+    def most_events(self) -> Ints:
+        """By step: none of its phases has more."""
+        tape = self.run.job.training_tape()
+        lengths, which = np.unique(self.lengths, return_inverse=True)
+        nodes = np.array([tape.sizes[0][tape.marks(length)].sum() for length in lengths])
+        most: Ints = nodes[which] + self.run.job.parameters.count
+        return most
+
+    def updated(self, step: Step) -> Floats:
+        """The parameters as a step's updates leave them."""
+        weights: Floats = step.after.numbers[0].copy()
+        set_in_update(weights, self.run.edits, step.before.step)
+        return weights
+
+    def of_interest(self, marks: Ints) -> Ints:
+        return marks if self.visits is None else marks[self.visits[marks] >= 0]
 
     def of_events(self, field: str) -> Range:
         """The range of `data` or `grad` at each kind of event."""
@@ -64,17 +97,16 @@ class Outline:
         """The range that each slot's data, grad, m or v moves through in an iteration."""
         from ..kernels.extremes import swings
 
-        tape, weights = self.run.job.training_tape(), self.run.trainer.weights
-        count = self.run.job.parameters.count
+        tape, count = self.run.job.training_tape(), self.run.job.parameters.count
         ends = np.empty((2, len(self.steps), len(slots)))
-        for i, (step, marks, data) in enumerate(self._replayed()):
+        for i, (step, marks, data) in enumerate(self.replayed()):
             if field in ("m", "v"):
                 ends[:, i] = [getattr(s.moments, field)[slots] for s in (step.before, step.after)]
             elif data is None or step.grad is None:
                 ends[0, i], ends[1, i] = -np.inf, np.inf
             elif field == "data":
                 ends[0, i] = data[slots]
-                data[:count] = weights(step.after)
+                data[:count] = self.updated(step)
                 ends[1, i] = data[slots]
             else:
                 swing, tokens = np.zeros(len(data)), self._document(step)
@@ -92,14 +124,14 @@ class Outline:
         job, edits = self.run.job, self.run.edits
         program = job.training_tape().program
         ranges = np.tile([np.inf, -np.inf], (2, len(self.steps), len(OP_NAMES), 1))
-        for (step, marks, data), datas, grads in zip(self._replayed(), *ranges):
+        for (step, marks, data), datas, grads in zip(self.replayed(), *ranges):
             if data is None or step.grad is None:
                 datas[:] = grads[:] = -np.inf, np.inf
                 continue
             run_as = ablated(job.training_tape(), edits, step.before.step) if edits else program
-            data_ranges(run_as, marks, data, datas)
-            grad_ranges(run_as, marks, step.grad, grads)
-            weights = self.run.trainer.weights(step.after)
+            data_ranges(run_as, self.of_interest(marks), data, datas)
+            grad_ranges(run_as, self.of_interest(marks), step.grad, grads)
+            weights = self.updated(step)
             grad = step.grad[: len(weights)]
             datas[0], grads[0] = (weights.min(), weights.max()), (grad.min(), grad.max())
         return {"data": ranges[0], "grad": ranges[1]}
@@ -107,13 +139,13 @@ class Outline:
     def _document(self, step: Step) -> list[int]:
         return self.run.job.tokens(self.run.job.doc(step.before.step))
 
-    def _replayed(self) -> Iterator[tuple[Step, Ints, Floats | None]]:
+    def replayed(self) -> Iterator[tuple[Step, Ints, Floats | None]]:
         """Each step, the instructions that it ran, and its slots as the forward pass left them."""
         trainer, tape = self.run.trainer, self.run.job.training_tape()
-        lengths = (self.tokens >= 0).sum(axis=1).tolist()
+        lengths = self.lengths.tolist()
         marks = {length: tape.marks(length) for length in set(lengths)}
-        replayed = trainer.steps(self.steps.start, self.steps.stop, self.progress)
-        for step, length in zip(replayed, lengths, strict=True):
+        steps = trainer.steps(self.steps.start, self.steps.stop, self.progress)
+        for step, length in zip(steps, lengths, strict=True):
             self.progress("replaying", step.before.step - self.steps.start, len(lengths))
             if step.data is not None:
                 step.data[: self.run.job.parameters.count] = trainer.weights(step.before)
@@ -138,6 +170,7 @@ class Cells(Scope):
     def name(self, name: str) -> Value:
         outline, (rows, kinds, positions) = self.outline, self.cells
         job, steps = outline.run.job, rows + outline.steps.start
+        there = positions < outline.lengths[rows]
         match name:
             case "iteration":
                 return numbers(steps + 1)
@@ -145,14 +178,18 @@ class Cells(Scope):
                 return numbers(outline.run.losses[steps])
             case "doc":
                 return job.doc(common(steps))
+            case "n":
+                return numbers(outline.lengths[rows])
+            case "tokens":
+                return from_python(tuple(job.tokens(job.doc(common(steps)))))
             case "op":
                 return KIND_OPS[common(kinds)]
             case "phase":
                 return str(KIND_PHASES[common(kinds)])
             case "position":
-                return numbers(positions, outline.tokens[rows, positions] >= 0)
+                return numbers(positions, there)
             case "token":
-                token = common(outline.tokens[rows, positions])
+                token = common(np.where(there, outline.documents[rows, positions], -1))
                 return job.vocabulary.label(token) if token >= 0 else None
             case "sample" | "text":
                 return None

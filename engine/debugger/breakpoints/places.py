@@ -28,6 +28,10 @@ class Place(ABC):
         """The frame that the place is in, at one of its events."""
         return 0
 
+    def visits(self, trace: Trace) -> Ints | None:
+        """By mark: which arrival made it, or −1. None if there is none, or marks can't tell."""
+        return None
+
 
 @dataclass(frozen=True)
 class PhasePlace(Place):
@@ -59,8 +63,7 @@ class Line(Place):
 
     def events(self, stretch: Stretch, every: bool) -> Ints:
         if stretch.phase is not Phase.ADAM:
-            visits = _line_visits(stretch.episode.trace, self.file, self.line)
-            return _arrivals(stretch, visits, every)
+            return _arrivals(stretch, self.visits(stretch.episode.trace), every)
         return (
             stretch.events if self.line in update_lines(stretch.episode, self.file) else NO_EVENTS
         )
@@ -68,6 +71,9 @@ class Line(Place):
     def depth(self, moment: Moment) -> int:
         lines = [frame.site[:2] for frame in reversed(moment.stack)]
         return lines.index((self.file, self.line)) if (self.file, self.line) in lines else 0
+
+    def visits(self, trace: Trace) -> Ints | None:
+        return _line_visits(trace, self.file, self.line)
 
 
 @dataclass(frozen=True)
@@ -77,10 +83,13 @@ class Function(Place):
     def events(self, stretch: Stretch, every: bool) -> Ints:
         if stretch.phase is Phase.ADAM:
             return NO_EVENTS
-        return _arrivals(stretch, _calls(stretch.episode.trace, self.text), every)
+        return _arrivals(stretch, self.visits(stretch.episode.trace), every)
 
     def depth(self, moment: Moment) -> int:
         return [frame.function for frame in reversed(moment.stack)].index(self.text)
+
+    def visits(self, trace: Trace) -> Ints | None:
+        return _calls(trace, self.text)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Ruling out whole iterations of the built-in model without unfolding them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,9 +11,10 @@ from ...progress import Progress
 from ...replay.run import Run
 from ...replay.trainer import CHUNK_WORK
 from ..expressions.stretch import Stretch
+from ..expressions.syntax import names_in
 from .bounds import bounds
 from .kinds import Breakpoint, Conditional, Located, Watchpoint
-from .outline import KIND_PHASES, Outline
+from .outline import KIND_PHASES, OF_SAMPLES, Outline
 
 FIRST_BATCH = 4
 
@@ -34,31 +36,40 @@ class Sieve:
                 yield batch, batch
             else:
                 batch = range(index, max(-1, min(index + way * size, trained)), way)
-                steps = range(max(0, min(batch) - 1), max(batch) + 1)
-                kept = self._kept(Outline(run, steps, self._progress))
-                yield batch, [step for step in batch if kept[step - steps.start]]
+                yield batch, self._kept(batch)
             index = batch[-1] + way
             size = min(2 * size, max(FIRST_BATCH, CHUNK_WORK // run.job.parameters.count))
 
-    def _kept(self, outline: Outline) -> Mask:
+    def _kept(self, batch: range) -> list[int]:
+        steps = range(max(0, min(batch) - 1), max(batch) + 1)
+        outline = Outline(self._run, steps, self._progress)
         kept = np.zeros(len(outline.steps), bool)
+        wanted = np.array(batch) - outline.steps.start
         for point in self._breakpoints:
-            if not kept.all():
-                kept |= self._may_stop(point, outline)
-        return kept
+            doubtful = ~kept
+            for closely in False, True:
+                if doubtful[wanted].any():
+                    doubtful &= self._may_stop(point, outline, closely)
+            kept |= doubtful
+        return [step for step in batch if kept[step - steps.start]]
 
-    def _may_stop(self, point: Breakpoint, outline: Outline) -> Mask:
+    def _may_stop(self, point: Breakpoint, outline: Outline, closely: bool) -> Mask:
         if isinstance(point, Watchpoint):
-            low, high, sure = bounds(point.expression, outline, watching=True)
+            if names_in(point.expression.tree) <= OF_SAMPLES | {"len"}:
+                return np.zeros(len(outline.steps), bool)
+            low, high, sure = bounds(point.expression, outline, closely, watching=True)
             steady = _always(outline, sure & (low == high) & (low == low[:, :1, :1]))
             return ~(_twice(steady) & _always(outline, low == np.roll(low, 1, axis=0)))
         if isinstance(point, Conditional):
-            low, high, sure = bounds(point.condition, outline).truth
+            low, high, sure = bounds(point.condition, outline, closely).truth
             return ~(_always(outline, high == 0) | _twice(_always(outline, sure & (low > 0))))
         assert isinstance(point, Located)
         there = self._kinds[point][None, :, None, None]
         if point.condition and there.any():
-            there = there & (bounds(point.condition, outline).truth.high > 0)
+            if closely:
+                trace = self._run.job.training_tape().trace
+                outline = replace(outline, visits=point.place.visits(trace))
+            there = there & (bounds(point.condition, outline, closely).truth.high > 0)
         return ~_always(outline, ~there)
 
     @cached_property

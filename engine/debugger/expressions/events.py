@@ -162,6 +162,9 @@ class Events(Scope):
             params, working = self._column(stretch.nodes), episode.update.working
             if name in ("m", "v") and episode.update.moments:
                 return numbers(getattr(episode.update.moments, name)[params])
+            if episode.update.whole_working:
+                column = episode.update.whole_working()[name]
+                return numbers(column.take(params, mode="clip"), kind=type(column[0].item()))
             held = [working(param).get(name) for param in params.tolist()]
             kind = int if isinstance(held[0], int) else float
             return numbers([x or 0 for x in held], [x is not None for x in held], kind)

@@ -49,6 +49,26 @@ def data_ranges(program: Program, marks: Ints, data: Floats, ranges: Floats) -> 
 
 
 @kernel
+def every_data(program: Program, marks: Ints, data: Floats, found: Floats) -> int:
+    """List every node's data, a Σ's own nodes included, and say how many there are."""
+    code, count = program.code, 0
+    for i in marks:
+        op = 0 + code[i, 0]
+        if op <= MUTED and not program.plain[i]:
+            found[_at(count)] = data[i]
+            count += 1
+        if DOT <= op <= MUTED:
+            total = 0.0
+            for j in range(code[i, 3]):
+                left, right = _pair(program, i, j)
+                term = data[_at(left)] * data[_at(right)]
+                total += term
+                found[_at(count)], found[_at(count + 1)] = term, total
+                count += 2
+    return count
+
+
+@kernel
 def grad_ranges(program: Program, marks: Ints, grad: Floats, ranges: Floats) -> None:
     """The same for gradients. A Σ's own nodes have the gradient of its result, or 0 if muted."""
     for i in marks:
