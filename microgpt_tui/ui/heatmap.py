@@ -63,8 +63,10 @@ def heatmap(
     panel.pickable(canvas, left, 1, shown, across, cell)
 
     axes = key_line(canvas, len(shown) + 1, (rows.name, columns.name), scale, ramp, signed, unit)
-    notes = scrolled(shown, height), scrolled(across, width, "columns"), axes
-    panel.note = " · ".join(note for note in notes if note)
+    notes = [*filter(None, (scrolled(shown, height), scrolled(across, width, "columns"), axes))]
+    if len(notes) > 1 and axes and unit == 1 and width_of(" · ".join(notes)) > canvas.width:
+        notes.pop()
+    panel.note = " · ".join(notes)
     if nodes is not None and nodes.size and nodes[row, column] >= 0:
         panel.node = int(nodes[row, column])
     return row, column

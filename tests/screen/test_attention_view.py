@@ -110,3 +110,17 @@ def test_four_heads_of_seven_tokens_get_two_cells_each_in_a_small_window():
 def test_a_script_without_attention_says_what_was_looked_for(tmp_path):
     with scripted(script_without_a_model(tmp_path), "attention") as screen:
         assert "looked for attn_weights" in screen.text
+
+
+def test_a_narrow_panel_has_a_line_for_each_head_of_the_layer_at_work():
+    screen = select(recorded("attention", size=(80, 24)), 3, 2, 2).press("m 0")
+    shown = panel_text(screen, screen.bench.view.attention)
+    first = FIRST["attention"][1][0][2]
+    assert "L1 H0" in shown and "L1 H1" in shown
+    assert all(f"{weight:.3f}"[1:4] in shown for weight in first)
+
+
+def test_without_colour_weights_are_bars():
+    screen = Screen(Debugger(small_run(["abcdef"], n_head=4, block_size=8)), (80, 24), "none")
+    shown = panel_text(screen.press("E 3"), screen.bench.view.heads)
+    assert shown.count("▇▇") + shown.count("[]") == 4 and "+" not in shown

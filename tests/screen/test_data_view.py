@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from rich.cells import cell_len
@@ -86,3 +88,9 @@ def test_odd_documents_stay_text_in_every_phase(view, size):
     if view == "9":
         screen.press("shift+tab")
         assert all(text in screen.text for text in ("a[/]b", "[BOS]", "a⇥b", "␛[31m", "🙂x"))
+
+
+def test_a_small_screen_shows_what_is_cut():
+    docs = ["a" * length for length in (*range(2, 14), 5, 5, 30)]
+    screen = Screen(Debugger(small_run(docs, block_size=16)), (80, 24)).press("9")
+    assert "a…" in screen.text and re.search(r"16–30 +1 .* cut", screen.text)

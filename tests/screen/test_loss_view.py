@@ -115,3 +115,9 @@ def test_a_prompt_shows_its_predictions_at_the_temperature(trees):
     assert len(logits) == len(TREES["vocab"]) + 1
     best = max(p.data for p in gpt.softmax([gpt.Value(z) / 0.5 for z in logits]))
     assert screen.press("end right right").picked[0] == best
+
+
+def test_the_worst_document_is_marked_at_the_top_of_the_curve(trees):
+    screen = Screen(trees, (80, 24)).run("goto end").press("7 x")
+    legend = next(y for y, line in enumerate(screen.lines) if "● this one" in line)
+    assert "●" in screen.lines[legend + 1] and "Worst document" in screen.text

@@ -1,18 +1,24 @@
 import math
 import re
 from contextlib import closing
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from microgpt_tui.drawing.canvas import Canvas, Sheet
+from microgpt_tui.drawing.theme import Theme
 from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.scripts.run import ScriptRun
 from microgpt_tui.engine.text import exact
+from microgpt_tui.panels.sampling.draw import draw_shares
 from microgpt_tui.panels.sampling.ladder import RUNGS
 
 from ..asking.plain import Changes, PlainRun
 from ..scripts import corpus
 from ..support import assert_recorded, recording, small_run
 from .driver import Screen
+from .model_views import panel_text
 
 TREES = recording("trees-default-shape")
 
@@ -135,3 +141,18 @@ def test_each_rung_of_the_ladder_picks_what_that_temperature_draws(trees):
         first = marked(screen)[0][1][0]
         assert f"at temperature {temperature:g}, u picks {first}," in screen.text
         screen.press("down")
+
+
+@pytest.mark.parametrize("token, u, strip", [(2, 0.5, "░   b    ░"), (1, 0.05, "┃▒▒▒b▒▒▒▒░")])
+def test_a_sliver_at_the_middle_of_a_cell_does_not_name_it(token, u, strip):
+    probs = np.array([0.049, 0.002, 0.849, 0.03, 0.03, 0.04])
+    draw = SimpleNamespace(probs=probs, u=u, token=token, given=False, temperature=1)
+    sheet = Sheet(10, 1, Theme(depth="none"))
+    draw_shares(Canvas(sheet), SimpleNamespace(token="xybuvw".__getitem__), draw, "good")
+    assert sheet.text == strip
+
+
+def test_large_logits_keep_their_digits(trees):
+    screen = Screen(trees).run("set lm_head[0][0] = 900", "set lm_head[1][0] = -900").press("8 tab")
+    logit = float(re.search(r"logit of \S+ = (\S+)", screen.press("home").text)[1])
+    assert logit > 100 and f"{logit:.5g}"[:5] in panel_text(screen, screen.bench.panel)

@@ -57,6 +57,7 @@ class HardestPanel(ListPanel):
 def go_to_worst(bench: "Workbench") -> None:
     """From one of the worst, go on to the next."""
     if not (scene := bench.scene) or not len(losses := scene.timeline.losses):
+        bench.say("No iteration has finished yet. } runs one.")
         return
     order, now = worst_first(losses)[:100].tolist(), step_at_cursor(scene)
     moment = scene.moment

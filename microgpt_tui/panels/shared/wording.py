@@ -73,6 +73,8 @@ def when_gradients(moment: Moment) -> str:
     """Why no gradient shows, and what brings some."""
     if moment.episode.is_sample:
         return "sampling has no gradients: E goes back to some"
+    if Phase.BACKWARD not in moment.episode.phases and moment.episode.fault:
+        return "no gradients: a fault comes first"
     if moment.phase is Phase.ADAM:
         return "no gradients here: E goes back to them"
     return "no gradients yet: E runs backward to its end"
