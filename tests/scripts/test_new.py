@@ -17,8 +17,7 @@ def standalone(**settings):
     return "mine.py"
 
 
-def test_with_no_data_file_it_makes_the_built_in_run():
-    Path("input.txt").unlink(missing_ok=True)
+def test_with_no_data_file_it_makes_the_built_in_run(folder):
     printed = subprocess.check_output(
         [sys.executable, standalone(num_steps=2, num_samples=0)], text=True
     )
