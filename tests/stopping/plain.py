@@ -85,9 +85,9 @@ def attention(moment, query, key):
     return moment.value(int(square[0, 0, query, key])) if query < square.shape[2] else None
 
 
-def total(moment, name):
+def total(moment, name, read=Moment.value):
     nodes = variable(moment, name)
-    items = [moment.value(node) for node in nodes.flat] if nodes is not None else [None]
+    items = [read(moment, node) for node in nodes.flat] if nodes is not None else [None]
     return None if None in items else reduce(operator.add, items, 0)
 
 
@@ -152,6 +152,7 @@ NUMBERS = {
     "(q[0] * k[1])": lambda m: both(operator.mul, variable(m, "q", 0), variable(m, "k", 1)),
     "(x[0] - h)": lambda m: both(operator.sub, variable(m, "x", 0), variable(m, "h")),
     "probs[target_id]": target_probability,
+    "sum(q.grad)": lambda m: total(m, "q", gradient),
     "sum(w)": lambda m: total(m, "w"),
     "m_hat": lambda m: working(m, "m_hat"),
     "lr_t": lambda m: working(m, "lr_t"),

@@ -97,6 +97,7 @@ def test_a_lines_extremes_are_found(run, name, source):
         "break if sum(q * k) > 999",
         "break if probs[target_id] < 1e-9",
         "break if max(tok_emb) > 99",
+        "break if sum(abs(q.grad)) > 9999",
         "break if sum(wte) > 999",
         "break softmax if op == 'relu' and data >= 0",
         "watch n > 20",

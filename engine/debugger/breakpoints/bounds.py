@@ -22,7 +22,7 @@ from ..expressions.interpreter import FUNCTIONS, Interpreter
 from ..expressions.operations import ARITHMETIC, REDUCTIONS
 from ..expressions.syntax import Expression, names_in
 from ..expressions.values import Reference
-from .bindings import holds_parameters
+from .bindings import bindings, holds_parameters
 from .cases import evaluated, tried
 from .outline import AXES, KIND_OPS, KNOWN_NAMES, SLACK, Cells, Outline
 
@@ -109,6 +109,10 @@ class _Bounder:
                 return _absolute(self.bounds(operand))
             case ast.Call(ast.Name("sum"), [operand]) if terms := self._parameters(operand):
                 return _summed(terms)
+            case ast.Call(ast.Name("sum"), [operand]) if most := self._most_items(operand):
+                low, high, _ = self.bounds(operand)
+                times = most * SLACK
+                return Bounds(np.minimum(low, 0) * times, np.maximum(high, 0) * times, NEVER)
             case ast.Call(ast.Name("min" | "max" as name), [_, *_] as items):
                 return _extreme(REDUCTIONS[name], [self.bounds(item) for item in items])
         return ANYTHING
@@ -134,6 +138,15 @@ class _Bounder:
                 sure = NEVER | (self.watching or value.field != "grad")
                 return Bounds(*self.outline.of_slots(params, value.field or "data"), sure)
         return None
+
+    def _most_items(self, tree: ast.expr) -> int | None:
+        """A list worked out from variables is no longer than the longest that they hold."""
+        tape, names = self.outline.run.job.training_tape(), names_in(tree) - CONSTANTS
+        if not names <= tape.trace.history.keys() - HELD_BY.keys():
+            return None
+        if not (held := [bindings(tape, name) for name in names]) or not all(held):
+            return None
+        return max(int(alike.held.shape[1]) for each in held for alike in each)
 
     def _variable(self, tree: ast.expr) -> Bounds:
         """Any part of a variable lies within the range of all the nodes that it ever holds."""
