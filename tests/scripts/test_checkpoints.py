@@ -72,6 +72,14 @@ def test_a_copy_stops_short_of_an_effect_that_it_cant_skip(long_script, debug):
     assert sum(path.is_symlink() for path in Path().iterdir()) == 2
 
 
+@pytest.mark.parametrize("module", ["ctypes", "safetensors"])
+def test_compiled_code_is_never_run_again_unasked(long_script, debug, module):
+    debugger = debug(long_script({LOOP: f"import {module}\n{LOOP}"}), budget=0)
+    debugger.execute("goto 30")
+    with pytest.raises(NeedsConsent):
+        debugger.execute("goto 20")
+
+
 def test_a_search_records_only_what_could_stop_it(long_script, debug):
     script = long_script()
     losses = corpus.printed(corpus.run_alone(script), "losses")

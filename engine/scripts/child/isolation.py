@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Container
 from contextlib import suppress
 from functools import partial
+from importlib.machinery import ExtensionFileLoader
 from itertools import count
 from typing import Any, NoReturn
 
@@ -32,7 +33,7 @@ HARMLESS = (
 """How the audit events that reach nothing outside the process begin."""
 SKIPPED = ("chmod", "fsync", "mkdir", "remove", "rename", "replace", "rmdir", "system", "unlink")
 """The original has already done these."""
-UNAUDITED = ("mmap", "_sqlite3", "_dbm", "_gdbm", "_tkinter", "multiprocessing.queues")
+UNAUDITED = ("mmap", "_sqlite3", "_dbm", "_gdbm", "_tkinter", "_ctypes", "multiprocessing.queues")
 """Modules that can write through what they already hold, and raise no audit event."""
 
 
@@ -40,7 +41,15 @@ def can_be_copied() -> bool:
     """A fork keeps only the thread that makes it."""
     working = [thread for thread in threading.enumerate() if not thread.daemon]
     alone = working == [threading.current_thread()] == [threading.main_thread()]
-    return alone and sys.modules.keys().isdisjoint(UNAUDITED)
+    return alone and not any(map(_is_unaudited, sys.modules.copy().items()))
+
+
+def _is_unaudited(entry: tuple[str, object]) -> bool:
+    """Compiled code from elsewhere may do anything."""
+    name, module = entry
+    package, loader = name.partition(".")[0], getattr(module, "__loader__", None)
+    foreign = isinstance(loader, ExtensionFileLoader) and package not in sys.stdlib_module_names
+    return foreign or name in UNAUDITED
 
 
 def part_with_files(ours: Container[int]) -> None:
