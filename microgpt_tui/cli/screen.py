@@ -1,5 +1,6 @@
 """Handing the terminal over to the app, and getting it back."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -21,6 +22,8 @@ def show(title: str, start: Callable[[Progress], "Debugger"], commands: Sequence
     need_terminal()
     from ..app import DebuggerApp
 
+    for name in "COLUMNS", "LINES":  # Textual would believe these over the window
+        os.environ.pop(name, None)
     sys.setswitchinterval(0.001)  # a key needn't wait long for work in another thread
     app = DebuggerApp(title, start, commands)
     try:

@@ -1,6 +1,7 @@
 """The bottom lines: the selection, what just happened, and the keys."""
 
 import time
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -96,17 +97,16 @@ def draw_footer(canvas: Canvas, bench: "Workbench") -> None:
     if bench.prompt:
         bench.prompt.draw(canvas)
     else:
-        x = 0
+        x, keys = 0, [key for key in bench.keys if key.footer and key.offered(bench.scene)]
         if bench.player.playing:
             x = canvas.put(0, 0, f" ▶ {bench.player.speed} ", "good bold reverse")
             x = canvas.spans(x, 0, (" + -", "accent bold"), (" speed ", "dim"))
-        keys = [key for key in bench.keys if key.footer and key.offered(bench.scene)]
+            keys = [
+                replace(key, name="pause", footer=-1) if key.name == "play" else key for key in keys
+            ]
         for key in _that_fit(keys, canvas.width - x):
-            name = "pause" if key.name == "play" and bench.player.playing else key.name
-            start, x = (
-                x,
-                canvas.spans(x, 0, (f" {key.keys[0]}", "accent bold"), (f" {name} ", "dim")),
-            )
+            start = x
+            x = canvas.spans(x, 0, (f" {key.keys[0]}", "accent bold"), (f" {key.name} ", "dim"))
             canvas.on_click(start, 0, x - start, 1, partial(_do, bench, key))
     canvas.restyle(0, 0, canvas.width, "on:raised")
 

@@ -51,7 +51,7 @@ def test_playing_pauses_on_ctrl_c_and_the_next_one_quits():
 
 
 def test_resizing_keeps_the_place():
-    with Terminal(TREES_RUN) as terminal:
+    with Terminal(TREES_RUN, env={"COLUMNS": "100", "LINES": "30"}) as terminal:
         terminal.wait_for("1/55,896").press("n").wait_for("16/55,896")
         terminal.resize(40, 10).wait_for("too small").resize(80, 24).wait_for("16/55,896")
         assert "too small" not in terminal.text
