@@ -1,7 +1,7 @@
 """One parameter's update: which way it moved, and what pushed it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from ..recording.labels import label
 from ..recording.moment import Moment
@@ -9,6 +9,7 @@ from ..replay.edits import SetWeight
 from ..replay.episodes import Replayed
 from ..text import number
 from .explanation import Explanation, clipped, told
+from .figures import figures
 
 ADAM = (
     "Adam keeps two running averages for each weight: m, of its gradient, and v, of its gradient "
@@ -51,6 +52,10 @@ def explain_update(moment: Moment, param: int) -> Explanation:
     return told(what, why, change, ANY_OPTIMIZER)
 
 
+def _stepped(old: float, rate: float, m_hat: float, v_hat: float, eps: float) -> float:
+    return old - rate * m_hat / (math.sqrt(v_hat) + eps)
+
+
 def _is_adam(w: Mapping[str, float], m: float, v: float, old: float, new: float) -> bool:
     """Whether the numbers really follow the formula: a script's may not."""
     beta1, beta2, grad, count = w["beta1"], w["beta2"], w["grad"], w["step"] + 1
@@ -60,23 +65,33 @@ def _is_adam(w: Mapping[str, float], m: float, v: float, old: float, new: float)
             (w["v"], beta2 * v + (1 - beta2) * grad**2),
             (w["m_hat"], w["m"] / (1 - beta1**count)),
             (w["v_hat"], w["v"] / (1 - beta2**count)),
-            (new, old - w["lr_t"] * w["m_hat"] / (math.sqrt(w["v_hat"]) + w["eps_adam"])),
+            (new, _stepped(old, w["lr_t"], w["m_hat"], w["v_hat"], w["eps_adam"])),
         ]
     except (ValueError, ArithmeticError):
         return False
     return all(math.isclose(a, b, rel_tol=1e-12) for a, b in pairs)
 
 
-def _formula(working: Mapping[str, float], m: float, v: float, old: float, new: float) -> list[str]:
-    w = {name: number(value) for name, value in working.items()}
-    count, rest1, rest2 = working["step"] + 1, 1 - working["beta1"], 1 - working["beta2"]
-    step = f"{w['lr_t']} × {w['m_hat']} / (√{w['v_hat']} + {w['eps_adam']})"
+def _formula(w: Mapping[str, float], m: float, v: float, old: float, new: float) -> list[str]:
+    b1, b2, grad, count = w["beta1"], w["beta2"], w["grad"], w["step"] + 1
+
+    def line(name: str, form: str, compute: Callable[..., float], *inputs: float) -> str:
+        result = new if name == "data" else w[name]
+        return f"{name:5} = {form.format(*figures(compute, result, *inputs))} = {number(result)}"
+
+    def corrected(name: str, beta: float) -> str:
+        form = f"{{}} / (1 − {{}} ** {count})"
+        return line(f"{name}_hat", form, lambda x, beta: x / (1 - beta**count), w[name], beta)
+
+    hats = w["m_hat"], w["v_hat"]
     return [
-        f"m     = {w['beta1']} × {number(m)} + {number(rest1)} × {w['grad']} = {w['m']}",
-        f"v     = {w['beta2']} × {number(v)} + {number(rest2)} × ({w['grad']})² = {w['v']}",
-        f"m_hat = {w['m']} / (1 − {w['beta1']} ** {count}) = {w['m_hat']}",
-        f"v_hat = {w['v']} / (1 − {w['beta2']} ** {count}) = {w['v_hat']}",
-        f"data  = {number(old)} − {step} = {number(new)}",
+        line("m", "{} × {} + {} × {}", lambda b, m, r, g: b * m + r * g, b1, m, 1 - b1, grad),
+        line(
+            "v", "{} × {} + {} × ({})²", lambda b, v, r, g: b * v + r * g * g, b2, v, 1 - b2, grad
+        ),
+        corrected("m", b1),
+        corrected("v", b2),
+        line("data", "{} − {} × {} / (√{} + {})", _stepped, old, w["lr_t"], *hats, w["eps_adam"]),
     ]
 
 
@@ -92,7 +107,7 @@ def _why(working: Mapping[str, float], m_before: float, moved: float) -> str:
         return f"Its gradient is 0, but momentum from earlier documents (m = {number(m)}) moves it."
     if (grad > 0) == (moved > 0):
         return f"Its gradient, {number(grad)}, asks for the opposite, but momentum outweighs it."
-    said = f"It moves against its gradient, {number(grad)}"
+    said = f"The weight moves against its gradient, {number(grad)}"
     if working["step"] == 0 and math.isclose(abs(moved), rate, rel_tol=0.01):
         return f"{said}; a first step is about lr_t, however steep the slope."
     if m_before == 0 or working["beta1"] == 0:

@@ -8,6 +8,7 @@ from ..recording.graph import ADD, EXP, LOG, MUL, POW, RELU
 from ..recording.labels import name
 from ..text import counted, number
 from .explanation import Explanation, told
+from .figures import figures, product
 from .operation import Operation, same
 from .parts import Part
 
@@ -17,11 +18,11 @@ CHAIN_RULE = (
     "times adds up a share from each use, and its gradient is final when the last has come."
 )
 RULES = {
-    ADD: "A sum hands its gradient to each term unchanged.",
-    MUL: "Each factor gets the gradient times the other factor.",
-    POW: "The slope of aᵏ is k × aᵏ⁻¹.",
-    LOG: "The slope of ln a is 1 / a.",
-    EXP: "The slope of exp is its own result.",
+    ADD: "{} hands its gradient to each term unchanged.",
+    MUL: "{} hands each factor its gradient times the other factor.",
+    POW: "The share comes from {}: the slope of aᵏ is k × aᵏ⁻¹.",
+    LOG: "The share comes from {}: the slope of ln a is 1 / a.",
+    EXP: "The share comes from {}: the slope of exp is its own result.",
 }
 
 
@@ -43,13 +44,13 @@ def explain_backward(it: Operation) -> Explanation:
     formula = [f"grad of {it.label} = {number(upstream)}"]
     formula += [_working(share, upstream) for share in shares[:6]]
     if not shares:
-        what = f"{it.label} was made from constants alone, so its gradient goes no further."
+        what = f"{it.title} was made from constants alone, so its gradient goes no further."
         return told(what, "", formula, CHAIN_RULE)
     for share in shares:
         if not (math.isnan(share.local) or _adds_up(share, upstream)):
             expected = number(share.before + share.local * upstream)
             what = f"The script left the grad of {share.label} at {number(share.after)}."
-            why = f"Adding local derivative × upstream to what it held gives {expected}."
+            why = f"Adding local derivative × upstream to the grad before gives {expected}."
             return told(what, why, formula, CHAIN_RULE)
     share = _most_telling(it, shares)
     why, rule = _why(it, share, upstream), _rule(it)
@@ -83,8 +84,14 @@ def _working(share: Share, upstream: float) -> str:
     state = f"{number(share.after)}, {'final' if share.final else 'more to come'}"
     if not _adds_up(share, upstream):
         return f"grad of {share.label}: {number(share.before)} → {state}"
-    added = f"{number(share.local)} × {number(upstream)}"
-    return f"grad of {share.label}: {number(share.before)} + {added} = {state}"
+    before, local, up = figures(
+        lambda before, local, up: before + local * up,
+        share.after,
+        share.before,
+        share.local,
+        upstream,
+    )
+    return f"grad of {share.label}: {before} + {local} × {up} = {state}"
 
 
 def _most_telling(it: Operation, shares: list[Share]) -> Share:
@@ -101,33 +108,33 @@ def _what(share: Share, upstream: float) -> str:
     state = "final" if share.final else "so far"
     if math.isnan(share.local):
         return f"The {grad} goes from {number(share.before)} to {after}, {state}."
-    added = f"{number(share.local)} × {number(upstream)}"
     if share.before == 0:
-        return f"The {grad} is {added} = {after}, {state}."
-    return f"The {grad} gains {added}: {after}, {state}."
+        return f"The {grad} is {product(share.local, upstream, share.after)} = {after}, {state}."
+    added = f"{number(share.local)} × {number(upstream)}"
+    outcome = "stays" if share.after == share.before else "is now"
+    return f"The {grad} gains {added} and {outcome} {after}, {state}."
 
 
 def _why(it: Operation, share: Share, upstream: float) -> str:
     if it.ablated:
-        return "This head is ablated, so no gradient gets through it."
+        return f"{it.head} is ablated, so no gradient gets through it."
     if it.edited:
-        return "You set this node, but it keeps the local derivatives that its operation gave it."
+        return f"You set {it.title}, but it keeps its operation's local derivatives."
     if it.usual is None or math.isnan(share.local):
         return f"That is the script's own rule for {it.graph.op_name(it.node)}."
     for ours, theirs in zip(it.usual[1:], it.locals):
         if not (math.isnan(theirs) or same(ours, theirs)):
-            return (
-                f"The script's local derivative is {number(theirs)}; calculus gives {number(ours)}."
-            )
+            claimed = f"For {it.label}, the script's local derivative is {number(theirs)}"
+            return f"{claimed}; calculus gives {number(ours)}."
     backward = it.episode.backward
     if backward and it.node == backward.loss == backward.order[0] and upstream == 1:
         return "The backward pass starts at the loss, whose own gradient is 1."
     if it.op == RELU:
         if it.inputs[0] > 0:
-            return "This unit was on, so the gradient passes straight through."
-        return "This unit was off, so no gradient gets through."
+            return f"The unit {it.label} was on, so the gradient passes straight through."
+        return f"The unit {it.label} was off, so no gradient gets through."
     if upstream == 0:
-        return "No gradient came to this node, so it has none to hand on."
+        return f"No gradient came to {it.title}."
     return _in_the_model(it, share) or _sign(it, share) or _rule(it)
 
 
@@ -139,7 +146,7 @@ def _in_the_model(it: Operation, share: Share) -> str:
         return "The slope of ln p is 1 / p: the less likely the true token, the harder the pull."
     alone = it.part is Part.ATTENTION_SOFTMAX and it.sum and len(it.argument) == 1
     if alone and share.final and share.after == 0:
-        return "Softmax of one input is 1 whatever that input is, so the two shares cancel."
+        return "Softmax of one input is 1 whatever that input is, so this grad's two shares cancel."
     if not (it.op == ADD and it.variable == "exps" and it.is_constant(1) and share.final):
         return ""
     anatomy, tokens, position = it.episode.anatomy, it.episode.tokens, it.position
@@ -151,10 +158,11 @@ def _in_the_model(it: Operation, share: Share) -> str:
     is_target = tokens[position + 1] == it.index
     if not math.isclose(share.after, (p - is_target) / n, rel_tol=1e-6):
         return ""
+    (shown,) = figures(lambda p: (p - is_target) / n, share.after, p)
     over = f"over {counted(n, 'position')}"
     if is_target:
-        return f"For the true token that is probability minus one, {number(p)} − 1, {over}."
-    return f"For a wrong token that is just its probability, {number(p)}, {over}."
+        return f"For the true token that is probability minus one, {shown} − 1, {over}."
+    return f"For a wrong token that is just its probability, {shown}, {over}."
 
 
 def _sign(it: Operation, share: Share) -> str:
@@ -163,7 +171,7 @@ def _sign(it: Operation, share: Share) -> str:
         return "This weight has other uses, and their shares will add up." if is_weight else ""
     if not name(it.episode, share.operand):
         return ""
-    what = "this weight" if is_weight else "it"
+    what = "this weight" if is_weight else share.label
     if share.after == 0:
         return f"Zero: this document gives {what} no push either way."
     if share.after < 0:
@@ -173,13 +181,13 @@ def _sign(it: Operation, share: Share) -> str:
 
 def _rule(it: Operation) -> str:
     if it.op == MUL and it.operands[0] == it.operands[-1]:
-        return "It was multiplied by itself, so it gets that share twice."
-    return RULES.get(it.op, "")
+        return f"{it.labels[0]} was multiplied by itself, so it gets the same share twice."
+    return RULES.get(it.op, "").format(it.title)
 
 
 def _meaning(it: Operation, upstream: float) -> str:
     if upstream == 0 or it.node == it.episode.loss:
         return it.part.purpose
     way = "lower" if upstream < 0 else "raise"
-    says = f"The gradient of {it.label} says that raising it a little would {way} the loss."
+    says = f"The gradient of {it.title} says that raising its value a little would {way} the loss."
     return f"{says} {it.part.purpose}".strip()

@@ -1,5 +1,6 @@
 """What an explanation is, and keeping it short and safe to show."""
 
+import re
 from dataclasses import dataclass
 
 from ..recording.episode import Episode
@@ -20,12 +21,17 @@ class Explanation:
 
 def told(what: str, why: str, formula: list[str], *paragraph: str) -> Explanation:
     """Where the line has no room for `why`, the paragraph opens with it."""
+    what, why = _opened(what), _opened(why)
     line = f"{what} {why}".strip()
     if len(line) > LONGEST_LINE:
         line, paragraph = clipped(what, LONGEST_LINE), (why, *paragraph)
-    return Explanation(
-        visible(line), list(map(visible, formula)), visible(" ".join(filter(None, paragraph)))
-    )
+    prose = " ".join(map(_opened, filter(None, paragraph)))
+    return Explanation(visible(line), list(map(visible, formula)), visible(prose))
+
+
+def _opened(sentence: str) -> str:
+    """A sentence may begin with a title such as "the product a × b". Names keep their case."""
+    return re.sub(r"^(the|head) (?=\w)", lambda found: found[0].capitalize(), sentence)
 
 
 def clipped(text: str, width: int = LONGEST_NAME) -> str:

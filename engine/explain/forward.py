@@ -38,13 +38,13 @@ def explain_forward(it: Operation) -> Explanation:
         why = f"Left alone, it would be {number(it.usual[0])}." if it.usual else ""
         return told(f"{result}, because you set it.", why, [result, *slopes], EDITED)
     if it.ablated:
-        what = f"{result}, because this head is ablated."
-        return told(what, "What it gathered is thrown away.", [result, *slopes], ABLATED)
+        what = f"{result}, because {it.head} is ablated."
+        return told(what, "What the head gathered is thrown away.", [result, *slopes], ABLATED)
     named = f"{it.label} = {it.in_names}" if it.is_goal or it.sum else it.in_names
     formula = [named, it.in_numbers, *slopes]
     part = it.part
     if it.usual and not same(it.usual[0], it.data):
-        why = f"These operands would usually give {number(it.usual[0])}."
+        why = f"Its operands would usually give {number(it.usual[0])}."
         return told(f"The script made {result}.", why, [result, *slopes], ANY_OPERATION)
     sentences = STEPS[part](it) if part in STEPS else None
     what, why = sentences or (_arithmetic(it), part.purpose or _remembers(it))
@@ -60,7 +60,8 @@ def _arithmetic(it: Operation) -> str:
         of = "" if it.part is Part.OTHER else f" for {it.goal}"
         return f"Running total{of}, {done} of {count} terms: {it.in_numbers}."
     if it.is_goal:
-        return f"{it.goal} = {it.in_names} = {it.in_numbers}."
+        new = "The new " * (it.goal in it.labels)
+        return f"{new}{it.goal} = {it.in_names} = {it.in_numbers}."
     towards = "" if it.part is Part.OTHER else f"For {it.goal}: "
     return f"{towards}{it.in_names} = {it.in_numbers}."
 
@@ -83,7 +84,7 @@ def _rmsnorm(it: Operation) -> Sentences:
         return f"Add a speck to ms: {it.in_numbers}.", "A vector of zeros can't divide by zero now."
     if it.op == POW and it.is_goal and it.episode.exponent(it.node) == -0.5:
         way = "grow" if it.data > 1.01 else "shrink" if it.data < 0.99 else "hardly change"
-        why = f"That is one over the vector's size: multiplied by it, the vector will {way}."
+        why = f"That is one over the size of rmsnorm's input, so the scaled vector will {way}."
         return f"{it.goal} = {it.in_numbers}.", why
     return None
 
@@ -91,7 +92,7 @@ def _rmsnorm(it: Operation) -> Sentences:
 def _attention_logit(it: Operation) -> Sentences:
     product = sum_through(it.episode, it.operands[0]) if it.is_goal else None
     if product and it.divides_by(math.sqrt(len(product.terms))):
-        why = f"It scores {_position(it, it.index)}; dividing by √head_dim keeps softmax gentle."
+        why = f"That scores {_position(it, it.index)}; dividing by √head_dim keeps softmax gentle."
         return f"{it.goal} = q·k / √head_dim = {it.in_numbers}.", why
     if it.sum and it.node == it.sum.partials[-1] and not it.is_goal:
         what = f"q·k = {number(it.data)} for the key of {_position(it, it.index)}."
@@ -133,7 +134,7 @@ def _softmax(it: Operation) -> Sentences:
         return what, _probability(it)
     if len(it.argument) == 1 and same(it.data, 1):
         return what, "There is only one position to attend to, so it gets everything."
-    return what, f"That is the share of this head's attention given to {_position(it, it.index)}."
+    return what, f"That is the share of {it.head}'s attention given to {_position(it, it.index)}."
 
 
 def _is_largest(it: Operation) -> bool:
@@ -157,13 +158,13 @@ def _target(it: Operation) -> int | None:
 
 def _relu(it: Operation) -> Sentences:
     if it.inputs[0] > 0:
-        return f"{it.label} = {it.in_numbers}.", "This unit is on: a positive input passes through."
-    return f"{it.label} = {it.in_numbers}.", "This unit is off: it passes nothing on."
+        return f"{it.label} = {it.in_numbers}.", "The unit is on: a positive input passes through."
+    return f"{it.label} = {it.in_numbers}.", "The unit is off: it passes nothing on."
 
 
 def _mlp_out(it: Operation) -> Sentences:
     if it.op == MUL and it.inputs[1] == 0 and it.operands[1] >= it.episode.parameters.count:
-        return _arithmetic(it), "That unit is off, so this weight has no effect here."
+        return _arithmetic(it), f"The unit {it.labels[1]} is off, so the weight has no effect here."
     return None
 
 

@@ -6,17 +6,19 @@ from functools import cached_property
 from ..model import value as rules
 from ..recording.episode import Episode
 from ..recording.graph import ADD, CONST, EXP, LOG, MUL, POW, RELU
-from ..recording.labels import Sum, formula, label, name, sum_through
+from ..recording.labels import Sum, formula, label, name, place, sum_through
 from ..recording.trace import Call, Marks, Name
 from ..replay.edits import set_nodes
 from ..replay.episodes import Replayed
 from ..text import number
 from .explanation import clipped
+from .figures import figures
 from .parts import BY_MATRIX, BY_SOFTMAX_RESULT, BY_VARIABLE, Part
 
 FARTHEST_NAME = 1024
 """How many marks ahead to look for the variable that a node is helping to compute."""
 RULES = {ADD: rules.add, MUL: rules.mul, LOG: rules.log, EXP: rules.exp, RELU: rules.relu}
+KINDS = {ADD: "sum", MUL: "product", POW: "power"}
 
 
 def same(a: float, b: float) -> bool:
@@ -37,6 +39,21 @@ class Operation:
     def label(self) -> str:
         return clipped(label(self.episode, self.node))
 
+    @property
+    def title(self) -> str:
+        """What a sentence calls it. A node that no variable held is also told by its kind."""
+        if name(self.episode, self.node):
+            return self.label
+        if self.sum:
+            return "the running total" + ("" if self.part is Part.OTHER else f" for {self.goal}")
+        return f"the {KINDS[self.op]} {self.label}" if self.op in KINDS else self.label
+
+    @property
+    def head(self) -> str:
+        """The attention head that it belongs to."""
+        head = place(self.episode, self.node).head
+        return "the head" if head is None else f"head {head}"
+
     @cached_property
     def labels(self) -> list[str]:
         """The operands'."""
@@ -46,21 +63,30 @@ class Operation:
     def in_names(self) -> str:
         return formula(self.episode, self.node, self.labels)
 
+    @cached_property
+    def worked(self) -> str:
+        """Such as `0.5 × 3`."""
+        shown = [number(x) for x in self.inputs[:4]] + ["…"] * (len(self.inputs) > 4)
+        if self.usual:
+            shown = figures(lambda *inputs: self._by_rule(*inputs)[0], self.data, *self.inputs)
+        return formula(self.episode, self.node, shown)
+
     @property
     def in_numbers(self) -> str:
-        """Such as `0.5 × 3 = 1.5`."""
-        shown = [number(x) for x in self.inputs[:4]] + ["…"] * (len(self.inputs) > 4)
-        return f"{formula(self.episode, self.node, shown)} = {number(self.data)}"
+        return f"{self.worked} = {number(self.data)}"
 
     @cached_property
     def usual(self) -> tuple[float, ...] | None:
         """The result and local derivatives by the built-in rule, if there is one."""
         try:
-            if self.op == POW and (k := self.episode.exponent(self.node)) is not None:
-                return math.pow(self.inputs[0], k), rules.power(self.inputs[0], k)[1]
-            return RULES[self.op](*self.inputs)  # type: ignore[operator, no-any-return]
+            return self._by_rule(*self.inputs)
         except (KeyError, TypeError, ValueError, ArithmeticError):
             return None
+
+    def _by_rule(self, *inputs: float) -> tuple[float, ...]:
+        if self.op == POW and (k := self.episode.exponent(self.node)) is not None:
+            return math.pow(inputs[0], k), rules.power(inputs[0], k)[1]
+        return RULES[self.op](*inputs)  # type: ignore[operator, no-any-return]
 
     @property
     def edited(self) -> bool:

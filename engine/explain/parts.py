@@ -23,23 +23,23 @@ class Part(Enum):
         "number added to ms keeps a vector of zeros from dividing by zero.",
     )
     QUERY = (
-        "The query q is what this position is looking for.",
+        "The query q is what a position is looking for.",
         "Each entry of q is one row of attn_wq times x, added up. Each head compares its slice of "
         "q with the keys of the positions read so far, and attends most where they agree.",
     )
     KEY = (
-        "The key k is what this position can be found by.",
+        "The key k is what a position can be found by.",
         "Each entry of k is one row of attn_wk times x, added up. k goes into the KV cache, so "
         "this position and later ones can compare their queries with it. Earlier positions were "
         "finished before it existed, which is why microgpt needs no mask.",
     )
     VALUE = (
-        "The value v is what this position hands over when attended to.",
+        "The value v is what a position hands over when attended to.",
         "Each entry of v is one row of attn_wv times x, added up. v goes into the KV cache beside "
         "k. The key decides how much attention this position gets; the value is what is passed on.",
     )
     ATTENTION_LOGIT = (
-        "The more query and key agree, the more attention that position gets.",
+        "The more query and key agree, the more attention the key's position gets.",
         "An attention logit is the dot product of this position's query with one key, within one "
         "head. A longer sum swings more widely, so microgpt divides it by √head_dim, to keep "
         "softmax from putting everything on one position.",
@@ -51,7 +51,7 @@ class Part(Enum):
         "no share, and keeps exp from overflowing.",
     )
     HEAD_OUT = (
-        "The head blends the values, each by its attention weight.",
+        "A head blends the values, each by its attention weight.",
         "A head's output is the weighted average of the values of the positions read so far. "
         "Attention is the only place where one position learns anything about another.",
     )

@@ -15,17 +15,22 @@ from microgpt_tui.engine.text import number, token_text
 
 N = r"(−?\d+(?:\.\d+)?(?:e−?\d+)?)"
 SUMS = {
-    rf"(?:=|:|is) {N} × {N} = {N}": lambda a, b: (a * b, a * b),
-    rf"(?:=|:|is) {N} \+ {N} = {N}": lambda a, b: (a + b, abs(a) + abs(b)),
-    rf": {N} \+ {N} × {N} = {N}": lambda a, b, c: (a + b * c, abs(a) + abs(b * c)),
-    rf"= {N} × {N} \+ {N} × {N} = {N}": lambda a, b, c, d: (a * b + c * d, abs(a * b) + abs(c * d)),
-    rf"(?:=|:) {N} \*\* {N} = {N}": lambda a, k: (a**k, a**k),
-    rf"exp\({N}\) = {N}": lambda a: (math.exp(a), math.exp(a) * (1 + abs(a))),
-    rf"log\({N}\) = {N}": lambda a: (math.log(a), 1 + abs(math.log(a))),
-    rf"relu\({N}\) = {N}": lambda a: (max(0, a), 0),
-    rf"ln {N} = {N}": lambda a: (math.log(a), math.log(a)),
+    rf"(?:=|:|is) {N} × {N} = {N}": lambda a, b: a * b,
+    rf"(?:=|:|is) {N} \+ {N} = {N}": lambda a, b: a + b,
+    rf": {N} \+ {N} × {N} = {N}": lambda a, b, c: a + b * c,
+    rf"= {N} × {N} \+ {N} × {N} = {N}": lambda a, b, c, d: a * b + c * d,
+    rf"= {N} × {N} \+ {N} × \({N}\)² = {N}": lambda a, b, c, d: a * b + c * d * d,
+    rf"= {N} / \(1 − {N} \*\* {N}\) = {N}": lambda a, b, k: a / (1 - b**k),
+    rf"= {N} − {N} × {N} / \(√{N} \+ {N}\) = {N}": lambda a, r, m, v, e: a - r * m / (v**0.5 + e),
+    rf"(?:=|:) {N} \*\* {N} = {N}": lambda a, k: a**k,
+    rf"exp\({N}\) = {N}": math.exp,
+    rf"log\({N}\) = {N}": math.log,
+    rf"relu\({N}\) = {N}": lambda a: max(0, a),
+    rf"ln {N} = {N}": math.log,
 }
-"""Arithmetic as it is printed: its result, and the size that rounding is measured against."""
+"""Arithmetic as it is printed. Done on a calculator, it must give every digit of its result."""
+VAGUE = r"(this|that|these) (node|head|unit|position|operands)|(raising|lowering|gives) it\b"
+"""Words that point at something which the line hasn't named."""
 
 CLAIMS = {}
 
@@ -43,8 +48,8 @@ def check(moment, explanation):
     text = "\n".join([explanation.line, *explanation.formula, explanation.paragraph])
     for pattern, compute in SUMS.items():
         for *operands, result in re.findall(pattern, text):
-            expected, size = compute(*map(read, operands))
-            assert abs(read(result) - expected) <= 2e-3 * abs(size), text
+            assert number(compute(*map(read, operands))) == result, text
+    assert not re.search(VAGUE, explanation.line, re.IGNORECASE), explanation.line
     made = set()
     for pattern, holds in CLAIMS.items():
         if found := re.search(pattern, text):
@@ -84,9 +89,9 @@ def momentum(moment):
 
 # Forward
 
-claim(r"unit (?:is|was) (on|off): ")(lambda m, state: (result(m) > 0) == (state == "on"))
-claim(r"unit was (on|off), ")(lambda m, state: (result(m) > 0) == (state == "on"))
-claim("That unit is off")(lambda m: m.value(operands(m)[1]) == 0)
+claim(r"unit is (on|off): ")(lambda m, state: (result(m) > 0) == (state == "on"))
+claim(r"unit \S+ was (on|off), ")(lambda m, state: (result(m) > 0) == (state == "on"))
+claim(r"unit \S+ is off, so")(lambda m: m.value(operands(m)[1]) == 0)
 claim("vector will hardly change")(lambda m: abs(result(m) - 1) <= 0.01)
 claim("only one position")(lambda m: m.position == 0 and result(m) == 1)
 claim(r"vector will (grow|shrink)")(lambda m, way: (result(m) > 1) == (way == "grow"))
@@ -140,9 +145,17 @@ def was_edited(moment):
 # Backward
 
 claim("No gradient came")(lambda m: gradient(m) == 0)
+claim(r"came to the product (.+?)…?\.(?: |\n)")(
+    lambda m, shown: label(m.episode, m.node).startswith(shown)
+)
+claim(r"[Hh]ead (\d+)(?: is ablated|'s attention)")(
+    lambda m, head: (
+        m.node in m.episode.anatomy.attention[:, int(head)] or m.episode.is_ablated(m.node)
+    )
+)
 claim("own gradient is 1")(lambda m: gradient(m) == 1 and m.event == 1)
 claim("Softmax of one input")(lambda m: m.position == 0)
-claim(r"raising it a little would (lower|raise)")(
+claim(r"raising its value a little would (lower|raise)")(
     lambda m, way: (gradient(m) < 0) == (way == "lower")
 )
 claim(rf"{N}, final\. (Zero|Negative|Positive)")(

@@ -57,9 +57,11 @@ def test_every_event_of_a_run():
         "only one position",
         "Softmax of one input",
         "probability minus one",
-        "No gradient came",
+        "No gradient came to the product",
+        "No gradient came to the running total for q[",
         "unit is off",
-        "unit was on",
+        "] was on",
+        "The new x[0] = x[0] × scale",
         "and no momentum",
         "gradient is 0, but momentum",
         "momentum outweighs it",
@@ -182,6 +184,12 @@ def test_a_script_that_is_no_gpt_gets_general_sentences(folder):
 )
 def test_a_buggy_backward_pass_is_described_as_it_ran(folder, bug, case):
     assert case in script_lines(folder, BUGS[bug][0])
+
+
+def test_a_factor_near_one_is_not_rounded_to_one(trees):
+    for _ in range(3):
+        trees.execute("next")
+    assert re.search(r"× scale = \S+ × 1\.000\d+ = ", explain(trees.moment).line)
 
 
 def test_the_explain_command(trees):

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...drawing.canvas import Canvas
+from ...engine.explain.operation import Operation
 from ...engine.recording.backward import Backward
 from ...engine.recording.episode import Phase
 from ...engine.recording.graph import CONST
 from ...engine.recording.labels import formula, label, name, place
 from ...engine.recording.moment import Moment
-from ...engine.text import exact, number
+from ...engine.text import exact
 from ...ui.panel import Panel, scrolled
 from ...ui.scene import Scene
 from ..shared.wording import fit_label, fit_number, gradient_spans
@@ -111,7 +112,7 @@ class InspectorPanel(Panel):
                 (written, ""),
             )
             if value is not None:
-                worked = formula(episode, node, [number(graph.data[other]) for other in operands])
+                worked = Operation(episode, node).worked
                 x, y = (x + 1, 0) if x + len(worked) + 3 <= canvas.width else (0, 1)
                 canvas.spans(x, y, ("= ", "dim"), (worked, "data"))
             y += 1
