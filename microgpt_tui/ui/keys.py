@@ -76,7 +76,7 @@ GROUPS: dict[str, list[Key]] = {
             ("y",),
             "",
             "why is its gradient what it is?",
-            partial(actions.about_selection, command="why"),
+            partial(actions.about_selection, command="why", field=".grad"),
         ),
         Key(("w",), "", "watch it", partial(actions.about_selection, command="watch")),
         Key(

@@ -1,5 +1,6 @@
 """`why` adds up, and names the real cause of a zero."""
 
+import re
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +13,7 @@ from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.recording.episode import Phase
 from microgpt_tui.engine.recording.moment import Moment
 
+from ..screen.driver import Screen
 from ..support import small_run, small_runs
 
 
@@ -51,7 +53,8 @@ def test_causes_that_lie_in_the_document():
 
 def test_backward_has_not_got_there_until_the_event_that_it_names(trees):
     assert cause(trees, "wpe[0][0]") == "not-yet"
-    event = int(trees.execute("why wpe[0][0].grad").text.split()[-1].strip(".").replace(",", ""))
+    said = trees.execute("why wpe[0][0].grad").text
+    event = int(re.search(r"backward event ([\d,]+)", said)[1].replace(",", ""))
     trees.execute(f"goto 1 backward {event - 1}")
     assert cause(trees, "wpe[0][0]") == "not-yet"
     trees.execute("step")
@@ -97,3 +100,33 @@ def test_only_documents_with_a_token_move_its_embedding(trees):
     found = trees.execute("why wpe[0][0]").data
     assert sorted(share["iteration"] for share in found["documents"]) == [1, 2, 3]
     assert "documents" not in trees.execute("why wpe[0][0].grad").data
+
+
+@pytest.mark.parametrize(
+    ("place", "subject", "opening", "kind"),
+    [
+        ("1 forward end", "wpe[0][0]", "is not computed yet.", "not-yet"),
+        ("1 backward", "wpe[0][0]", "is not computed yet.", "not-yet"),
+        ("1 forward end", "loss", "is not computed yet.", "not-yet"),
+        ("1 forward end", "wpe[7][0]", "is not computed yet, and will be 0.", "position-unused"),
+        ("1 backward end", "wpe[7][0]", "is 0.", "position-unused"),
+        ("sample 1", "wpe[0][0]", "has no gradient here.", "no-backward"),
+    ],
+)
+def test_it_calls_a_gradient_zero_only_where_print_does(place, subject, opening, kind):
+    debugger = Debugger(small_run(block_size=8))
+    debugger.execute(f"goto {place}")
+    result, printed = debugger.execute(f"why {subject}"), debugger.execute(f"print {subject}.grad")
+    assert result.text.splitlines()[0].endswith(f"{subject} {opening}")
+    assert result.data["causes"][0]["kind"] == kind
+    assert (printed.data["value"] == 0) == (opening == "is 0.")
+
+
+def test_the_key_tells_the_gradients_whole_story_on_a_small_screen(trees):
+    screen = Screen(trees, (80, 24)).press("] ] 5 > > > v x y")
+    lines = [line for line, _ in screen.bench.popup.lines(76, screen.bench.scene)]
+    assert lines[0].startswith("The gradient of layer0.")
+    assert all(" × " in line and line.endswith("layer 0)") for line in lines[1:5])
+    assert all(line in screen.text for line in lines)
+    assert "Strongest path" in screen.text and "Training" not in screen.text
+    screen.bench.close()
