@@ -19,6 +19,10 @@ class Page:
     view: str = "step"
     focus: str = ""
     """The view's panel that the text is about. It has a small screen to itself."""
+    pick: Sequence[str] = ()
+    """The row and column, in that panel, of the number that the text is about."""
+    quiet: bool = False
+    """The line that explains the event is hidden, since it would give an answer away."""
     on_script: bool = False
     """It is played on the script with the planted bug."""
 

@@ -26,6 +26,11 @@ class Card(TextPopup):
     def __init__(self) -> None:
         super().__init__("Tour")
 
+    @property
+    def choice_keys(self) -> list[str]:
+        """The digits that answer the question, and so don't pick a view."""
+        return [str(i + 1) for i in range(len(self.stage.choices))]
+
     def height(self, width: int, scene: Scene) -> int:
         return max(FEWEST_ROWS, len(self._lines(width)))
 

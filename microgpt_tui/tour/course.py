@@ -32,6 +32,10 @@ class Stage:
     choices: list[list[Span]]
     right: bool | None = None
     """Whether the user got it right; None if they haven't said."""
+    correction: str = ""
+    """The right answer, for a user who gave another."""
+    cell: Sequence[int] = ()
+    """The row and column to select."""
 
     @property
     def debugger(self) -> Debugger:
@@ -56,7 +60,11 @@ class Stage:
             None: ("", ""),
         }
         text = [verdicts[right], *self.live.spans(self.page.reveal)]
-        return replace(self, text=text, ask=[], choices=[], right=right)
+        done = replace(self, text=text, ask=[], choices=[], right=right, correction=answer)
+        return done.pointing()
+
+    def pointing(self) -> Self:
+        return replace(self, cell=[self.live.value(index) for index in self.page.pick])
 
 
 class Course:
@@ -81,7 +89,13 @@ class Course:
             live.perform(step, progress)
         choices = [live.spans(choice) for choice in page.choices]
         ask = live.spans(page.ask) if page.ask else []
-        return Stage(page, live, live.spans(page.text), ask, choices)
+        return Stage(page, live, live.spans(page.text), ask, choices).pointing()
+
+    def reopen(self, left: Stage, progress: Progress = silent) -> Stage:
+        """A page as it was left: if it was answered, it still is."""
+        if left.ask or not left.page.ask:
+            return self.open(left.page, progress)
+        return self.reply(left, None, progress).settled(left.right, left.correction)
 
     def reply(self, asked: Stage, reply: str | None, progress: Progress = silent) -> Stage:
         """Settle a page with a number, a choice's number or a text. None means "show me"."""

@@ -1,6 +1,7 @@
 """The tour on the screen: its keys, and lending the workbench a page's debugger."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..drawing.canvas import Canvas
@@ -60,7 +61,11 @@ class Guide(Card):
 
     def resume(self, page: Page | None) -> None:
         """With no page, the one that was left."""
-        self._unless_edits_matter(lambda: self._turn_to(page or self._page))
+        left = self._staged
+        if not page and left and left.page is self._page:
+            self._unless_edits_matter(lambda: self._play(partial(self.course.reopen, left)))
+        else:
+            self._unless_edits_matter(lambda: self._turn_to(page or self._page))
 
     def explore(self) -> None:
         self.bench.guide, self.bench.zoomed = None, False
@@ -95,7 +100,7 @@ class Guide(Card):
             self._turn_to(chapters()[max(1, min(number, len(chapters()))) - 1].pages[0])
         elif key in ("pageup", "pagedown"):
             return super().press(key, bench)
-        elif waiting and key in [str(i + 1) for i in range(len(page.choices))]:
+        elif waiting and key in self.choice_keys:
             self._reply(key)
         elif key != "enter":
             return False
@@ -156,6 +161,8 @@ class Guide(Card):
         view, sheet = bench.view, bench.draw(bench.sheet.width, bench.sheet.height)
         wanted = getattr(view, page.focus, None)  # drawing has settled which panels there are
         view.focus = view.panels.index(wanted) if wanted in view.panels else 0
+        if self.stage.cell:
+            view.focused.pick(*self.stage.cell)
         bench.zoomed = bool(wanted) and sheet.height < ROOMY
         self.course.run.start()
 

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.analysis.caching import cache_nodes, savings
 from ..engine.debugger.debugger import Debugger
 from ..engine.debugger.whereabouts import goto_command
 from ..engine.errors import CommandError
 from ..engine.explain import explain
 from ..engine.explain.explanation import quoted_token
+from ..engine.explain.operation import Operation
 from ..engine.progress import Progress
 from ..engine.recording.episode import Episode
 from ..engine.recording.labels import label
@@ -88,6 +90,19 @@ class Lookups:
 
     def explanation(self) -> Wording:
         return Wording(explain(self.debugger.moment).line)
+
+    def worked(self) -> Wording:
+        """This event's arithmetic, as the explanation gives it."""
+        node = self.here()
+        assert node is not None
+        return Wording(Operation(self._episode, node).in_numbers)
+
+    def operations(self, cached: bool) -> int:
+        """For all the tokens so far, as the Savings panel counts them."""
+        cache = cache_nodes(self._episode)
+        assert cache is not None
+        found = savings(self.debugger.moment, cache)
+        return int(found.run.sum() + (0 if cached else found.saved.sum()))
 
     def next_u(self) -> float:
         return self._episode.draws[len(self.debugger.moment.draws)].u

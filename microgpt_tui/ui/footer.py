@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from .workbench import Workbench
 
 SELECTION_KEYS = "m made · g grad final · y why"
-HINT = "Arrows or a click select any number, Enter opens it, and Backspace comes back."
+HINT = "Arrows or a click select any number. Enter opens it, and Backspace comes back."
 WELCOME = "New here? t starts the tour. Or: s steps, S steps back, space plays, + speeds it up."
 
 
@@ -29,7 +29,7 @@ def draw_strip(canvas: Canvas, bench: "Workbench", scene: Scene, layout: Layout)
     panel, moment = bench.panel, scene.moment
     looking = panel.held or bench.view_name != "step"
     if looking and panel.detail:
-        canvas.put(1, 0, panel.detail)
+        canvas.put(1, 0, panel.hinting(panel.detail))
     elif looking and panel.node is not None:
         value = moment.value(panel.node)
         x = canvas.spans(
@@ -40,14 +40,14 @@ def draw_strip(canvas: Canvas, bench: "Workbench", scene: Scene, layout: Layout)
             ("  grad ", "dim"),
             *gradient_spans(moment, panel.node, brief=canvas.width < 110),
         )
-        keys = f"enter {panel.enter_does} · {SELECTION_KEYS}"
+        keys = panel.hinting(f"enter {panel.enter_does} · {SELECTION_KEYS}")
         if x + len(keys) + 4 < canvas.width:
             canvas.right(canvas.width - 1, 0, keys, "dim")
     elif bench.untouched and scene.run and (scene.run.job.cut_note or moment.key == (0, 0, 1)):
         text = WELCOME if len(WELCOME) < canvas.width else WELCOME.partition(", +")[0] + "."
         canvas.put(1, 0, scene.run.job.cut_note or text, "good")
     elif any(isinstance(shown, SamplesPanel) for shown, _ in layout):
-        canvas.put(1, 0, HINT, "dim")
+        canvas.put(1, 0, panel.hinting(HINT), "dim")
     else:
         x = 1
         if not scene.episode.is_sample:
@@ -77,6 +77,8 @@ def draw_narration(canvas: Canvas, bench: "Workbench") -> None:
         canvas.paragraph(
             0, f"Fault: {scene.moment.fault.message}. S walks back from here.", "bad bold"
         )
+    elif bench.guide and bench.guide.stage.page.quiet:
+        canvas.paragraph(0, "This event's explanation would give the answer away. e shows it.")
     elif scene and canvas.height:
         from ..engine.explain import explain
 

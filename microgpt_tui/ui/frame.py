@@ -26,7 +26,8 @@ def draw_frame(sheet: Sheet, bench: "Workbench") -> Layout:
     numbers = 1
     if bench.guide and sheet.height < 32:  # there is room for the story or the strip, not both
         speaking = bench.message[0] or bench.prompt or bench.session.meter
-        numbers, story = (0, story) if bench.view_name == "step" else (0, 1) if speaking else (1, 0)
+        stepping = bench.view_name == "step" and not bench.panel.held
+        numbers, story = (0, story) if stepping else (0, 1) if speaking else (1, 0)
     header, tabs, body, strip, narration, footer = canvas.rect.rows(1, 1, None, numbers, story, 1)
     draw_header(canvas.part(*header), bench)
     draw_tabs(canvas.part(*tabs), bench)
@@ -45,6 +46,7 @@ def draw_frame(sheet: Sheet, bench: "Workbench") -> Layout:
         if bench.guide:
             layout.append((bench.guide, dock))
         for panel, rect in layout:
+            panel.muted = bool(bench.guide) and panel is not bench.guide
             panel.paint(canvas.part(*rect), scene)
         if hidden := sum(panel not in dict(layout) for panel in view.panels):
             _hint_at_more(

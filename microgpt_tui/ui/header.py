@@ -29,7 +29,7 @@ def draw_header(canvas: Canvas, bench: "Workbench") -> None:
             if wide and phase is not Phase.FORWARD:
                 right = canvas.right(right - 1, 0, "›", "faint")
         left = canvas.part(0, 0, right - 1)
-        x = left.spans(x, 0, (" · ", "dim"), *_episode_name(scene))
+        x = left.spans(x, 0, (" · ", "dim"), *_episode_name(scene, not bench.guide))
         if scene.episode.tokens or scene.episode.doc:
             _draw_tokens(left.part(left.put(x, 0, " · ", "dim"), 0), scene)
     canvas.restyle(0, 0, canvas.width, "on:raised")
@@ -41,10 +41,10 @@ def _go_to_phase(bench: "Workbench", phase: Phase, x: int, y: int) -> None:
         bench.run("goto sample 1" if phase is Phase.SAMPLE else f"goto {number} {phase}")
 
 
-def _episode_name(scene: Scene) -> list[Span]:
+def _episode_name(scene: Scene, has_escape: bool) -> list[Span]:
     episode, timeline = scene.episode, scene.timeline
     if scene.run and timeline is not scene.run:
-        return [("your prompt", "good bold"), (" (esc leaves)", "dim")]
+        return [("your prompt", "good bold"), (" (esc leaves)" * has_escape, "dim")]
     kind, total = (
         ("sample", timeline.num_samples)
         if episode.is_sample
@@ -107,7 +107,8 @@ def draw_tabs(canvas: Canvas, bench: "Workbench") -> None:
                 "accent bold" + " reverse" * wide,
             )
         else:
-            x = canvas.spans(x, 0, (f" {digit}{' ' * wide}", "accent"), (title + " " * wide, "dim"))
+            key = " " if bench.guide and str(digit) in bench.guide.choice_keys else digit
+            x = canvas.spans(x, 0, (f" {key}{' ' * wide}", "accent"), (title + " " * wide, "dim"))
         canvas.on_click(start, 0, x - start, 1, partial(_show, bench, name))
     scene, room = bench.scene, canvas.width - x - 3
     if scene and scene.run:

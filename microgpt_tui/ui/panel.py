@@ -1,5 +1,6 @@
 """What panels and views are made from."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -9,6 +10,9 @@ from .scene import Scene
 
 if TYPE_CHECKING:
     from .workbench import Workbench
+
+KEY_HINT = re.compile(r"(^|· |: (?=esc )|(?<=\. ))([Ee]nter|esc|backspace) [^·]*")
+"""A clause that begins with one of those keys, such as "· enter goes there"."""
 
 
 @dataclass(frozen=True)
@@ -76,8 +80,15 @@ class Panel:
     instant = False
     """An arrow key or a click acts at once, as if Enter followed it."""
 
+    muted = False
+    """The tour's card has Enter, Esc and Backspace, so hints about them would be untrue."""
+
     def __init__(self) -> None:
         self.row, self.column = Axis(), Axis()
+
+    def hinting(self, text: str) -> str:
+        """The text, less any hints that are untrue just now."""
+        return KEY_HINT.sub("", text).strip(" ·") if self.muted else text
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         raise NotImplementedError
@@ -132,8 +143,8 @@ class Panel:
         x = edge.put(0, 0, f" {name} ", "accent bold" if self.focused else "bold")
         if dot:
             edge.put(x, 0, f"· {rest} ", "dim")
-        if self.note:
-            note = fit(self.note, min(width_of(self.note), edge.width - 2))
+        if note := self.hinting(self.note):
+            note = fit(note, min(width_of(note), edge.width - 2))
             edge.right(edge.width, edge.height - 1, f" {note} ", "dim")
 
 

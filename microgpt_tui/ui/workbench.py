@@ -53,7 +53,7 @@ class Workbench:
         self.view_name, self.zoomed = "step", False
         self._views: dict[str, View] = {}
         self.popup: Popup | None = None
-        self.guide: Popup | None = None
+        self.guide: Guide | None = None
         """Docked above the footer, with first pick of the keys: the tour."""
         self.tour: Guide | None = None
         """From the tour's start to its end, even while its card is put away."""
@@ -242,7 +242,11 @@ class Workbench:
             hit[1](x - hit[0].x, y - hit[0].y)
         self._stale = True
         if hit and under and (twice or under.instant):
-            self.press("enter")
+            if self.guide and under in self.view.panels:  # Enter itself would turn the page
+                self._freshen()
+                under.enter(self)
+            else:
+                self.press("enter")
 
     def panel_at(self, x: int, y: int) -> Panel | None:
         return next((panel for panel, rect in reversed(self.layout) if rect.holds(x, y)), None)

@@ -73,7 +73,7 @@ def test_the_savings_are_what_the_plain_model_would_run_again():
 
     cached, afresh = run(6), sum(run(length) for length in range(1, 7))
     assert f"{2 * 2 * 6 * 8} numbers stored, {afresh - cached:,} operations saved" in screen.text
-    assert f"{cached:,} run; with no cache {afresh:,}" in screen.text
+    assert f"{cached:,} operations run; with no cache {afresh:,}" in screen.text
     assert "0 numbers stored, 0 operations saved" in screen.run("goto 1").text
 
 

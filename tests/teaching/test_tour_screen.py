@@ -1,10 +1,12 @@
 """The tour as a user meets it: through keys, on the smallest screen that it promises to fit."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 from microgpt_tui.engine.debugger.debugger import Debugger
+from microgpt_tui.engine.text import exact, number
 from microgpt_tui.tour.book import chapters, pages
 
 from ..screen.driver import Screen
@@ -36,9 +38,18 @@ def assert_whole(screen):
         assert "".join("".join(text for text, _ in spans).split()) in on_screen
     assert screen.bench.message[1] != "bad"
     assert not screen.bench.popup
+    assert not re.search(r"\b(enter|esc|backspace)\b", outside_the_card(screen), re.IGNORECASE)
+    assert stage.page.chapter < 11 or stage.page.number > 3 or "calculus" not in screen.text
 
 
-def test_enter_alone_plays_every_page(screen):
+def outside_the_card(screen):
+    card = dict(screen.bench.layout)[screen.bench.guide]
+    return "\n".join(screen.lines[: card.y] + screen.lines[card.y + card.height :])
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 48)])
+def test_enter_alone_plays_every_page(screen, size):
+    screen.size = size
     screen.press("t")
     for page in pages():
         assert showing(screen) == (page.chapter, page.number)
@@ -102,6 +113,53 @@ def test_leaving_to_explore_and_coming_back(screen):
     assert not screen.press("t y").bench.scene.debugger.edits
 
 
+@pytest.mark.parametrize("size", [(80, 24), (160, 48)])
+@pytest.mark.parametrize(
+    ("chapter", "keys"),
+    [
+        (4, "enter enter enter enter"),
+        (4, "enter enter enter enter 2"),
+        (4, "enter enter enter enter 2 enter"),
+        (6, ""),
+        (6, "enter enter"),
+        (7, "enter"),
+    ],
+)
+def test_the_number_that_a_page_quotes_is_selected(screen, size, chapter, keys):
+    screen.size = size
+    bench = screen.run(f"tour {chapter}").press(keys).bench
+    value, stage = bench.scene.moment.value(bench.selection.node), bench.guide.stage
+    assert (number(value), "data") in stage.text + stage.ask
+    assert f" = {exact(value)} " in outside_the_card(screen)
+
+
+def test_the_cache_chapter_counts_as_the_savings_panel_does(screen):
+    screen.run("tour 5").press("enter enter enter enter")
+    counts = re.search(r"(\S+) operations run; with no cache ([\d,]*\d)", screen.text).groups()
+    assert all((count, "data") in screen.bench.guide.stage.text for count in counts)
+
+
+def test_keys_are_offered_only_while_they_work(screen):
+    assert "esc leaves" not in screen.run("tour 4").text
+    assert "esc leaves" in screen.press("escape").text
+    screen.size = 160, 48
+    assert "enter goes there" not in screen.run("tour 1").text
+    assert "enter goes there" in screen.press("escape").text
+    screen.run("tour 2").press("enter enter")
+    assert "1 Graph" not in screen.text and "4 Cache" in screen.text
+    assert "1 Graph" in screen.press("2").text
+
+
+@pytest.mark.parametrize(
+    ("chapter", "keys"), [(2, "s s s"), (2, "enter enter 1"), (4, "enter o a k enter")]
+)
+def test_an_answered_page_stays_answered(screen, chapter, keys):
+    left = screen.run(f"tour {chapter}").press(keys).bench.guide.stage
+    place = screen.bench.scene.moment.key
+    back = screen.press("escape S S t").bench.guide.stage
+    assert (back.text, back.ask, screen.bench.scene.moment.key) == (left.text, [], place)
+
+
 def test_the_users_own_run_is_left_alone(screen):
     screen.run("goto 2 adam 5", "set wte[0][0] = 1", "break backward", "view loss")
     before = screen.debugger.moment, screen.debugger.edits
@@ -125,7 +183,7 @@ def test_in_a_real_terminal():
         terminal.wait_for("Tour 2/11").press("s s s")
         terminal.wait_for("✓ Right").press("escape")
         terminal.wait_for("Explore freely").press("t")
-        terminal.wait_for("Try: press s")
+        terminal.wait_for("✓ Right")
 
 
 @pytest.mark.parametrize(("arguments", "error"), [([12], "chapters 1 to 11"), ([], "a terminal")])

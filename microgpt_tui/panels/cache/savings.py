@@ -13,7 +13,7 @@ LEFT = 6
 
 
 class SavingsPanel(Panel):
-    title = "Savings · against running every earlier token again"
+    title = "Savings · all tokens so far, against rereading them"
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         if (cache := cache_nodes(scene.episode)) is None:
@@ -29,7 +29,7 @@ class SavingsPanel(Panel):
             (f"{saved:,}", "good bold"),
             (" operations saved", ""),
         )
-        without = f"{run:,} run; with no cache {run + saved:,}"
+        without = f"{run:,} operations run; with no cache {run + saved:,}"
         canvas.put(0, 1, without + (f", {1 + saved / run:.1f}× as many" if saved else ""), "dim")
         count = len(found.run)
         if canvas.height < 4 or not count:

@@ -114,7 +114,9 @@ class DocumentsPanel(ListPanel):
             self.title += f" · {len(found):,} {_described(self.query)}"
         if found is None or picked is None:
             canvas.notice(
-                "Searching…" if found is None else "No document matches. esc shows them all."
+                "Searching…"
+                if found is None
+                else self.hinting("No document matches. esc shows them all.")
             )
             return
         longest = (len(corpus.by_length) - 1) * (1 if corpus.is_ascii else 2)

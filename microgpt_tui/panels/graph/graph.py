@@ -211,7 +211,7 @@ class GraphPanel(CentredPanel):
         """The selected edge's exact numbers."""
         item = self._picked
         if not (item and isinstance(item.what, Link)):
-            return [("Arrows pick a neighbour, and Enter moves it to the centre.", "dim")]
+            return [(self.hinting("Arrows pick a neighbour. Enter moves it to the centre."), "dim")]
         names = [parts.title(item.parent), parts.title(item.what.node)]
         user, operand = names[::-1] if self.column.index > CENTRE else names
         if (slope := derivative(parts.moment, item.what)) is None:

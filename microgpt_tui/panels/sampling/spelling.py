@@ -150,7 +150,7 @@ class SpellingPanel(Panel):
         if choice.live:
             return f"live sample {self._live.row.index + 1}, from the weights at the cursor"
         if isinstance(scene.timeline, Prompt):
-            return "your prompt: esc goes back to the run"
+            return self.hinting("your prompt: esc goes back to the run")
         own = choice.own_temperature
         return f"sample {scene.episode.number}" + ("" if own is None else f", temperature {own:g}")
 
