@@ -42,6 +42,11 @@ class Stage:
         return self.live.debugger
 
     @property
+    def quiet(self) -> bool:
+        """Until the reply or, for a task, throughout: that leads up to the next page's question."""
+        return self.page.quiet and bool(self.ask or self.page.goal)
+
+    @property
     def solved(self) -> bool:
         """Whether the user has just reached the page's goal."""
         try:

@@ -77,7 +77,7 @@ def draw_narration(canvas: Canvas, bench: "Workbench") -> None:
         canvas.paragraph(
             0, f"Fault: {scene.moment.fault.message}. S walks back from here.", "bad bold"
         )
-    elif bench.guide and bench.guide.stage.page.quiet:
+    elif bench.guide and bench.guide.stage.quiet:
         canvas.paragraph(0, "This event's explanation would give the answer away. e shows it.")
     elif scene and canvas.height:
         from ..engine.explain import explain

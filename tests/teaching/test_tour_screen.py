@@ -39,7 +39,8 @@ def assert_whole(screen):
     assert screen.bench.message[1] != "bad"
     assert not screen.bench.popup
     assert not re.search(r"\b(enter|esc|backspace)\b", outside_the_card(screen), re.IGNORECASE)
-    assert stage.page.chapter < 11 or stage.page.number > 3 or "calculus" not in screen.text
+    if showing(screen) == (11, 2) or (showing(screen) == (11, 3) and stage.ask):
+        assert "calculus" not in screen.text
 
 
 def outside_the_card(screen):
