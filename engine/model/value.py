@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 
-# The six operations. Each returns its result, then one local derivative for each operand.
+# The six operations. Each returns its result, then a local derivative for each operand.
 
 
 def add(a: float, b: float) -> tuple[float, float, float]:
