@@ -7,10 +7,12 @@ from typing import Any
 from ...analysis.gradcheck import Check, Verdict, gradcheck
 from ...analysis.history import Movement, movement
 from ...analysis.why import Story, why
+from ...analysis.zeros import Kind
 from ...errors import CommandError
+from ...explain.figures import product
 from ...recording.backward import Status
 from ...recording.episode import Episode
-from ...recording.labels import label, name, placed_label
+from ...recording.labels import label, name, placed_label, sum_through
 from ...replay.prompt import Prompt
 from ...replay.run import Run
 from ...text import counted, number
@@ -60,11 +62,14 @@ def why_command(debugger: Debugger, text: str) -> Result:
     data, lines = _story_data(episode, story), list(_story_lines(episode, story))
     if story.grad.value and moment.grad(node).value == 0:
         lines.insert(1, "  That is what the update used; it has since cleared it to 0.")
-    if field != "grad" and node < episode.parameters.count and (run := debugger.builtin):
+    run = debugger.builtin if node < episode.parameters.count else None
+    if run and field == "grad":
+        lines.append(f"`why {label(episode, node)}` names the documents that move it most.")
+    elif run:
         moved, words = _documents(debugger, run, node)
         data["documents"] = [share._asdict() for share in moved.largest]
         data |= {"moved": moved.total, "iterations": moved.iterations}
-        lines = [*words, *lines]
+        lines += words
     explanation = "\n".join(lines)
     return Result(data | {"text": explanation}, explanation)
 
@@ -114,28 +119,44 @@ def _story_data(episode: Episode, story: Story) -> dict[str, Any]:
 
 
 def _story_lines(episode: Episode, story: Story) -> Iterator[str]:
-    grad = story.grad
-    opening = f"The gradient of {placed_label(episode, story.node)} is {number(grad.value)}"
+    yield _opening(episode, story)
+    for place, cause in enumerate(story.causes):
+        others = f" (and at {counted(cause.places - 1, 'more place')})" * (cause.places > 1)
+        yield f"  {'Also,' if place else 'Cause:'} {cause.text}{others}."
     if story.causes:
-        yield f"{opening}."
-        for place, cause in enumerate(story.causes):
-            others = f" (and at {counted(cause.places - 1, 'more place')})" * (cause.places > 1)
-            yield f"  {'Also,' if place else 'Cause:'} {cause.text}{others}."
         return
-    if story.node == episode.loss:
-        yield f"{opening}: backward begins here, and the loss moves one for one with itself."
-        return
-    if grad.status is Status.FINAL:
-        yield f"{opening}, from {counted(grad.uses, 'use')}."
-    else:
-        yield f"{opening} so far, from {grad.arrived} of its {counted(grad.uses, 'use')}."
     for part in story.contributions[:SHOWN]:
-        product = f"{number(part.share):>10} = {number(part.local)} × {number(part.upstream)}"
-        yield f"  {product}  from {placed_label(episode, part.user)}"
+        working = f"{number(part.share):>10} = {product(part.local, part.upstream, part.share)}"
+        yield f"  {working}  from {placed_label(episode, _destination(episode, part.user))}"
     if rest := story.contributions[SHOWN:]:
         yield f"  {number(sum(part.share for part in rest)):>10} from {len(rest)} more"
     if story.path:
         yield f"  Strongest path: {_path_text(episode, story.path)}"
+
+
+def _opening(episode: Episode, story: Story) -> str:
+    """A gradient that backward hasn't reached is not 0: it isn't there yet."""
+    grad, subject = story.grad, placed_label(episode, story.node)
+    kind = story.causes[0].kind if story.causes else None
+    if kind is Kind.NO_BACKWARD:
+        return f"{subject} has no gradient here."
+    if grad.status is Status.UNREACHED:
+        outlook = "" if kind is Kind.NOT_YET else ", and will be 0"
+        return f"The gradient of {subject} is not computed yet{outlook}."
+    opening = f"The gradient of {subject} is {number(grad.value)}"
+    if grad.status is Status.PARTIAL:
+        return f"{opening} so far, from {grad.arrived} of its {counted(grad.uses, 'use')}."
+    if story.node == episode.loss:
+        return f"{opening}: backward begins here, and the loss moves one for one with itself."
+    return f"{opening}." if story.causes else f"{opening}, from {counted(grad.uses, 'use')}."
+
+
+def _destination(episode: Episode, user: int) -> int:
+    """For a nameless term, the variable that it is added into, which has the same gradient."""
+    onward = episode.graph.users(episode.graph.uses(user)).tolist()
+    if name(episode, user) or len(onward) != 1 or not (whole := sum_through(episode, onward[0])):
+        return user
+    return whole.partials[-1] if name(episode, whole.partials[-1]) else user
 
 
 def _path_text(episode: Episode, path: list[int]) -> str:
