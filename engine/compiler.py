@@ -4,9 +4,11 @@ import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 from platformdirs import user_cache_path
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -26,18 +28,28 @@ def _cache_folder() -> Path:
 CACHE_FOLDER = str(_cache_folder())
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's own cache, but a damaged file or a full disk only means compiling again."""
+
+    def load_overload(self, signature: object, context: object) -> object:
+        """The original first loads all that compiling needs, which takes a tenth of a second."""
+        with suppress(OSError, EOFError, UnpicklingError):
+            return self._load_overload(signature, context)
+        return None
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with suppress(OSError, EOFError, UnpicklingError):
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: F) -> F:
     """Compile a function that Python calls, and keep the machine code on disk."""
+    compiled = numba.njit(**OPTIONS)(function)
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, CACHE_FOLDER
-    try:
-        compiled = numba.njit(cache=True, **OPTIONS)(function)
-        # Numba would pass a full disk on to whoever called the kernel.
-        compiled._cache._guard_against_spurious_io_errors = lambda: suppress(OSError)
-        return cast(F, compiled)
-    except RuntimeError:  # no folder can be written
-        return cast(F, numba.njit(**OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = usual
+    with suppress(RuntimeError):  # no folder can be written
+        compiled._cache = _Cache(function)
+    numba.config.CACHE_DIR = usual
+    return cast(F, compiled)
 
 
 def inner(function: F) -> F:

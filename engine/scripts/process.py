@@ -19,8 +19,8 @@ from .messages import Crash, Ended, Found, Refused
 
 _ROOT = str(Path(__file__).parents[__name__.count(".")])
 _BOOT = (
-    "import sys; sys.path.append(sys.argv.pop(1));"
-    f"from {__package__}.child.main import main; sys.path.pop(); main()"
+    "import sys; sys.path.insert(0, sys.argv.pop(1));"
+    f"from {__package__}.child.main import main; sys.path.pop(0); main()"
 )
 PATIENCE = 10
 """Seconds given to a script that shows no sign of a Value class to make a node."""
