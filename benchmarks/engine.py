@@ -10,7 +10,12 @@ from . import numpy_baseline
 from .measure import against, median, row, seconds, shown, slow
 
 STEPS, REPEATS = 1000, 5
-CONDITIONS = ["break backward if abs(grad) > 1e9", "break if data == 0.123", "break if q[3] > 99"]
+CONDITIONS = [
+    "break backward if abs(grad) > 1e9",
+    "break if data == 0.123",
+    "break if sum(x) > 999",
+    "break if node(5000).grad > 99",
+]
 
 
 def baseline(bench, n_embd=16, n_layer=1):

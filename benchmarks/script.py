@@ -9,7 +9,7 @@ from .measure import PROGRAM, against, seconds
 
 
 def unrecorded(bench):
-    """The cost of 80 more iterations, so that start-up and the recorded ones cancel out."""
+    """The cost of 200 more iterations, so that start-up and the recorded ones cancel out."""
 
     def run(*command):
         options = {"cwd": bench.folder, "env": bench.env, "stdout": subprocess.DEVNULL}
@@ -18,11 +18,11 @@ def unrecorded(bench):
     shutil.copy(bench.data, bench.folder / "input.txt")
     run(PROGRAM, "new", "model.py")
     source, ours, theirs = (bench.folder / "model.py").read_text(), [], []
-    for steps in 20, 100:
+    for steps in 20, 220:
         name = f"model{steps}.py"
         shorter = re.sub(r"(num_steps: int = )\d+", rf"\g<1>{steps}", source)
         (bench.folder / name).write_text(re.sub(r"(num_samples: int = )\d+", r"\g<1>0", shorter))
         ours.append(run(PROGRAM, "batch", "--script", name, "-x", f"goto {steps}"))
         theirs.append(run(sys.executable, name))
-    each = [(long - short) / 80 for short, long in (ours, theirs)]
+    each = [(long - short) / 200 for short, long in (ours, theirs)]
     against("A script's iteration, unrecorded", *each, "alone", 0.5)

@@ -1,5 +1,6 @@
 """The top command, and how every command ends."""
 
+import atexit
 import gc
 import io
 import os
@@ -74,6 +75,7 @@ root.add_command(tour)
 
 def main() -> None:
     gc.set_threshold(500_000)  # imports and traces make many objects, and hardly any garbage
+    atexit.register(gc.freeze)  # nor is it worth a last search on the way out
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
