@@ -50,7 +50,7 @@ def test_a_pinned_gradient_goes_from_unreached_to_final(trees):
 
 def test_a_shortened_vector_still_shows_its_largest_number(trees):
     screen = Screen(trees).run("goto 1 forward end", "set logits[32] = 9")
-    bars = next(line for line in screen.lines if line.startswith("│   probs")).split()[3]
+    bars = next(line for line in screen.lines if line.startswith("│  probs"))[23:51]
     assert bars.endswith("▇~") and bars.count("▇") == 1
     screen.press("E")
     assert (trees.moment.phase, trees.moment.event) == ("backward", trees.moment.events)

@@ -12,7 +12,7 @@ from ...engine.text import number
 from ...ui.panel import Panel, scrolled
 from ...ui.scene import Scene
 
-NAME, SHAPE = 13, 7
+NAME, SHAPE = 12, 7
 Row = Frame | tuple[str, object]
 
 
@@ -29,8 +29,8 @@ class VariablesPanel(Panel):
             rows += _packed(plain, canvas.width - 2)
         shown = self.row.window(len(rows), canvas.height, min(1, len(rows)))
         self.note = more = scrolled(shown, len(rows))
-        left = NAME + SHAPE + 3
-        room = max(1, (canvas.width - left - 3) // 2)
+        left = NAME + SHAPE + 2
+        room = max(1, (canvas.width - left - 1) // 2)
 
         # Every vector in view is read in one go.
         ids, firsts = np.full((len(shown), room), -1), {}
@@ -60,13 +60,13 @@ class VariablesPanel(Panel):
                 )
                 if y == 0 and firsts:
                     canvas.put(left, y, "data", "data")
-                    canvas.put(left + room + 2, y, "grad", "grad")
+                    canvas.put(left + room + 1, y, "grad", "grad")
             elif not isinstance(row[1], Nodes):
-                canvas.put(2, y, row[0], "dim")
+                canvas.put(1, y, row[0], "dim")
             else:
-                canvas.put(2, y, fit(row[0], NAME - 1))
+                canvas.put(1, y, fit(row[0], NAME))
                 canvas.put(NAME + 2, y, fit("×".join(map(str, row[1].shape)), SHAPE), "dim")
-                for x, ramp in (left, "data"), (left + room + 2, "grad"):
+                for x, ramp in (left, "data"), (left + room + 1, "grad"):
                     if not row[1].is_single:
                         end = bars(canvas, x, y, steps[ramp][y][: len(firsts[y])], ramp)
                         if len(firsts[y]) < row[1].shape[-1]:
