@@ -10,7 +10,7 @@ from ..progress import Progress, silent
 from ..recording.episode import Episode
 from ..recording.moment import Moment
 from ..recording.timeline import Timeline
-from ..replay.prompt import Prompt
+from ..replay.prompt import in_run
 from ..replay.run import Run
 
 
@@ -30,11 +30,6 @@ class Past(NamedTuple):
     """Its value when the run began."""
     update: Floats | None = None
     """What its latest update added to it."""
-
-
-def in_run(timeline: Timeline, moment: Moment) -> tuple[Timeline, Moment]:
-    """A prompt has the parameters of the moment that it left."""
-    return (timeline.run, timeline.left_at) if isinstance(timeline, Prompt) else (timeline, moment)
 
 
 def past(timeline: Timeline, episode: Episode, progress: Progress = silent) -> Past:

@@ -78,18 +78,12 @@ class Tracer:
         for frame, _ in walk_stack(sys._getframe()):
             frame.f_trace = None
 
-    def mark(self, count: int = 1, frame: FrameType | None = None) -> int:
-        """Note that the traced code is making `count` things now; return the first one's mark."""
+    def mark(self, frame: FrameType | None = None) -> int:
+        """Note that the traced code is making something now, and return its mark."""
         trace = self.trace
-        first = len(trace.site)
-        site, call = self._site(frame or sys._getframe(1)), self._open[-1].index
-        if count == 1:
-            trace.site.append(site)
-            trace.call.append(call)
-        else:
-            trace.site.fromlist([site] * count)
-            trace.call.fromlist([call] * count)
-        return first
+        trace.site.append(self._site(frame or sys._getframe(1)))
+        trace.call.append(self._open[-1].index)
+        return len(trace.site) - 1
 
     def _followed(self, code: CodeType) -> bool:
         known = self._codes.get(id(code))  # by id, since hashing a code object is slow

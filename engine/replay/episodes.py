@@ -47,7 +47,7 @@ class Replayed(Episode):
         count = self.parameters.count
         data, after = self.graph.data[:count].copy(), Moments(*(x.copy() for x in self.moments))
         grad, scratch = self.backward.grad[:count], np.empty(count, np.uint32)
-        update(data, grad, *after, self.index, self.job.settings._replace(seed=0), scratch)
+        update(data, grad, *after, self.index, self.job.kernel_settings, scratch)
         set_in_update(data, self.edits, self.index)
         order = np.arange(count, dtype=np.int32)
         before = self.graph.data[:count], grad, *self.moments

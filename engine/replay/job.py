@@ -27,6 +27,8 @@ class Job:
         """`weights` replace the random ones; the random stream is used up just the same."""
         self.dataset, self.vocabulary = dataset, dataset.vocabulary
         self.settings = settings = check_settings(settings, len(self.vocabulary))
+        self.kernel_settings = settings._replace(seed=0)
+        """Kernels don't use the seed, and it may not fit a machine integer."""
         self.parameters = Parameters(shapes(len(self.vocabulary), settings))
         self._rng = Random(settings.seed)
         self.docs = list(dataset.docs)

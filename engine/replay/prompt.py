@@ -44,3 +44,8 @@ class Prompt(Timeline):
 
     def source(self, file: str) -> str:
         return self.run.source(file)
+
+
+def in_run(timeline: Timeline, moment: Moment) -> tuple[Timeline, Moment]:
+    """The run and the cursor's place in it. From a prompt, that is the moment that it left."""
+    return (timeline.run, timeline.left_at) if isinstance(timeline, Prompt) else (timeline, moment)

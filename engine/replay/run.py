@@ -2,7 +2,6 @@
 
 import linecache
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import count
 from random import Random
 from threading import Lock
@@ -102,22 +101,24 @@ class Run(Timeline):
             iteration(self.job, episode.index, weights, episode.moments, edits).graph.data[-1]
         )
 
-    def sampler(self, moment: Moment, temperature: float | None = None) -> Sampler:
-        """Samples from the weights at a moment, leaving the run alone."""
+    def sampler(
+        self, moment: Moment, temperature: float | None = None, tokens: Sequence[int] = ()
+    ) -> Sampler:
+        """Samples from the weights at a moment that begin with `tokens`, leaving the run alone."""
         index = moment.episode.index + (
             moment.phase is Phase.ADAM and moment.event == moment.events
         )
         edits = [edit for edit in self.edits if not isinstance(edit, SetNode)]
         if temperature is None:
             temperature = self.job.settings.temperature
-        return Sampler(self.job, moment.weights, temperature, index, edits)
+        return Sampler(self.job, moment.weights, temperature, index, edits, dict(enumerate(tokens)))
 
     def previews(
         self, moment: Moment, temperature: float | None = None, tokens: Sequence[int] = ()
     ) -> Iterator[str]:
         """Endless samples from the weights at a moment, that begin with these tokens. Each has
         the same luck every time, so that only the weights change it."""
-        sampler = replace(self.sampler(moment, temperature), given=dict(enumerate(tokens)))
+        sampler = self.sampler(moment, temperature, tokens)
         for number in count():
             sample = sampler.generate(self._side_stream(number).random)
             if sample.faulty:
@@ -133,7 +134,7 @@ class Run(Timeline):
         which: int = 0,
     ) -> Replayed:
         """One of `previews`, operation by operation."""
-        sampler = replace(self.sampler(moment, temperature), given=dict(enumerate(tokens)))
+        sampler = self.sampler(moment, temperature, tokens)
         return sampler.episode(sampler.generate(self._side_stream(which).random, progress), 1)
 
     def _side_stream(self, number: int) -> Random:

@@ -179,7 +179,7 @@ class Trainer:
             job.plan,
             work,
             *job.trained_tokens,
-            job.settings._replace(seed=0),
+            job.kernel_settings,
             first,
             end,
             numbers[1],

@@ -35,9 +35,7 @@ def list_breakpoints(bench: "Workbench") -> None:
 def end_of_backward(bench: "Workbench") -> None:
     """Where every gradient is final. From a sample, that is in the last iteration."""
     if scene := bench.scene:
-        episode = scene.run_moment.episode
-        number = len(scene.timeline.losses) if episode.is_sample else episode.number
-        bench.visit(f"{number} backward end")
+        bench.visit(f"{scene.iteration} backward end")
 
 
 def toggle_breakpoint(bench: "Workbench") -> None:

@@ -37,8 +37,7 @@ def draw_header(canvas: Canvas, bench: "Workbench") -> None:
 
 def _go_to_phase(bench: "Workbench", phase: Phase, x: int, y: int) -> None:
     if scene := bench.scene:
-        number = len(scene.timeline.losses) if scene.episode.is_sample else scene.episode.number
-        bench.run("goto sample 1" if phase is Phase.SAMPLE else f"goto {number} {phase}")
+        bench.run("goto sample 1" if phase is Phase.SAMPLE else f"goto {scene.iteration} {phase}")
 
 
 def _episode_name(scene: Scene, has_escape: bool) -> list[Span]:

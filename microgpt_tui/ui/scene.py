@@ -9,7 +9,7 @@ from ..engine.progress import Progress
 from ..engine.recording.episode import Episode, Phase
 from ..engine.recording.moment import Frame, Moment
 from ..engine.recording.timeline import Timeline
-from ..engine.replay.prompt import Prompt
+from ..engine.replay.prompt import in_run
 from ..engine.replay.run import Run
 from ..engine.text import token_text
 
@@ -69,7 +69,13 @@ class Scene:
     @property
     def run_moment(self) -> Moment:
         """Where the cursor stands in the run. A prompt is an aside from there."""
-        return self.timeline.left_at if isinstance(self.timeline, Prompt) else self.moment
+        return in_run(self.timeline, self.moment)[1]
+
+    @property
+    def iteration(self) -> int:
+        """The cursor's iteration or, from a sample, the last one."""
+        episode = self.run_moment.episode
+        return len(self.timeline.losses) if episode.is_sample else episode.number
 
     @property
     def trained(self) -> int:

@@ -30,22 +30,14 @@ class StepView(View):
         self.panels = [self.inspector]
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
-        phase, focused = scene.moment.phase, self.focused
+        phase = scene.moment.phase
         of_phase: list[Panel] = [self.attention, self.cache]
         if phase is Phase.ADAM:
             of_phase = [self.adam]
         elif phase is Phase.SAMPLE:
             of_phase = [self.draw, self.attention, self.cache]
-        self.panels = [
-            self.inspector,
-            *of_phase,
-            self.source,
-            self.variables,
-            self.loss,
-            self.samples,
-            *([] if scene.run else [self.output]),
-        ]
-        self.focus = self.panels.index(focused) if focused in self.panels else 0
+        always = [self.source, self.variables, self.loss, self.samples]
+        self.offer([self.inspector, *of_phase, *always, *([] if scene.run else [self.output])])
         if area.width >= 120 and area.height >= 30:
             return self._roomy(area, of_phase)
         return self._tight(area, scene, of_phase[0])

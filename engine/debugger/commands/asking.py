@@ -13,7 +13,7 @@ from ...explain.figures import product
 from ...recording.backward import Status
 from ...recording.episode import Episode
 from ...recording.labels import label, name, placed_label, sum_through
-from ...replay.prompt import Prompt
+from ...replay.prompt import in_run
 from ...replay.run import Run
 from ...text import counted, number
 from ..command import Result, command
@@ -171,7 +171,7 @@ def _path_text(episode: Episode, path: list[int]) -> str:
 def _documents(debugger: Debugger, run: Run, param: int) -> tuple[Movement, list[str]]:
     """Over the updates up to the cursor or, where there are none yet, over the whole run."""
     timeline = debugger.timeline
-    moment = timeline.left_at if isinstance(timeline, Prompt) else debugger.moment
+    moment = in_run(timeline, debugger.moment)[1]
     done = min(run.num_iterations, moment.episode.index + moment.is_updated(param))
     moved = movement(run, param, done or run.num_iterations, LISTED, debugger.progress)
     weight, span = label(moment.episode, param), counted(moved.iterations, "iteration")

@@ -36,7 +36,7 @@ class TracedTake(Take):
             sys.settrace(kind.constructor.tracing(on_call, ignored))
 
     def note(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
-        self._marks[id(node)] = self._tracer.mark(1, frame)
+        self._marks[id(node)] = self._tracer.mark(frame)
         Take.note(self, node, given, frame)
 
     def drew(self, draw: Drawn) -> None:

@@ -6,11 +6,12 @@ import numpy as np
 
 from ...drawing.canvas import Canvas, fit, width_of
 from ...drawing.histogram import histogram
-from ...engine.analysis.fields import Field, Fields, Past, in_run, past
+from ...engine.analysis.fields import Field, Fields, Past, past
 from ...engine.progress import Progress
 from ...engine.recording.episode import Phase
 from ...engine.recording.labels import BY_TOKEN
 from ...engine.recording.moment import Moment
+from ...engine.replay.prompt import in_run
 from ...engine.text import exact, number
 from ...ui.heatmap import Side, heatmap
 from ...ui.panel import Panel, scrolled
