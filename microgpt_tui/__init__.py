@@ -1,6 +1,10 @@
 """A time-travel debugger for training a GPT."""
 
+import os
 from typing import TYPE_CHECKING
+
+if not os.path.isdir(os.path.join(__path__[0], "engine")):
+    __path__.append(os.path.dirname(__path__[0]))  # in a checkout, engine/ is beside this package
 
 from .engine.errors import CommandError, InputError, MicrogptError, NeedsConsent
 

@@ -1,4 +1,4 @@
-"""The views, in the order of their digit keys. Each is a file here with a `make` function."""
+"""The views, in the order of their digit keys. Each is a folder whose `view.py` has `make`."""
 
 from importlib import import_module
 
@@ -19,5 +19,5 @@ VIEWS = {
 
 
 def make_view(name: str) -> View:
-    view: View = import_module(f"{__name__}.{name}").make()
+    view: View = import_module(f"{__name__}.{name}.view").make()
     return view
