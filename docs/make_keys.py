@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import microgpt_tui.engine.debugger.commands  # noqa: F401
-from microgpt_tui.ui.commands import every_command
-from microgpt_tui.ui.keys import GROUPS
+from microgpt_tui.screen.commands import every_command
+from microgpt_tui.screen.keys import GROUPS
 from microgpt_tui.views import VIEWS, make_view
 
 PAGE = Path(__file__).with_name("keys.md")

@@ -7,8 +7,8 @@ from typing import Any
 from .data.loading import load_dataset
 from .errors import InputError
 from .model.settings import Settings
-from .replay.job import Job
-from .replay.run import Run
+from .run.builtin import BuiltinRun
+from .run.job import Job
 from .storage.weights import start_from
 
 
@@ -17,10 +17,12 @@ def new_run(
     encoding: str | None = None,
     weights: str | os.PathLike[str] | None = None,
     **settings: Any,
-) -> Run:
+) -> BuiltinRun:
     if unknown := settings.keys() - Settings._fields:
         raise InputError(f"no setting {min(unknown)!r}; there are: {', '.join(Settings._fields)}")
     dataset = load_dataset(data, encoding)
     if weights is None:
-        return Run(Job(dataset, Settings(**settings)))
-    return Run(Job(dataset, *start_from(Path(os.path.expanduser(weights)), dataset, settings)))
+        return BuiltinRun(Job(dataset, Settings(**settings)))
+    return BuiltinRun(
+        Job(dataset, *start_from(Path(os.path.expanduser(weights)), dataset, settings))
+    )

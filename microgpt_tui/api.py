@@ -14,7 +14,7 @@ from .engine.debugger.expressions import evaluate, target
 from .engine.debugger.saving import load, restore
 from .engine.errors import CommandError
 from .engine.model.settings import Settings
-from .engine.replay.run import Run
+from .engine.run.builtin import BuiltinRun
 from .engine.start import new_run
 
 __all__ = ["History", "Place", "Session", "Settings", "open_run", "open_saved"]
@@ -63,7 +63,7 @@ class Session:
         self._debugger.close()
 
     def execute(self, command: str) -> dict[str, Any]:
-        """Run any debugger command, and return what `batch --json` would print."""
+        """BuiltinRun any debugger command, and return what `batch --json` would print."""
         return self._debugger.execute(command).data
 
     # Moving
@@ -159,7 +159,7 @@ class Session:
         return history(self._run, node)
 
     @property
-    def _run(self) -> Run:
+    def _run(self) -> BuiltinRun:
         assert self._debugger.builtin
         return self._debugger.builtin
 

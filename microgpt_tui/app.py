@@ -1,4 +1,4 @@
-"""Wires the workbench to Textual: events in, sheets out."""
+"""Wires the controller to Textual: events in, sheets out."""
 
 import asyncio
 import os
@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 from textual import events
 from textual.app import App, ComposeResult
 
-from .drawing.theme import Depth, Theme
+from .canvas.theme import Depth, Theme
 from .engine.debugger.debugger import Debugger
 from .engine.progress import Progress
-from .ui.board import Board
-from .ui.workbench import Workbench
+from .screen.controller import Controller
+from .screen.grid_widget import GridWidget
 
 TICK = 0.1
 """Seconds between redraws while something is going on out of sight."""
@@ -29,9 +29,9 @@ class DebuggerApp(App[Exception]):
         super().__init__()
         depths: dict[str | None, Depth] = {"truecolor": "truecolor", "256": "256"}
         depth = "none" if self.no_color else depths.get(self.console.color_system, "16")
-        self.bench = Workbench(self, title, Theme(depth=depth))
-        self.board = Board(on_new_size=self._redraw_soon)
-        self._begin: Callable[[], None] = lambda: self.bench.start(start, commands)
+        self.controller = Controller(self, title, Theme(depth=depth))
+        self.board = GridWidget(on_new_size=self._redraw_soon)
+        self._begin: Callable[[], None] = lambda: self.controller.start(start, commands)
         self._redraw_due = False
 
     def compose(self) -> ComposeResult:
@@ -51,15 +51,15 @@ class DebuggerApp(App[Exception]):
             await super().on_event(event)
 
     def _handled(self, event: events.Event) -> bool:
-        bench = self.bench
+        controller = self.controller
         if isinstance(event, events.Key):
             typed = event.character if event.is_printable and event.key != "space" else None
-            bench.press(typed or event.key)
+            controller.press(typed or event.key)
         elif isinstance(event, events.Paste):
-            if bench.prompt:
-                bench.prompt.insert(" ".join(event.text.splitlines()))
+            if controller.prompt:
+                controller.prompt.insert(" ".join(event.text.splitlines()))
         elif isinstance(event, events.MouseScrollDown | events.MouseScrollUp):
-            if panel := bench.panel_at(event.screen_x, event.screen_y):
+            if panel := controller.panel_at(event.screen_x, event.screen_y):
                 panel.move(0, 1 if isinstance(event, events.MouseScrollDown) else -1)
         else:
             return False
@@ -68,13 +68,13 @@ class DebuggerApp(App[Exception]):
 
     def on_click(self, event: events.Click) -> None:
         if len(self.screen_stack) == 1:
-            self.bench.click(event.screen_x, event.screen_y, twice=event.chain == 2)
+            self.controller.click(event.screen_x, event.screen_y, twice=event.chain == 2)
             self._redraw_soon()
 
     def _tick(self) -> None:
         if not (self.is_headless or os.isatty(0)):  # the terminal closed, and no signal came
             self.exit(return_code=1)
-        elif self.bench.changing():
+        elif self.controller.changing():
             self._redraw_soon()
 
     def _redraw_soon(self) -> None:
@@ -85,9 +85,9 @@ class DebuggerApp(App[Exception]):
 
     def _redraw(self) -> None:
         self._redraw_due = False
-        self.board.show(self.bench.draw(*(self.board.size or self.size)))
+        self.board.show(self.controller.draw(*(self.board.size or self.size)))
 
-    # The workbench's Host
+    # The controller's Host
 
     def post(self, callback: Callable[[], None]) -> None:
         def call() -> None:
@@ -102,9 +102,9 @@ class DebuggerApp(App[Exception]):
     def palette(self) -> None:
         from textual.command import CommandPalette
 
-        from .ui.palette import Actions
+        from .screen.palette import Actions
 
-        self.theme = "textual-light" if self.bench.theme.light else "textual-dark"
+        self.theme = "textual-light" if self.controller.theme.light else "textual-dark"
         self.push_screen(CommandPalette([Actions], placeholder="Search keys and commands…"))
 
     def leave(self, error: Exception | None = None) -> None:

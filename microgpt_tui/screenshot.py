@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from .drawing.theme import Theme
+from .canvas.theme import Theme
 from .engine.debugger.debugger import Debugger
-from .ui.background import at_once
-from .ui.scene import Scene
-from .ui.workbench import Workbench
+from .screen.background import at_once
+from .screen.controller import Controller
+from .widgets.scene import Scene
 
 
 class Unattended:
@@ -22,7 +22,7 @@ class Unattended:
 
 
 def svg(debugger: Debugger, view: str = "step", width: int = 160, height: int = 48) -> str:
-    bench = Workbench(Unattended(), debugger.timeline.title, Theme())
-    bench.scene, bench.untouched = Scene.of(debugger, at_once), False
-    bench.show(view)
-    return bench.draw(width, height).svg(bench.title)
+    controller = Controller(Unattended(), debugger.timeline.title, Theme())
+    controller.scene, controller.untouched = Scene.of(debugger, at_once), False
+    controller.show(view)
+    return controller.draw(width, height).svg(controller.title)

@@ -1,8 +1,11 @@
 """Fixtures and settings for every test."""
 
+from contextlib import ExitStack, closing
+
 import pytest
 from hypothesis import HealthCheck, settings
 
+from microgpt_tui.engine.capture.run import ScriptRun
 from microgpt_tui.engine.debugger.debugger import Debugger
 
 from .support import recorded_run, recording
@@ -36,3 +39,19 @@ def trees():
 def names():
     """A debugger at the start of the original's run. Skips without the makemore names."""
     return Debugger(recorded_run(recording("names-default")))
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty working directory, for a script and its input.txt."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def debug(folder):
+    """Opens a debugger on a script, and ends the script when the test does."""
+    with ExitStack() as stack:
+        yield lambda script, *arguments, **options: Debugger(
+            stack.enter_context(closing(ScriptRun(str(script), arguments, **options)))
+        )

@@ -19,8 +19,8 @@ from microgpt_tui.engine.data.loading import load_dataset
 from microgpt_tui.engine.model.settings import Settings
 from microgpt_tui.engine.model.value import Value
 from microgpt_tui.engine.model.weights import random_weights, shapes
-from microgpt_tui.engine.replay.job import Job
-from microgpt_tui.engine.replay.run import Run
+from microgpt_tui.engine.run.builtin import BuiltinRun
+from microgpt_tui.engine.run.job import Job
 
 REFERENCE = Path(__file__).parent / "reference"
 TREES = REFERENCE / "trees.txt"
@@ -45,7 +45,7 @@ def recording(name):
 
 
 def recorded_run(found):
-    return Run(_job(found["path"], Settings(**found["settings"])))
+    return BuiltinRun(_job(found["path"], Settings(**found["settings"])))
 
 
 @cache
@@ -55,7 +55,7 @@ def _job(path, settings):
 
 def small_run(docs=("ab", "bca", "c"), **settings):
     usual = {"n_embd": 4, "n_head": 2, "block_size": 4, "num_steps": 4, "num_samples": 2}
-    return Run(Job(Dataset("small", "small", tuple(docs)), Settings(**usual | settings)))
+    return BuiltinRun(Job(Dataset("small", "small", tuple(docs)), Settings(**usual | settings)))
 
 
 @st.composite

@@ -116,6 +116,6 @@ import microgpt_tui.engine as engine
 for found in pkgutil.walk_packages(engine.__path__, engine.__name__ + "."):
     if not found.name.endswith("__main__"):
         importlib.import_module(found.name)
-print(sorted({"textual", "rich", "microgpt_tui.ui"} & set(sys.modules)))
+print(sorted({"textual", "rich", "microgpt_tui.screen"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from microgpt_tui.drawing.canvas import Canvas, Sheet
-from microgpt_tui.drawing.theme import Theme
+from microgpt_tui.canvas.canvas import Canvas, CellGrid
+from microgpt_tui.canvas.theme import Theme
 from microgpt_tui.engine.debugger.command import COMMANDS
-from microgpt_tui.ui.background import at_once
-from microgpt_tui.ui.scene import Scene
+from microgpt_tui.screen.background import at_once
+from microgpt_tui.widgets.scene import Scene
 
 from .support import TREES, run_cli
 
@@ -59,6 +59,6 @@ def test_the_panel_and_the_command_to_copy_work(trees):
         assert trees.execute("size").data["nodes"] == len(trees.moment.episode.graph)
     finally:
         COMMANDS.pop("size", None)
-    sheet = Sheet(20, 3, Theme())
+    sheet = CellGrid(20, 3, Theme())
     names["OperationPanel"]().paint(Canvas(sheet), Scene.of(trees, at_once))
     assert "add" in sheet.text

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..progress import Progress, silent
-from ..replay.run import Run
+from ..run.builtin import BuiltinRun
 
 RECENT = 100
 """How many of the last losses a comparison averages, since each is one document's."""
@@ -38,7 +38,7 @@ class Comparison(NamedTuple):
         return [number for number, (old, new) in enumerate(pairs, 1) if old != new]
 
 
-def compare(original: Run, edited: Run, progress: Progress = silent) -> Comparison:
+def compare(original: BuiltinRun, edited: BuiltinRun, progress: Progress = silent) -> Comparison:
     """Runs both to their end."""
     return Comparison(_outcome(original, progress), _outcome(edited, progress))
 
@@ -50,6 +50,6 @@ def first_difference(ours: Floats, theirs: Floats) -> int | None:
     return int(differing[0]) + 1 if len(differing) else None
 
 
-def _outcome(run: Run, progress: Progress) -> Outcome:
+def _outcome(run: BuiltinRun, progress: Progress) -> Outcome:
     samples = run.samples(progress)
     return Outcome(run.losses, samples)

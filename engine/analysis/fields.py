@@ -10,8 +10,6 @@ from ..progress import Progress, silent
 from ..recording.episode import Episode
 from ..recording.moment import Moment
 from ..recording.timeline import Timeline
-from ..replay.prompt import in_run
-from ..replay.run import Run
 
 
 class Field(StrEnum):
@@ -34,18 +32,13 @@ class Past(NamedTuple):
 
 def past(timeline: Timeline, episode: Episode, progress: Progress = silent) -> Past:
     last = episode.index - (episode.number if episode.is_sample else 1)
-    if isinstance(timeline, Run):
-        trainer = timeline.trainer
-        step = next(trainer.steps(last, last + 1, progress), None) if last >= 0 else None
-        update = step.after.numbers[0] - trainer.weights(step.before) if step else None
-        return Past(timeline.job.weights, update)
-
-    count, start, update = episode.parameters.count, None, None
-    if (first := timeline.kept(0)) and first.parameters.count == count:
-        start = first.graph.data[:count]
-    if (before := timeline.kept(last)) and before.update and before.parameters.count == count:
-        update = before.update.data - before.graph.data[:count]
-    return Past(start, update)
+    run = timeline.run
+    first, latest = run.episode(0, progress), min(last + 1, len(run.losses))
+    start = first.graph.data[: first.parameters.count] if first else None
+    step = next(run.steps(latest - 1, latest, progress), None) if latest > 0 else None
+    if start is None or len(start) != episode.parameters.count:
+        return Past()
+    return Past(start, step.updated - step.data if step else None)
 
 
 class Fields(NamedTuple):
@@ -57,7 +50,7 @@ class Fields(NamedTuple):
         """NaN where there is no such number yet. A gradient stays after Adam has used it."""
         if field is Field.GRAD:
             return self.cursor.grad_values(nodes, cleared=False)
-        moment, (start, update) = in_run(self.timeline, self.cursor)[1], self.past
+        moment, (start, update) = self.timeline.in_run(self.cursor), self.past
         unknown = np.full(nodes.shape, np.nan)
         if field in (Field.M, Field.V):
             return moment.moments[field is Field.V][nodes] if moment.moments else unknown

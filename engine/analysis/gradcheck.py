@@ -11,11 +11,11 @@ import numpy as np
 
 from ..errors import CommandError
 from ..progress import Progress, silent
+from ..recording.edits import set_nodes
 from ..recording.episode import Episode
 from ..recording.graph import RELU
 from ..recording.timeline import Timeline
-from ..replay.edits import set_nodes
-from ..replay.episodes import Replayed
+from ..run.episodes import Replayed
 
 TOLERANCE = 1e-5
 """Relative. The measurement's own error is allowed on top."""
@@ -82,7 +82,7 @@ def gradcheck(
 
     def loss_at(data: float) -> float:
         progress("nudging", 0, 0)
-        return timeline.loss_with(episode, node, data)
+        return timeline.run.loss_with(episode, node, data)
 
     analytic = float(episode.backward.grad[node])
     if not math.isfinite(analytic):

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..progress import Progress, silent
-from ..replay.episodes import iteration
-from ..replay.run import Run
+from ..run.builtin import BuiltinRun
+from ..run.episodes import iteration
 
 MOST_POINTS = 100_000
 """A longer history keeps this many iterations, evenly spaced."""
@@ -46,13 +46,15 @@ class Movement(NamedTuple):
     largest: list[Influence]
 
 
-def history(run: Run, param: int, progress: Progress = silent, end: int | None = None) -> History:
+def history(
+    run: BuiltinRun, param: int, progress: Progress = silent, end: int | None = None
+) -> History:
     """The first `end` iterations, or all of them. Safe to call from any thread."""
     return histories(run, range(param, param + 1), progress, end)[0]
 
 
 def histories(
-    run: Run, params: range, progress: Progress = silent, end: int | None = None
+    run: BuiltinRun, params: range, progress: Progress = silent, end: int | None = None
 ) -> list[History]:
     """Several neighbouring parameters, for the price of one replay."""
     end = run.num_iterations if end is None else end
@@ -64,7 +66,9 @@ def stride(iterations: int) -> int:
     return max(1, -(-iterations // MOST_POINTS))
 
 
-def movement(run: Run, param: int, end: int, count: int, progress: Progress = silent) -> Movement:
+def movement(
+    run: BuiltinRun, param: int, end: int, count: int, progress: Progress = silent
+) -> Movement:
     """The `count` documents that moved a parameter most in the first `end` iterations.
 
     An update is a multiple of m, and m is a fading sum of gradients. So every update divides
@@ -95,7 +99,7 @@ def movement(run: Run, param: int, end: int, count: int, progress: Progress = si
     return Movement(done, float(moved.sum()), largest)
 
 
-def _rows(run: Run, params: range, end: int, progress: Progress) -> Iterator[Floats]:
+def _rows(run: BuiltinRun, params: range, end: int, progress: Progress) -> Iterator[Floats]:
     """For each iteration: History's fields down, and the parameters across."""
     trainer, part = run.trainer, slice(params.start, params.stop)
     for before, after, _, grad in trainer.steps(0, end, progress):

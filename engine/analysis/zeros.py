@@ -12,7 +12,7 @@ from ..recording.episode import Episode
 from ..recording.graph import ADD, CONST, EXP, MUL, RELU, Graph
 from ..recording.labels import label, placed_label
 from ..recording.moment import Moment
-from ..replay.episodes import Replayed
+from ..run.episodes import Replayed
 from ..text import number, token_text
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from ..errors import CommandError
 from ..progress import Progress, silent
+from ..recording.edits import Edit
 from ..recording.moment import Frame, Moment
+from ..recording.prompt import Prompt
 from ..recording.timeline import Timeline
-from ..replay.edits import Edit
-from ..replay.prompt import Prompt
-from ..replay.run import Run
+from ..run.builtin import BuiltinRun
 from .breakpoints.kinds import Breakpoints
 from .command import Result, dispatch
 from .moves import Mover
@@ -20,7 +20,7 @@ class Debugger:
         from . import commands  # noqa: F401  (they register themselves, and refer to this class)
 
         self.timeline = timeline
-        self.original = timeline
+        self.original = timeline.run
         """The run before any edit."""
         self.progress = progress
         """For the command being carried out."""
@@ -71,12 +71,12 @@ class Debugger:
         )
 
     @property
-    def builtin(self) -> Run | None:
+    def builtin(self) -> BuiltinRun | None:
         """The built-in model's run, if that is what is being debugged."""
         timeline = self.timeline
         if isinstance(timeline, Prompt):
-            return timeline.run
-        return timeline if isinstance(timeline, Run) else None
+            timeline = timeline.run
+        return timeline if isinstance(timeline, BuiltinRun) else None
 
     @property
     def edits(self) -> tuple[Edit, ...]:
@@ -87,15 +87,14 @@ class Debugger:
         """There are edits that no saved file holds."""
         return bool(self.edits) and self.edits not in self.saved.values()
 
-    def run_for(self, command: str) -> Run:
+    def run_for(self, command: str) -> BuiltinRun:
         """The built-in run, for a command that can work on nothing else."""
         if isinstance(self.timeline, Prompt):
             raise CommandError(f"{command} works on the run: go back to it with `prompt` alone")
-        if not isinstance(self.timeline, Run):
+        if not isinstance(self.timeline, BuiltinRun):
             raise CommandError(f"{command} works on the built-in model, not on a script")
         return self.timeline
 
     def close(self) -> None:
-        for timeline in self.timeline, self.builtin, self.original:
-            if timeline:
-                timeline.close()
+        for run in self.timeline.run, self.original:
+            run.close()

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 
 from ..progress import Progress
+from ..recording.edits import Ablate, Edit, Force, SetNode, SetWeight
 from ..recording.labels import indexed
 from ..recording.moment import Moment
-from ..replay.edits import Ablate, Edit, Force, SetNode, SetWeight
-from ..replay.run import Run
+from ..run.builtin import BuiltinRun
 from ..text import exact, token_text, visible
 from .debugger import Debugger
 from .moves import Mover, last_moment
 
 
-def apply_edits(debugger: Debugger, run: Run, edits: Sequence[Edit]) -> None:
+def apply_edits(debugger: Debugger, run: BuiltinRun, edits: Sequence[Edit]) -> None:
     """Replace `run` by one with exactly these edits. The cursor keeps its place if it can."""
     original, moment = debugger.original, debugger.moment
-    assert isinstance(original, Run)
+    assert isinstance(original, BuiltinRun)
     edited = run.edited(edits) if edits else original
     landing = _nearest(edited, moment, debugger.progress)
     if run.trainer.in_background:
@@ -28,7 +28,7 @@ def apply_edits(debugger: Debugger, run: Run, edits: Sequence[Edit]) -> None:
         debugger.selected = None
 
 
-def _nearest(run: Run, moment: Moment, progress: Progress) -> Moment:
+def _nearest(run: BuiltinRun, moment: Moment, progress: Progress) -> Moment:
     """The same event or, if this run doesn't have it, the last one before it."""
     episode, phase = run.episode(moment.episode.index, progress), moment.phase
     if episode is None:
@@ -38,7 +38,7 @@ def _nearest(run: Run, moment: Moment, progress: Progress) -> Moment:
     return Moment(episode, phase, min(moment.event, episode.phases[phase]))
 
 
-def describe(run: Run, edit: Edit) -> str:
+def describe(run: BuiltinRun, edit: Edit) -> str:
     """An edit in words, safe to show. It runs nothing, so a panel may call it as it paints."""
     job, when = run.job, _episode_name(run, edit.episode)
     match edit:
@@ -60,7 +60,7 @@ def describe(run: Run, edit: Edit) -> str:
             return f"{token} forced at position {edit.position} of {when}"
 
 
-def _episode_name(run: Run, index: int) -> str:
+def _episode_name(run: BuiltinRun, index: int) -> str:
     if index < run.num_iterations:
         return f"iteration {index + 1}"
     return f"sample {index - run.num_iterations + 1}"

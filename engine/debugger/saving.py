@@ -8,10 +8,10 @@ from ..errors import CommandError, InputError
 from ..progress import Progress, silent
 from ..recording.episode import Phase
 from ..recording.moment import Moment
+from ..recording.prompt import Prompt
 from ..recording.timeline import Timeline
-from ..replay.job import Job
-from ..replay.prompt import Prompt
-from ..replay.run import Run
+from ..run.builtin import BuiltinRun
+from ..run.job import Job
 from ..storage.locating import Source, find_data, record_of
 from ..storage.saved import (
     Cursor,
@@ -27,7 +27,7 @@ from ..storage.schema import Damaged, reporting_damage
 from .debugger import Debugger
 
 
-def snapshot(debugger: Debugger, run: Run, folder: Path) -> Saved:
+def snapshot(debugger: Debugger, run: BuiltinRun, folder: Path) -> Saved:
     """For a file in `folder`."""
     job, moment, prompt = run.job, debugger.moment, None
     if isinstance(aside := debugger.timeline, Prompt):
@@ -53,7 +53,7 @@ def snapshot(debugger: Debugger, run: Run, folder: Path) -> Saved:
 class Opened(NamedTuple):
     path: Path
     saved: Saved
-    original: Run
+    original: BuiltinRun
 
 
 def load(path: Path, data: Source | Dataset | None = None, encoding: str | None = None) -> Opened:
@@ -70,7 +70,7 @@ def load(path: Path, data: Source | Dataset | None = None, encoding: str | None 
         except InputError as error:
             raise Damaged(str(error)) from error
         check_against(saved, job)
-    return Opened(path, saved, Run(job))
+    return Opened(path, saved, BuiltinRun(job))
 
 
 def restore(opened: Opened, progress: Progress = silent) -> Debugger:

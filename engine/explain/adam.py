@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Mapping
 
+from ..recording.edits import SetWeight
 from ..recording.labels import label
 from ..recording.moment import Moment
-from ..replay.edits import SetWeight
-from ..replay.episodes import Replayed
+from ..run.episodes import Replayed
 from ..text import number
 from .explanation import Explanation, clipped, told
 from .figures import figures

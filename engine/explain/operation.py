@@ -4,12 +4,12 @@ import math
 from functools import cached_property
 
 from ..model import value as rules
+from ..recording.edits import set_nodes
 from ..recording.episode import Episode
 from ..recording.graph import ADD, CONST, EXP, LOG, MUL, POW, RELU
 from ..recording.labels import Sum, formula, label, name, place, sum_through
 from ..recording.trace import Call, Marks, Name
-from ..replay.edits import set_nodes
-from ..replay.episodes import Replayed
+from ..run.episodes import Replayed
 from ..text import number
 from .explanation import clipped
 from .figures import figures

@@ -12,6 +12,7 @@ from ..arrays import Floats, Ints
 from ..data.dataset import Vocabulary
 from .anatomy import Anatomy
 from .backward import Backward
+from .edits import Edit
 from .graph import Graph
 from .parameters import Parameters
 from .trace import Name, Site, Trace
@@ -101,6 +102,8 @@ class Episode:
     tokens: Sequence[int] = ()
     """Position i reads tokens[i], and is followed by tokens[i + 1]."""
     doc: str | None = None
+    edits: Sequence[Edit] = ()
+    """Those of its run."""
     skipped: range = range(0)
     """Visits of the outermost call that the trace has and this shorter episode doesn't."""
 
@@ -123,6 +126,10 @@ class Episode:
     def exponent(self, node: int) -> float | None:
         """The constant k of a `pow` node."""
         return None
+
+    def is_ablated(self, node: int) -> bool:
+        """Whether this is an output of a head that has been cut off."""
+        return False
 
     @property
     def first_phase(self) -> Phase:

@@ -1,17 +1,22 @@
-"""A whole run, as the debugger sees it: episodes in order. Also a user's script."""
+"""A run, as everything but its maker sees it. The built-in model and a script look the same."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..arrays import Floats
-from ..errors import CommandError
+from ..data.dataset import Vocabulary
+from ..model.settings import Settings
 from ..progress import Progress, silent
+from .edits import Edit
 from .episode import Episode
+from .moment import Moment
+from .parameters import Parameters
+from .trace import Trace
 
 
 class Outcome(NamedTuple):
-    """What is known of an episode that has run unrecorded."""
+    """What is known of an episode without unfolding it."""
 
     number: int
     is_sample: bool
@@ -19,11 +24,37 @@ class Outcome(NamedTuple):
     doc: str | None
 
 
+class Step(NamedTuple):
+    """One iteration, by parameter. The arrays are valid until the next step is asked for."""
+
+    number: int
+    data: Floats
+    """The weights that it ran with."""
+    grad: Floats
+    """As the backward pass left them."""
+    updated: Floats
+    state: Mapping[str, Floats]
+    """What the optimizer keeps, as the update left it: Adam's m and v, or a momentum."""
+
+
 class Timeline(ABC):
+    """Episodes in order, which the cursor can stand on: a run, or a prompt beside one."""
+
     title: str
     """The data set or script, as the screen names it."""
     notice = ""
     """Something that the user should hear once. The move that passes it on clears it."""
+    prompt: str | None = None
+    """The user's text, if this is a prompt."""
+
+    @property
+    @abstractmethod
+    def run(self) -> "Run":
+        """The run itself, or the one that a prompt was made from."""
+
+    def in_run(self, moment: Moment) -> Moment:
+        """Where a moment stands in `run`. From a prompt, that is the moment that it left."""
+        return moment
 
     @property
     @abstractmethod
@@ -67,24 +98,113 @@ class Timeline(ABC):
             yield episode
             index += step
 
-    def kept(self, index: int) -> Episode | None:
-        """An episode, if it can be had without running a user's script."""
+    def outcome(self, index: int, progress: Progress = silent) -> Outcome | None:
+        """An episode's outcome, where that costs less than the episode."""
         return None
 
-    def glimpse(self, index: int, progress: Progress = silent) -> Outcome | None:
-        """An episode's outcome, if that costs less than the episode, which can still be had."""
+
+class Run(Timeline):
+    """A whole training run. It never changes: `edited` makes another.
+
+    Any thread may call any method. What a particular script can't give, such as samples from a
+    model whose positions weren't found, raises a CommandError that says why.
+    """
+
+    edits: tuple[Edit, ...] = ()
+    settings: Settings | None = None
+    """The built-in model's. A script has its own, which only its recording shows."""
+    warning = ""
+    """What the user should know from the start, such as that documents are cut short."""
+    in_background = False
+    """It has been started, and not closed."""
+
+    @property
+    def run(self) -> "Run":
+        return self
+
+    @property
+    @abstractmethod
+    def parameters(self) -> Parameters: ...
+
+    @property
+    @abstractmethod
+    def vocabulary(self) -> Vocabulary | None: ...
+
+    @property
+    @abstractmethod
+    def documents(self) -> Sequence[str] | None:
+        """The whole data set, if it is known. `doc` says which of them each iteration reads."""
+
+    @property
+    @abstractmethod
+    def block_size(self) -> int | None:
+        """The most positions that the model can read, if that is known."""
+
+    @property
+    @abstractmethod
+    def temperature(self) -> float | None:
+        """That of the run's own samples, if it is known."""
+
+    @abstractmethod
+    def doc(self, step: int) -> str | None:
+        """The document that `losses[step]` is measured on, if that is known."""
+
+    @abstractmethod
+    def traces(self) -> Iterator[Trace]:
+        """Traces that between them hold the lines and variables known to be in the run."""
+
+    def output(self, index: int, finished: bool) -> str | None:
+        """What a script had printed as an episode began or finished; None for the built-in."""
         return None
 
-    def docs(self) -> Iterator[str | None]:
-        """The document that each of `losses` was measured on, where that is known."""
-        return iter(())
+    @abstractmethod
+    def start(self) -> None:
+        """Go on training in the background."""
 
+    @abstractmethod
+    def close(self) -> None:
+        """Stop background work, and end any process that was started."""
+
+    @abstractmethod
+    def edited(self, edits: Sequence[Edit]) -> "Run":
+        """The same run with exactly these edits."""
+
+    @abstractmethod
+    def samples(self, progress: Progress = silent) -> list[str]:
+        """Run to the end, and give every sample that the run finishes."""
+
+    @abstractmethod
+    def steps(self, first: int, end: int, progress: Progress = silent) -> Iterator[Step]:
+        """Iterations `first` to `end` − 1, from 0, stopping short of a faulty one."""
+
+    @abstractmethod
     def loss_with(self, episode: Episode, node: int, data: float) -> float:
         """The episode's loss, had this node held `data`."""
-        raise CommandError(f"{self.title} can't be recomputed with a changed number")
 
-    def start(self) -> None:  # noqa: B027
-        """Begin any work that can go on in the background."""
+    @abstractmethod
+    def previews(
+        self, moment: Moment, temperature: float | None = None, tokens: Sequence[int] = ()
+    ) -> Iterator[str]:
+        """Endless samples from the weights at a moment, that begin with these tokens. Each has
+        the same luck every time, so that only the weights change it."""
 
-    def close(self) -> None:  # noqa: B027
-        """Stop background work, and end any process that was started."""
+    @abstractmethod
+    def prompted(
+        self,
+        moment: Moment,
+        tokens: Sequence[int],
+        temperature: float | None = None,
+        progress: Progress = silent,
+        which: int = 0,
+    ) -> Episode:
+        """One of `previews`, operation by operation."""
+
+    @abstractmethod
+    def split(self, progress: Progress = silent) -> tuple[list[str], list[str]]:
+        """The documents that the run's weights never train on, and those that they do."""
+
+    @abstractmethod
+    def document_losses(
+        self, moment: Moment, docs: Sequence[str], progress: Progress = silent
+    ) -> Floats:
+        """Each document's loss under the weights at a moment, with its ablated heads cut off."""

@@ -13,9 +13,9 @@ from ..arrays import Floats
 from ..errors import InputError
 from ..limits import check_setting
 from ..model.settings import Settings
+from ..recording.edits import MOST_EDITS, Ablate, Edit, Force, SetNode, SetWeight
 from ..recording.episode import Phase
-from ..replay.edits import MOST_EDITS, Ablate, Edit, Force, SetNode, SetWeight
-from ..replay.job import Job
+from ..run.job import Job
 from .files import check_readable
 from .locating import DataRecord
 from .schema import Damaged, from_json, to_json

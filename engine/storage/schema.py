@@ -11,7 +11,7 @@ from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 from ..errors import InputError
-from ..replay.edits import Ablate, Force, SetNode, SetWeight
+from ..recording.edits import Ablate, Force, SetNode, SetWeight
 
 KINDS = {SetWeight: "set-weight", SetNode: "set-node", Ablate: "ablate", Force: "force"}
 """Records that share a list say which they are, under the key "kind"."""

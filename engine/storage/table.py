@@ -18,7 +18,7 @@ def loss_table(timeline: Timeline, original: Floats | None, progress: Progress) 
     """The iterations run so far. An edited run has the `original` losses in a fourth column."""
     curves = [timeline.losses] if original is None else [timeline.losses, original]
     total = max(map(len, curves))
-    docs = chain(timeline.docs(), repeat(None))
+    docs = chain(map(timeline.run.doc, range(len(timeline.losses))), repeat(None))
     losses = zip_longest(*(map(float, curve) for curve in curves))
     rows = (
         (number, loss, _as_text(doc or ""), *others)

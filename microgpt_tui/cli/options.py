@@ -9,7 +9,7 @@ from ..engine.limits import flag
 from ..engine.model.settings import Settings
 
 if TYPE_CHECKING:
-    from ..engine.replay.run import Run
+    from ..engine.run.builtin import BuiltinRun
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -61,7 +61,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def make_run(options: dict[str, Any]) -> "Run":
+def make_run(options: dict[str, Any]) -> "BuiltinRun":
     from ..engine.start import new_run
 
     return new_run(**given(options))

@@ -29,7 +29,7 @@ def show(title: str, start: Callable[[Progress], "Debugger"], commands: Sequence
     try:
         app.run()
     finally:
-        app.bench.close()
+        app.controller.close()
     if isinstance(app.return_value, Exception):
         raise app.return_value
     sys.exit(app.return_code)

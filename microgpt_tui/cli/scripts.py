@@ -14,8 +14,8 @@ from .output import progress_bar, say, say_json
 from .screen import need_terminal, show
 
 if TYPE_CHECKING:
+    from ..engine.capture.messages import Report
     from ..engine.debugger.debugger import Debugger
-    from ..engine.scripts.messages import Report
 
 script_arguments = click.argument("arguments", nargs=-1, metavar="[-- ARGS]")
 rerun_option = click.option(
@@ -30,7 +30,7 @@ rerun_option = click.option(
 @rerun_option
 def run(script: str, arguments: tuple[str, ...], commands: tuple[str, ...], rerun: bool) -> None:
     """Debug your own microgpt.py. This executes SCRIPT."""
-    from ..engine.scripts.process import read_script
+    from ..engine.capture.process import read_script
 
     read_script(script)
     need_terminal()
@@ -56,9 +56,9 @@ def take_script(options: dict[str, Any]) -> "Debugger | None":
 
 def _debug(script: str, arguments: Sequence[str], rerun: bool, progress: Progress) -> "Debugger":
     """At the script's first event or, if its first iteration crashes, at its last."""
+    from ..engine.capture.run import ScriptRun
     from ..engine.debugger.debugger import Debugger
     from ..engine.debugger.moves import last_moment
-    from ..engine.scripts.run import ScriptRun
 
     timeline = ScriptRun(script, arguments, rerun)
     try:
@@ -77,7 +77,7 @@ def _debug(script: str, arguments: Sequence[str], rerun: bool, progress: Progres
 @json_option
 def check(script: str, arguments: tuple[str, ...], as_json: bool) -> None:
     """Look for gradient bugs in a script. This executes SCRIPT."""
-    from ..engine.scripts.check import check
+    from ..engine.check.check import check
 
     with progress_bar() as progress:
         report = check(script, arguments, progress)
@@ -112,7 +112,7 @@ def _summary(report: "Report") -> str:
 @click.argument("file", type=click.Path(path_type=Path))
 def new(file: Path) -> None:
     """Write a standalone copy of the model, to edit."""
-    from ..engine.scripts.standalone import write_standalone
+    from ..engine.capture.standalone import write_standalone
 
     write_standalone(file)
     name = shlex.quote(str(file))

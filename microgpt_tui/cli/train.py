@@ -18,8 +18,8 @@ LOSS_LINES = 10
 @json_option
 def train(as_json: bool, **options: Any) -> None:
     """Train and sample, with no screen."""
+    from ..engine.debugger.location import line_text, place_in_run
     from ..engine.debugger.moves import Mover
-    from ..engine.debugger.whereabouts import line_text, place_in_run
 
     run = make_run(options)
     job = run.job

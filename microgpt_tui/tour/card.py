@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..drawing.canvas import Canvas, Span, cells_of, width_of, wrap
-from ..ui.popups import TextPopup
-from ..ui.scene import Scene
+from ..canvas.canvas import Canvas, Span, cells_of, width_of, wrap
+from ..screen.popups.popup import TextPopup
+from ..widgets.scene import Scene
 from .book import chapters, pages
 from .course import Stage
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ..drawing.canvas import Span
+from ..canvas.canvas import Span
 from ..engine.data.loading import load_dataset
 from ..engine.debugger.debugger import Debugger
 from ..engine.debugger.expressions import evaluate
 from ..engine.errors import CommandError
 from ..engine.model.settings import Settings
 from ..engine.progress import Progress, silent
-from ..engine.replay.job import Job
-from ..engine.replay.run import Run
+from ..engine.run.builtin import BuiltinRun
+from ..engine.run.job import Job
 from ..engine.text import number
 from .book import Page
 from .live import Live
@@ -76,11 +76,11 @@ class Course:
     """The tour of one data set. It has a run of its own with the usual settings, which are what
     the chapters describe, and so it leaves the user's run and edits alone."""
 
-    def __init__(self, theirs: Run | None) -> None:
+    def __init__(self, theirs: BuiltinRun | None) -> None:
         job = theirs.job if theirs else Job(load_dataset(), Settings())
         if job.settings != Settings() or job.has_given_weights:
             job = Job(job.dataset, Settings())
-        self.run = Run(job)
+        self.run = BuiltinRun(job)
         self._planted: Planted | None = None
         self._typed: dict[str, str] = {}
 

@@ -1,45 +1,45 @@
-"""The tour on the screen: its keys, and lending the workbench a page's debugger."""
+"""The tour on the screen: its keys, and lending the controller a page's debugger."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..drawing.canvas import Canvas
+from ..canvas.canvas import Canvas
 from ..engine.debugger.command import whole_number
 from ..engine.debugger.debugger import Debugger
 from ..engine.errors import CommandError
 from ..engine.progress import Progress
-from ..engine.replay.edits import Edit
-from ..ui.popups import Question
-from ..ui.prompt import Prompt
-from ..ui.scene import Scene
+from ..engine.recording.edits import Edit
+from ..screen.popups.popup import Question
+from ..screen.prompt import Prompt
+from ..widgets.scene import Scene
 from .book import Page, chapters, pages
 from .card import Card
 from .course import Course, Stage
 
 if TYPE_CHECKING:
-    from ..ui.workbench import Workbench
+    from ..screen.controller import Controller
 
 ROOMY = 36
 """With fewer rows than this, only the panel that a page is about is shown."""
 
 
-def tour_command(bench: "Workbench", text: str) -> None:
+def tour_command(controller: "Controller", text: str) -> None:
     if text == "end":
-        if not bench.tour:
+        if not controller.tour:
             raise CommandError("the tour isn't running; t starts it")
-        bench.tour.end()
-    elif bench.scene:
+        controller.tour.end()
+    elif controller.scene:
         number = whole_number(text, "the chapter", high=len(chapters())) if text else None
-        bench.tour = bench.tour or Guide(bench, bench.scene.debugger)
-        bench.tour.resume(chapters()[number - 1].pages[0] if number else None)
+        controller.tour = controller.tour or Guide(controller, controller.scene.debugger)
+        controller.tour.resume(chapters()[number - 1].pages[0] if number else None)
 
 
 class Guide(Card):
-    def __init__(self, bench: "Workbench", theirs: Debugger) -> None:
+    def __init__(self, controller: "Controller", theirs: Debugger) -> None:
         super().__init__()
-        self.bench, self.course = bench, Course(theirs.builtin)
-        self._theirs, self._their_view = theirs, bench.view_name
+        self.controller, self.course = controller, Course(theirs.builtin)
+        self._theirs, self._their_view = theirs, controller.view_name
         self._page = pages()[0]
         """The page on show, or on its way."""
         self._staged: Stage | None = None
@@ -68,9 +68,9 @@ class Guide(Card):
             self._unless_edits_matter(lambda: self._turn_to(page or self._page))
 
     def explore(self) -> None:
-        self.bench.guide, self.bench.zoomed = None, False
+        self.controller.guide, self.controller.zoomed = None, False
         self._edits_left = self.stage.debugger.edits
-        self.bench.say("Explore freely: t returns to the tour, and :tour end to your own run.")
+        self.controller.say("Explore freely: t returns to the tour, and :tour end to your own run.")
 
     def end(self) -> None:
         def give_back(progress: Progress) -> Debugger:
@@ -78,17 +78,17 @@ class Guide(Card):
             return self._theirs
 
         def done() -> None:
-            self.bench.guide = self.bench.tour = None
-            self.bench.show(self._their_view)
-            self.bench.say("This is your own run again. ? lists every key.")
+            self.controller.guide = self.controller.tour = None
+            self.controller.show(self._their_view)
+            self.controller.say("This is your own run again. ? lists every key.")
 
-        self._unless_edits_matter(lambda: self.bench.switch("tour end", give_back, done))
+        self._unless_edits_matter(lambda: self.controller.switch("tour end", give_back, done))
 
     def close(self) -> None:
         self._close_course()
         self._theirs.close()
 
-    def press(self, key: str, bench: "Workbench") -> bool:
+    def press(self, key: str, controller: "Controller") -> bool:
         stage, page = self.stage, self._page
         waiting = bool(stage.ask) and stage.page is page
         if key in ("escape", "t"):
@@ -99,7 +99,7 @@ class Guide(Card):
             number = page.chapter + (1 if key == ")" else -(page.number == 1))
             self._turn_to(chapters()[max(1, min(number, len(chapters()))) - 1].pages[0])
         elif key in ("pageup", "pagedown"):
-            return super().press(key, bench)
+            return super().press(key, controller)
         elif waiting and key in self.choice_keys:
             self._reply(key)
         elif key != "enter":
@@ -114,12 +114,16 @@ class Guide(Card):
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         """Whatever the user does ends in a new scene, so this is where a goal is noticed."""
-        stage, bench = self.stage, self.bench
-        if scene is not self._checked and not bench.session.meter and stage is not self._solved:
+        stage, controller = self.stage, self.controller
+        if (
+            scene is not self._checked
+            and not controller.session.meter
+            and stage is not self._solved
+        ):
             self._checked = scene
             if stage.solved:
                 self._solved = stage
-                bench.host.post(lambda: self._finish(stage))
+                controller.host.post(lambda: self._finish(stage))
         super().draw(canvas, scene)
 
     def _finish(self, stage: Stage) -> None:
@@ -130,7 +134,7 @@ class Guide(Card):
         page = self._page
         if page.answer or page.types:
             label = "Your answer: " if page.answer else "Your text: "
-            self.bench.prompt = Prompt(label, self._reply, if_empty=lambda: self._reply(None))
+            self.controller.prompt = Prompt(label, self._reply, if_empty=lambda: self._reply(None))
         else:
             self._reply(None)
 
@@ -149,27 +153,30 @@ class Guide(Card):
                 self.course.discard(old)
             return self._staged.debugger
 
-        self.bench.switch(f"tour {self._page.chapter}.{self._page.number}", work, self._show)
+        self.controller.switch(f"tour {self._page.chapter}.{self._page.number}", work, self._show)
 
     def _show(self) -> None:
         assert self._staged
-        bench, page = self.bench, self._staged.page
+        controller, page = self.controller, self._staged.page
         self.stage, self._edits_left, self.row.index = self._staged, None, 0
-        bench.guide, bench.popup, bench.untouched = self, None, False
-        bench.player.playing = False
-        bench.show(page.view)
-        view, sheet = bench.view, bench.draw(bench.sheet.width, bench.sheet.height)
+        controller.guide, controller.popup, controller.untouched = self, None, False
+        controller.player.playing = False
+        controller.show(page.view)
+        view, sheet = (
+            controller.view,
+            controller.draw(controller.sheet.width, controller.sheet.height),
+        )
         wanted = getattr(view, page.focus, None)  # drawing has settled which panels there are
         view.focus = view.panels.index(wanted) if wanted in view.panels else 0
         if self.stage.cell:
             view.focused.pick(*self.stage.cell)
-        bench.zoomed = bool(wanted) and sheet.height < ROOMY
+        controller.zoomed = bool(wanted) and sheet.height < ROOMY
         self.course.run.start()
 
     def _unless_edits_matter(self, act: Callable[[], None]) -> None:
         if self._edited_meanwhile:
             question = "Lose the edits that you made while exploring? (:save FILE keeps them)"
-            self.bench.popup = Question(question, act)
+            self.controller.popup = Question(question, act)
         else:
             act()
 

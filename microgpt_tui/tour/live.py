@@ -8,7 +8,7 @@ import ast
 import re
 from typing import Any
 
-from ..drawing.canvas import Span
+from ..canvas.canvas import Span
 from ..engine.debugger.debugger import Debugger
 from ..engine.debugger.expressions import evaluate
 from ..engine.explain.explanation import clipped

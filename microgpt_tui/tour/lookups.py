@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.analysis.caching import cache_nodes, savings
+from ..engine.analysis.cache import cache_nodes, savings
 from ..engine.debugger.debugger import Debugger
-from ..engine.debugger.whereabouts import goto_command
+from ..engine.debugger.location import goto_command
 from ..engine.errors import CommandError
 from ..engine.explain import explain
 from ..engine.explain.explanation import quoted_token

@@ -3,11 +3,11 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ..engine.capture.messages import Finding
+from ..engine.capture.run import ScriptRun
+from ..engine.capture.standalone import standalone_source
+from ..engine.check.check import check
 from ..engine.progress import Progress
-from ..engine.scripts.check import check
-from ..engine.scripts.messages import Finding
-from ..engine.scripts.run import ScriptRun
-from ..engine.scripts.standalone import standalone_source
 
 RIGHT, WRONG = "k * a ** (k - 1)", "a ** (k - 1)"
 DOCUMENTS, CHARACTERS = 20, 4

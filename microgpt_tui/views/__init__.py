@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from ..ui.panel import View
+from ..widgets.panel import View
 
 VIEWS = {
     "step": "the source, the node and the panels of the phase",

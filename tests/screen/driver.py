@@ -1,10 +1,10 @@
-"""Drives the workbench with no terminal and no event loop, and reads what it draws."""
+"""Drives the controller with no terminal and no event loop, and reads what it draws."""
 
 import queue
 import time
 
-from microgpt_tui.drawing.theme import Theme
-from microgpt_tui.ui.workbench import Workbench
+from microgpt_tui.canvas.theme import Theme
+from microgpt_tui.screen.controller import Controller
 
 
 class Screen:
@@ -14,8 +14,8 @@ class Screen:
         self.size, self.left, self.timers = size, False, []
         self._posted = queue.SimpleQueue()
         self.debugger = debugger
-        self.bench = Workbench(self, debugger.timeline.title, Theme(depth=depth))
-        self.bench.start(lambda progress: debugger)
+        self.controller = Controller(self, debugger.timeline.title, Theme(depth=depth))
+        self.controller.start(lambda progress: debugger)
         self.settle()
 
     def post(self, callback):
@@ -34,10 +34,10 @@ class Screen:
         while True:
             while not self._posted.empty():
                 self._posted.get()()
-            self.bench.draw(*self.size)
-            if not (self.bench.session.meter or self.bench.background.busy):
-                self.bench.draw(*self.size)
-                if self._posted.empty() and not self.bench.background.busy:
+            self.controller.draw(*self.size)
+            if not (self.controller.session.meter or self.controller.background.busy):
+                self.controller.draw(*self.size)
+                if self._posted.empty() and not self.controller.background.busy:
                     return self
             time.sleep(0.002)
 
@@ -50,27 +50,27 @@ class Screen:
     def press(self, keys):
         """Keys separated by spaces, such as "s s down enter"."""
         for key in keys.split():
-            self.bench.press(key)
+            self.controller.press(key)
             self.settle()
         return self
 
     def run(self, *commands):
         for command in commands:
-            self.bench.popup = None
-            self.bench.message = ("", "")
-            self.bench.run(command)
+            self.controller.popup = None
+            self.controller.message = ("", "")
+            self.controller.run(command)
             self.settle()
         return self
 
     def click(self, text, offset=0):
         """Click where some text first appears."""
         y, line = next((y, line) for y, line in enumerate(self.lines) if text in line)
-        self.bench.click(line.index(text) + offset, y)
+        self.controller.click(line.index(text) + offset, y)
         return self.settle()
 
     @property
     def text(self):
-        return self.bench.sheet.text
+        return self.controller.sheet.text
 
     @property
     def lines(self):
@@ -79,5 +79,5 @@ class Screen:
     @property
     def picked(self):
         """(data, gradient) of the selected node, as of the cursor."""
-        moment, node = self.debugger.moment, self.bench.selection.node
+        moment, node = self.debugger.moment, self.controller.selection.node
         return moment.value(node), moment.grad(node, cleared=False).value

@@ -28,7 +28,7 @@ async def test_commands_given_at_the_start_run_in_order(trees):
     app = app_for(trees, "goto 3", "step", "step", "step", "step", "step", "view loss", "view 0")
     async with app.run_test(size=(80, 24)):
         await shows(app, " 6/")
-        assert (trees.moment.key, app.bench.view_name) == ((2, 0, 6), "step")
+        assert (trees.moment.key, app.controller.view_name) == ((2, 0, 6), "step")
 
 
 async def test_play_runs_on_to_the_end_and_stops(trees):
@@ -36,7 +36,7 @@ async def test_play_runs_on_to_the_end_and_stops(trees):
     async with app.run_test(size=(160, 48)) as pilot:
         await pilot.press("+", "+", "space")
         await shows(app, "This is the end of the run")
-        assert not app.bench.player.playing
+        assert not app.controller.player.playing
 
 
 async def test_the_palette_runs_what_the_keys_do(trees):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from microgpt_tui.engine.debugger.debugger import Debugger
-from microgpt_tui.ui.commands import every_command
-from microgpt_tui.ui.keys import KEYS
+from microgpt_tui.screen.commands import every_command
+from microgpt_tui.screen.keys import KEYS
 from microgpt_tui.views import VIEWS, make_view
 
 from ..support import small_run, small_runs
@@ -41,7 +41,7 @@ runs = small_runs() | st.builds(
 
 
 def assert_only_text(screen):
-    sheet = screen.bench.sheet
+    sheet = screen.controller.sheet
     for row in sheet.chars:
         line = "".join(row)
         assert line.isprintable() and len(row) == sheet.width, line
@@ -63,14 +63,14 @@ def test_random_input(run, size, depth, steps):
             if kind == "press":
                 screen.press(*details)
             elif kind == "click":
-                screen.bench.click(*details)
+                screen.controller.click(*details)
             elif kind == "resize":
                 screen.size = details[0]
             else:
                 screen.run(f"{commands[details[0] % len(commands)]} {details[1]}")
             assert_only_text(screen.tick())
     finally:
-        screen.bench.close()
+        screen.controller.close()
 
 
 @pytest.mark.parametrize("size", [(60, 18), (80, 24), (200, 60)])
@@ -82,7 +82,7 @@ def test_awkward_text_in_every_panel(size):
         screen.run(*commands)
         for view in VIEWS:
             screen.run(f"view {view}")
-            for _ in list(screen.bench.view.panels):
+            for _ in list(screen.controller.view.panels):
                 assert_only_text(screen.press("tab"))
     shown = Screen(screen.debugger).run("view data").text
     assert all(text in shown for text in ("[/]", "[BOS]", "a⇥b", "␛[31m"))

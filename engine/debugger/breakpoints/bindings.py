@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Ints, Mask
+from ...compile.symbols import Plain
+from ...compile.tape import SELECT, Tape
 from ...recording.nodes import Nodes
 from ...recording.trace import Marks
 from ...recording.variables import root_visit
-from ...replay.symbols import Plain
-from ...replay.tape import SELECT, Tape
 from ..expressions.values import SINGLE, numbered
 
 

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...arrays import Floats, Ints, Mask
+from ...compile.tape import SELECT
 from ...errors import CommandError
 from ...recording.nodes import Nodes
 from ...recording.trace import Marks
-from ...replay.tape import SELECT
 from ..expressions.interpreter import FUNCTIONS, Interpreter
 from ..expressions.operations import ARITHMETIC, REDUCTIONS
 from ..expressions.syntax import Expression, names_in

@@ -10,12 +10,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...arrays import Floats, Ints, Mask
+from ...compile.symbols import Plain, Token
 from ...errors import CommandError
 from ...recording.episode import Phase
 from ...recording.nodes import Nodes
 from ...recording.trace import Marks
-from ...replay.episodes import WORKING, whole_working
-from ...replay.symbols import Plain, Token
+from ...run.episodes import WORKING, whole_working
 from ..expressions.catalogue import OF_THE_EPISODE, OF_THE_EVENT
 from ..expressions.events import MOST_NUMBERS
 from ..expressions.interpreter import over_rows

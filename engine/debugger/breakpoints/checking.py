@@ -9,7 +9,7 @@ from ..command import did_you_mean
 from ..expressions import read
 from ..expressions.catalogue import Catalogue
 from ..expressions.events import Events
-from ..expressions.stretch import Stretch
+from ..expressions.phase_events import PhaseEvents
 from ..expressions.syntax import Expression, names_in
 from ..expressions.values import Value
 from .places import Place
@@ -49,7 +49,7 @@ def _trial(catalogue: Catalogue, place: Place | None) -> Events | None:
     """The last event that it applies to in a phase: most names have a value by then."""
     for episode in catalogue.episodes():
         for phase in episode.phases:
-            stretch = Stretch(episode, phase)
+            stretch = PhaseEvents(episode, phase)
             if len(events := place.events(stretch, every=True) if place else stretch.events):
                 scope = Events(stretch, events[-1:], catalogue, ahead=True)
                 scope.depth = place.depth if place else scope.depth

@@ -82,7 +82,7 @@ def worth_recording(
     """It may keep an episode in which nothing stops. It never drops one where something does."""
 
     def glimpse(index: int) -> Glimpse | None:
-        found = run.glimpse(index, progress) if index >= 0 else None
+        found = run.outcome(index, progress) if index >= 0 else None
         return Glimpse(found) if found else None
 
     can_tell = all(map(_can_tell, points))

@@ -12,7 +12,7 @@ from ...errors import CommandError
 from ...recording.moment import Moment
 from ..expressions.catalogue import Catalogue
 from ..expressions.events import Events
-from ..expressions.stretch import Stretch
+from ..expressions.phase_events import PhaseEvents
 from ..expressions.syntax import Expression
 from .places import Line, Place
 from .sweep import Tick, holds, states
@@ -23,7 +23,7 @@ MOST_BREAKPOINTS = 100
 class Leg(NamedTuple):
     """One phase of a search."""
 
-    stretch: Stretch
+    stretch: PhaseEvents
     catalogue: Catalogue
     tick: Tick
     before: Callable[[], Moment | None]

@@ -15,10 +15,10 @@ from ...arrays import Floats, Ints
 from ...progress import Progress
 from ...recording.episode import Phase
 from ...recording.graph import ADD, OP_NAMES
-from ...replay.edits import ablated
-from ...replay.episodes import set_in_update
-from ...replay.run import Run
-from ...replay.trainer import Step
+from ...run.ablation import ablated
+from ...run.builtin import BuiltinRun
+from ...run.episodes import set_in_update
+from ...run.trainer import Step
 from ..expressions.scope import Scope
 from ..expressions.values import Numbers, Reference, Value, Wrong, common, from_python, numbers
 
@@ -45,7 +45,7 @@ class Range(NamedTuple):
 
 @dataclass(frozen=True)
 class Outline:
-    run: Run
+    run: BuiltinRun
     steps: range
     """Each has been trained, and has no fault."""
     progress: Progress

@@ -11,7 +11,7 @@ from ...recording.episode import Episode, Phase
 from ...recording.moment import Moment
 from ...recording.trace import Binding, Marks, Trace
 from ...recording.variables import is_skipped
-from ..expressions.stretch import Stretch
+from ..expressions.phase_events import PhaseEvents
 
 NO_EVENTS = np.zeros(0, int)
 
@@ -21,7 +21,7 @@ class Place(ABC):
     """As `break` is given it."""
 
     @abstractmethod
-    def events(self, stretch: Stretch, every: bool) -> Ints:
+    def events(self, stretch: PhaseEvents, every: bool) -> Ints:
         """Where each arrival begins or, with `every`, all of its events. In order."""
 
     def depth(self, moment: Moment) -> int:
@@ -37,7 +37,7 @@ class Place(ABC):
 class PhasePlace(Place):
     text: str
 
-    def events(self, stretch: Stretch, every: bool) -> Ints:
+    def events(self, stretch: PhaseEvents, every: bool) -> Ints:
         if stretch.phase != self.text:
             return NO_EVENTS
         return stretch.events if every else stretch.events[:1]
@@ -49,7 +49,7 @@ class Working(Place):
 
     text: str
 
-    def events(self, stretch: Stretch, every: bool) -> Ints:
+    def events(self, stretch: PhaseEvents, every: bool) -> Ints:
         return stretch.events if stretch.phase is Phase.ADAM else NO_EVENTS
 
 
@@ -61,7 +61,7 @@ class Line(Place):
     file: str
     line: int
 
-    def events(self, stretch: Stretch, every: bool) -> Ints:
+    def events(self, stretch: PhaseEvents, every: bool) -> Ints:
         if stretch.phase is not Phase.ADAM:
             return _arrivals(stretch, self.visits(stretch.episode.trace), every)
         return (
@@ -80,7 +80,7 @@ class Line(Place):
 class Function(Place):
     text: str
 
-    def events(self, stretch: Stretch, every: bool) -> Ints:
+    def events(self, stretch: PhaseEvents, every: bool) -> Ints:
         if stretch.phase is Phase.ADAM:
             return NO_EVENTS
         return _arrivals(stretch, self.visits(stretch.episode.trace), every)
@@ -98,7 +98,7 @@ class Variable(Place):
 
     text: str
 
-    def events(self, stretch: Stretch, every: bool) -> Ints:
+    def events(self, stretch: PhaseEvents, every: bool) -> Ints:
         return np.array(sorted(self._completions(stretch)), int) if stretch.is_first else NO_EVENTS
 
     def depth(self, moment: Moment) -> int:
@@ -112,7 +112,7 @@ class Variable(Place):
         frames = [frame.call in running for frame in reversed(moment.stack)]
         return frames.index(True) if any(frames) else 0
 
-    def _completions(self, stretch: Stretch) -> set[int]:
+    def _completions(self, stretch: PhaseEvents) -> set[int]:
         episode, marks, found = stretch.episode, stretch.marks, set()
         for index, binding in _assignments(episode, self.text):
             span = episode.trace.calls[index].span(binding.visit)
@@ -148,7 +148,7 @@ def _grows(old: object, new: object) -> bool:
     return isinstance(later, tuple) and later[: len(old.nested)] == old.nested
 
 
-def _arrivals(stretch: Stretch, visits: Ints | None, every: bool) -> Ints:
+def _arrivals(stretch: PhaseEvents, visits: Ints | None, every: bool) -> Ints:
     if visits is None:
         return NO_EVENTS
     by_event = visits[stretch.marks]

@@ -9,9 +9,9 @@ import numpy as np
 from ...errors import CommandError
 from ...recording.episode import Episode
 from ...recording.moment import Moment
-from ...replay.run import Run
+from ...run.builtin import BuiltinRun
 from ..expressions.catalogue import Catalogue
-from ..expressions.stretch import Stretch
+from ..expressions.phase_events import PhaseEvents
 from ..moves import Mover, first_moment, last_moment
 from .glimpses import worth_recording
 from .kinds import Breakpoint, Leg
@@ -67,10 +67,10 @@ class Search:
     def _episodes(self) -> Iterator[Episode]:
         yield self._start.episode
         indices: Iterator[int] = count(self._index + self._way, self._way)
-        if isinstance(self._timeline, Run):
+        if isinstance(self._timeline, BuiltinRun):
             indices = self._sifted(Sieve(self._timeline, self._breakpoints, self._tick))
         wanted: Iterator[int] = takewhile(self._wanted, indices)
-        if not isinstance(self._timeline, Run):
+        if not isinstance(self._timeline, BuiltinRun):
             wanted = worth_recording(self._timeline, self._breakpoints, wanted, self._progress)
         for self._index in wanted:
             self._tick()
@@ -95,11 +95,11 @@ class Search:
             phases = phases[phases.index(start.phase) :]
         for phase in phases:
             here = episode is start.episode and phase is start.phase
-            if found := self._in_phase(Stretch(episode, phase), start.event if here else None):
+            if found := self._in_phase(PhaseEvents(episode, phase), start.event if here else None):
                 return found
         return None
 
-    def _in_phase(self, stretch: Stretch, passed: int | None) -> Stop | None:
+    def _in_phase(self, stretch: PhaseEvents, passed: int | None) -> Stop | None:
         way = self._way
         behind = passed is not None and (way > 0 or passed == 1)
         leg = Leg(

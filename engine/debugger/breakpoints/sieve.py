@@ -8,9 +8,9 @@ import numpy as np
 
 from ...arrays import Mask
 from ...progress import Progress
-from ...replay.run import Run
-from ...replay.trainer import CHUNK_WORK
-from ..expressions.stretch import Stretch
+from ...run.builtin import BuiltinRun
+from ...run.trainer import CHUNK_WORK
+from ..expressions.phase_events import PhaseEvents
 from ..expressions.syntax import names_in
 from .bounds import bounds
 from .kinds import Breakpoint, Conditional, Located, Watchpoint
@@ -22,7 +22,9 @@ FIRST_BATCH = 4
 class Sieve:
     """It may keep an iteration in which nothing stops. It never drops one where something does."""
 
-    def __init__(self, run: Run, breakpoints: Sequence[Breakpoint], progress: Progress) -> None:
+    def __init__(
+        self, run: BuiltinRun, breakpoints: Sequence[Breakpoint], progress: Progress
+    ) -> None:
         self._run, self._breakpoints, self._progress = run, breakpoints, progress
 
     def batches(self, index: int, way: int) -> Iterator[tuple[range, Sequence[int]]]:
@@ -77,7 +79,7 @@ class Sieve:
         """The kinds of event that each place has. Every iteration runs the same code."""
         episode = self._run.episode(0, self._progress)
         assert episode
-        stretches = [Stretch(episode, phase) for phase in episode.phases]
+        stretches = [PhaseEvents(episode, phase) for phase in episode.phases]
         return {
             point: np.isin(
                 KIND_PHASES, [s.phase for s in stretches if len(point.place.events(s, False))]

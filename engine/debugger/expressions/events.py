@@ -13,8 +13,8 @@ from ...recording.nodes import Nodes
 from ...recording.trace import Marks
 from ...recording.variables import is_skipped, lookup
 from .catalogue import OF_THE_EVENT, Catalogue, working_names
+from .phase_events import PhaseEvents
 from .scope import Scope
-from .stretch import Stretch
 from .values import (
     SINGLE,
     Absent,
@@ -34,7 +34,7 @@ MOST_NUMBERS = 1_000_000
 
 @dataclass(eq=False)
 class Events(Scope):
-    stretch: Stretch
+    stretch: PhaseEvents
     events: Ints
     """In order."""
     catalogue: Catalogue
@@ -54,7 +54,7 @@ class Events(Scope):
 
     @classmethod
     def at(cls, moment: Moment, catalogue: Catalogue, **options: Any) -> Self:
-        stretch = Stretch(moment.episode, moment.phase)
+        stretch = PhaseEvents(moment.episode, moment.phase)
         return cls(stretch, np.array([moment.event]), catalogue, **options)
 
     def only(self, rows: Ints) -> Self:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ...arrays import Floats, Ints
+from ...compile.kernels.rules import apply
+from ...compile.tape import DOT, GATHER, MUTED, SELECT, Program
 from ...compiler import inner, kernel
 from ...recording.graph import ADD, MUL, RELU
-from ...replay.kernels.rules import apply
-from ...replay.tape import DOT, GATHER, MUTED, SELECT, Program
 
 _at = np.uint64  # an unsigned index skips the check for counting from the end
 

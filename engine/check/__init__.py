@@ -1,0 +1,1 @@
+"""Looking for mistakes in a user's script."""

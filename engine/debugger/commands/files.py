@@ -1,0 +1,136 @@
+"""Saving a moment, opening one, and exporting what is on the screen or in the run."""
+
+import os
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+from ...errors import CommandError, NeedsConsent
+from ...recording.labels import label
+from ...run.builtin import BuiltinRun
+from ...storage.dot import neighbourhood
+from ...storage.files import write_atomically
+from ...storage.saved import encode
+from ...storage.table import loss_table
+from ...storage.weights import encode_weights
+from ...text import counted
+from ..command import Result, command, unquoted, usage_error
+from ..debugger import Debugger
+from ..location import place_in_run, where
+from ..saving import adopt, load, restore, snapshot
+
+FileAction = Callable[[Debugger, Path, bool], Result]
+"""The last argument says whether the user has agreed to lose what would be lost."""
+Exporter = Callable[[Debugger], tuple[str, Iterable[bytes]]]
+"""Gives what is exported, in words, and the file's content."""
+
+
+class WouldLose(Exception):
+    """A fact, and the question that it raises."""
+
+
+def file_command(name: str, summary: str, forced: str) -> Callable[[FileAction], FileAction]:
+    """Register `name FILE`, which asks before it loses anything, and `name! FILE`."""
+
+    def run(action: FileAction, sure: bool, debugger: Debugger, text: str) -> Result:
+        file, line = unquoted(text), f"{name} {text}"
+        if not file:
+            raise usage_error(name)
+        if not file.isprintable():
+            raise CommandError(f"{file!r:.80} can't be a file's name")
+        sure = sure or line in debugger.agreed
+        debugger.agreed.clear()
+        try:
+            return action(debugger, Path(os.path.expanduser(file)), sure)
+        except WouldLose as loss:
+            fact, question = loss.args
+            raise NeedsConsent(
+                f"{fact}: `{name}! {text}` goes ahead and {forced}",
+                f"{fact}. {question}",
+                partial(debugger.agreed.add, line),
+            ) from None
+
+    def register(action: FileAction) -> FileAction:
+        command(f"{name} FILE", summary)(partial(run, action, False))
+        command(f"{name}! FILE", f"{name} without asking; it {forced}")(partial(run, action, True))
+        return action
+
+    return register
+
+
+@file_command("save", "save this moment, with its breakpoints and edits", "replaces the file")
+def save(debugger: Debugger, path: Path, sure: bool) -> Result:
+    run, real = debugger.builtin or debugger.run_for("save"), Path(os.path.realpath(path))
+    _write(path, [encode(snapshot(debugger, run, real.parent))], sure)
+    debugger.saved[real] = run.edits
+    return Result({"saved": str(path)}, f"Saved {place_in_run(debugger.moment)} to {path}")
+
+
+@file_command("open", "go to a saved moment", "discards the edits")
+def open_command(debugger: Debugger, path: Path, sure: bool) -> Result:
+    run = debugger.builtin or debugger.run_for("open")
+    opened = load(path, run.job.dataset)
+    if debugger.unsaved and not sure:
+        raise WouldLose("This run has unsaved edits", f"Discard them, and open {path}?")
+    adopt(debugger, restore(opened, debugger.progress))
+    arrival = where(debugger)
+    return Result(arrival.data | {"opened": str(path)}, f"Opened {path}\n{arrival.text}")
+
+
+@file_command(
+    "export",
+    "write the screen (.svg), graph (.dot), losses (.csv) or weights (.safetensors)",
+    "replaces the file",
+)
+def export(debugger: Debugger, path: Path, sure: bool) -> Result:
+    if (exporter := EXPORTERS.get(path.suffix.lower())) is None:
+        raise CommandError(f"export goes by the file's extension: one of {', '.join(EXPORTERS)}")
+    what, chunks = exporter(debugger)
+    _write(path, chunks, sure)
+    debugger.saved.pop(Path(os.path.realpath(path)), None)
+    return Result({"exported": str(path)}, f"Exported {what} to {path}")
+
+
+def _write(path: Path, chunks: Iterable[bytes], replace: bool) -> None:
+    try:
+        write_atomically(path, chunks, replace)
+    except FileExistsError:
+        raise WouldLose(f"{path} already exists", "Replace it?") from None
+
+
+def _screen(debugger: Debugger) -> tuple[str, Iterable[bytes]]:
+    if debugger.screenshot is None:
+        raise CommandError("there is no screen to export")
+    return "the screen", [debugger.screenshot().encode()]
+
+
+def _graph(debugger: Debugger) -> tuple[str, Iterable[bytes]]:
+    moment, node = debugger.moment, debugger.subject
+    if node is None:
+        raise CommandError("a draw is not a node: select one, or step to one, to export its graph")
+    dot = neighbourhood(moment, node)
+    return f"the graph around {label(moment.episode, node)}", [dot.encode()]
+
+
+def _losses(debugger: Debugger) -> tuple[str, Iterable[bytes]]:
+    """All of the built-in run's; as many of a script's as it has got through."""
+    timeline, original = debugger.builtin or debugger.timeline, debugger.original
+    for run in timeline, original:
+        if isinstance(run, BuiltinRun):
+            run.trainer.reach(run.num_iterations, debugger.progress)
+    table = loss_table(timeline, original.losses if debugger.edits else None, debugger.progress)
+    return f"the losses of {counted(len(timeline.losses), 'iteration')}", table
+
+
+def _weights(debugger: Debugger) -> tuple[str, Iterable[bytes]]:
+    moment, run = debugger.moment, debugger.builtin
+    content = encode_weights(moment, run.job.settings if run else None)
+    return f"the weights as of {place_in_run(moment)}", [content]
+
+
+EXPORTERS: dict[str, Exporter] = {
+    ".svg": _screen,
+    ".dot": _graph,
+    ".csv": _losses,
+    ".safetensors": _weights,
+}

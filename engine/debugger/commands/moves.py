@@ -1,0 +1,125 @@
+"""Moving the cursor."""
+
+from collections.abc import Callable
+
+from ...errors import CommandError
+from ...recording.episode import Phase
+from ...recording.moment import Moment
+from ..command import Result, command, did_you_mean, usage_error, whole_number
+from ..debugger import Debugger
+from ..location import where
+from ..moves import Mover, Stops, episode_stops, phase_stops, position_stops
+
+Move = Callable[[Mover, Moment, int], tuple[Moment, int]]
+"""From a moment and a selected frame to the next of each."""
+
+
+def _both_ways(name: str, summary: str, alias: str, move: Move | None) -> None:
+    """Register a move and its reverse. With no `move`, it is a plain step."""
+
+    def go(debugger: Debugger, text: str, way: int) -> Result:
+        count = whole_number(text, "the count") if text else 1
+        mover, moment, depth = debugger.mover(way), debugger.moment, debugger.depth
+        if move is None:
+            moment, depth = mover.step(moment, count), 0
+        else:
+            for done in range(count):
+                debugger.progress("moving", done, count)
+                before, (moment, depth) = moment, move(mover, moment, depth)
+                if moment == before:
+                    break
+        stuck = moment == debugger.moment
+        debugger.move_to(moment, depth)
+        if stuck:
+            edge = "end" if way > 0 else "start"
+            return where(debugger, edge, f"This is the {edge} of the run.")
+        return where(debugger)
+
+    command(f"{name} [N]", summary, *alias)(lambda debugger, text: go(debugger, text, 1))
+    command(f"reverse-{name} [N]", f"{name}, backwards", *alias.upper())(
+        lambda debugger, text: go(debugger, text, -1)
+    )
+
+
+def _to(stops: Stops) -> Move:
+    return lambda mover, moment, depth: (mover.to_stop(moment, stops), 0)
+
+
+_both_ways("step", "run one event", "s", None)
+_both_ways("next", "run to the end of the line, variable, matrix or draw", "n", Mover.next)
+_both_ways("finish", "run to the end of the function", "f", Mover.finish)
+_both_ways("position", "go to the next token position or draw", "", _to(position_stops))
+_both_ways("phase", "go to the next phase", "", _to(phase_stops))
+_both_ways("iteration", "go to the next iteration or sample", "", _to(episode_stops))
+
+
+@command(
+    "goto ITERATION [forward|backward|adam] [EVENT|end] | sample N [EVENT|end] | start | end",
+    "jump to any event",
+    "g",
+)
+def goto(debugger: Debugger, text: str) -> Result:
+    words, timeline = text.split(), debugger.timeline
+    if words in (["start"], ["end"]):
+        debugger.move_to(debugger.mover(1 if words == ["end"] else -1).edge())
+        return where(debugger)
+    is_sample = words[:1] == ["sample"]
+    words = words[is_sample:]
+    if not words:
+        raise usage_error("goto")
+    what, planned = (
+        ("sample", timeline.num_samples) if is_sample else ("iteration", timeline.num_iterations)
+    )
+    if planned == 0:
+        raise CommandError(f"there are no {what}s here")
+    certain = planned if debugger.builtin else None  # a script may outrun its own num_steps
+    number = whole_number(words.pop(0), f"the {what}", high=certain)
+    phase = Phase.SAMPLE if is_sample else Phase.FORWARD
+    if words and words[0].isalpha() and words[0] != "end" and not is_sample:
+        phases = [str(phase) for phase in Phase if phase is not Phase.SAMPLE]
+        if words[0] not in phases:
+            raise CommandError(f"no phase {words[0]!r:.40}{did_you_mean(words[0], phases)}")
+        phase = Phase(words.pop(0))
+    if len(words) > 1:
+        raise usage_error("goto")
+    event = None if words == ["end"] else whole_number(words[0], "the event") if words else 1
+
+    index = timeline.index_of(number, is_sample, debugger.progress)
+    episode = None if index is None else timeline.episode(index, debugger.progress)
+    events = episode.phases.get(phase, 0) if episode else 0
+    if episode and (event or 1) <= events:
+        debugger.move_to(Moment(episode, phase, event or events))
+        return where(debugger)
+    if (episode is None or episode.fault) and (end := debugger.mover().edge()).fault:
+        debugger.move_to(end)
+        return where(debugger, "fault")
+    if episode is None:
+        raise CommandError(f"the run ends before {what} {number}")
+    raise CommandError(f"{what} {number} has {events:,} {phase} events")
+
+
+@command("where", "say where the cursor is", "bt")
+def where_command(debugger: Debugger, text: str) -> Result:
+    if text:
+        raise usage_error("where")
+    result = where(debugger)
+    return Result(result.data, result.text)
+
+
+@command("up", "select the caller's frame", "u")
+def up(debugger: Debugger, text: str) -> Result:
+    return _select_frame(debugger, 1)
+
+
+@command("down", "select the frame that this one called", "d")
+def down(debugger: Debugger, text: str) -> Result:
+    return _select_frame(debugger, -1)
+
+
+def _select_frame(debugger: Debugger, way: int) -> Result:
+    debugger.depth = max(0, min(debugger.depth + way, len(debugger.moment.stack) - 1))
+    frame = debugger.frame
+    if frame is None:
+        raise CommandError("this event has no call stack")
+    data = {"function": frame.function, "line": frame.site.line}
+    return Result(data, f"line {frame.site.line} in {frame.function}", routine=True)

@@ -1,0 +1,72 @@
+"""Trying the weights at the cursor without disturbing the run."""
+
+import unicodedata
+from itertools import islice
+
+from ...errors import CommandError, InputError
+from ...limits import check_setting
+from ...recording.moment import Moment
+from ...recording.prompt import Prompt
+from ..command import Result, command, unquoted, whole_number
+from ..debugger import Debugger
+from ..location import where
+from ..moves import last_moment
+
+
+@command("prompt [TEXT]", "run your text through these weights; alone, go back to the run")
+def prompt(debugger: Debugger, text: str) -> Result:
+    current = debugger.timeline
+    if isinstance(current, Prompt):
+        run, moment = current.run, current.left_at
+    else:
+        run, moment = debugger.run_for("prompt"), debugger.moment
+    if not text:
+        if current is run:
+            raise CommandError("prompt needs some text, such as: prompt em")
+        debugger.timeline = run
+        debugger.move_to(moment)
+        return where(debugger)
+    text = unicodedata.normalize("NFC", unquoted(text))
+    aside = Prompt(run, moment, text, debugger.temperature, debugger.progress)
+    episode = aside.only
+    debugger.timeline = aside
+    if len(episode.draws) > len(text):  # stand on the first draw that is the model's own
+        debugger.move_to(Moment(episode, episode.first_phase, episode.draw_events[len(text)]))
+    else:
+        debugger.move_to(last_moment(episode))
+    completion = episode.vocabulary.decode(episode.tokens) if episode.vocabulary else ""
+    data = where(debugger).data | {"prompt": text, "completion": completion}
+    return Result(data, f"{text} → {completion}")
+
+
+@command("samples [N]", "draw samples from the weights at the cursor")
+def samples(debugger: Debugger, text: str) -> Result:
+    count = whole_number(text, "the count", high=1000) if text else 10
+    previews = debugger.run_for("samples").previews(debugger.moment, debugger.temperature)
+    drawn: list[str] = []
+    for sample in islice(previews, count):
+        debugger.progress("sampling", len(drawn), count)
+        drawn.append(sample)
+    return Result({"samples": drawn}, "  ".join(drawn))
+
+
+@command("temperature [NUMBER]", "set the temperature of prompts and live samples; alone, reset it")
+def temperature(debugger: Debugger, text: str) -> Result:
+    run = debugger.builtin or debugger.run_for("temperature")
+    try:
+        debugger.temperature = check_setting("temperature", float(text)) if text else None
+    except (ValueError, InputError):
+        raise CommandError(f"the temperature must be 0 or more, not {text!r:.40}") from None
+    now = run.job.settings.temperature if debugger.temperature is None else debugger.temperature
+    if isinstance(debugger.timeline, Prompt):
+        _complete_again(debugger, debugger.timeline)
+    return Result({"temperature": now}, f"temperature {now:g}", routine=True)
+
+
+def _complete_again(debugger: Debugger, old: Prompt) -> None:
+    """Redo an open prompt at the debugger's temperature, keeping the place as well as can be."""
+    aside = Prompt(old.run, old.left_at, old.text, debugger.temperature, debugger.progress)
+    end, moment = last_moment(aside.only), debugger.moment
+    draws = aside.only.draw_events[moment.draw.position :] if moment.draw else [moment.event]
+    debugger.timeline, debugger.selected = aside, None
+    debugger.move_to(end.at(min([*draws, end.event])))

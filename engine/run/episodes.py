@@ -1,0 +1,191 @@
+"""An iteration or a sample of the built-in model, unfolded from a tape into single operations."""
+
+import ast
+import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..compile.symbols import INPUT, Plain, Token
+from ..compile.tape import MUTED, Tape
+from ..model import gpt
+from ..model.settings import Settings
+from ..recording.backward import Backward
+from ..recording.edits import Edit, SetWeight, set_nodes
+from ..recording.episode import Episode, Fault, Moments, Update
+from ..recording.faults import first_fault, forward_fault
+from ..recording.graph import POW, Graph
+from ..recording.trace import Site
+from .ablation import ablated
+from .job import Job
+
+WORKING = ("step", "beta1", "beta2", "eps_adam", "grad", "data", "m", "v", "m_hat", "v_hat", "lr_t")
+
+
+@dataclass(eq=False, kw_only=True)
+class Replayed(Episode):
+    job: Job
+    tape: Tape
+    slots: Floats
+
+    @cached_property
+    def backward(self) -> Backward | None:
+        if self.loss is None or self._forward_fault:
+            return None
+        return Backward.run(self.graph, self.loss)
+
+    @cached_property
+    def update(self) -> Update | None:
+        from ..compile.kernels.adam import update
+
+        if self.backward is None or self.moments is None:
+            return None
+        count = self.parameters.count
+        data, after = self.graph.data[:count].copy(), Moments(*(x.copy() for x in self.moments))
+        grad, scratch = self.backward.grad[:count], np.empty(count, np.uint32)
+        update(data, grad, *after, self.index, self.job.kernel_settings, scratch)
+        set_in_update(data, self.edits, self.index)
+        order = np.arange(count, dtype=np.int32)
+        before = self.graph.data[:count], grad, *self.moments
+        working = partial(_working, before, self.index, self.job.settings)
+        whole = cache(partial(whole_working, before, self.index, self.job.settings))
+        return Update(order, data, after, "adam", *_adam_source(), working, whole_working=whole)
+
+    @cached_property
+    def fault(self) -> Fault | None:
+        return first_fault(self)
+
+    @cached_property
+    def _forward_fault(self) -> Fault | None:
+        return forward_fault(self)
+
+    def plain(self, name: str, value: object) -> object:
+        if name == "tokens":
+            return tuple(self.tokens)
+        if name == "n":
+            return len(self.tokens) - 1
+        if isinstance(value, tuple):
+            return tuple(self.plain("", item) for item in value)
+        if isinstance(value, Token):
+            return self.tokens[value] if value < len(self.tokens) else None
+        if isinstance(value, Plain):
+            return float(self.slots[self.tape.program.input if value.slot == INPUT else value.slot])
+        return value
+
+    def exponent(self, node: int) -> float | None:
+        op, _, b, _ = self.tape.program.code[self.origin[node]]
+        return float(self.slots[b]) if op == POW else None
+
+    def is_ablated(self, node: int) -> bool:
+        mark, code = self.origin[node], ablated(self.tape, self.edits, self.index).code
+        return bool(code[mark, 0] == MUTED and self.node_of[mark] == node)
+
+
+class _ExactPowers(np.ndarray[Any, Any]):
+    """NumPy's own ** squares and takes roots, which can differ from pow in the last bit."""
+
+    def __pow__(self, k: Any) -> Any:  # type: ignore[override]
+        return np.float_power(self, k)
+
+
+def whole_working(before: Sequence[Floats], step: int, settings: Settings) -> dict[str, Floats]:
+    """Adam's variables, given arrays of data, grad, m and v. What all share is an array of one."""
+    data, grad, m, v = (np.array(numbers).view(_ExactPowers) for numbers in before)
+    with np.errstate(all="ignore"):  # an overflow is shown and not raised
+        results = gpt.adam(data, grad, m, v, step, settings)  # type: ignore[arg-type]
+    given = step, settings.beta1, settings.beta2, settings.eps_adam, grad
+    return {name: np.asarray(x).ravel() for name, x in zip(WORKING, (*given, *results))}
+
+
+def _working(
+    before: Sequence[Floats], step: int, settings: Settings, param: int
+) -> dict[str, float]:
+    """Not a method: an episode that its own Update referred to would wait for the collector."""
+    working = whole_working([numbers[param : param + 1] for numbers in before], step, settings)
+    return {name: column.item() for name, column in working.items()}
+
+
+def set_in_update(data: Floats, edits: Sequence[Edit], step: int) -> None:
+    """Put in the weights that were set as this step's update made them."""
+    for edit in edits:
+        if isinstance(edit, SetWeight) and edit.in_update and edit.episode == step + 1:
+            data[edit.param] = edit.value
+
+
+def unfold(
+    job: Job,
+    tape: Tape,
+    index: int,
+    weights: Floats,
+    tokens: Sequence[int],
+    input: float,
+    edits: Sequence[Edit],
+) -> Replayed:
+    """Run `tokens` through the tape. The caller adds what makes it an iteration or a sample."""
+    from ..compile.kernels.unfold import unfold
+
+    count, positions = job.parameters.count, len(tokens) - 1
+    marks = tape.marks(positions)
+    nodes_each, edges_each = tape.sizes
+    made = nodes_each[marks]
+    origin = np.append(np.arange(count, dtype=np.int32), np.repeat(marks, made))
+    size, edges = len(origin), int(edges_each[marks].sum())
+    graph = Graph(
+        op=np.zeros(size, np.uint8),
+        start=np.zeros(size + 1, np.int32),
+        operands=np.empty(edges, np.int32),
+        local=np.empty(edges),
+        data=np.empty(size),
+    )
+    slots, node_of = tape.slots.copy(), np.full(len(tape.slots), -1, np.int32)
+    slots[:count] = graph.data[:count] = weights
+    slots[tape.program.input], node_of[:count] = input, origin[:count]
+    edited = set_nodes(edits, index)
+    changes = np.array(list(edited), np.int32), np.array(list(edited.values()), float)
+    out = graph.op, graph.start, graph.operands, graph.local, graph.data, *changes
+    unfold(ablated(tape, edits, index), marks, tape.choices(tokens), slots, node_of, out)
+    return Replayed(
+        index=index,
+        number=index + 1,
+        is_sample=False,
+        graph=graph,
+        parameters=job.parameters,
+        trace=tape.trace,
+        origin=origin,
+        node_of=node_of,
+        vocabulary=job.vocabulary,
+        tokens=tokens,
+        skipped=tape.skipped(positions),
+        job=job,
+        tape=tape,
+        slots=slots,
+        edits=edits,
+    )
+
+
+def iteration(
+    job: Job, step: int, weights: Floats, moments: Moments, edits: Sequence[Edit]
+) -> Replayed:
+    doc = job.doc(step)
+    tokens = job.tokens(doc)
+    episode = unfold(job, job.training_tape(), step, weights, tokens, 1 / (len(tokens) - 1), edits)
+    episode.doc, episode.loss, episode.moments = doc, len(episode.graph) - 1, moments
+    return episode
+
+
+@cache
+def _adam_source() -> tuple[Site, range]:
+    """The statement that changes the parameter, and all the lines that work up to it."""
+    function = next(
+        node
+        for node in ast.parse(inspect.getsource(gpt)).body
+        if isinstance(node, ast.FunctionDef) and node.name == gpt.adam.__name__
+    )
+    _, first, *_, last, _ = function.body
+    file = gpt.adam.__code__.co_filename
+    site = Site(file, last.lineno, last.lineno, last.col_offset, last.end_col_offset or 0)
+    return site, range(first.lineno, last.lineno + 1)

@@ -1,0 +1,117 @@
+"""Everything that is fixed before training starts: documents, first weights, and the tapes."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from random import Random
+from threading import Lock
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..compile.plan import Plan, make_plan
+from ..compile.recorder import record_sampling, record_training
+from ..compile.tape import Tape
+from ..data.dataset import Dataset
+from ..limits import check_settings
+from ..model.settings import Settings
+from ..model.weights import random_weights, shapes
+from ..progress import Progress, silent
+from ..recording.parameters import Parameters
+from ..text import counted
+
+SHORTEST_SAMPLING_TAPE = 16
+
+
+class Job:
+    def __init__(self, dataset: Dataset, settings: Settings, weights: Floats | None = None) -> None:
+        """`weights` replace the random ones; the random stream is used up just the same."""
+        self.dataset, self.vocabulary = dataset, dataset.vocabulary
+        self.settings = settings = check_settings(settings, len(self.vocabulary))
+        self.kernel_settings = settings._replace(seed=0)
+        """Kernels don't use the seed, and it may not fit a machine integer."""
+        self.parameters = Parameters(shapes(len(self.vocabulary), settings))
+        self._rng = Random(settings.seed)
+        self.docs = list(dataset.docs)
+        """In training order."""
+        self._rng.shuffle(self.docs)
+        drawn = np.array(random_weights(self.parameters.count, self._rng))
+        self.weights = drawn if weights is None else weights
+        self.has_given_weights = weights is not None
+        self._uniforms: list[float] = []
+        self._tapes: dict[object, Tape] = {}
+        self._lock = Lock()
+
+    def doc(self, step: int) -> str:
+        return self.docs[step % len(self.docs)]
+
+    def tokens(self, doc: str) -> list[int]:
+        """The tokens that training reads: those that `block_size` leaves."""
+        size = self.settings.block_size
+        return self.vocabulary.encode(doc[:size])[: size + 1]
+
+    @cached_property
+    def cut_note(self) -> str:
+        """What to tell the user if `block_size` cuts documents short; otherwise empty."""
+        size = self.settings.block_size
+        if not (cut := self.dataset.cut_short(size)):
+            return ""
+        return (
+            f"block_size {size} cuts {cut:,} of {counted(len(self.docs), 'document')} short; "
+            f"--block-size {max(map(len, self.docs)) + 1} would fit them all"
+        )
+
+    def uniform(self, index: int) -> float:
+        """The random number for the run's draw number `index`, from 0."""
+        with self._lock:
+            while len(self._uniforms) <= index:
+                self._uniforms.append(self._rng.random())
+        return self._uniforms[index]
+
+    def training_tape(self, progress: Progress = silent) -> Tape:
+        return self._tape(
+            "training",
+            lambda: record_training(self.parameters, self.settings, self._longest, progress),
+        )
+
+    def sampling_tape(self, positions: int, greedy: bool, progress: Progress = silent) -> Tape:
+        """A tape with at least this many positions. Few samples fill a long block."""
+        size = max(SHORTEST_SAMPLING_TAPE, 1 << (positions - 1).bit_length())
+        size = min(size, self.settings.block_size)
+        return self._tape(
+            (size, greedy),
+            lambda: record_sampling(self.parameters, self.settings, size, greedy, progress),
+        )
+
+    @cached_property
+    def plan(self) -> Plan:
+        return make_plan(self.training_tape())
+
+    @cached_property
+    def trained_tokens(self) -> tuple[Ints, Ints]:
+        """`encode` for the documents that the run trains on."""
+        return self.encode(self.docs[: self.settings.num_steps])
+
+    def encode(self, docs: Sequence[str]) -> tuple[Ints, Ints]:
+        """Documents end to end with one BOS between, and the offset of the BOS before each."""
+        docs = [doc[: self.settings.block_size] for doc in docs]
+        offsets = np.cumsum([0, *(len(doc) + 1 for doc in docs)])
+        tokens = np.searchsorted(
+            _code_points(self.vocabulary.chars), _code_points(" ".join(["", *docs, ""]))
+        )
+        tokens[offsets] = self.vocabulary.bos
+        return tokens.astype(np.int32), offsets
+
+    @cached_property
+    def _longest(self) -> int:
+        return min(self.settings.block_size, max(map(len, self.docs)) + 1)
+
+    def _tape(self, key: object, record: Callable[[], Tape]) -> Tape:
+        if key not in self._tapes:
+            with self._lock:
+                if key not in self._tapes:
+                    self._tapes[key] = record()
+        return self._tapes[key]
+
+
+def _code_points(text: str) -> Ints:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")

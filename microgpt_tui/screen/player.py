@@ -1,0 +1,80 @@
+"""Playing: moving the cursor on a timer."""
+
+import time
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..engine.recording.episode import Phase
+from ..widgets.scene import Scene
+
+if TYPE_CHECKING:
+    from .controller import Controller
+
+FRAMES = 30
+"""A second, at most."""
+DRAWS = 12
+"""A second, at most, so that a name can be seen being spelled."""
+
+
+class Speed(NamedTuple):
+    rate: int
+    unit: str
+
+    def __str__(self) -> str:
+        return f"{self.rate:,} {self.unit}{'s' * (self.rate > 1)}/s"
+
+
+SPEEDS = [
+    *(Speed(rate, "event") for rate in (1, 3, 10, 30, 300, 3000, 30_000)),
+    *(Speed(rate, "iteration") for rate in (3, 10, 30, 90, 300, 3000)),
+]
+
+
+class Player:
+    def __init__(self, controller: "Controller") -> None:
+        self._controller, self.playing = controller, False
+        self._turn = 0
+        """Counts starts, so that the timer of an earlier one does nothing."""
+        self._level = SPEEDS.index(Speed(10, "event"))
+
+    @property
+    def speed(self) -> Speed:
+        return SPEEDS[self._level]
+
+    def toggle(self) -> None:
+        self.playing = not self.playing
+        self._start()
+
+    def faster(self, notches: int) -> None:
+        self._level = max(0, min(self._level + notches, len(SPEEDS) - 1))
+        self._start()
+        if not self.playing:
+            self._controller.say(f"Speed: {self.speed}. Space plays.")
+
+    def _start(self) -> None:
+        self._turn += 1
+        self._play(self._turn)
+
+    def _play(self, turn: int) -> None:
+        controller = self._controller
+        if self.playing and turn == self._turn:
+            move, seconds = self._frame(controller.scene) if controller.scene else ("step", 0.1)
+            due = time.monotonic() + seconds
+            again = partial(self._play, turn)
+            controller.run(
+                f"until {move}", lambda: controller.host.after(due - time.monotonic(), again)
+            )
+
+    def _frame(self, scene: Scene) -> tuple[str, float]:
+        """The command for the next frame, and the seconds that the frame should last."""
+        rate, unit = self.speed
+        count, seconds = max(1, rate // FRAMES), 1 / min(rate, FRAMES)
+        episode, last = scene.episode, scene.timeline.num_iterations
+        if unit == "event":
+            return f"step {count}", seconds
+        if episode.is_sample:
+            return "next", max(seconds, 1 / DRAWS)
+        if last is None or episode.number == last or Phase.BACKWARD not in episode.phases:
+            return f"iteration {1 if last else count}", seconds
+        # Where the backward pass ends, every panel has something to show.
+        return f"goto {min(last, episode.number + count)} backward end", seconds

@@ -1,0 +1,107 @@
+"""The Adam view: any one parameter, its update, and its whole history."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...canvas.canvas import Rect
+from ...engine.errors import CommandError, MicrogptError
+from ...engine.recording.labels import label
+from ...screen.prompt import Prompt
+from ...widgets.charted import step_at_cursor
+from ...widgets.panel import Key, Layout, View
+from ...widgets.scene import Scene
+from .formula import AdamPanel
+from .history import HistoryPanel, SchedulePanel
+from .picker import ParameterPicker
+
+if TYPE_CHECKING:
+    from ...screen.controller import Controller
+
+
+class AdamView(View):
+    def __init__(self) -> None:
+        self.picker = picker = ParameterPicker()
+        self.update = AdamPanel(picker.chosen, "a goes to its update")
+        self.history, self.schedule = HistoryPanel(picker.chosen), SchedulePanel(picker.chosen)
+        self.panels = [picker, self.update, self.history, self.schedule]
+        self._asked: list[str] = []
+        self.keys = [
+            Key(("a",), "its update", "go to this parameter's update", self._go_to_update, 1),
+            Key(("/",), "find", "choose a parameter by name", self._ask, 1),
+            Key((">",), "matrix", "next matrix", lambda _: picker.show(picker.matrix + 1), 4),
+            Key(("<",), "", "previous matrix", lambda _: picker.show(picker.matrix - 1)),
+            Key(("x",), "steepest", "choose the one with the largest gradient", self._steepest, 6),
+        ]
+
+    def layout(self, area: Rect, scene: Scene) -> Layout:
+        roomy = area.width >= 120 and area.height >= 30
+        if scene.run is None:
+            self.offer([self.picker, self.update])
+            top, history = area.rows(None, 4 * roomy)
+            rects = top.columns(None, None) if roomy else top.rows(None, min(9, top.height // 2))
+            return [*zip(self.panels, rects), (self.history, history)]
+        self.offer([self.picker, self.update, self.history, self.schedule])
+        if roomy:
+            left, right = area.columns(min(84, max(72, area.width * 12 // 25)), None)
+            picker, update = left.rows(None, 22 if area.height >= 48 else 16)
+            history, schedule = right.rows(None, max(9, area.height * 3 // 10))
+            return list(zip(self.panels, (picker, update, history, schedule)))
+        if self.focused in (self.history, self.schedule):
+            return [(self.focused, area)]
+        top, update = area.rows(None, min(9, area.height // 2))
+        if self.focused is self.update:
+            return [(self.history, top), (self.update, update)]
+        if area.width < 76 or area.height < 16:
+            return [(self.picker, top), (self.update, update)]
+        picker, history = top.columns(max(area.width // 2, 44), None)
+        return [(self.picker, picker), (self.update, update), (self.history, history)]
+
+    def _go_to_update(self, controller: "Controller") -> None:
+        if not (scene := controller.scene) or (param := self.picker.chosen(scene)) is None:
+            return
+        update = scene.episode.update
+        if scene.run:
+            controller.visit(f"{step_at_cursor(scene) + 1} adam {param + 1}")
+        elif update and update.event_of[param] <= len(update.order):
+            controller.visit(f"{scene.episode.number} adam {update.event_of[param]}")
+        else:
+            controller.say(f"The script doesn't update {label(scene.episode, param)} here")
+
+    def _steepest(self, controller: "Controller") -> None:
+        if scene := controller.scene:
+            parameters = scene.episode.parameters
+            sizes = np.abs(scene.moment.grads(np.arange(parameters.count), cleared=False).value)
+            if sizes.any():
+                self.picker.choose(parameters, int(sizes.argmax()))
+            else:
+                controller.say("No parameter has a gradient here. E runs backward to its end.")
+
+    def _ask(self, controller: "Controller") -> None:
+        from ...engine.debugger.expressions import target
+
+        if not (scene := controller.scene):
+            return
+        parameters = scene.episode.parameters
+
+        def choose(text: str) -> None:
+            try:
+                whole = parameters.get(text.strip())
+                node = target(scene.debugger, text).node if whole is None else int(whole.min())
+                if node >= parameters.count:
+                    raise CommandError(f"{text:.40} is not a parameter")
+            except MicrogptError as error:
+                controller.say(str(error), "bad")
+            else:
+                self.picker.choose(parameters, node)
+
+        controller.prompt = Prompt(
+            "parameter, such as wte[4][0]: ",
+            choose,
+            self._asked,
+            lambda before: () if before else parameters,
+        )
+
+
+def make() -> View:
+    return AdamView()

@@ -1,0 +1,122 @@
+"""Every head's attention weights, or their gradients, as triangles."""
+
+import numpy as np
+
+from ...canvas.canvas import Canvas
+from ...canvas.shades import largest
+from ...engine.analysis.attention import Cell
+from ...engine.recording.edits import ablated_heads
+from ...engine.recording.labels import place
+from ...engine.run.episodes import Replayed
+from ...engine.text import number
+from ...widgets.scene import Scene
+from ...widgets.triangles import Tiles, TrianglesPanel
+from ...widgets.wording import not_found, when_gradients
+from .strips import Strips
+
+
+class AttentionPanel(TrianglesPanel):
+    """`row` is the query, `column` the key, and `tile` counts heads on through the layers."""
+
+    title = "Attention"
+
+    def __init__(self, widest_cell: int = 4, leads: bool = False) -> None:
+        """If it `leads`, other panels are about its selected cell, so that is always marked."""
+        super().__init__(widest_cell)
+        self.gradients, self._leads = False, leads
+        self._strips = Strips(self.pick_in)
+
+    def cell(self, scene: Scene) -> Cell | None:
+        """The selected weight. Until the user picks one, it is the one being worked on, or else
+        the largest of the latest row."""
+        moment, anatomy = scene.moment, scene.episode.anatomy
+        if (found := anatomy.attention) is None:
+            return None
+        size, (layers, heads) = max(1, scene.positions), found.shape[:2]
+        position, layer, head = place(scene.episode, moment.node or 0)
+        if layer is not None:
+            shown = self.tile.index % heads if head is None else head
+            tile = self.tile.clamp(layers * heads, layer * heads + shown)
+        else:
+            tile = self.tile.clamp(layers * heads)
+        square = found[tile // heads, tile % heads, :size, :size]
+        if head is None:
+            done = int(moment.exists(square.diagonal()).sum()) - 1
+            position = done if position is None else min(position, done)
+        query = self.row.clamp(size, position)
+        weights = square[query, : query + 1]
+        if head is not None and moment.node is not None and moment.node <= weights[-1]:
+            ends = (
+                weights if anatomy.attn_logits is None else anatomy.attn_logits[layer, head, query]
+            )
+            ends = ends if moment.node <= ends.max() else weights
+            key = int(np.argmax(ends >= moment.node))
+        else:
+            key = int(np.nan_to_num(moment.data(weights)).argmax())
+        return Cell(tile // heads, tile % heads, query, self.column.clamp(query + 1, key))
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        moment, episode, cell = scene.moment, scene.episode, self.cell(scene)
+        if cell is None or (found := episode.anatomy.attention) is None:
+            canvas.notice(not_found("attn_weights"))
+            return
+        size, (layers, heads) = max(1, scene.positions), found.shape[:2]
+        nodes = found[:, :, :size, :size].reshape(-1, size, size)
+        values = moment.grad_values(nodes) if self.gradients else moment.data(nodes)
+        position, layer, head = place(episode, moment.node or 0)
+        scale = largest(values) if self.gradients else 1.0
+        if clipped := not self.gradients and size > LONG and 0 < largest(values[:, LONG:]) < 0.5:
+            scale = largest(values[:, LONG:])
+        cut = ablated_heads(episode.edits, episode.index) if isinstance(episode, Replayed) else ()
+
+        def names(tile: int) -> tuple[str, ...]:
+            layer, head = divmod(tile, heads)
+            long, short = f"layer {layer} head {head}", f"L{layer} H{head}"
+            if layers == 1:
+                long, short = f"head {head}", f"H{head}"
+            if (layer, head) in cut:
+                return f"{long}, ablated", f"{short} ablated", f"{short}✗"
+            return long, short
+
+        tiles = Tiles(
+            values=values,
+            names=names,
+            noun="heads",
+            labels=[scene.position_label(i) for i in range(size)],
+            axes=("query", "key"),
+            scale=scale,
+            ramp="grad" if self.gradients else "data",
+            signed=self.gradients,
+            about=(GRADIENTS if self.gradients else WEIGHTS) * self._leads,
+            busy=(None if layer is None or head is None else layer * heads + head, position),
+        )
+        self.title = "Attention"
+        if canvas.width <= NARROW and not (self.focused or self._leads):
+            self._strips.draw_row(canvas, tiles, cell, heads)
+            self.title += f" · {tiles.labels[cell.query]} looks at"
+            self.note = self._strips.note if np.isfinite(values).any() else ". runs a token"
+            return
+        self.draw_tiles(canvas, tiles, self.focused or self._leads)
+        if canvas.width > 36:
+            self.title += " · gradients" if self.gradients else " · where each token looks"
+        if clipped and canvas.width > 60:
+            self.title += f" · full colour from {number(scale, 2)} up"
+        if not np.isfinite(values).any() and canvas.width > 36:
+            self.title = f"Attention · {when_gradients(moment) if self.gradients else NONE_YET}"
+        if (node := int(found[cell])) >= 0:
+            self.node = node
+
+
+NARROW = 40
+"""Up to this width, one row of every head says more than a part of one triangle."""
+LONG = 16
+"""Past this many tokens, weights may be spread too thin to see on a scale up to 1."""
+NONE_YET = "no weights yet: . runs a token, ] the whole document"
+WEIGHTS = (
+    "Each row is one token sharing out its attention among itself and the tokens before it, "
+    "so each row adds up to 1. The upper half is empty because later tokens aren't read yet."
+)
+GRADIENTS = (
+    "How the loss would change if one weight rose. Where the gradient is below the rest of its "
+    "row, looking there more would have helped."
+)

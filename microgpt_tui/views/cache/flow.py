@@ -1,0 +1,132 @@
+"""Gradient flowing from later positions back into the keys and values that they read."""
+
+import numpy as np
+
+from ...canvas.canvas import Canvas
+from ...canvas.shades import largest
+from ...engine.analysis.cache import Reads, delivered, flow, reads
+from ...engine.arrays import Ints
+from ...engine.recording.episode import Episode
+from ...engine.recording.labels import label
+from ...engine.text import exact
+from ...widgets.node_table import Table, TablePanel
+from ...widgets.scene import Scene
+from ...widgets.triangles import Tiles, TrianglesPanel
+from ...widgets.wording import not_found, when_gradients
+from .rows import SIDES, CachePanel
+
+ABOUT = (
+    "Each position sends gradient back into every row that it read, so a key or value learns "
+    "from all the tokens after it. A cell is the length of what one position has sent to one row."
+)
+
+
+class Traffic:
+    """The reads of the layer that the cache panel shows, found once an episode."""
+
+    def __init__(self, cache: CachePanel) -> None:
+        self.cache = cache
+        self._known: tuple[Episode, int, Reads] | None = None
+
+    def reads(self, episode: Episode, nodes: Ints) -> Reads:
+        layer = self.cache.layer.index
+        if not (self._known and self._known[:2] == (episode, layer)):
+            self._known = episode, layer, reads(episode, layer, nodes)
+        return self._known[2]
+
+
+class FlowPanel(TrianglesPanel):
+    """`tile` is keys or values, `row` the position that sends, and `column` the cache's row."""
+
+    def __init__(self, traffic: Traffic) -> None:
+        super().__init__(widest_cell=7)
+        self._traffic = traffic
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        self.title = "Gradient flow"
+        if (selection := self._traffic.cache.selection(scene)) is None:
+            canvas.notice(not_found(*SIDES))
+            return
+        moment, (nodes, slot, doing), size = scene.moment, selection, max(1, scene.positions)
+        found = self._traffic.reads(scene.episode, nodes)
+        sizes = flow(moment, found, nodes.shape)[:, :size, :size]
+        side = self.tile.clamp(2, slot.side)
+        reader = self.row.clamp(size, size - 1 if moment.position is None else moment.position)
+        row = self.column.clamp(reader + 1, slot.row)
+        labels = [scene.position_label(i) for i in range(size)]
+        tiles = Tiles(
+            values=sizes,
+            names=lambda tile: (f"into {SIDES[tile]}", SIDES[tile]),
+            noun="sides",
+            labels=labels,
+            axes=("from position", "into row"),
+            scale=largest(sizes),
+            ramp="grad",
+            signed=False,
+            about=ABOUT,
+            busy=(doing.touched and doing.touched.side, moment.position),
+        )
+        self.draw_tiles(canvas, tiles, self.focused)
+        began = np.isfinite(sizes).any()
+        self.title += f" · {'from later tokens into earlier' if began else when_gradients(moment)}"
+        sent = sizes[side, reader, row]
+        self.detail = (
+            f"From {labels[reader]} ({reader}) into the {SIDES[side][:-1]} of {labels[row]} "
+            f"({row}): {f'length {exact(sent)}' if sent == sent else 'nothing so far'}"
+        )
+        # Enter opens the cached number that has had the most from this position.
+        width = nodes.shape[2]
+        ours = (found.readers == reader) & (found.slots // width == side * nodes.shape[1] + row)
+        done, added = delivered(moment, found.edges[ours])
+        most = found.slots[ours][done][np.abs(added).argmax()] % width if len(added) else 0
+        self.node = int(nodes[side, row, most])
+        if len(added):
+            self.detail += f", most into {label(scene.episode, self.node)}"
+
+
+class SharesPanel(TablePanel):
+    """The selected number's gradient, by the position that each share comes from."""
+
+    def __init__(self, traffic: Traffic) -> None:
+        super().__init__()
+        self._traffic = traffic
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        self.title = "Readers"
+        if (selection := self._traffic.cache.selection(scene)) is None:
+            canvas.notice(not_found(*SIDES))
+            return
+        moment, episode, (nodes, slot, _) = scene.moment, scene.episode, selection
+        graph, node, found = episode.graph, int(nodes[slot]), self._traffic.reads(episode, nodes)
+        self.title += f" · of {label(episode, node)} in row {scene.position_label(slot.row)}"
+        ours = np.flatnonzero(found.slots == np.ravel_multi_index(slot, nodes.shape))
+        ours = ours[found.readers[ours] < max(1, scene.positions)]
+        edges, readers = found.edges[ours], found.readers[ours].tolist()
+        users = graph.users(edges)
+        others = graph.operands[2 * graph.start[users] + 1 - edges]
+        others = np.where(graph.start[users + 1] - graph.start[users] == 2, others, -1)
+        rows, other = [scene.position_label(i) for i in readers], ("q", "weight")[slot.side]
+        marked = readers.index(moment.position) if moment.position in readers else None
+        if not readers:
+            canvas.notice("No position's attention uses this number directly.")
+        elif moment.phase is episode.first_phase:
+            cells = np.stack([np.full(len(users), node), others, users], 1)
+            about = f"Made once, then multiplied by each reader's own {other}."
+            table = Table(about, "reader", rows, ["cached", other, "product"], cells, 0, marked)
+            values = np.where(moment.exists(users)[:, None], moment.data(cells), np.nan)
+            self.draw_table(canvas, table, values, "data")
+        else:
+            cells = np.vstack([np.stack([others, users, users], 1), [-1, -1, node]])
+            values = np.full(cells.shape, np.nan)
+            done, _ = delivered(moment, edges)
+            values[:-1, 0] = graph.local[edges]
+            values[:-1, 1] = moment.grad_values(users)
+            values[:-1, 2] = np.where(done, values[:-1, 0] * values[:-1, 1], np.nan)
+            values[-1, 2] = moment.grad_values(np.array([node]))[0]
+            about = "Every token that read it sends back a share of its gradient."
+            columns = [other, "upstream", "share"]
+            table = Table(about, "reader", [*rows, "grad"], columns, cells, 1, marked)
+            self.draw_table(canvas, table, values, "grad")
+            row = self.row.index
+            if self.column.index == 2 and row < len(readers) and done[row]:
+                self.detail = "{} × {} = {}".format(*map(exact, values[row]))

@@ -1,0 +1,211 @@
+"""One layer's KV cache: a row for each position, keys beside values."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ...canvas.axes import key_line, squeezed
+from ...canvas.canvas import Canvas, Span
+from ...canvas.shades import heat, largest, mark_cell, unit_for
+from ...engine.analysis.cache import cache_nodes
+from ...engine.arrays import Ints
+from ...engine.recording.backward import Status
+from ...engine.recording.episode import Phase
+from ...engine.recording.labels import place
+from ...engine.text import counted
+from ...widgets.heatmap import Side, column_labels
+from ...widgets.panel import Axis, Panel, scrolled
+from ...widgets.scene import Scene
+from ...widgets.wording import not_found, when_gradients
+
+SIDES = "keys", "values"
+STATUS = 17
+"""Cells for the words beside a row."""
+ABOUT = "Each token adds a key for later ones to match, and a value for them to take."
+
+
+class Slot(NamedTuple):
+    side: int
+    """0 for a key, 1 for a value."""
+    row: int
+    dimension: int
+
+
+class Activity(NamedTuple):
+    """What the event is doing to the layer on show."""
+
+    writing: int | None = None
+    """The row."""
+    head: int | None = None
+    dimensions: range = range(0)
+    """The slice that the head reads."""
+    touched: Slot | None = None
+    """The number being read, or being given its gradient."""
+
+
+def activity(scene: Scene, layer: int, nodes: Ints) -> Activity:
+    moment, episode, node = scene.moment, scene.episode, scene.moment.node or 0
+    position, working, head = place(episode, node)
+    if position is None or working != layer or position >= nodes.shape[1]:
+        return Activity()
+    if head is None or episode.anatomy.attention is None:
+        queries, row = episode.anatomy.queries, nodes[:, position]
+        begins = row.min() - 1 if queries is None else queries[layer, position].max()
+        writing = moment.phase is episode.first_phase and begins < node <= row.max()
+        return Activity(position if writing else None)
+    size = nodes.shape[2] // episode.anatomy.attention.shape[1]
+    graph, touched = episode.graph, None
+    # A sum's additions read the cache only through the products just before them.
+    for operand in graph.operands[graph.start[max(0, node - 2)] : graph.start[node + 1]].tolist():
+        for found in np.argwhere(nodes == operand).tolist():
+            touched = Slot(*found)
+    if moment.phase is Phase.BACKWARD and touched and nodes[touched] not in graph.operands_of(node):
+        touched = None
+    return Activity(None, head, range(head * size, (head + 1) * size), touched)
+
+
+class CachePanel(Panel):
+    """`column` runs through the key's dimensions and then the value's."""
+
+    title = "KV cache"
+
+    def __init__(self, widest_cell: int = 2, leads: bool = False) -> None:
+        """If it `leads`, other panels are about its selected cell, so that is always marked."""
+        super().__init__()
+        self.layer, self._dimension, self._widest, self._leads = Axis(), Axis(), widest_cell, leads
+        self.gradients: bool | None = None
+        """None shows them during the backward pass."""
+
+    @property
+    def held(self) -> bool:
+        return super().held or self.layer.held
+
+    def release(self) -> None:
+        super().release()
+        self.layer.held, self.gradients = False, None
+
+    def shows_gradients(self, scene: Scene) -> bool:
+        return scene.moment.phase is Phase.BACKWARD if self.gradients is None else self.gradients
+
+    def selection(self, scene: Scene) -> tuple[Ints, Slot, Activity] | None:
+        """The whole of the layer on show, the selected number, and what is happening there."""
+        episode = scene.episode
+        position, working, _ = place(episode, scene.moment.node or 0)
+        keys = episode.anatomy.keys
+        layer = self.layer.clamp(1 if keys is None else len(keys), working)
+        if (nodes := cache_nodes(episode, layer)) is None:
+            return None
+        doing, width = activity(scene, layer, nodes), nodes.shape[2]
+        row, column = position or 0, None
+        if doing.touched:
+            row, column = doing.touched.row, doing.touched.side * width + doing.touched.dimension
+        elif doing.writing is not None:
+            column = int(np.argmax(nodes[:, row].ravel() >= (scene.moment.node or 0)))
+        elif doing.dimensions and self.column.index % width not in doing.dimensions:
+            column = doing.dimensions.start
+        side, dimension = divmod(self.column.clamp(2 * width, column), width)
+        return nodes, Slot(side, self.row.clamp(max(1, scene.positions), row), dimension), doing
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        if (selection := self.selection(scene)) is None:
+            canvas.notice(not_found(*SIDES))
+            return
+        moment, (nodes, slot, doing) = scene.moment, selection
+        nodes = nodes[:, : max(1, scene.positions)]
+        _, size, width = nodes.shape
+        gradients = self.shows_gradients(scene)
+        ramp = "grad" if gradients else "data"
+        values = moment.grad_values(nodes) if gradients else moment.data(nodes)
+        scale, stored = largest(values), int(moment.exists(nodes).all(axis=(0, 2)).sum())
+
+        left = 6 if canvas.width > 40 else 4
+        room = max(1, (canvas.width - left - 1) // 2)
+        cell = max(1, min(self._widest, room // width))
+        cell = 2 if cell == 1 and self._leads and room < width else cell
+        unit = unit_for(scale, cell)
+        top = 2 if canvas.height > min(size, 8) + 3 else 1
+        spare = canvas.height - top - 1
+        rows = self.row.window(size, spare - (spare > 2))
+        tall = 2 if self._leads and canvas.theme.shades and spare >= 2 * size + 1 else 1
+        self._dimension.move_to(slot.dimension)
+        columns = self._dimension.window(width, room // cell)
+        bottom, pitch = top + len(rows) * tall, len(columns) * cell + 1
+
+        for side, name in enumerate(SIDES):
+            x = left + side * pitch
+            self._draw_heading(canvas.part(x, 0, pitch - 1, top), name, columns, cell, doing)
+            part = values[side, rows.start : rows.stop, columns.start : columns.stop]
+            heat(canvas, x, top, part, scale, ramp, cell, tall, unit=unit)
+            read = [i for i in columns if i in doing.dimensions]
+            if read and not (doing.touched and doing.touched.side != side):
+                at = x + (read[0] - columns.start) * cell
+                canvas.put(at, bottom, "▔" * (len(read) * cell), "accent")
+            click = partial(self._click, rows, columns.start + side * width, cell, tall)
+            canvas.on_click(x, top, pitch - 1, bottom - top, click)
+            if (self.focused or self._leads) and side == slot.side and rows:
+                at = x + columns.index(slot.dimension) * cell
+                mark_cell(canvas, at, top + rows.index(slot.row) * tall, cell)
+        for y, row in zip(range(top, bottom, tall), rows):
+            mark, style, words = self._state(scene, nodes[:, row], row, doing)
+            canvas.put(0, y, mark + squeezed(scene.position_label(row), left - 2), style)
+            if canvas.width >= left + 2 * pitch + STATUS:
+                canvas.spans(left + 2 * pitch, y, words or self._status(scene, nodes[:, row]))
+
+        y = min(bottom + 1, canvas.height - 1)
+        canvas.part(0, y, height=1).clear()
+        axes = ("position", "dimension") if canvas.width > 40 else ("pos", "dim")
+        notes = [key_line(canvas, y, axes, scale, ramp, unit=unit)]
+        if self._leads and canvas.width >= len(ABOUT) + 72:
+            canvas.right(canvas.width, y, ABOUT, "dim")
+        elif self._leads and y + 1 + (canvas.width < len(ABOUT)) < canvas.height:
+            canvas.paragraph(y + 1 + (y + 3 < canvas.height), ABOUT)
+        if doing.writing is not None:
+            notes.append("▶ being written" if canvas.width > 40 else "▶ writing")
+        elif doing.head is not None:
+            verb = "sends gradient into" if moment.phase is Phase.BACKWARD else "reads"
+            notes.append(f"▔ head {doing.head}" + f" {verb} this slice" * (canvas.width > 40))
+        if canvas.width > 40:
+            notes += scrolled(rows, size), scrolled(columns, width, "dimensions")
+        elif len(notes) == 1 and len(columns) < width:
+            notes.append(f"{len(columns)} of {width}")
+        self.note = " · ".join(filter(None, notes))
+        facts = ["KV cache", counted(stored, "row")]
+        facts += [f"layer {self.layer.index}"] * (scene.episode.anatomy.layers > 1)
+        facts += ["gradients" if canvas.width > 40 else "grad"] * gradients
+        if canvas.width > 60 and not np.isfinite(values).any():
+            facts.append(when_gradients(moment) if gradients else ". runs a token, and adds one")
+        self.title, self.node = " · ".join(facts), int(nodes[slot])
+
+    def _click(self, rows: range, first: int, cell: int, tall: int, x: int, y: int) -> None:
+        self.pick(rows[y // tall], first + x // cell)
+
+    def _draw_heading(
+        self, canvas: Canvas, name: str, columns: range, cell: int, doing: Activity
+    ) -> None:
+        canvas.put(0, 0, name, "bold")
+        if canvas.height > 1:
+            column_labels(canvas.part(0, 1), columns, cell, Side("", marked=doing.dimensions), None)
+
+    def _state(
+        self, scene: Scene, nodes: Ints, row: int, doing: Activity
+    ) -> tuple[str, str, Span | None]:
+        """A row's mark and its style, and words for it if the event is about that row."""
+        if row == doing.writing:
+            return "▶", "accent bold", ("being written", "accent bold")
+        if doing.touched and row == doing.touched.row:
+            backward = scene.moment.phase is Phase.BACKWARD
+            words = "◂ grad arriving" if backward else "◂ being read"
+            return "▹", "accent bold", (words, "accent bold")
+        if row == scene.moment.position:
+            return " ", "accent bold", None
+        return " ", "dim" if nodes.max() < scene.moment.frontier else "faint", None
+
+    def _status(self, scene: Scene, nodes: Ints) -> Span:
+        moment = scene.moment
+        if moment.phase is not Phase.BACKWARD:
+            return ("stored", "dim") if nodes.max() < moment.frontier else ("to come", "faint")
+        grads = moment.grads(nodes)
+        if (grads.status == Status.FINAL).all():
+            return "grad final", "good"
+        return f"grad {grads.arrived.sum() / grads.uses.sum():.0%} in", "dim"

@@ -1,0 +1,80 @@
+"""The cache view: the keys and values, who reads them, and what keeping them saves."""
+
+from typing import TYPE_CHECKING
+
+from ...canvas.canvas import Rect
+from ...widgets.panel import Key, Layout, Panel, View
+from ...widgets.scene import Scene
+from .flow import FlowPanel, SharesPanel, Traffic
+from .rows import CachePanel
+from .savings import SavingsPanel
+
+if TYPE_CHECKING:
+    from ...screen.controller import Controller
+
+
+class CacheView(View):
+    def __init__(self) -> None:
+        self.cache = CachePanel(widest_cell=6, leads=True)
+        traffic = Traffic(self.cache)
+        self.flow, self.shares = FlowPanel(traffic), SharesPanel(traffic)
+        self.savings = SavingsPanel()
+        self.panels = [self.cache, self.flow, self.shares, self.savings]
+        self.keys = [
+            Key(
+                ("v",), "data/grads", "the numbers or their gradients", self._switch, 1, _has_cache
+            ),
+            Key(
+                (">",),
+                "layer",
+                "next layer",
+                lambda controller: self._turn(controller, 1),
+                7,
+                _has_layers,
+            ),
+            Key(
+                ("<",),
+                "",
+                "previous layer",
+                lambda controller: self._turn(controller, -1),
+                0,
+                _has_layers,
+            ),
+        ]
+
+    def _switch(self, controller: "Controller") -> None:
+        if controller.scene:
+            self.cache.gradients = not self.cache.shows_gradients(controller.scene)
+
+    def _turn(self, controller: "Controller", way: int) -> None:
+        if controller.scene:
+            layer = self.cache.layer
+            layer.move_to((layer.index + way) % controller.scene.episode.anatomy.layers)
+
+    def layout(self, area: Rect, scene: Scene) -> Layout:
+        if area.width >= 120 and area.height >= 27:
+            top, bottom = area.rows(area.height * 10 // 21, None)
+            if scene.episode.is_sample and self.focused is not self.flow:
+                panels = self.cache, self.shares, self.savings
+                return list(zip(panels, (top, *bottom.columns(None, None))))
+            left, right = bottom.columns(None, max(60, area.width * 2 // 5))
+            return list(zip(self.panels, (top, left, *right.rows(None, None))))
+        if self.focused is self.cache:
+            backward = scene.moment.phase is not scene.episode.first_phase
+            other: Panel = self.shares if backward and area.height >= 24 else self.savings
+            return list(zip((self.cache, other), area.rows(None, max(4, area.height // 2 - 5))))
+        if area.height >= (18 if self.focused is self.shares else 24):
+            return list(zip((self.cache, self.focused), area.rows(None, None)))
+        return [(self.focused, area)]
+
+
+def _has_cache(scene: Scene) -> bool:
+    return scene.episode.anatomy.keys is not None
+
+
+def _has_layers(scene: Scene) -> bool:
+    return _has_cache(scene) and scene.episode.anatomy.layers > 1
+
+
+def make() -> View:
+    return CacheView()

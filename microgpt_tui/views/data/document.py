@@ -1,0 +1,83 @@
+"""One document as the model reads it: tokens and their ids, and every iteration that it gets."""
+
+from typing import TYPE_CHECKING
+
+from ...canvas.canvas import Canvas, fit
+from ...engine.text import counted, exact
+from ...widgets.corpus import corpus_of
+from ...widgets.panel import Panel
+from ...widgets.scene import Scene
+from ...widgets.wording import loss_text
+from ..loss.curve import loss_is_known
+from .documents import DocumentsPanel, block_size_of
+
+if TYPE_CHECKING:
+    from ...screen.controller import Controller
+
+
+class DocumentPanel(Panel):
+    """`column` is one of the iterations that train on it."""
+
+    title = "Tokens"
+
+    def __init__(self, documents: DocumentsPanel) -> None:
+        super().__init__()
+        self._documents = documents
+        self._step: int | None = None
+
+    def enter(self, controller: "Controller") -> None:
+        if self._step is not None:
+            controller.visit(str(self._step + 1))
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        entry, vocabulary = self._documents.picked(scene), scene.episode.vocabulary
+        self.title, self._step, corpus = "Tokens", None, corpus_of(scene)
+        if not (entry and corpus and vocabulary and set(entry.text) <= vocabulary.ids.keys()):
+            canvas.notice("The selected document's tokens will show here.")
+            return
+        self.title = f"Tokens · document {entry.doc + 1:,}"
+        tokens, size = vocabulary.encode(entry.text[:2000]), block_size_of(scene)
+        read = len(entry.text) + 2 if size is None else min(len(entry.text) + 2, size + 1)
+        cell = max(4, len(str(len(vocabulary))) + 1)
+        across, lines = max(1, (canvas.width - 6) // cell), max(1, (canvas.height - 2) // 2)
+        for i, token in enumerate(tokens[: across * lines]):
+            y, x = divmod(i, across)
+            canvas.put(0, 2 * y, "token", "dim")
+            canvas.put(0, 2 * y + 1, "id", "dim")
+            for dy, text, style in (0, scene.token(token), "bold"), (1, str(token), "data"):
+                canvas.put(
+                    6 + x * cell,
+                    2 * y + dy,
+                    fit(text, cell, right=True),
+                    style if i < read else "faint",
+                )
+        below = min(canvas.height - 2, 2 * -(-len(tokens) // across) + 1)
+        self.note = counted(read - 1, "position")
+        if cut := len(entry.text) + 2 - read:
+            self.note += f" · {counted(cut, 'token')} cut off"
+        if more := max(0, len(entry.text) + 2 - across * lines):
+            self.note += f" · {more:,} not shown"
+        self._draw_steps(canvas.part(0, below), scene, corpus.steps(entry.doc), entry.step)
+
+    def _draw_steps(self, canvas: Canvas, scene: Scene, steps: range, step: int | None) -> None:
+        if step is None:
+            canvas.put(0, 1, "The run never trains on this one.", "dim")
+            return
+        losses, cell = scene.timeline.losses, max(7, len(f"{steps[-1] + 1:,}") + 2)
+        canvas.put(0, 0, "iteration", "dim")
+        canvas.put(0, 1, "loss", "dim")
+        shown = self.column.window(len(steps), (canvas.width - 9) // cell, steps.index(step))
+        for x, i in zip(range(9, canvas.width, cell), shown):
+            mark = " reverse" * (self.focused and i == self.column.index)
+            canvas.put(x, 0, f"{steps[i] + 1:,}".rjust(cell), "bold" + mark)
+            loss = loss_text(losses[steps[i]] if steps[i] < len(losses) else None)
+            canvas.put(
+                x,
+                1,
+                fit(loss, cell, right=True),
+                "data" if loss_is_known(scene, steps[i]) else "dim",
+            )
+        self.pickable(canvas, 9, 0, range(2), shown, cell)
+        self._step = step = steps[self.column.index]
+        loss = exact(losses[step]) if step < len(losses) else "·"
+        self.detail = f"iteration {step + 1:,}  loss = {loss}  · enter goes there"

@@ -1,0 +1,129 @@
+"""What the data set is made of: its tokens, and the lengths of its documents."""
+
+import unicodedata
+from typing import TYPE_CHECKING
+
+from ...canvas.canvas import Canvas, fit
+from ...canvas.shades import bar, thin_bar
+from ...engine.analysis.corpus import Query
+from ...engine.arrays import Ints
+from ...engine.text import counted
+from ...widgets.listing import ListPanel
+from ...widgets.panel import Axis, Panel, scrolled
+from ...widgets.scene import Scene
+from .documents import DocumentsPanel, block_size_of, corpus_or_notice
+
+if TYPE_CHECKING:
+    from ...screen.controller import Controller
+
+ENTRY = 18
+"""Cells for one token, at the least."""
+
+
+class VocabularyPanel(Panel):
+    """`row` is a token. Enter lists the documents that have it."""
+
+    title = "Vocabulary"
+
+    def __init__(self, documents: DocumentsPanel) -> None:
+        super().__init__()
+        self._documents, self._char = documents, ""
+        self._columns, self._down = Axis(), 1
+
+    def move(self, across: int, down: int) -> None:
+        self.pick(self.row.index + down + across * self._down)
+
+    def enter(self, controller: "Controller") -> None:
+        self._documents.search(Query(self._char))
+        controller.view.focus = controller.view.panels.index(self._documents)
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        if (vocabulary := scene.episode.vocabulary) is None:
+            canvas.notice("Not found in this script: looked for its list of characters, uchars.")
+            return
+        if not (corpus := corpus_or_notice(canvas, scene)):
+            return
+        count, across = len(vocabulary), max(1, (canvas.width + 2) // ENTRY)
+        self.title = f"Vocabulary · {counted(count - 1, 'character')} and BOS"
+        across = min(across, -(-count // max(1, canvas.height - 1)))
+        width, picked = (canvas.width + 2) // across, self.row.clamp(count, scene.moment.token)
+        self._down = self.row.room = down = max(1, min(canvas.height - 1, -(-count // across)))
+        shown = self._columns.window(-(-count // down), across, picked // down)
+        uses = [*map(corpus.counts.__getitem__, vocabulary.chars), len(corpus.docs)]
+        most, digits = max(uses[:-1]) or 1, max(2, len(str(count - 1)))
+        counts = len(f"{max(uses):,}") + 1
+        tokens = range(shown.start * down, min(count, shown.stop * down))
+        for token in tokens:
+            column, y = divmod(token - tokens.start, down)
+            entry, here = canvas.part(column * width, 0, width - 2), token == scene.moment.token
+            if y == 0:
+                entry.put(0, 0, f"{'id':>{digits}}    {'uses':>{counts}}", "dim")
+            x = entry.spans(
+                0,
+                y + 1,
+                (f"{token:{digits}}", "data"),
+                (fit(scene.token(token), 4, right=True), "accent bold" if here else "bold"),
+                (f"{uses[token]:{counts},} ", "dim"),
+            )
+            entry.put(x, y + 1, thin_bar(uses[token] / most, max(0, entry.width - x)), "data-")
+            if token == picked:
+                self.highlight(entry, y + 1)
+        canvas.on_click(
+            0, 1, canvas.width, down, lambda x, y: self.pick(tokens.start + x // width * down + y)
+        )
+        self.note = scrolled(tokens, count, "tokens") or "enter lists documents that have it"
+        self._char = vocabulary.decode([picked])
+        name = "marks the start and the end of each document"
+        if self._char:
+            name = f"U+{ord(self._char):04X} {unicodedata.name(self._char, '').lower()}"
+        self.detail = (
+            f"token {picked}  {scene.token(picked)}  {name}  {counted(uses[picked], 'use')}"
+        )
+
+
+class LengthsPanel(ListPanel):
+    """Enter lists the documents of a length."""
+
+    title = "Lengths"
+
+    def __init__(self, documents: DocumentsPanel) -> None:
+        super().__init__()
+        self._documents = documents
+        self._picked: range | None = None
+
+    def enter(self, controller: "Controller") -> None:
+        self._documents.search(Query(lengths=self._picked))
+        controller.view.focus = controller.view.panels.index(self._documents)
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        if not (corpus := corpus_or_notice(canvas, scene)):
+            return
+        size, by_length = block_size_of(scene), corpus.by_length
+        y = canvas.paragraph(0, _cut_words(size, by_length), "bold")
+        bins = _bins(int(by_length.nonzero()[0][0]), len(by_length), size, canvas.height - y - 1)
+        counts = [int(by_length[span.start : span.stop].sum()) for span in bins]
+        canvas.put(0, y, "characters documents", "dim")
+        for i, at in self.rows(canvas, y + 1, len(bins), counts.index(max(counts))):
+            span, cut = bins[i], size is not None and bins[i].start >= size
+            name = f"{span[0]}–{span[-1]}" if len(span) > 1 else str(span[0])
+            x = canvas.spans(0, at, (name.rjust(10), "bold"), (f"{counts[i]:10,} ", "dim"))
+            share = bar(counts[i] / max(counts), max(0, canvas.width - x - 4)).rstrip()
+            canvas.put(x, at, share + " cut" * (cut and counts[i] > 0), "bad" if cut else "data-")
+        self._picked = bins[self.row.index]
+        self.detail = f"{counted(counts[self.row.index], 'document')}  · enter lists them"
+
+
+def _cut_words(size: int | None, by_length: Ints) -> str:
+    if size is None:
+        return "Of the documents that the script has trained on."
+    cut = int(by_length[size:].sum())
+    how_many = counted(cut, "document") if cut else "no document"
+    return f"block_size {size} cuts {how_many} short."
+
+
+def _bins(shortest: int, end: int, size: int | None, room: int) -> list[range]:
+    """Lengths that fit, in even steps, and then all those that are cut."""
+    limit = end if size is None else max(shortest, min(size, end))
+    step = max(1, -(-(limit - shortest) // max(1, room - (limit < end))))
+    fitting = [range(first, min(first + step, limit)) for first in range(shortest, limit, step)]
+    return fitting + [range(limit, end)] * (limit < end)

@@ -1,0 +1,109 @@
+"""An edited run beside the original: where the losses part, and both sets of samples."""
+
+from itertools import zip_longest
+from typing import TYPE_CHECKING
+
+from ...canvas.canvas import Canvas, fit, width_of
+from ...engine.analysis.comparison import RECENT, Comparison, Outcome, compare
+from ...engine.debugger.experiments import describe
+from ...engine.run.builtin import BuiltinRun
+from ...engine.text import exact, number
+from ...widgets.listing import ListPanel
+from ...widgets.panel import Panel
+from ...widgets.scene import Scene
+
+if TYPE_CHECKING:
+    from ...screen.controller import Controller
+
+
+def _comparison(canvas: Canvas, scene: Scene) -> Comparison | None:
+    """Until there is one, the canvas says why."""
+    original, run = scene.debugger.original, scene.run
+    if not (run and run.edits and isinstance(original, BuiltinRun)):
+        canvas.notice("Nothing has been edited.")
+        return None
+    found = scene.later("comparison", run, lambda progress: compare(original, run, progress))
+    if not found.fresh:
+        canvas.notice(f"Running both to the end: {found.status}")
+    return found.value if found.fresh else None
+
+
+class LossesComparedPanel(Panel):
+    title = "Edited · against the original run"
+    _place: str | None = None
+
+    def enter(self, controller: "Controller") -> None:
+        if self._place:
+            controller.visit(self._place)
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        self._place = None
+        if not (found := _comparison(canvas, scene)) or not (run := scene.run):
+            return
+        parted, changed, planned = found.parted, found.changed_samples, run.num_iterations
+        rows = [(f"mean of the last {min(RECENT, planned)}", [_end(o, planned) for o in found])]
+        if parted:
+            words = f"The losses first part in iteration {parted:,}."
+            losses = [
+                float(o.losses[parted - 1]) if parted <= len(o.losses) else None for o in found
+            ]
+            rows.insert(
+                0, ("loss there", ["a fault" if x is None else number(x, 7) for x in losses])
+            )
+            self._place = f"{parted} forward end"
+            self.detail = f"iteration {parted:,}: loss " + " → ".join(
+                "a fault" if loss is None else exact(loss) for loss in losses
+            )
+        else:
+            words = "Every loss is the same."
+        y = canvas.paragraph(0, words, "bold")
+        left = min(20, canvas.width - 22)
+        for name, (old, new) in [("", ["original", "edited"]), *rows]:
+            cells = (fit(old, 11, right=True), "violet"), (fit(new, 11, right=True), "accent")
+            canvas.spans(0, y, (fit(name, left), "dim"), *cells)
+            y += 1
+        if run.num_samples:
+            y = canvas.paragraph(
+                y, f"Samples changed: {len(changed)} of {run.num_samples} (view 8).", ""
+            )
+        for edit in run.edits[::-1][: canvas.height]:
+            y = canvas.paragraph(y, f"• {describe(run, edit)}")
+        self.note = "enter goes there · :undo" if parted else ":undo takes an edit back"
+
+
+def _end(outcome: Outcome, planned: int) -> str:
+    return (
+        number(outcome.losses[-RECENT:].mean(), 5) if len(outcome.losses) == planned else "a fault"
+    )
+
+
+class SamplesComparedPanel(ListPanel):
+    title = "Edited · the samples at the end"
+
+    def enter(self, controller: "Controller") -> None:
+        controller.visit(f"sample {self.row.index + 1} end")
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        if not (found := _comparison(canvas, scene)):
+            return
+        changed, originals = found.changed_samples, found.original.samples
+        pairs = list(zip_longest(originals, found.edited.samples, fillvalue="(none)"))
+        widest = max(map(width_of, ["original", *originals[:100]]))
+        width = min(widest + 2, (canvas.width - 7) // 2)
+        canvas.spans(5, 0, (fit("original", width + 2), "violet"), ("edited", "accent"))
+        for i, y in self.rows(canvas, 1, len(pairs), changed[0] - 1 if changed else 0):
+            old, new = (text or "(empty)" for text in pairs[i])
+            styles = ("dim", "dim") if old == new else ("violet", "accent bold")
+            canvas.spans(
+                0,
+                y,
+                (f"{i + 1:4} ", "dim"),
+                (fit(old, width - 1), styles[0]),
+                (" = " if old == new else " → ", "dim"),
+                (new, styles[1]),
+            )
+            if i == self.row.index:
+                self.detail = f"sample {i + 1}: {old} → {new}  · enter goes there"
+        self.note = f"{len(changed)} of {len(pairs)} differ" + (
+            f", from sample {changed[0]}" if changed else ""
+        )

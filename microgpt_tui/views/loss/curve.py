@@ -1,0 +1,136 @@
+"""The loss over the whole run, with the cursor on it, and an edited run beside the original."""
+
+import math
+from collections.abc import Callable, Mapping
+
+from ...canvas.canvas import Canvas, Span
+from ...canvas.chart import Frame, Graph
+from ...canvas.plot import Curve, column_of, row_of, smoothed
+from ...engine.analysis.comparison import first_difference
+from ...engine.arrays import Floats
+from ...engine.text import exact
+from ...widgets.charted import ChartedPanel, step_at_cursor
+from ...widgets.scene import Scene
+
+Points = Callable[[Scene], Mapping[int, float]]
+"""Losses on unseen documents, by the number of iterations finished."""
+
+
+def loss_is_known(scene: Scene, step: int) -> bool:
+    """Whether an iteration, from 0, has its loss as of the cursor."""
+    moment = scene.run_moment
+    return step < scene.trained or (step == moment.episode.number - 1 and moment.loss is not None)
+
+
+class LossCurvePanel(ChartedPanel):
+    title = "Loss"
+
+    def __init__(self, raw: bool = False, points: Points = lambda scene: {}) -> None:
+        """`raw` adds each document's own loss, and a legend."""
+        super().__init__()
+        self.raw, self._points = raw, points
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        timeline, vocabulary = scene.run or scene.timeline, scene.episode.vocabulary
+        losses = timeline.losses
+        count = max(timeline.num_iterations or 0, len(losses))
+        original = scene.debugger.original.losses if scene.run and scene.run.edits else losses[:0]
+        window = _window(count)
+        mean = f"mean of the last {window}" if window > 1 else "each iteration"
+        self.title = "Loss · lower is better" if self.raw else f"Loss · {mean}"
+        if not count or canvas.height < 2 + self.raw:
+            canvas.notice("No iteration has finished yet.")
+            return
+
+        def graphs() -> list[Graph]:
+            curves = [Curve(losses, "dim", joined=False)] if self.raw and window > 1 else []
+            curves.append(Curve(smoothed(original, window), "violet"))
+            curves.append(Curve(smoothed(losses, window), "accent"))
+            if not vocabulary:
+                return [Graph(curves)]
+            guess = math.log(len(vocabulary))
+            return [Graph(curves, guess, f"guessing: ln {len(vocabulary)} = {guess:.2f}")]
+
+        area = canvas.part(0, self.raw)
+        key = timeline, _extent(len(losses), count), _extent(len(original), count)
+        (frame,) = self.chart(area, scene, count, key, graphs).frames
+        legend: list[Span] = [("⠢⠂ each document", "dim")] * (window > 1) + [
+            (f"━ {mean}", "accent")
+        ]
+        if len(original):
+            legend.append(("━ original", "violet"))
+            self.note = "" if self.raw else "violet: the original"
+        if parted := first_difference(original, losses):
+            x = frame.area.x + column_of(parted - 1, count, frame.area.width)
+            area.put(x, frame.area.height - 1, "▲", "violet bold")
+            legend.append((f"▲ parts at {parted:,}", "violet"))
+        if points := self._points(scene):
+            for trained, loss in points.items():
+                _mark(area, frame, min(trained, count - 1), loss, count, "◆", "good bold")
+            legend.append(("◆ unseen", "good"))
+        if self.raw:
+            if loss_is_known(scene, now := step_at_cursor(scene)) and now < len(losses):
+                _mark(area, frame, now, losses[now], count, "●", "data bold")
+                legend.insert(window > 1, ("● this one", "data"))
+            crowded = sum(len(text) + 2 for text, _ in legend) > canvas.width + 2
+            canvas.spans(0, 0, *((f"{text}  ", style) for text, style in legend[crowded:]))
+            self.note = "← → or a click picks an iteration · enter goes there"
+        self.detail = self._about(scene, losses, original)
+
+    def _about(self, scene: Scene, losses: Floats, original: Floats) -> str:
+        step, parts = self.column.index, [f"iteration {self.iteration:,}"]
+        if step < len(losses) and (self.held or loss_is_known(scene, step)):
+            parts.append(f"loss = {exact(losses[step])}")
+            if step < len(original) and original[step] != losses[step]:
+                parts.append(f"(was {exact(original[step])})")
+        else:
+            parts.append("loss not computed yet")
+        if scene.run:
+            parts.append(scene.run.job.doc(step)[:200])
+        return "  ".join(parts)
+
+
+class DifferencePanel(ChartedPanel):
+    title = "Edited − original · below 0 is better"
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        edited, original = scene.timeline.losses, scene.debugger.original.losses
+        both = min(len(edited), len(original))
+        if not (scene.run and both):
+            canvas.notice("No iteration has finished in both.")
+            return
+        count = scene.run.num_iterations
+
+        def graphs() -> list[Graph]:
+            change = edited[:both] - original[:both]
+            mean = Curve(smoothed(change, _window(count)), "accent")
+            return [Graph([Curve(change, "dim", joined=False), mean], 0.0)]
+
+        (frame,) = self.chart(
+            canvas, scene, count, (scene.run, _extent(both, count)), graphs
+        ).frames
+        if (now := step_at_cursor(scene)) < both and loss_is_known(scene, now):
+            _mark(canvas, frame, now, edited[now] - original[now], count, "●", "data bold")
+        if (step := self.column.index) < both:
+            self.detail = (
+                f"iteration {step + 1:,}  loss {exact(original[step])} → {exact(edited[step])}"
+            )
+
+
+def _extent(done: int, iterations: int) -> int:
+    """Changes no more finely than a plot can show, so that a long run isn't redrawn in vain."""
+    return -(-done * 2000 // iterations) + (done == iterations)
+
+
+def _window(iterations: int) -> int:
+    """How many losses are averaged into each point of the smooth curve."""
+    return max(1, min(iterations // 20, 5000))
+
+
+def _mark(
+    canvas: Canvas, frame: Frame, step: int, loss: float, count: int, sign: str, style: str
+) -> None:
+    """One point, over the curves and the cursor's line. An arrow if it is off the scale."""
+    area, shown = canvas.part(*frame.area), max(frame.low, min(frame.high, loss))
+    x, y = column_of(step, count, area.width), row_of(shown, frame.low, frame.high, area.height)
+    area.put(x, y, sign if shown == loss else "↓" if loss < shown else "↑", style)

@@ -1,0 +1,78 @@
+"""The run's iterations, worst loss first."""
+
+from typing import TYPE_CHECKING
+
+from ...canvas.canvas import Canvas, fit
+from ...engine.analysis.corpus import worst_first
+from ...engine.text import exact, number
+from ...widgets.charted import step_at_cursor
+from ...widgets.listing import ListPanel
+from ...widgets.scene import Scene
+from ...widgets.wording import loss_text
+from .curve import loss_is_known
+
+if TYPE_CHECKING:
+    from ...screen.controller import Controller
+
+
+class HardestPanel(ListPanel):
+    title = "Worst documents"
+    _step: int | None = None
+
+    def enter(self, controller: "Controller") -> None:
+        if self._step is not None:
+            controller.visit(f"{self._step + 1} forward end")
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        timeline, self._step = scene.run or scene.timeline, None
+        losses = timeline.losses
+        ranked = scene.later(
+            "worst", (timeline, len(losses)), lambda _: (losses, worst_first(losses))
+        ).value
+        if not (ranked and len(ranked[0])):
+            canvas.notice("No iteration has finished yet.")
+            return
+        losses, order = ranked
+        self.title = f"Worst documents · {_extent(len(losses), timeline.num_iterations)}"
+        canvas.put(0, 0, "  loss  iteration  document", "dim")
+        now = step_at_cursor(scene)
+        for i, y in self.rows(canvas, 1, len(order)):
+            step, past = int(order[i]), loss_is_known(scene, int(order[i]))
+            doc = _document(scene, step)
+            canvas.spans(
+                0,
+                y,
+                (f" {loss_text(losses[step])}", "data" if past else "dim"),
+                (f"{step + 1:11,}", "dim"),
+                (" ▸" if step == now else "  ", "accent bold"),
+                (doc, "accent bold" if step == now else "" if past else "dim"),
+            )
+            if i == self.row.index:
+                self._step = step
+                self.detail = f"iteration {step + 1:,}  loss = {exact(losses[step])}  {doc}"
+        self.note = "x goes to the worst, then the next"
+
+
+def go_to_worst(controller: "Controller") -> None:
+    """From one of the worst, go on to the next."""
+    if not (scene := controller.scene) or not len(losses := scene.timeline.losses):
+        controller.say("No iteration has finished yet. } runs one.")
+        return
+    order, now = worst_first(losses)[:100].tolist(), step_at_cursor(scene)
+    moment = scene.moment
+    arrived = now in order and moment.node is not None and moment.node == moment.episode.loss
+    rank = (order.index(now) + 1) % len(order) if arrived and moment.phase == "forward" else 0
+    step, extent = order[rank], _extent(len(losses), (scene.run or scene.timeline).num_iterations)
+    which = f"Worst document {extent}" + f", number {rank + 1}" * (rank > 0)
+    words = f"{which}: loss {number(losses[step])}, {fit(_document(scene, step), 16).rstrip()}"
+    controller.visit(f"{step + 1} forward end", lambda: controller.say(words))
+
+
+def _extent(done: int, planned: int | None) -> str:
+    return "of the whole run" if done == planned else f"up to iteration {done:,}"
+
+
+def _document(scene: Scene, step: int) -> str:
+    if scene.run:
+        return scene.run.job.doc(step)[:200]
+    return (scene.timeline.run.doc(step) or "")[:200]

@@ -1,0 +1,123 @@
+"""Each position of this document: the right answer, its probability and loss, and the guesses."""
+
+import numpy as np
+
+from ...canvas.canvas import Canvas, fit, wrap
+from ...canvas.shades import largest, thin_bar
+from ...engine.arrays import Floats, Ints
+from ...widgets.listing import ListPanel
+from ...widgets.scene import Scene
+from ...widgets.wording import loss_text, not_found, percent
+
+TOKENS, GUESS = 13, 11
+"""Cells for a position and its two tokens, and for each guess."""
+ABOUT = (
+    "At each position the model gives every token a chance of coming next. The loss is its "
+    "surprise at the right one: 0 if it was certain, and larger the less it expected it."
+)
+
+
+class PredictionsPanel(ListPanel):
+    """`column` runs over the target's probability, its loss, and then the guesses."""
+
+    title = "Predictions"
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        episode, moment = scene.episode, scene.moment
+        probs, surprises = episode.anatomy.probs, episode.anatomy.position_losses
+        if probs is None or len(episode.tokens) <= len(probs):
+            self.title = "Predictions"
+            canvas.notice(not_found("probs", "tokens"))
+            return
+        self.title = f"Predictions · {_subject(scene)}"
+        count = min(scene.positions, len(probs))
+        if surprises is None or episode.is_sample:
+            surprises = np.full(count, -1)
+        losses = moment.data(surprises)
+        bars = 0 if canvas.width < 70 else 6 if canvas.width < 90 else 10
+        loss_x = TOKENS + 7 + bars
+        guess_x = loss_x + (8 + bars) * (not episode.is_sample)
+        guesses = min(probs.shape[1], (canvas.width - guess_x) // GUESS)
+        column = self.column.clamp(2 + guesses)
+        canvas.put(0, 0, " reads next", "dim")
+        canvas.put(TOKENS, 0, "its chance" if bars else "chance", "dim")
+        canvas.put(loss_x, 0, ("loss = −ln p" if bars else " loss") * (guess_x > loss_x), "dim")
+        canvas.put(guess_x + 1, 0, "the model's top guesses", "dim")
+
+        has_mean, here = episode.loss is not None, moment.position
+        for i, y in self.rows(canvas, 1, count + has_mean, count if here is None else here):
+            if i == count and episode.loss is not None:
+                canvas.right(loss_x - 1, y, "their mean", "bold")
+                cells = [(loss_x, 5, episode.loss)] * (2 + guesses)
+                canvas.put(loss_x, y, loss_text(moment.loss), "data bold")
+            else:
+                known = not episode.is_sample or i < len(moment.draws)
+                target, row = episode.tokens[i + 1] if known else -1, moment.data(probs[i])
+                _draw_tokens(canvas, y, scene, i, target)
+                chance = row[target] if known else np.nan
+                x = canvas.put(TOKENS, y, percent(chance), "data" if chance == chance else "faint")
+                canvas.put(x + 1, y, thin_bar(chance, bars), "good")
+                cells = [(TOKENS, 5, int(probs[i, target]) if known else -1)] * 2
+                if guess_x > loss_x:
+                    style = "data" if losses[i] == losses[i] else "faint"
+                    x = canvas.put(loss_x, y, loss_text(losses[i]), style)
+                    canvas.put(x + 1, y, thin_bar(losses[i] / (largest(losses) or 1), bars), "bad")
+                    cells[1] = loss_x, 5, int(surprises[i])
+                best = _draw_guesses(canvas.part(guess_x, y), scene, row, target, guesses)
+                cells += [(guess_x + j * GUESS, GUESS, probs[i, t]) for j, t in enumerate(best)]
+            self._offer(canvas, y, i, cells, column)
+        if episode.is_sample:
+            return
+        if canvas.height >= count + 3 + len(lines := wrap(ABOUT, canvas.width)):
+            canvas.paragraph(canvas.height - len(lines), ABOUT)
+        if moment.loss is None:
+            self.add_note(". runs a position · ] runs them all")
+
+    def _offer(
+        self, canvas: Canvas, y: int, row: int, cells: list[tuple[int, int, int]], column: int
+    ) -> None:
+        """Make a row's cells selectable. Each is (x, width, node)."""
+        for j, (x, width, _) in enumerate(cells):
+            self.pickable(canvas, x, y, range(row, row + 1), range(j, j + 1), width)
+        if row == self.row.index:
+            x, width, node = cells[min(column, len(cells) - 1)]
+            self.node = int(node) if node >= 0 else None
+            self.mark(canvas, x, y, width)
+
+
+def _subject(scene: Scene) -> str:
+    episode = scene.episode
+    if not episode.is_sample:
+        return episode.doc or f"iteration {episode.number}"
+    temperature = episode.draws[0].temperature if episode.draws else None
+    return "this sample" + (f", at temperature {temperature:g}" if temperature else "")
+
+
+def _draw_tokens(canvas: Canvas, y: int, scene: Scene, position: int, target: int) -> None:
+    here = position == scene.moment.position
+    canvas.spans(
+        0,
+        y,
+        ("▸" if here else " ", "accent bold"),
+        (fit(scene.position_label(position), 4, right=True), "accent bold" if here else ""),
+        (" → ", "dim"),
+        (scene.token(target) if target >= 0 else "·", "good bold"),
+    )
+
+
+def _draw_guesses(canvas: Canvas, scene: Scene, row: Floats, target: int, count: int) -> Ints:
+    """Returns their tokens. Until every probability is in, there is no ranking."""
+    if np.isnan(row).any():
+        canvas.put(3, 0, "·", "faint")
+        return np.arange(0)
+    best = np.argsort(-row, kind="stable")[:count]
+    for j, token in enumerate(best.tolist()):
+        right = token == target
+        canvas.spans(
+            j * GUESS,
+            0,
+            (fit(scene.token(token), 4, right=True), "good bold" if right else "bold"),
+            (f" {percent(row[token])}", "good" if right else "dim"),
+            ("✓" * right, "good bold"),
+        )
+    return best

@@ -1,0 +1,66 @@
+"""The Loss view: the whole run's curve, and what makes up this document's loss."""
+
+from typing import TYPE_CHECKING
+
+from ...canvas.canvas import Rect
+from ...widgets.panel import Key, Layout, Panel, View
+from ...widgets.scene import Scene, built_in
+from .compared import LossesComparedPanel
+from .curve import DifferencePanel, LossCurvePanel
+from .hardest import HardestPanel, go_to_worst
+from .predictions import PredictionsPanel
+from .unseen import UnseenPanel
+
+if TYPE_CHECKING:
+    from ...screen.controller import Controller
+
+
+class LossView(View):
+    def __init__(self) -> None:
+        self.unseen, self.hardest = UnseenPanel(), HardestPanel()
+        self.curve = LossCurvePanel(raw=True, points=self.unseen.points)
+        self.predictions = PredictionsPanel()
+        self.compared, self.difference = LossesComparedPanel(), DifferencePanel()
+        self.panels = [self.curve, self.predictions, self.hardest, self.unseen]
+        self.keys = [
+            Key(("x",), "worst", "go to the run's worst document, then the next", go_to_worst, 1),
+            Key(
+                ("v",),
+                "unseen",
+                "test on documents that the run never trains on",
+                self._test,
+                1,
+                built_in,
+            ),
+        ]
+
+    def _test(self, controller: "Controller") -> None:
+        self.focus = self.panels.index(self.unseen)
+        self.unseen.enter(controller)
+
+    def layout(self, area: Rect, scene: Scene) -> Layout:
+        edited = bool(scene.run and scene.run.edits)
+        extra: list[Panel] = [self.compared, self.difference] if edited else []
+        self.offer([self.curve, self.predictions, *extra, self.hardest, self.unseen])
+        if area.width < 120 or area.height < 30:
+            top, bottom = area.rows(None, area.height // 2)
+            usual = self.compared if edited else self.predictions
+            below = usual if self.focused is self.curve else self.focused
+            return [(self.curve, top), (below, bottom)]
+        top, bottom = area.rows(None, max(14, min(21, area.height * 9 // 20)))
+        side = max(46, area.width * 3 // 10)
+        predictions, right = bottom.columns(None, side)
+        hardest, unseen = right.rows(None, 7)
+        layout: Layout = [
+            (self.predictions, predictions),
+            (self.hardest, hardest),
+            (self.unseen, unseen),
+        ]
+        if edited:
+            top, right = top.columns(None, side)
+            layout += zip(extra, right.rows(min(9, right.height // 2), None))
+        return [*layout, (self.curve, top)]
+
+
+def make() -> View:
+    return LossView()

@@ -1,0 +1,184 @@
+"""From logits to chances: what the temperature does to each token."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...canvas.canvas import Canvas, fit
+from ...canvas.shades import bar, largest
+from ...engine.analysis.temperature import chances
+from ...engine.arrays import Floats, Ints
+from ...engine.recording.episode import Episode
+from ...engine.text import exact
+from ...widgets.listing import ListPanel
+from ...widgets.scene import Scene
+from ...widgets.wording import fit_number, not_found, percent
+from .samples import open_as_prompt
+from .spelling import Choice, SpellingPanel
+
+if TYPE_CHECKING:
+    from ...screen.controller import Controller
+
+NUMBER = 7
+Column = tuple[Floats, Ints | None]
+"""A number for each token and, where the sample itself computed them, their nodes."""
+
+
+class DistributionPanel(ListPanel):
+    """`column` runs over the logit, the scaled logit, the chance at 1 and the chance."""
+
+    title = "Logits"
+    from_top = True
+
+    def __init__(self, spelling: SpellingPanel) -> None:
+        super().__init__()
+        self._spelling, self._token = spelling, 0
+        self._scaled: tuple[Episode, Ints | None] | None = None
+
+    def enter(self, controller: "Controller") -> None:
+        """A live sample isn't on the timeline, but the same numbers are in a prompt of its text."""
+        scene = controller.scene
+        if not (scene and (choice := self._spelling.choice(scene)) and choice.live):
+            super().enter(controller)
+            return
+        position, token, column = choice.position, self._token, self.column.index
+
+        def inspect() -> None:
+            if now := controller.scene:
+                columns = self._columns(Choice(now.moment, position, False, now.temperature))
+                nodes = columns[column][1] if columns[column][1] is not None else columns[0][1]
+                if nodes is not None:
+                    controller.selection.inspect(int(nodes[token]))
+
+        controller.run(open_as_prompt(scene, choice.before), inspect)
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        self.title = "Logits"
+        if (choice := self._spelling.choice(scene)) is None:
+            canvas.notice("A sample's logits, and the chances that they give, will show here.")
+            return
+        if not (columns := self._columns(choice)):
+            canvas.notice(not_found("logits", "probs"))
+            return
+        self.title += f" · what follows {choice.before[-20:] or 'BOS'}"
+        table, column = _Table(canvas.width, choice, columns), self.column.clamp(4)
+        table.draw_headings(canvas)
+        order, drawn = table.order, table.drawn
+        place = order.index(drawn) if drawn in order else 0
+        pinned = place >= canvas.height - 1 > 2  # keep it in sight, below the likeliest
+        body = canvas.part(0, 0, height=canvas.height - pinned)
+        for i, y in self.rows(body, 1, len(order), 0 if pinned else place):
+            table.draw_row(body, y, scene, order[i])
+            for j, x in enumerate(table.xs):
+                self.pickable(body, x, y, range(i, i + 1), range(j, j + 1), NUMBER)
+            if i == self.row.index:
+                self.mark(body, table.xs[column], y, NUMBER)
+        if pinned:
+            table.draw_row(canvas, body.height, scene, order[place])
+            self.pickable(canvas, 0, body.height, range(place, place + 1))
+        self._select(scene, choice, order[self.row.index], columns[column])
+        happened = choice.temperature == choice.own_temperature
+        words = "◀ drawn" if happened else "◀ would be drawn"
+        words = "◀ given" if choice.draw and choice.draw.given else words
+        words += f", rank {place + 1}" * pinned
+        self.add_note("n runs to the draw" if drawn is None else words)
+
+    def _select(self, scene: Scene, choice: Choice, token: int, column: Column) -> None:
+        (values, nodes), self._token = column, token
+        if nodes is not None and not choice.live:
+            self.node = int(nodes[token])
+            return
+        name = ("logit", "logit ÷ temperature", "chance at 1", "chance")[self.column.index]
+        value = exact(values[token]) if values[token] == values[token] else "·"
+        self.detail = (
+            f"{name} of {scene.token(token)} = {value}" + "  · enter inspects" * choice.live
+        )
+
+    def _columns(self, choice: Choice) -> list[Column]:
+        moment, draw, logits = choice.moment, choice.draw, choice.logits
+        episode, temperature = moment.episode, choice.temperature
+        if not self._scaled or self._scaled[0] is not episode:
+            self._scaled = episode, episode.anatomy.vectors("scaled")
+        tables = episode.anatomy.logits, self._scaled[1], None, episode.anatomy.probs
+        nodes = [choice.nodes(table) for table in tables]
+        known = [found for found in (*nodes, draw.probs if draw else None) if found is not None]
+        if not known:
+            return []
+        blank = np.full(len(known[-1]), np.nan)
+        columns: list[Column] = [
+            (moment.data(found), found)
+            if found is not None and len(found) == len(blank)
+            else (blank, None)
+            for found in nodes
+        ]
+        if draw and columns[3][1] is None:
+            columns[3] = draw.probs, None
+        if logits is not None and len(logits) != len(blank):
+            return columns
+        columns[2] = blank if logits is None else chances(logits, 1), None
+        supposed = temperature == 0 or temperature != choice.own_temperature
+        if temperature is not None and (supposed or columns[1][1] is None):
+            with np.errstate(over="ignore"):
+                columns[1] = columns[0][0] * temperature**-1 if temperature else blank, None
+        if temperature is not None and supposed:
+            columns[3] = blank if logits is None else chances(logits, temperature), None
+        return columns
+
+
+class _Table:
+    """Where the columns go at one width, and what is in them."""
+
+    def __init__(self, width: int, choice: Choice, columns: list[Column]) -> None:
+        self.temperature, retried = choice.temperature, choice.retried
+        self.drawn = retried.token if retried else None
+        self.logits, self.scaled, self.plain, self.final = (values for values, _ in columns)
+        self.order: list[int] = np.lexsort((-self.final, -self.logits)).tolist()
+        self.ends = np.cumsum([0, *self.final.tolist()])
+        self.scale = max(largest(self.plain), largest(self.final)) or 1
+        self.has_stretches = width >= 84
+        spare = max(0, width - 4 * NUMBER - 8 - 16 * self.has_stretches)
+        self.bars = (spare // 2, spare // 2) if spare >= 20 else (0, spare)
+        self.xs = [4 + j * NUMBER for j in range(4)]
+        self.xs[3] += self.bars[0] + bool(self.bars[0])
+
+    def draw_headings(self, canvas: Canvas) -> None:
+        at = "" if self.temperature is None else f"{self.temperature:g}"
+        headings = (
+            "logit",
+            f"÷ {at}" * bool(self.temperature),
+            "at 1",
+            f"at {at}" if at else "chance",
+        )
+        for x, heading in zip(self.xs, headings):
+            canvas.put(x, 0, fit(heading, NUMBER, right=True), "dim")
+        if self.bars[0] >= 14:
+            canvas.put(self.xs[2] + NUMBER + 1, 0, "softmax alone", "dim")
+            canvas.put(self.xs[3] + NUMBER + 1, 0, "with temperature", "dim")
+        if self.has_stretches:
+            canvas.right(canvas.width, 0, "its stretch of u", "dim")
+
+    def draw_row(self, canvas: Canvas, y: int, scene: Scene, token: int) -> None:
+        drawn, plain, final = token == self.drawn, self.plain[token], self.final[token]
+        canvas.put(0, y, fit(scene.token(token), 4, right=True), "good bold" if drawn else "bold")
+        texts = (
+            _fixed(self.logits[token]),
+            _fixed(self.scaled[token]),
+            percent(plain),
+            percent(final),
+        )
+        for x, text, style in zip(self.xs, texts, ("data", "", "dim", "data")):
+            canvas.put(x, y, text.rjust(NUMBER), style)
+        canvas.put(self.xs[2] + NUMBER + 1, y, bar(plain / self.scale, self.bars[0]), "faint")
+        share = bar(final / self.scale, self.bars[1]).rstrip()
+        x = canvas.put(self.xs[3] + NUMBER + 1, y, share, "good" if drawn else "accent")
+        canvas.put(x, y, " ◀" * drawn, "good bold")
+        if self.has_stretches and self.ends[-1] > 0:
+            start, end = self.ends[token : token + 2] / self.ends[-1]
+            canvas.right(canvas.width, y, f"{start:.4f}–{end:.4f}", "good" if drawn else "dim")
+
+
+def _fixed(value: float) -> str:
+    if value != value:
+        return "·"
+    text = f"{value:.2f}".replace("-", "−")
+    return text if len(text) < NUMBER else fit_number(value, NUMBER - 1, NUMBER - 1)

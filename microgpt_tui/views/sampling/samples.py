@@ -1,0 +1,156 @@
+"""What the model writes: from the weights at the cursor, or the run's own samples so far."""
+
+from collections import Counter
+from collections.abc import Hashable
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from ...canvas.canvas import Canvas, fit, width_of
+from ...engine.analysis.corpus import Origin
+from ...engine.recording.episode import Phase
+from ...engine.recording.prompt import Prompt
+from ...widgets.corpus import corpus_of
+from ...widgets.panel import Panel
+from ...widgets.scene import Scene
+
+if TYPE_CHECKING:
+    from ...screen.controller import Controller
+
+LIVE = 20
+"""How many samples are drawn from the weights at the cursor."""
+MARKS = {
+    Origin.NEW: ("+", "good"),
+    Origin.IN_DATA: ("○", "accent"),
+    Origin.TRAINED: ("●", "data"),
+}
+BRIEFLY = {Origin.NEW: "new", Origin.IN_DATA: "data", Origin.TRAINED: "trained"}
+Origins = list[Origin | None]
+
+
+def weights_key(scene: Scene) -> Hashable:
+    """Changes when the weights at the cursor or the temperature may have."""
+    moment = scene.run_moment
+    updates = moment.event if moment.phase is Phase.ADAM else 0
+    return scene.run, moment.episode.index, updates, scene.temperature
+
+
+def live_samples(scene: Scene) -> list[str] | None:
+    """From the weights at the cursor; in a prompt, they complete its text. None until drawn."""
+    if (run := scene.run) is None:
+        return []
+    text = scene.timeline.text if isinstance(scene.timeline, Prompt) else ""
+    moment, temperature = scene.run_moment, scene.temperature
+    tokens = run.job.vocabulary.encode(text)[1:-1]
+    return scene.later(
+        "samples",
+        (weights_key(scene), text),
+        lambda _: list(islice(run.previews(moment, temperature, tokens), LIVE)),
+    ).value
+
+
+def drawn_samples(scene: Scene) -> list[str]:
+    """The timeline's own. One still being written ends in an underscore."""
+    moment, finished = scene.moment, scene.timeline.samples_before(scene.episode.index)
+    if not scene.episode.is_sample:
+        return list(finished)
+    return [*finished, (moment.text or "") + "_" * (moment.event < moment.events)]
+
+
+def samples_now(scene: Scene, most: int) -> tuple[str, list[str]]:
+    """A title, and the samples that matter most here."""
+    if scene.episode.is_sample or scene.run is None:
+        return "samples", drawn_samples(scene)[-most:]
+    return "samples now", (live_samples(scene) or [])[:most]
+
+
+def open_as_prompt(scene: Scene, text: str) -> str:
+    """The command that runs as much of a text as leaves room for a draw."""
+    assert scene.run
+    return f'prompt "{text[: scene.run.job.settings.block_size - 1]}"'
+
+
+class SamplesPanel(Panel):
+    """`row` is a sample."""
+
+    title = "Samples"
+
+    def __init__(self, live: bool | None = None) -> None:
+        """By default it shows live samples in training, and then the run's own."""
+        super().__init__()
+        self._live, self._across, self._top = live, 1, 0
+        self._picked: str | None = None
+
+    def is_live(self, scene: Scene) -> bool:
+        training = bool(scene.run) and not scene.episode.is_sample
+        return training if self._live is None else self._live
+
+    def move(self, across: int, down: int) -> None:
+        self.pick(self.row.index + across + down * self._across)
+
+    def enter(self, controller: "Controller") -> None:
+        if (scene := controller.scene) and self._picked is not None:
+            if self.is_live(scene):
+                controller.run(open_as_prompt(scene, self._picked), self.release)
+            else:
+                controller.run(f"goto sample {self.row.index + 1} end", self.release)
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        live, self._picked = self.is_live(scene), None
+        samples = live_samples(scene) if live else drawn_samples(scene)
+        self.title = "Samples · the run's own, so far"
+        if live:
+            what = "Completions" if isinstance(scene.timeline, Prompt) else "Live samples"
+            source = "from these weights, " * (canvas.width >= 44)
+            self.title = f"{what} · {source}at {scene.temperature:g}"
+        if not samples:
+            empty = "These weights meet a fault." if live else "The script hasn't drawn any yet."
+            canvas.notice("Drawing…" if samples is None else empty)
+            return
+        growing = not live and scene.episode.is_sample and scene.moment.event < scene.moment.events
+        origins = _origins(scene, samples[: len(samples) - growing]) + [None] * growing
+        picked = self.row.clamp(len(samples), 0 if live else len(samples) - 1)
+        self._draw_grid(canvas, samples, origins)
+        self.note = _legend(origins, canvas.width - 2, whole=scene.run is not None)
+        self._picked = samples[picked]
+        about = f"  {origins[picked]}" if origins[picked] else ""
+        goes = "runs it as a prompt" if live else "goes there"
+        self.detail = f"sample {picked + 1}: {samples[picked]}{about}  · enter {goes}"
+
+    def _draw_grid(self, canvas: Canvas, samples: list[str], origins: Origins) -> None:
+        """As few columns as will hold them all."""
+        widest = max(10, *map(width_of, samples[-200:])) + 3
+        needed = -(-len(samples) // max(1, canvas.height))
+        self._across = across = max(1, min(needed, (canvas.width + 1) // widest))
+        width, line = (canvas.width + 1) // across, self.row.index // across
+        self._top = max(line - canvas.height + 1, min(self._top, line))
+        self._top = max(0, min(self._top, -(-len(samples) // across) - canvas.height))
+        self.row.room, first = canvas.height, self._top * across
+        for i in range(first, min(len(samples), first + across * canvas.height)):
+            y, x = divmod(i - first, across)
+            origin = origins[i]
+            mark, style = MARKS[origin] if origin else (" ", "bold")
+            text = fit(samples[i] or "(empty)", width - 3).rstrip()
+            canvas.put(x * width, y, mark, style)
+            if i == self.row.index and (self.focused or self.held):
+                style += " reverse"
+            end = canvas.put(x * width + 2, y, text, style)
+            if origin and width >= widest + 16:
+                canvas.put(max(end + 1, x * width + widest + 1), y, origin, "dim")
+        canvas.on_click(*canvas.rect, lambda x, y: self.pick(first + y * across + x // width))
+
+
+def _origins(scene: Scene, samples: list[str]) -> Origins:
+    """Of a script's data set, only the part that it has trained on is known."""
+    if (corpus := corpus_of(scene)) is None:
+        return [None] * len(samples)
+    trained = scene.trained
+    found = (corpus.origin(text, trained) for text in samples)
+    return [origin if scene.run or origin is Origin.TRAINED else None for origin in found]
+
+
+def _legend(origins: Origins, room: int, whole: bool) -> str:
+    """Each sample has one mark, so those trained on aren't counted again as in the data set."""
+    counts, listed = Counter(origins), list(MARKS) if whole else [Origin.TRAINED]
+    full = "  ".join(f"{MARKS[origin][0]} {counts[origin]} {origin}" for origin in listed)
+    brief = " ".join(f"{MARKS[origin][0]} {counts[origin]} {BRIEFLY[origin]}" for origin in listed)
+    return "" if not any(origins) else full if len(full) <= room else brief

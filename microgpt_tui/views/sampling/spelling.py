@@ -1,0 +1,181 @@
+"""One sample, token by token, and the draw that chose the selected token."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ...canvas.canvas import Canvas, fit
+from ...canvas.shades import short
+from ...engine.analysis.temperature import redrawn
+from ...engine.arrays import Floats, Ints
+from ...engine.debugger.location import goto_command
+from ...engine.debugger.moves import last_moment
+from ...engine.progress import Progress
+from ...engine.recording.episode import Draw, Episode
+from ...engine.recording.moment import Moment
+from ...engine.recording.prompt import Prompt
+from ...engine.text import exact
+from ...widgets.panel import Panel, scrolled
+from ...widgets.scene import Scene
+from ...widgets.wording import percent
+from .draw import draw_line
+from .samples import SamplesPanel, open_as_prompt, weights_key
+
+if TYPE_CHECKING:
+    from ...screen.controller import Controller
+
+LEFT, CELL = 7, 7
+
+
+class Choice(NamedTuple):
+    """One position of the sample at the cursor or, in training, of a live sample."""
+
+    moment: Moment
+    position: int
+    live: bool
+    temperature: float | None
+    """The one to show. The run's own samples may have been drawn at another."""
+
+    @property
+    def own_temperature(self) -> float | None:
+        draws = self.moment.episode.draws
+        return draws[0].temperature if draws else self.temperature
+
+    @property
+    def draw(self) -> Draw | None:
+        draws = self.moment.draws
+        return draws[self.position] if self.position < len(draws) else None
+
+    @property
+    def before(self) -> str:
+        """The text that the model has read."""
+        episode = self.moment.episode
+        tokens = (draw.token for draw in self.moment.draws[: self.position])
+        return episode.vocabulary.decode(tokens) if episode.vocabulary else ""
+
+    def nodes(self, table: Ints | None) -> Ints | None:
+        return table[self.position] if table is not None and self.position < len(table) else None
+
+    @property
+    def logits(self) -> Floats | None:
+        """Once they are all in, and all numbers."""
+        nodes = self.nodes(self.moment.episode.anatomy.logits)
+        logits = None if nodes is None else self.moment.data(nodes)
+        return logits if logits is not None and np.isfinite(logits).all() else None
+
+    @property
+    def retried(self) -> Draw | None:
+        """The draw, had the same u met the temperature on show."""
+        draw, logits = self.draw, self.logits
+        same = self.temperature == self.own_temperature and self.temperature != 0
+        if same or draw is None or logits is None or self.temperature is None:
+            return draw
+        return redrawn(draw, logits, self.temperature)
+
+
+class SpellingPanel(Panel):
+    """`column` is a position."""
+
+    title = "Draw"
+
+    def __init__(self, live: SamplesPanel) -> None:
+        """In training, it spells out the sample that is selected in `live`."""
+        super().__init__()
+        self._live = live
+        self._sample: object = None
+
+    def choice(self, scene: Scene) -> Choice | None:
+        live = not scene.episode.is_sample
+        text = scene.timeline.text if isinstance(scene.timeline, Prompt) else None
+        if self._sample != (sample := None if live else (text, scene.episode.index)):
+            self._sample = sample
+            self.release()  # a position picked in one sample means nothing in the next
+        if (moment := self._live_sample(scene) if live else scene.moment) is None:
+            return None
+        count, logits = _positions(moment), moment.episode.anatomy.logits
+        follow = 0 if live else count - 1
+        if follow == len(moment.draws) > 0 and (
+            logits is None or follow >= len(logits) or not moment.exists(logits[follow]).any()
+        ):
+            follow -= 1  # nothing to see yet: stay with the last draw
+        choice = Choice(moment, self.column.clamp(count, follow), live, scene.temperature)
+        settled = live or scene.run is None
+        return choice._replace(temperature=choice.own_temperature) if settled else choice
+
+    def _live_sample(self, scene: Scene) -> Moment | None:
+        if (run := scene.run) is None:
+            return None
+        which = self._live.row.index
+
+        def write(progress: Progress) -> Episode:
+            episode = run.prompted(scene.moment, (), scene.temperature, progress, which)
+            _ = episode.phases, episode.anatomy.logits, episode.anatomy.probs
+            return episode
+
+        episode = scene.later("live sample", (weights_key(scene), which), write).value
+        return last_moment(episode) if episode else None
+
+    def enter(self, controller: "Controller") -> None:
+        if (scene := controller.scene) and (choice := self.choice(scene)):
+            if choice.live:
+                controller.run(open_as_prompt(scene, choice.before), self.release)
+            elif choice.draw:
+                there = choice.moment.at(scene.episode.draw_events[choice.position])
+                controller.run(goto_command(there), self.release)
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        if (choice := self.choice(scene)) is None:
+            self.title = "Draw"
+            canvas.notice("Drawing…" if scene.run else "The script isn't sampling here. o runs on.")
+            return
+        self.title = f"Draw · {self._subject(scene, choice)}"
+        self.note = "← → position · enter " + ("steps through it" if choice.live else "goes there")
+        roomy = canvas.height >= 8
+        y = self._draw_tokens(canvas, scene, choice, roomy) + roomy
+        draw, retried = choice.draw, choice.retried
+        if draw is None or retried is None:
+            canvas.part(0, y).notice("This token hasn't been drawn yet. n runs to its draw.")
+            return
+        self.detail = (
+            f"position {draw.position}  u = {exact(draw.u)}  "
+            f"probs[{scene.token(draw.token)}] = {exact(draw.probs[draw.token])}"
+        )
+        if choice.temperature == choice.own_temperature:
+            draw_line(canvas.part(0, y), scene, retried, 1 + 2 * roomy)
+        else:
+            y += draw_line(canvas.part(0, y), scene, draw)
+            draw_line(canvas.part(0, y), scene, retried, supposed=True)
+
+    def _subject(self, scene: Scene, choice: Choice) -> str:
+        if choice.live:
+            return f"live sample {self._live.row.index + 1}, from the weights at the cursor"
+        if isinstance(scene.timeline, Prompt):
+            return self.hinting("your prompt: esc goes back to the run")
+        own = choice.own_temperature
+        return f"sample {scene.episode.number}" + ("" if own is None else f", temperature {own:g}")
+
+    def _draw_tokens(self, canvas: Canvas, scene: Scene, choice: Choice, roomy: bool) -> int:
+        draws, count = choice.moment.draws, _positions(choice.moment)
+        names = ("token", "chance", "u")[: 2 + roomy]
+        for y, name in enumerate(names):
+            canvas.put(0, y, name, "dim")
+        shown = self.column.window(count, (canvas.width - LEFT) // CELL)
+        for x, i in zip(range(LEFT, canvas.width, CELL), shown):
+            texts, style = ["_", "·", "·"], "dim"
+            if i < len(draws):
+                draw, style = draws[i], "bold" if draws[i].given else "good bold"
+                certain = draw.temperature == 0 and not draw.given
+                chance = percent(1 if certain else draw.probs[draw.token])
+                u = "given" if draw.given else "" if certain else short(draw.u, 5)
+                texts = [scene.token(draw.token), chance, u]
+            styles = style + " reverse" * (i == choice.position), "data", "dim"
+            for y, (text, style) in enumerate(zip(texts[: len(names)], styles)):
+                canvas.put(x, y, fit(f"{text} ", CELL, right=True), style)
+        self.pickable(canvas, LEFT, 0, range(len(names)), shown, CELL)
+        self.note = scrolled(shown, count, "tokens") or self.note
+        return len(names)
+
+
+def _positions(moment: Moment) -> int:
+    """Those drawn, and one more if the model is at work on it."""
+    return len(moment.draws) + (moment.draw is None)

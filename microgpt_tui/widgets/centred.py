@@ -1,0 +1,18 @@
+"""A panel that is about one node at a time."""
+
+from .panel import Panel
+
+
+class CentredPanel(Panel):
+    _centre: int | None = None
+    _placed = False
+
+    def pick(self, row: int, column: int = 0) -> None:
+        super().pick(row, column)
+        self._placed = True
+
+    def centre_on(self, node: int | None) -> None:
+        """A new node starts the cursor afresh, unless Backspace has just put it back."""
+        if node != self._centre and not self._placed:
+            self.release()
+        self._centre, self._placed = node, False

@@ -1,0 +1,66 @@
+"""What the panels that plot a whole run have in common: a cursor that picks an iteration."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ..canvas.canvas import Canvas
+from ..canvas.chart import Chart, Graph
+from ..canvas.plot import column_of, index_at
+from .panel import Panel
+from .scene import Scene
+
+if TYPE_CHECKING:
+    from ..screen.controller import Controller
+
+
+def step_at_cursor(scene: Scene) -> int:
+    """The iteration that the cursor is in or, in a sample, the last before it. From 0."""
+    episode = scene.run_moment.episode
+    return max(0, scene.trained - 1) if episode.is_sample else episode.number - 1
+
+
+class ChartedPanel(Panel):
+    """`column` is a point of the curves. What lies after the debugger's cursor is faded."""
+
+    stride = 1
+    """Iterations from one point to the next."""
+    _leap = 1
+    _drawn: tuple[Hashable, Chart] | None = None
+
+    @property
+    def iteration(self) -> int:
+        """The picked one, from 1."""
+        return self.column.index * self.stride + 1
+
+    def move(self, across: int, down: int) -> None:
+        """Left and right go by a column of the plot, up and down by one point."""
+        self.pick(0, self.column.index + across * self._leap + down)
+
+    def enter(self, controller: "Controller") -> None:
+        controller.visit(f"{self.iteration} forward end", self.release)
+
+    def chart(
+        self,
+        canvas: Canvas,
+        scene: Scene,
+        iterations: int,
+        key: Hashable,
+        graphs: Callable[[], Sequence[Graph]],
+    ) -> Chart:
+        """Fill the canvas. `graphs` is called again only when `key` changes."""
+        count, key = -(-iterations // self.stride), (key, iterations, canvas.rect, canvas.theme)
+        if not self._drawn or self._drawn[0] != key:
+            self._drawn = key, Chart(canvas, graphs(), count, self.stride)
+        chart, now = self._drawn[1], min(step_at_cursor(scene) // self.stride, count - 1)
+        chart.show(canvas, now, str(scene.run_moment.phase))
+        picked = self.column.clamp(count, now)
+        for area, _, _ in chart.frames:
+            self._leap, self.row.room = max(1, count // area.width), max(1, count // 10)
+            canvas.on_click(*area, partial(self._click, count, area.width))
+            for y in range(area.y, area.y + area.height) if self.held else ():
+                canvas.restyle(area.x + column_of(picked, count, area.width), y, 1, "reverse")
+        return chart
+
+    def _click(self, count: int, width: int, x: int, y: int) -> None:
+        self.pick(0, index_at(x, count, width))

@@ -1,0 +1,180 @@
+"""What panels and views are made from."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ..canvas.canvas import Canvas, Rect, fit, width_of
+from .scene import Scene
+
+if TYPE_CHECKING:
+    from ..screen.controller import Controller
+
+KEY_HINT = re.compile(r"(^|· |: (?=esc )|(?<=\. ))([Ee]nter|esc|backspace) [^·]*")
+"""A clause that begins with one of those keys, such as "· enter goes there"."""
+
+
+@dataclass(frozen=True)
+class Key:
+    keys: tuple[str, ...]
+    """Characters, or Textual's names for other keys."""
+    name: str
+    """A word or two, for the footer."""
+    help: str
+    action: "str | Callable[[Controller], None]"
+    """A command, or something to do to the screen."""
+    footer: int = 0
+    """If not 0, it is in the footer; the lowest numbers stay when room is short."""
+    works: Callable[[Scene], object] = lambda scene: True
+    """Where it doesn't, it is left out of the footer, the help and the palette."""
+
+    def offered(self, scene: Scene | None) -> bool:
+        return scene is None or bool(self.works(scene))
+
+    @property
+    def label(self) -> str:
+        return " ".join(self.keys)
+
+
+class Axis:
+    """A cursor along a list, and the stretch of the list that is in view."""
+
+    def __init__(self) -> None:
+        self.index = self.first = 0
+        self.room = 1
+        self.held = False
+        """The user has moved it, so it no longer follows the debugger."""
+
+    def move_to(self, index: int) -> None:
+        self.index, self.held = index, True
+
+    def clamp(self, count: int, follow: int | None = None) -> int:
+        if follow is not None and not self.held:
+            self.index = follow
+        self.index = max(0, min(self.index, count - 1))
+        return self.index
+
+    def window(self, count: int, room: int, follow: int | None = None, margin: int = 0) -> range:
+        """The items to draw, scrolled no further than it takes to show the cursor."""
+        index, self.room = self.clamp(count, follow), max(1, room)
+        margin = min(margin, (self.room - 1) // 2)
+        self.first = min(max(self.first, index + margin - self.room + 1), index - margin)
+        self.first = max(0, min(self.first, count - self.room))
+        return range(self.first, min(count, self.first + max(0, room)))
+
+
+class Panel:
+    """Subclasses write `draw`, which may set `title`, `note` and `node` for this frame."""
+
+    title = ""
+    note = ""
+    """Shown in the bottom border."""
+    node: int | None = None
+    """The node under the panel's cursor. The screen shows its exact numbers, and Enter opens it."""
+    detail = ""
+    """Shown instead, where the cursor is on a number that isn't a node."""
+    enter_does = "inspect"
+    """For the hint beside the selection's numbers."""
+    focused = False
+    instant = False
+    """An arrow key or a click acts at once, as if Enter followed it."""
+
+    muted = False
+    """The tour's card has Enter, Esc and Backspace, so hints about them would be untrue."""
+
+    def __init__(self) -> None:
+        self.row, self.column = Axis(), Axis()
+
+    def hinting(self, text: str) -> str:
+        """The text, less any hints that are untrue just now."""
+        return KEY_HINT.sub("", text).strip(" ·") if self.muted else text
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        raise NotImplementedError
+
+    @property
+    def held(self) -> bool:
+        return self.row.held or self.column.held
+
+    def move(self, across: int, down: int) -> None:
+        """An arrow key. The next `draw` brings the cursor back within bounds."""
+        self.pick(self.row.index + down, self.column.index + across)
+
+    def pick(self, row: int, column: int = 0) -> None:
+        self.row.move_to(row)
+        self.column.move_to(column)
+
+    def release(self) -> None:
+        """Follow the debugger again."""
+        self.row.held = self.column.held = False
+
+    def enter(self, controller: "Controller") -> None:
+        if self.node is not None:
+            controller.selection.inspect(self.node)
+
+    def pickable(
+        self, canvas: Canvas, x: int, y: int, rows: range, columns: range = range(1), cell: int = 0
+    ) -> None:
+        """Let clicks pick from a grid drawn at (x, y). With no `cell` width, rows are whole."""
+        cell = cell or canvas.width
+        canvas.on_click(
+            x,
+            y,
+            cell * len(columns),
+            len(rows),
+            lambda dx, dy: self.pick(rows[dy], columns[dx // cell]),
+        )
+
+    def highlight(self, canvas: Canvas, y: int) -> None:
+        """Show that a whole row is the selected one."""
+        if self.focused:
+            canvas.restyle(
+                0, y, canvas.width, "on:raised bold" if canvas.theme.shades else "text reverse"
+            )
+
+    def paint(self, canvas: Canvas, scene: Scene) -> None:
+        """Draw the panel inside its border."""
+        self.note, self.detail, self.node = "", "", None
+        self.draw(canvas.part(2, 1, canvas.width - 4, canvas.height - 2), scene)
+        canvas.box("accent" if self.focused else "faint")
+        edge = canvas.part(1, 0, canvas.width - 2)
+        name, dot, rest = self.title.partition(" · ")
+        x = edge.put(0, 0, f" {name} ", "accent bold" if self.focused else "bold")
+        if dot:
+            edge.put(x, 0, f"· {rest} ", "dim")
+        if note := self.hinting(self.note):
+            note = fit(note, min(width_of(note), edge.width - 2))
+            edge.right(edge.width, edge.height - 1, f" {note} ", "dim")
+
+
+def scrolled(shown: range, count: int, what: str = "rows") -> str:
+    """A note for a list that doesn't all fit; otherwise empty."""
+    return f"{what} {shown.start + 1:,}–{shown.stop:,} of {count:,}" if len(shown) < count else ""
+
+
+Layout = list[tuple[Panel, Rect]]
+
+
+class View:
+    """A screenful of panels. Tab goes through `panels`; `layout` must place the focused one."""
+
+    panels: Sequence[Panel]
+    keys: Sequence[Key] = ()
+    """Its own keys, for the footer, the help and the palette. They come before the usual ones."""
+    focus = 0
+
+    @property
+    def focused(self) -> Panel:
+        return self.panels[self.focus]
+
+    def prepare(self, scene: Scene) -> None:
+        """Called before each frame, zoomed or not, for work that its panels share."""
+
+    def offer(self, panels: Sequence[Panel]) -> None:
+        """Change the panels. The focus stays with its own, if that is still among them."""
+        focused, self.panels = self.focused, panels
+        self.focus = panels.index(focused) if focused in panels else 0
+
+    def layout(self, area: Rect, scene: Scene) -> Layout:
+        raise NotImplementedError

@@ -1,0 +1,116 @@
+"""Everything that a panel may read, as of one frame."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+from ..engine.debugger.debugger import Debugger
+from ..engine.progress import Progress
+from ..engine.recording.episode import Episode, Phase
+from ..engine.recording.moment import Frame, Moment
+from ..engine.recording.timeline import Timeline
+from ..engine.run.builtin import BuiltinRun
+from ..engine.text import token_text
+
+T = TypeVar("T")
+
+
+class Later(NamedTuple, Generic[T]):
+    value: T | None
+    """The latest result under this name, perhaps for an earlier key."""
+    fresh: bool
+    """The value is for the key that was asked for."""
+    status: str = ""
+    """While it isn't: how far the work has got, or why it stopped."""
+
+
+class Worker(Protocol):
+    def __call__(self, name: str, key: Hashable, work: Callable[[Progress], T]) -> Later[T]: ...
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Taken between commands, so it holds still while a slow one runs."""
+
+    debugger: Debugger
+    timeline: Timeline
+    run: BuiltinRun | None
+    """The built-in model's run; None for a user's script."""
+    moment: Moment
+    depth: int
+    frame: Frame | None
+    selected: int | None
+    later: Worker
+    """For anything slow: `later(name, key, work)` runs `work` off the screen's thread whenever
+    `key` changes, and the screen is redrawn when it is done."""
+
+    @classmethod
+    def of(cls, debugger: Debugger, later: Worker) -> "Scene":
+        moment, selected = debugger.moment, debugger.selected
+        if selected is not None and not 0 <= selected < len(moment.episode.graph):
+            selected = None
+        frame = debugger.frame
+        timeline, run = debugger.timeline, debugger.builtin
+        return cls(debugger, timeline, run, moment, debugger.depth, frame, selected, later)
+
+    def selecting(self, node: int | None) -> "Scene":
+        return replace(self, selected=node)
+
+    @property
+    def episode(self) -> Episode:
+        return self.moment.episode
+
+    @property
+    def node(self) -> int | None:
+        """The node in the inspector: the one that the user picked, or else the event's."""
+        return self.moment.node if self.selected is None else self.selected
+
+    @property
+    def run_moment(self) -> Moment:
+        """Where the cursor stands in the run. A prompt is an aside from there."""
+        return self.timeline.in_run(self.moment)
+
+    @property
+    def iteration(self) -> int:
+        """The cursor's iteration or, from a sample, the last one."""
+        episode = self.run_moment.episode
+        return len(self.timeline.losses) if episode.is_sample else episode.number
+
+    @property
+    def trained(self) -> int:
+        """How many iterations have finished, as of the cursor."""
+        moment = self.run_moment
+        if moment.episode.is_sample:
+            return min(moment.episode.index, len(self.timeline.losses))
+        return moment.episode.number - (
+            moment.phase is not Phase.ADAM or moment.event < moment.events
+        )
+
+    @property
+    def temperature(self) -> float | None:
+        """For samples asked for in mid-run."""
+        if self.debugger.temperature is None and self.run:
+            return self.run.job.settings.temperature
+        return self.debugger.temperature
+
+    def token(self, token: int) -> str:
+        return token_text(self.episode.vocabulary, token)
+
+    def position_label(self, position: int) -> str:
+        """The token that a position reads; in a sample, a dot until it has been drawn."""
+        tokens = self.episode.tokens
+        if self.episode.is_sample and position > len(self.moment.draws):
+            return "·"
+        return self.token(tokens[position]) if position < len(tokens) else str(position)
+
+    @property
+    def positions(self) -> int:
+        """How many positions to make room for. A sample's length isn't known until it ends."""
+        if self.episode.is_sample:
+            return min((self.moment.position or 0) + 1, self.episode.anatomy.positions)
+        return self.episode.anatomy.positions
+
+
+def built_in(scene: Scene) -> bool:
+    """For keys that don't work on a user's script."""
+    return scene.run is not None

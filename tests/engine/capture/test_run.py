@@ -1,0 +1,277 @@
+import json
+import math
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from microgpt_tui.engine.errors import MicrogptError, NeedsConsent
+from microgpt_tui.engine.recording.variables import lookup
+
+from ...support import COMMAND, assert_hash, assert_recorded, recording, run_cli
+from . import corpus
+from .corpus.variants import (
+    BACKWARD,
+    BUGS,
+    CORRECT,
+    GELU,
+    LOOP,
+    PARAMS,
+    UNREPEATABLE,
+    VALIDATION,
+    WRONG_GELU,
+)
+
+COUNTING = {LOOP: "open('runs', 'a').write('.')\n" + LOOP}
+
+
+def assert_as_recorded(episode, found):
+    anatomy, data = episode.anatomy, episode.graph.data
+    assert list(episode.phases.values()) == [found["events"][phase] for phase in episode.phases]
+    assert episode.doc == found["document"]
+    assert_recorded(data[anatomy.keys], found["keys"])
+    assert_recorded(data[anatomy.values], found["values"])
+    for ours, theirs in zip(anatomy.attention[-1, -1], found["attention"][-1][-1], strict=True):
+        assert_recorded(data[ours[ours >= 0]], theirs)
+    assert_hash(episode.backward.grad[: episode.parameters.count], found["grads_sha256"])
+    after = found["after_adam"]
+    assert_hash(episode.update.data, after["params_sha256"])
+    assert_hash(episode.update.moments.m, after["m_sha256"])
+    assert_hash(episode.update.moments.v, after["v_sha256"])
+    assert episode.update.working(7)["lr_t"] == after["lr"]
+
+
+def assert_every_part_is_found(episode):
+    parts = "attention attn_logits queries keys values head_out relu logits probs position_losses"
+    assert [part for part in parts.split() if getattr(episode.anatomy, part) is None] == []
+    assert len(episode.anatomy.stream) == 2 * episode.anatomy.layers + 1
+    assert episode.moments and episode.update.moments and episode.vocabulary
+    assert len(episode.tokens) == episode.anatomy.positions + 1
+    assert {"m_hat", "v_hat", "lr_t", "beta1", "beta2", "eps_adam", "step"} <= {
+        *episode.update.working(0)
+    }
+
+
+def test_a_script_like_the_original_gives_the_recording(folder, debug):
+    found = recording("trees-two-layers")
+    timeline = debug(corpus.write(folder, **found["settings"])).timeline
+    for number, iteration in found["iterations"].items():
+        assert_as_recorded(timeline.episode(int(number) - 1), iteration)
+    assert_recorded(timeline.losses, found["losses"])
+    assert timeline.samples_before(timeline.index_of(2, True) + 1) == found["samples"][:2]
+
+
+@pytest.mark.parametrize(("style", "shape"), [*zip(corpus.STYLES, corpus.SHAPES)])
+def test_each_style_and_shape_runs_as_it_does_alone(folder, debug, style, shape):
+    script = corpus.write(folder, style=style, shape=shape, data=corpus.WORDS)
+    alone, timeline = corpus.run_alone(script), debug(script).timeline
+    last = timeline.last_index()
+    uses_sets = style in ("table", "closures")  # which add gradients up in order of address
+    expected = pytest.approx(corpus.printed(alone, "losses"), rel=1e-9 * uses_sets, abs=0)
+    assert list(timeline.losses) == expected
+    assert timeline.samples_before(last + 1) == corpus.printed(alone, "samples")
+    assert uses_sets or timeline.output(last, finished=True) == alone
+    episode = timeline.episode(1)
+    assert_every_part_is_found(episode)
+    assert list(episode.parameters)[:3] == ["wte", "wpe", "lm_head"]
+    assert episode.graph.op_names[8:] == ()
+
+
+@pytest.mark.parametrize("style", corpus.STYLES)
+@pytest.mark.parametrize("model", ["gpt", "mlp"])
+def test_each_backward_step_adds_up(folder, debug, style, model):
+    episode = debug(corpus.write(folder, style=style, model=model, block_size=2)).moment.episode
+    backward, graph = episode.backward, episode.graph
+    for node in backward.order[:: len(backward.order) // 300 + 1]:
+        for edge in graph.edges(node):
+            if upstream := backward.upstream(node):
+                share = graph.local[edge] * upstream
+                if not (style == "lambdas" and math.isnan(share)):
+                    assert backward.after[edge] == pytest.approx(backward.before(edge) + share)
+
+
+def test_a_sample_has_its_draws(folder, debug):
+    debugger = debug(corpus.write(folder))
+    debugger.execute("goto sample 1 end")
+    episode = debugger.moment.episode
+    assert [draw.position for draw in episode.draws] == list(range(len(episode.draws)))
+    assert list(episode.tokens[1:]) == [draw.token for draw in episode.draws]
+    for draw in episode.draws:
+        assert draw.token == np.searchsorted(np.cumsum(draw.probs), draw.u)
+        assert list(draw.probs) == list(episode.graph.data[episode.anatomy.probs[draw.position]])
+        assert draw.temperature == 0.5
+
+
+def test_the_script_keeps_its_own_names_and_lines(folder, debug):
+    script = corpus.write(folder, {"head_out": "gathered"})
+    debugger = debug(script)
+    assert debugger.execute("where").data["line"] == corpus.line_of(script, "['wte'][token_id]")
+    debugger.execute("goto 2 forward end")
+    assert lookup(debugger.moment, "step") == 1
+    assert len(lookup(debugger.moment, "gathered")) == 2
+
+
+def test_a_wrong_backward_is_shown_as_it_ran(folder, debug):
+    dump = {BACKWARD: BACKWARD + "    print('grads', [p.grad for p in params])\n"}
+    script = corpus.write(folder, BUGS["assigned"][0] | dump)
+    episode = debug(script).moment.episode
+    printed = json.loads(corpus.run_alone(script).splitlines()[1].removeprefix("grads"))
+    assert list(episode.backward.grad[: episode.parameters.count]) == printed
+
+
+def test_gradients_left_by_an_update_are_carried(folder, debug):
+    timeline = debug(corpus.write(folder, BUGS["not cleared"][0])).timeline
+    first, second = timeline.episode(0), timeline.episode(1)
+    assert first.update.left.any()
+    assert list(second.backward.initial[: first.parameters.count]) == list(first.update.left)
+
+
+@pytest.mark.parametrize("name", [name for name in CORRECT if "trial" not in name])
+def test_recording_changes_no_loss(folder, debug, name):
+    script = corpus.write(
+        folder, CORRECT[name], data=corpus.WORDS, num_steps=3, block_size=3, num_samples=0
+    )
+    alone = corpus.run_alone(script)
+    debugger = debug(script)
+    assert "fault" not in debugger.execute("goto end").data
+    assert list(debugger.timeline.losses) == corpus.printed(alone, "losses")
+    assert debugger.timeline.episode(1).anatomy.keys is not None
+
+
+def test_a_long_validation_pass_is_left_out(folder, debug):
+    edits = VALIDATION | {"validate(2)": "validate(40)"}
+    episode = debug(corpus.write(folder, edits)).moment.episode
+    assert len(episode.graph) < 10_000
+    assert_every_part_is_found(episode)
+
+
+def test_the_parts_are_found_when_written_longhand(folder, debug):
+    edits = {
+        "    return [e / total for e in exps]": (
+            "    probs = []\n    for e in exps:\n        share = e / total\n"
+            "        probs.append(share)\n    return probs"
+        ),
+        "        keys[li].append(k)": (
+            "        q = [qj * 2 for qj in q]\n        k = [kj * 2 for kj in k]\n"
+            "        keys[li].append(k)"
+        ),
+    }
+    episode = debug(corpus.write(folder, edits, n_layer=2)).moment.episode
+    assert_every_part_is_found(episode)
+    anatomy = episode.anatomy
+    assert anatomy.queries.shape == anatomy.keys.shape == (2, 5, 4)
+    assert anatomy.attention.shape == (2, 2, 5, 5)
+    assert anatomy.probs.shape == (5, len(episode.vocabulary))
+
+
+def test_a_name_shared_by_a_comprehension_and_a_closure(folder, debug):
+    edits = {
+        "def gpt(token_id, pos_id, keys, values):\n": "def gpt(token_id, pos_id, keys, values):\n"
+        "    early = [\n        params[t] * 2\n        for t in range(2)\n    ]\n"
+        "    sums = [sum(e * t for e in early) for t in range(2)]\n"
+    }
+    debugger = debug(corpus.write(folder, edits, block_size=2))
+    debugger.execute("goto 1 forward 12")
+    assert len(lookup(debugger.moment, "early")) == 2
+
+
+def test_a_plain_mlp(folder, debug):
+    debugger = debug(corpus.write(folder, style="closures", model="mlp"))
+    episode = debugger.moment.episode
+    assert episode.parameters.count == episode.phases["adam"] == 17
+    assert list(episode.parameters)[:2] == ["model.layers0_0.w", "model.layers0_0.b"]
+    assert episode.anatomy.attention is episode.moments is episode.vocabulary is None
+    assert debugger.execute("goto end").data["iteration"] == 5
+
+
+def test_a_recomputed_loss_shows_up_a_wrong_derivative(folder, debug):
+    for edits, agrees in (GELU, True), (WRONG_GELU, False):
+        timeline = debug(corpus.write(folder, edits)).timeline
+        episode = timeline.episode(0)
+        node = int(episode.parameters["layer0.mlp_fc1"][0, 0])
+        up, down = (
+            timeline.loss_with(episode, node, episode.graph.data[node] + h) for h in (1e-5, -1e-5)
+        )
+        assert math.isclose((up - down) / 2e-5, episode.backward.grad[node], rel_tol=3e-5) == agrees
+
+
+def test_the_script_waits_for_the_user(folder, debug):
+    debugger = debug(corpus.write(folder, {LOOP: LOOP + "    open('seen', 'a').write('.')\n"}))
+    debugger.execute("goto 2")
+    time.sleep(0.3)
+    assert len(Path("seen").read_text()) <= 3
+
+
+def test_going_far_back_asks_first_where_no_copy_can_go(folder, debug):
+    debugger = debug(corpus.write(folder, COUNTING | UNREPEATABLE, num_steps=8), budget=0)
+    debugger.execute("goto 2 backward end")
+    before = debugger.moment.episode.backward.grad
+    debugger.execute("goto 8")
+    with pytest.raises(NeedsConsent, match="iteration 2 isn't kept") as asked:
+        debugger.execute("goto 2")
+    assert (Path("runs").read_text(), debugger.moment.episode.number) == (".", 8)
+    asked.value.agree()
+    assert "notice" not in debugger.execute("goto 2").data
+    assert Path("runs").read_text() == ".."
+    assert list(debugger.moment.episode.backward.grad) == list(before)
+
+
+def test_a_second_run_that_differs_says_so(folder, debug):
+    script = corpus.write(folder, {"random.seed(seed)": ""} | UNREPEATABLE, num_steps=8)
+    debugger = debug(script, budget=0, rerun=True)
+    debugger.execute("goto 8")
+    assert "differs: iteration 1" in debugger.execute("goto 2").text
+    assert len(debugger.timeline.losses) == 2
+
+
+@pytest.mark.parametrize(
+    ("before", "phase"),
+    [("    loss = (1", "forward"), ("    lr_t =", "backward"), ("    print(f'iter", "adam")],
+)
+def test_a_crash_is_the_last_event(folder, debug, before, phase):
+    script = corpus.write(folder, {before: f"    1 / (step - 2)\n{before}"})
+    debugger = debug(script)
+    end = debugger.execute("goto 5").data
+    assert (end["iteration"], end["phase"], end["stop"]) == (3, phase, "fault")
+    line = corpus.line_of(script, "1 / (step - 2)")
+    assert end["fault"] == f"ZeroDivisionError: division by zero at script.py:{line}"
+    assert debugger.execute("reverse-step").data["event"] == end["events"] - 1
+
+
+def test_batch_opens_on_a_crash_in_the_first_iteration(folder):
+    corpus.write(folder, BUGS["crash"][0])
+    done = run_cli("batch", "--json", "--script", "script.py", "-x", "where")
+    assert "AttributeError" in json.loads(done.stdout)["fault"]
+
+
+def test_a_crash_before_any_operation_is_one_message(folder, debug):
+    with pytest.raises(MicrogptError, match=r"before its first operation: NameError.*script\.py:"):
+        debug(corpus.write(folder, {PARAMS: "nonsense"}))
+
+
+def test_the_script_sees_what_python_would_show_it(folder, debug):
+    look = (
+        "import sys, os, token\n"
+        "print(__name__, __file__, sys.argv, sys.path, os.getcwd(), token.X)\n"
+        "print({'numpy', 'numba'} & sys.modules.keys(), sys.modules['__main__'].seed)\n"
+    )
+    (folder / "inner").mkdir()
+    corpus.write(folder / "inner", {LOOP: look + LOOP}, shape="beside")
+    (folder / "inner/input.txt").rename("input.txt")
+    (folder / "inner/token.py").write_text("X = 1")
+    arguments = "inner/script.py", "-x", "a b"
+    printed = debug(*arguments).timeline.output(0, finished=False)
+    assert corpus.run_alone(*arguments).startswith(printed) and "set() 42" in printed
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+def test_the_script_dies_with_its_parent(folder, how):
+    os.mkfifo("alive")
+    corpus.write(folder, {LOOP: "alive = open('alive', 'w')\nwhile True: pass\n" + LOOP})
+    with subprocess.Popen([*COMMAND, "check", "script.py"]) as parent, open("alive") as alive:
+        parent.send_signal(how)
+        assert alive.read() == ""  # which it only is once the script's end has closed

@@ -1,0 +1,188 @@
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from microgpt_tui.engine.capture.run import ScriptRun
+from microgpt_tui.engine.check.check import check
+from microgpt_tui.engine.errors import InputError
+
+from ...support import run_cli
+from ..capture import corpus
+from ..capture.corpus.variants import BACKWARD, BUGS, CORRECT, LOOP, WARNINGS, WRONG_GELU
+
+
+def findings(folder, edits=None, **options):
+    """From three iterations, which is as many as it takes."""
+    script = corpus.write(
+        folder, edits, **{"num_steps": 3, "block_size": 3, "data": corpus.WORDS} | options
+    )
+    return check(str(script)).findings
+
+
+def assert_finds(found, kind, text):
+    assert [finding.kind for finding in found] == [kind]
+    assert found[0].line == corpus.line_of(found[0].file, text)
+
+
+@pytest.mark.parametrize("style", corpus.STYLES)
+@pytest.mark.parametrize("model", ["gpt", "mlp"])
+def test_each_style_is_clean(folder, style, model):
+    assert findings(folder, style=style, model=model) == []
+
+
+@pytest.mark.parametrize("name", CORRECT)
+def test_correct_edits_are_clean(folder, name):
+    assert findings(folder, CORRECT[name], num_steps=4) == []
+
+
+@pytest.mark.parametrize("name", BUGS)
+def test_each_bug_is_one_error_on_its_line(folder, name):
+    edits, kind, text = BUGS[name]
+    found = findings(folder, edits)
+    assert_finds(found, kind, text)
+    assert found[0].severity == "error"
+
+
+@pytest.mark.parametrize("name", WARNINGS)
+def test_each_oddity_is_a_warning(folder, name):
+    edits, kind, text, words = WARNINGS[name]
+    found = findings(folder, edits)
+    assert {(finding.kind, finding.severity) for finding in found} == {(kind, "warning")}
+    assert found[0].line == corpus.line_of("script.py", text)
+    assert words in found[0].message
+
+
+@pytest.mark.parametrize(("style", "shape"), [*zip(corpus.STYLES, corpus.SHAPES)])
+def test_bugs_are_found_in_every_style_and_shape(folder, style, shape):
+    for name in "gelu", "not reversed", "not cleared":
+        edits, kind, text = BUGS[name]
+        assert_finds(findings(folder, edits, style=style, shape=shape), kind, text)
+
+
+@pytest.mark.parametrize(
+    ("style", "old", "new", "kind", "text"),
+    [
+        (
+            "table",
+            "self._local_grads.get(child, 0) + slope",
+            "slope",
+            "wrong-derivative",
+            "__mul__",
+        ),
+        ("closures", "other.grad += out", "other.grad = out", "wrong-backward", "other.grad = "),
+        ("closures", "slope * out.grad", "slope * 1.01 * out.grad", "wrong-derivative", "__pow__"),
+        ("closures", "other.grad += out.grad", "pass", "wrong-derivative", "__add__"),
+    ],
+)
+def test_bugs_that_only_one_style_can_have(folder, style, old, new, kind, text):
+    assert_finds(findings(folder, {old: new}, style=style)[:1], kind, text)
+
+
+def test_one_node_as_both_operands_is_named(folder):
+    edits = {"self._local_grads.get(child, 0) + slope": "slope"}
+    assert "both operands" in findings(folder, edits, style="table")[0].message
+
+
+def test_backward_twice_through_one_cache(folder):
+    edits = {BACKWARD: "    for loss in losses:\n    " + BACKWARD}
+    assert "earlier backward pass" in findings(folder, edits)[0].message
+
+
+def test_a_straight_through_estimator_is_no_error(folder):
+    edits = {
+        "max(0, self.data), (self,), (float(self.data > 0),)": "round(self.data, 1), (self,), (1,)"
+    }
+    assert [finding.severity for finding in findings(folder, edits)] == ["warning"]
+
+
+def test_a_self_test_before_training_hides_nothing(folder):
+    trial = "for _ in range(12):\n    a, b = Value(2.0), Value(3.0)\n    (a * b + a).backward()\n"
+    assert_finds(
+        findings(folder, WRONG_GELU | {LOOP: trial + LOOP}), "wrong-derivative", "def gelu"
+    )
+
+
+def test_weights_made_after_a_self_test_are_followed(folder):
+    trial = {"class Neuron": "a, b = Value(2.0), Value(3.0)\n(a * b).backward()\nclass Neuron"}
+    assert findings(folder, trial, model="mlp") == []
+    stale = trial | {"p.grad = 0": "pass"}
+    assert_finds(findings(folder, stale, model="mlp"), "stale-gradient", "p.data -=")
+
+
+def test_a_crash_in_a_training_thread(folder):
+    edits = BUGS["crash"][0]
+    script = corpus.write(folder, edits, shape="main")
+    threaded = {"    main()": "    import threading\n    threading.Thread(target=main).start()"}
+    script.write_text(corpus.edited(script.read_text(), threaded))
+    assert_finds(check(str(script)).findings, "crash", "x_attn.extent(")
+
+
+def test_a_long_run_is_stopped(folder):
+    script = corpus.write(
+        folder,
+        {LOOP: LOOP + "    open('seen', 'a').write('.')\n"},
+        data=corpus.WORDS,
+        num_steps=999,
+    )
+    assert check(str(script)).iterations == 10
+    assert len(Path("seen").read_text()) == 11
+
+
+def test_the_command_lands_on_the_evidence(folder):
+    corpus.write(folder, WRONG_GELU, shape="main")
+    done = run_cli("check", "script.py", "--json", "--", "--steps", "2")
+    [finding] = json.loads(done.stdout)["findings"]
+    assert (done.returncode, finding["file"], finding["severity"]) == (1, "script.py", "error")
+    words = shlex.split(finding["command"])
+    assert words[:3] == ["microgpt-tui", "run", "script.py"]
+    landed = json.loads(run_cli("batch", "--json", "--script", *words[2:]).stdout)
+    assert landed["line"] == corpus.line_of("script.py", "xj.gelu()")
+
+    timeline = ScriptRun("script.py", words[6:])
+    graph = timeline.episode(landed["iteration"] - 1).graph
+    timeline.close()
+    [edge] = graph.edges(landed["node"])
+    x, claimed = re.search(r"gelu\((\S+)\) is claimed to be (\S+),", finding["message"]).groups()
+    assert float(x) == pytest.approx(graph.data[graph.operands[edge]], rel=1e-5)
+    assert float(claimed) == pytest.approx(graph.local[edge], rel=1e-5)
+
+
+def test_a_warning_alone_exits_0(folder):
+    corpus.write(folder, WARNINGS["leftover"][0], num_steps=2)
+    done = run_cli("check", "script.py")
+    assert done.returncode == 0
+    assert re.match(r"script\.py:\d+: warning: unused-parameter: ", done.stdout)
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (b"x = (\n", "script.py:1: syntax error"),
+        (b"print('hello')\n", "no Value class"),
+        (b"input('which?')\n", "from the keyboard"),
+        (b"\0\1\2", "script.py"),
+        (corpus.value_class("tuples").encode() + b"Value(1) + 2\n", "no backward pass"),
+    ],
+)
+def test_an_unusable_script_gets_one_message(folder, source, words):
+    Path("script.py").write_bytes(source)
+    with pytest.raises(InputError, match=words):
+        check("script.py")
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("import no_such_module", "ModuleNotFoundError"),
+        ("import sys; print('bad flag'); sys.exit(2)", "status 2 after printing: bad flag"),
+        ("import os; os._exit(3)", "status 3"),
+    ],
+)
+def test_dying_early_is_a_crash(folder, source, words):
+    Path("script.py").write_text(source)
+    [finding] = check("script.py").findings
+    assert (finding.kind, finding.line) == ("crash", 1)
+    assert words in finding.message
