@@ -74,6 +74,8 @@ class ScriptEpisode(Episode):
             seen.lines,
             self._working,
             np.array(seen.left) if any(seen.left) else None,
+            grad=np.array(seen.grad),
+            source=seen.source,
         )
 
     @property
@@ -102,8 +104,8 @@ class ScriptEpisode(Episode):
         assert self.tape.update and self.update
         held = {name: numbers[param] for name, numbers in self.tape.update.working.items()}
         working = {name: int(x) if name == "step" else x for name, x in held.items() if x == x}
-        if self.backward:
-            working["grad"] = float(self.backward.grad[param])
+        if not math.isnan(grad := self.tape.update.grad[param]):
+            working["grad"] = grad
         if moments := self.update.moments:
             working |= {"m": float(moments.m[param]), "v": float(moments.v[param])}
         return working | {"data": float(self.update.data[param])}

@@ -74,6 +74,8 @@ class UpdateTape:
     data: list[float] = field(default_factory=list)
     """By parameter, as are the rest."""
     left: list[float] = field(default_factory=list)
+    grad: list[float] = field(default_factory=list)
+    source: str = ""
     working: dict[str, FloatArray] = field(default_factory=dict)
     moments: tuple[list[float], list[float]] | None = None
 

@@ -1,7 +1,7 @@
 """One iteration or one sample, complete: the unit in which a run is recorded."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
@@ -69,6 +69,12 @@ class Update:
     """The gradients left afterwards, where a script didn't set them all to zero."""
     whole_working: Callable[[], Mapping[str, Floats]] | None = None
     """`working` for every parameter at once. A variable that they share is an array of one."""
+    grad: Floats | None = None
+    """The gradient as a script's update last read it, perhaps clipped; NaN if it never did."""
+    source: str = ""
+    """The text of `lines`."""
+    state: Mapping[str, tuple[Floats, Floats]] = field(default_factory=dict)
+    """Before and after: what a script's optimizer keeps for each weight, by the script's names."""
 
     @cached_property
     def event_of(self) -> Ints:

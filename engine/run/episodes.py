@@ -23,7 +23,8 @@ from ..recording.trace import Site
 from .ablation import ablated
 from .job import Job
 
-WORKING = ("step", "beta1", "beta2", "eps_adam", "grad", "data", "m", "v", "m_hat", "v_hat", "lr_t")
+CONSTANTS = ("learning_rate", "num_steps", "beta1", "beta2", "eps_adam")
+WORKING = ("step", *CONSTANTS, "grad", "data", "m", "v", "m_hat", "v_hat", "lr_t")
 
 
 @dataclass(eq=False, kw_only=True)
@@ -53,7 +54,10 @@ class Replayed(Episode):
         before = self.graph.data[:count], grad, *self.moments
         working = partial(_working, before, self.index, self.job.settings)
         whole = cache(partial(whole_working, before, self.index, self.job.settings))
-        return Update(order, data, after, "adam", *_adam_source(), working, whole_working=whole)
+        site, lines, source = _adam_source()
+        return Update(
+            order, data, after, "adam", site, lines, working, whole_working=whole, source=source
+        )
 
     @cached_property
     def fault(self) -> Fault | None:
@@ -97,7 +101,7 @@ def whole_working(before: Sequence[Floats], step: int, settings: Settings) -> di
     data, grad, m, v = (np.array(numbers).view(_ExactPowers) for numbers in before)
     with np.errstate(all="ignore"):  # an overflow is shown and not raised
         results = gpt.adam(data, grad, m, v, step, settings)  # type: ignore[arg-type]
-    given = step, settings.beta1, settings.beta2, settings.eps_adam, grad
+    given = step, *(getattr(settings, name) for name in CONSTANTS), grad
     return {name: np.asarray(x).ravel() for name, x in zip(WORKING, (*given, *results))}
 
 
@@ -178,7 +182,7 @@ def iteration(
 
 
 @cache
-def _adam_source() -> tuple[Site, range]:
+def _adam_source() -> tuple[Site, range, str]:
     """The statement that changes the parameter, and all the lines that work up to it."""
     function = next(
         node
@@ -188,4 +192,5 @@ def _adam_source() -> tuple[Site, range]:
     _, first, *_, last, _ = function.body
     file = gpt.adam.__code__.co_filename
     site = Site(file, last.lineno, last.lineno, last.col_offset, last.end_col_offset or 0)
-    return site, range(first.lineno, last.lineno + 1)
+    text = inspect.getsource(gpt).splitlines(keepends=True)[first.lineno - 1 : last.lineno]
+    return site, range(first.lineno, last.lineno + 1), "".join(text)

@@ -28,6 +28,7 @@ class UpdateWatch:
         self._tape: UpdateTape | None = None
         self._count = len(params)
         self._seen: set[int] = set()
+        self._read: dict[int, Any] = {}
         self._returned: dict[str, Any] = {}
         index = {id(node): i for i, node in enumerate(params)}
         read, write = kind.accessors(kind.data_name)
@@ -37,7 +38,16 @@ class UpdateWatch:
             if id(node) in index:
                 self._wrote(index[id(node)], sys._getframe(1))
 
+        read_grad, write_grad = kind.accessors(kind.grad_name)
+
+        def reading(node: Node) -> Any:
+            grad = read_grad(node)
+            if id(node) in index:
+                self._read[index[id(node)]] = grad
+            return grad
+
         self._undo = ExitStack()
+        self._undo.enter_context(kind.standing_in(kind.grad_name, reading, write_grad))
         self._undo.enter_context(kind.standing_in(kind.data_name, read, writing))
         self._undo.callback(sys.setprofile, sys.getprofile())
         sys.setprofile(self._on_event)
@@ -50,6 +60,10 @@ class UpdateWatch:
         self.frame = frame
         lines, names = _loop_around(frame.f_code.co_filename, frame.f_lineno)
         tape = self._tape = self._tape or UpdateTape(frame.f_code.co_name, site_of(frame), lines)
+        if not self._seen:
+            text = linecache.getlines(frame.f_code.co_filename)[lines.start - 1 : lines.stop - 1]
+            tape.grad, tape.source = [math.nan] * self._count, "".join(text)
+        tape.grad[param] = real(self._read.get(param))
         if param not in self._seen:
             self._seen.add(param)
             tape.order.append(param)
