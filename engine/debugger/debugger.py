@@ -8,7 +8,7 @@ from ..progress import Progress, silent
 from ..recording.edits import Edit
 from ..recording.moment import Frame, Moment
 from ..recording.prompt import Prompt
-from ..recording.timeline import Timeline
+from ..recording.timeline import Run, Timeline
 from ..run.builtin import BuiltinRun
 from .breakpoints.kinds import Breakpoints
 from .command import Result, dispatch
@@ -69,6 +69,11 @@ class Debugger:
         return (
             moment.node if selected is None or selected >= len(moment.episode.graph) else selected
         )
+
+    @property
+    def run(self) -> Run:
+        """The run under the cursor or, in a prompt, the one that it was made from."""
+        return self.timeline.run
 
     @property
     def builtin(self) -> BuiltinRun | None:
