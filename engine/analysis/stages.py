@@ -1,22 +1,28 @@
 """The model as a chain of stages, and the size of what passes between them."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..recording.anatomy import Stage as Stage
+from ..recording.anatomy import StageKind
 from ..recording.backward import Status
 from ..recording.episode import Episode
 from ..recording.moment import Moment
+from ..recording.names import Weight
 
-
-class Stage(NamedTuple):
-    kind: str
-    """embedding, attention, MLP, head, and loss or, in a sample, probs."""
-    layer: int | None
-    output: Ints
-    """[position, n]"""
+STAGE_OF = {
+    Weight.TOKEN_EMBEDDING: StageKind.EMBEDDING,
+    Weight.POSITION_EMBEDDING: StageKind.EMBEDDING,
+    Weight.QUERY: StageKind.ATTENTION,
+    Weight.KEY: StageKind.ATTENTION,
+    Weight.VALUE: StageKind.ATTENTION,
+    Weight.ATTENTION_OUT: StageKind.ATTENTION,
+    Weight.MLP_IN: StageKind.MLP,
+    Weight.MLP_OUT: StageKind.MLP,
+    Weight.OUTPUT: StageKind.HEAD,
+}
 
 
 class Sizes(NamedTuple):
@@ -31,27 +37,22 @@ class Sizes(NamedTuple):
 
 def stages_of(episode: Episode) -> list[Stage]:
     """Those that were found. Each but the first, head and last has a residual path around it."""
-    anatomy, stages = episode.anatomy, []
-    for title, nodes in anatomy.stream.items():
-        words = title.split()
-        stages.append(Stage(words[-1], int(words[1]) if len(words) > 1 else None, nodes))
+    anatomy = episode.anatomy
+    stages = list(anatomy.stages)
     if anatomy.logits is not None:
-        stages.append(Stage("head", None, anatomy.logits))
+        stages.append(Stage(StageKind.HEAD, None, anatomy.logits))
     if anatomy.position_losses is not None and not episode.is_sample:
-        stages.append(Stage("loss", None, anatomy.position_losses[:, None]))
+        stages.append(Stage(StageKind.LOSS, None, anatomy.position_losses[:, None]))
     elif anatomy.probs is not None:
-        stages.append(Stage("probs", None, anatomy.probs))
+        stages.append(Stage(StageKind.PROBS, None, anatomy.probs))
     return stages
 
 
 def stage_at(episode: Episode, stages: list[Stage], node: int) -> int | None:
     """Which stage makes a node, or owns a parameter."""
     if node < episode.parameters.count:
-        matrix, _ = episode.parameters.locate(node)
-        kinds = {"wte": "embedding", "wpe": "embedding", "attn": "attention", "mlp": "MLP"}
-        kind = next((kinds[word] for word in kinds if word in matrix), None)
-        layer = re.search(r"layer\D?(\d+)", matrix)
-        owner = "head" if "lm_head" in matrix else kind, int(layer[1]) if layer else None
+        role = episode.anatomy.roles.get(episode.parameters.locate(node)[0])
+        owner = role and (STAGE_OF[role.weight], role.layer)
         return next((i for i, stage in enumerate(stages) if stage[:2] == owner), None)
     position = episode.anatomy.position_of(node)
     if position is None:

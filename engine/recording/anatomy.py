@@ -2,13 +2,42 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from enum import StrEnum
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Ints
 from .graph import RELU, Graph
+from .names import Weight
+from .parameters import Parameters
 from .trace import Marks, Nested, Trace
+
+
+class StageKind(StrEnum):
+    EMBEDDING = "embedding"
+    ATTENTION = "attention"
+    MLP = "MLP"
+    HEAD = "head"
+    LOSS = "loss"
+    PROBS = "probs"
+
+
+class Stage(NamedTuple):
+    kind: StageKind
+    layer: int | None
+    output: Ints
+    """[position, n]"""
+
+    @property
+    def title(self) -> str:
+        return str(self.kind) if self.layer is None else f"layer {self.layer} {self.kind}"
+
+
+class Role(NamedTuple):
+    weight: Weight
+    layer: int | None
 
 
 class Anatomy:
@@ -19,9 +48,17 @@ class Anatomy:
     """
 
     def __init__(
-        self, trace: Trace, graph: Graph, origin: Ints, node_of: Ints, most: int | None
+        self,
+        trace: Trace,
+        graph: Graph,
+        origin: Ints,
+        node_of: Ints,
+        tokens: list[int],
+        parameters: Parameters,
     ) -> None:
-        """`most` is the episode's number of positions, where the trace may have more."""
+        most = len(tokens) - 1 if tokens else None
+        self.tokens, self._parameters = tokens[:-1], parameters
+        self.targets: list[int] | None = tokens[1:] or None
         self._trace, self._graph, self._node_of = trace, graph, node_of
         marks = np.array(position_marks(trace)[:most], np.int32)
         self.position_starts: list[int] = np.searchsorted(origin, marks).tolist()
@@ -125,6 +162,38 @@ class Anatomy:
         found = [self._nth("x_residual", i, first=False) for i in range(len(stages) - 1)]
         found.append(self._nth("x", -1))
         return {stage: nodes for stage, nodes in zip(stages, found) if nodes is not None}
+
+    @cached_property
+    def stages(self) -> list[Stage]:
+        kinds = StageKind.ATTENTION, StageKind.MLP
+        steps = [(kind, layer) for layer in range(self.layers) for kind in kinds]
+        stages = [Stage(*step, np.zeros(0, int)) for step in [(StageKind.EMBEDDING, None), *steps]]
+        return [s._replace(output=self.stream[s.title]) for s in stages if s.title in self.stream]
+
+    @cached_property
+    def roles(self) -> dict[str, Role]:
+        return {
+            name: Role(weight, int(name[5 : name.index(".")]) if name[:5] == "layer" else None)
+            for name in self._parameters
+            for weight in Weight
+            if name.endswith(weight)
+        }
+
+    def matrix(self, weight: Weight, layer: int | None = None) -> Ints | None:
+        found = (name for name, role in self.roles.items() if role == (weight, layer))
+        return self._parameters.get(next(found, ""))
+
+    @property
+    def by_token(self) -> set[str]:
+        return {Weight.TOKEN_EMBEDDING, Weight.OUTPUT}
+
+    @property
+    def hidden(self) -> Ints | None:
+        return self.relu
+
+    @property
+    def scaled(self) -> Ints | None:
+        return self.vectors("scaled")
 
     def vectors(self, name: str) -> Ints | None:
         """[T, n]: every node first called `name` at each position, end to end."""

@@ -184,8 +184,18 @@ class Episode:
 
     @cached_property
     def anatomy(self) -> Anatomy:
-        most = len(self.tokens) - 1 if self.tokens else None
-        return Anatomy(self.trace, self.graph, self.origin, self.node_of, most)
+        tokens = list(self.tokens)
+        return Anatomy(self.trace, self.graph, self.origin, self.node_of, tokens, self.parameters)
+
+    @property
+    def documents(self) -> Sequence["Episode"]:
+        """This episode as each document of its batch sees it: only `anatomy`, `tokens` and `doc`
+        differ."""
+        return [self]
+
+    def document_of(self, node: int | None) -> "Episode":
+        """The one of `documents` that a node was made for."""
+        return self
 
     @cached_property
     def variables_final(self) -> dict[int, list[Name]]:

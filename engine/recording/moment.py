@@ -106,18 +106,23 @@ class Moment:
         return [Frame(calls[i].function, site, i) for i, site in episode.trace.stack(self.mark)]
 
     @property
+    def document(self) -> Episode:
+        """The episode as seen by the document being worked on, which matters in a batch."""
+        return self.episode.document_of(self.node)
+
+    @property
     def position(self) -> int | None:
         """The token position being worked on."""
         if self.node is None:
             return self.draws[-1].position
-        return None if self.phase is Phase.ADAM else self.episode.anatomy.position_of(self.node)
+        return None if self.phase is Phase.ADAM else self.document.anatomy.position_of(self.node)
 
     @property
     def token(self) -> int | None:
         """The token being read or, at a draw, the one drawn."""
         if self.draw:
             return self.draw.token
-        position, tokens = self.position, self.episode.tokens
+        position, tokens = self.position, self.document.tokens
         return tokens[position] if position is not None and position < len(tokens) else None
 
     @property
