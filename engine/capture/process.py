@@ -6,8 +6,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,47 +13,29 @@ from typing import Literal
 
 from ..errors import InputError
 from .channel import Channel
+from .effects import Effects, Overlay
 from .messages import Crash, Ended, Found, Refused
+from .ports import refuse_port
+from .source import compile_script
 
 _ROOT = str(Path(__file__).parents[__name__.count(".")])
 _BOOT = (
     "import sys; sys.path.insert(0, sys.argv.pop(1));"
     f"from {__package__}.child.main import main; sys.path.pop(0); main()"
 )
-PATIENCE = 10
-"""Seconds given to a script that shows no sign of a Value class to make a node."""
-
-
-def shown(file: str) -> str:
-    """A path as the user would write it."""
-    path = Path(file).absolute()
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-
-
-def read_script(script: str) -> bytes:
-    try:
-        source = Path(script).read_bytes()
-        with warnings.catch_warnings(action="ignore"):
-            compile(source, script, "exec", dont_inherit=True)
-    except OSError as error:
-        raise InputError(f"can't read {script}: {error.strerror}") from error
-    except SyntaxError as error:
-        place = f"{script}:{error.lineno}" if error.lineno else script
-        raise InputError(f"{place}: syntax error: {error.msg}") from error
-    except ValueError as error:
-        raise InputError(f"{script} is not a Python script") from error
-    return source
 
 
 class ScriptProcess:
     """The script has no terminal: it reads nothing, and what it prints is kept in a file."""
 
-    def __init__(self, job: Literal["run", "check"], script: str, arguments: Sequence[str]) -> None:
-        source = read_script(script)
+    def __init__(
+        self, job: Literal["run", "check"], script: str, arguments: Sequence[str], effects: Effects
+    ) -> None:
+        compile_script(script)
+        refuse_port(script)
+        self._overlay = Overlay(script, effects)
         self.script = script
         self._found = False
-        promising = any(word in source for word in (b"Value", b"__add__", b"backward"))
-        self._give_up = None if promising else time.monotonic() + PATIENCE
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         ours, theirs = socket.socketpair()
         self.channel = Channel(ours)
@@ -69,7 +49,9 @@ class ScriptProcess:
             stderr=self._output,
             pass_fds=pipes,
             start_new_session=True,
-            env=os.environ | {"PYTHONIOENCODING": "utf-8:backslashreplace"},
+            env=os.environ
+            | self._overlay.environment
+            | {"PYTHONIOENCODING": "utf-8:backslashreplace"},
         )
         for pipe in pipes:
             os.close(pipe)
@@ -77,12 +59,11 @@ class ScriptProcess:
     def receive(self, waiting: Callable[[], None]) -> object:
         """The next message. `waiting` is called often, and may raise without losing anything."""
 
-        def impatiently() -> None:
+        def watching() -> None:
             waiting()
-            if self._give_up and not self._found and time.monotonic() > self._give_up:
-                raise self._no_class()
+            self._overlay.poll()
 
-        if (message := self.channel.receive(impatiently)) is None:
+        if (message := self.channel.receive(watching)) is None:
             return Ended(None) if self._output.closed else self._vanished()
         if isinstance(message, Refused):
             raise InputError(f"can't follow {self.script}: {message.reason}")
@@ -121,6 +102,7 @@ class ScriptProcess:
             self._process.wait()
             self.channel.close()
             os.close(self._lifeline)
+            self._overlay.close()
 
     def _vanished(self) -> Ended:
         """The process went without a word: `os._exit`, a signal, or no memory left."""

@@ -19,11 +19,13 @@ from ..recording.parameters import Parameters
 from ..recording.timeline import Outcome, Run, Step
 from ..recording.trace import Trace
 from .checkpoints import Checkpoints
+from .effects import Effects
 from .episodes import ScriptEpisode, make_episode, make_vocabulary
 from .formulas import loss_with
 from .history import History
 from .messages import Asking, Crash, Ended, Finished, Nudge, Plan, Tape
-from .process import ScriptProcess, shown
+from .process import ScriptProcess
+from .source import place
 
 BUDGET = 200_000_000
 """Bytes of recordings to keep. Checkpoints get about as much again."""
@@ -41,12 +43,18 @@ Distance = Callable[[bool], int | None]
 
 class ScriptRun(Run):
     def __init__(
-        self, script: str, arguments: Sequence[str] = (), rerun: bool = False, budget: int = BUDGET
+        self,
+        script: str,
+        arguments: Sequence[str] = (),
+        rerun: bool = False,
+        budget: int = BUDGET,
+        effects: Effects | None = None,
     ) -> None:
         """`rerun` agrees beforehand to running the script again whenever a move needs it."""
         self.title = Path(script).name
         self.script, self.arguments = script, tuple(arguments)
         self._always, self._agreed, self._budget = rerun, False, budget
+        self._effects = effects or Effects()
         self._history = History()
         self._kept: OrderedDict[int, ScriptEpisode] = OrderedDict()
         self._sources: dict[str, str] = {}
@@ -196,7 +204,7 @@ class ScriptRun(Run):
     # The script's process
 
     def _launch(self) -> None:
-        self._process = ScriptProcess("run", self.script, self.arguments)
+        self._process = ScriptProcess("run", self.script, self.arguments, self._effects)
         self._reached = self._read = 0
         """How many episodes this process has finished, and how much of its output is read."""
         self._ended = False
@@ -341,8 +349,9 @@ class ScriptRun(Run):
         return 0 if done < EARLY else planned and planned - 1 - done
 
     def _explain(self, crash: Crash) -> str:
-        place = "".join(f" at {shown(file)}:{line}" for file, line in crash.lines[-1:])
-        return self._process.explain(crash) + place
+        return self._process.explain(crash) + "".join(
+            f" at {place(*at)}" for at in crash.lines[-1:]
+        )
 
 
 def _size(episode: Episode) -> int:

@@ -4,8 +4,10 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 
+from ..capture.effects import Effects
 from ..capture.messages import Crash, Ended, Finding, Plan, Report
-from ..capture.process import ScriptProcess, shown
+from ..capture.process import ScriptProcess
+from ..capture.source import shown
 from ..errors import InputError
 from ..progress import Progress, silent
 
@@ -21,7 +23,7 @@ def check(script: str, arguments: Sequence[str] = (), progress: Progress = silen
         if time.monotonic() > deadline:
             raise InputError(f"{script} got through no iteration in {MOST_SECONDS} seconds")
 
-    with closing(ScriptProcess("check", script, arguments)) as process:
+    with closing(ScriptProcess("check", script, arguments, Effects())) as process:
         computed = False
         while not isinstance(report := process.receive(waiting), Report | Ended):
             computed |= isinstance(report, Plan)

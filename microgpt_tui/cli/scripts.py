@@ -30,9 +30,9 @@ rerun_option = click.option(
 @rerun_option
 def run(script: str, arguments: tuple[str, ...], commands: tuple[str, ...], rerun: bool) -> None:
     """Debug your own microgpt.py. This executes SCRIPT."""
-    from ..engine.capture.process import read_script
+    from ..engine.capture.source import compile_script
 
-    read_script(script)
+    compile_script(script)
     need_terminal()
     show(
         Path(script).name,

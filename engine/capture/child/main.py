@@ -11,6 +11,9 @@ from typing import Any, NoReturn
 
 from ...check.checker import Checker
 from ..messages import Crash, Found, Line
+from ..ports import array_node
+from ..source import compile_script
+from . import overlay
 from .draws import watch_draws
 from .job import Job
 from .link import Link
@@ -40,8 +43,8 @@ class Host:
         threading.settrace(self._look_for_class)
         crash = None
         try:
-            with open(file, "rb") as source:
-                code = compile(source.read(), file, "exec", dont_inherit=True)
+            code = compile_script(file)
+            overlay.install()
             sys.settrace(self._look_for_class)
             exec(code, vars(module))
             for thread in threading.enumerate():
@@ -78,6 +81,8 @@ class Host:
     def _look_for_class(self, frame: FrameType, event: str, arg: object) -> None:
         if self.watcher:
             sys.settrace(None)  # another thread has found it
+        elif frame.f_code.co_name == "__init__" and (reason := array_node(frame)):
+            self.job.refuse(reason)
         elif frame.f_code.co_name == "__init__" and (kind := NodeClass.made_by(frame)):
             sys.settrace(None)
             threading.settrace(None)
