@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from ..canvas.canvas import Canvas
 from ..canvas.chart import Chart, Graph
 from ..canvas.plot import column_of, index_at
+from .controls import Controls
 from .panel import Panel
 from .scene import Scene
-
-if TYPE_CHECKING:
-    from ..screen.controller import Controller
 
 
 def step_at_cursor(scene: Scene) -> int:
@@ -37,7 +34,7 @@ class ChartedPanel(Panel):
         """Left and right go by a column of the plot, up and down by one point."""
         self.pick(0, self.column.index + across * self._leap + down)
 
-    def enter(self, controller: "Controller") -> None:
+    def enter(self, controller: Controls) -> None:
         controller.visit(f"{self.iteration} forward end", self.release)
 
     def chart(

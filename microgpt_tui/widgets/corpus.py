@@ -1,17 +1,15 @@
-"""The documents of the run on screen, as panels get at them."""
+"""The documents of the run on screen."""
 
 from ..engine.analysis.corpus import Corpus
 from .scene import Scene
 
 
 def corpus_of(scene: Scene) -> Corpus | None:
-    """None while it is being indexed. Of a script, only what it has trained on is known."""
-    if run := scene.run:
-        job = run.job
-        found = scene.later("corpus", job, lambda _: Corpus(job.docs, job.settings.num_steps))
+    """None while it is being indexed. Without the data set, it holds what has been trained on."""
+    run = scene.original
+    if (docs := run.documents) is not None and (planned := run.num_iterations) is not None:
+        found = scene.later("corpus", run, lambda _: Corpus(docs, planned))
     else:
-        docs = tuple(
-            doc or "" for doc in map(scene.timeline.run.doc, range(len(scene.timeline.losses)))
-        )
-        found = scene.later("corpus", docs, lambda _: Corpus(docs, len(docs)))
+        seen = tuple(run.doc(step) or "" for step in range(len(run.losses)))
+        found = scene.later("corpus", seen, lambda _: Corpus(seen, len(seen)))
     return found.value if found.fresh else None

@@ -3,26 +3,35 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Generic, NamedTuple, TypeVar
 
 from ..canvas.canvas import Canvas, Rect, fit, width_of
+from .controls import Controls
 from .scene import Scene
 
-if TYPE_CHECKING:
-    from ..screen.controller import Controller
+C = TypeVar("C")
 
 KEY_HINT = re.compile(r"(^|· |: (?=esc )|(?<=\. ))([Ee]nter|esc|backspace) [^·]*")
 """A clause that begins with one of those keys, such as "· enter goes there"."""
 
 
+class Hint(NamedTuple):
+    """What Enter, Esc or Backspace does in a panel just now."""
+
+    key: str
+    does: str
+
+
 @dataclass(frozen=True)
-class Key:
+class Key(Generic[C]):
+    """A key binding. `C` is what its action is given: `Controls`, for a view's keys."""
+
     keys: tuple[str, ...]
     """Characters, or Textual's names for other keys."""
     name: str
     """A word or two, for the footer."""
     help: str
-    action: "str | Callable[[Controller], None]"
+    action: str | Callable[[C], None]
     """A command, or something to do to the screen."""
     footer: int = 0
     """If not 0, it is in the footer; the lowest numbers stay when room is short."""
@@ -65,11 +74,13 @@ class Axis:
 
 
 class Panel:
-    """Subclasses write `draw`, which may set `title`, `note` and `node` for this frame."""
+    """Subclasses write `draw`, which may set `title`, `note`, `hints` and `node` for this frame."""
 
     title = ""
     note = ""
     """Shown in the bottom border."""
+    hints: tuple[Hint, ...] = ()
+    """Shown after the note, unless the panel is muted."""
     node: int | None = None
     """The node under the panel's cursor. The screen shows its exact numbers, and Enter opens it."""
     detail = ""
@@ -85,6 +96,9 @@ class Panel:
 
     def __init__(self) -> None:
         self.row, self.column = Axis(), Axis()
+
+    def hint(self, key: str, does: str) -> None:
+        self.hints += (Hint(key, does),)
 
     def hinting(self, text: str) -> str:
         """The text, less any hints that are untrue just now."""
@@ -109,7 +123,7 @@ class Panel:
         """Follow the debugger again."""
         self.row.held = self.column.held = False
 
-    def enter(self, controller: "Controller") -> None:
+    def enter(self, controller: Controls) -> None:
         if self.node is not None:
             controller.selection.inspect(self.node)
 
@@ -135,7 +149,7 @@ class Panel:
 
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         """Draw the panel inside its border."""
-        self.note, self.detail, self.node = "", "", None
+        self.note, self.hints, self.detail, self.node = "", (), "", None
         self.draw(canvas.part(2, 1, canvas.width - 4, canvas.height - 2), scene)
         canvas.box("accent" if self.focused else "faint")
         edge = canvas.part(1, 0, canvas.width - 2)
@@ -143,7 +157,8 @@ class Panel:
         x = edge.put(0, 0, f" {name} ", "accent bold" if self.focused else "bold")
         if dot:
             edge.put(x, 0, f"· {rest} ", "dim")
-        if note := self.hinting(self.note):
+        hints = [] if self.muted else [f"{key} {does}" for key, does in self.hints]
+        if note := " · ".join(filter(None, [self.hinting(self.note), *hints])):
             note = fit(note, min(width_of(note), edge.width - 2))
             edge.right(edge.width, edge.height - 1, f" {note} ", "dim")
 
@@ -160,7 +175,7 @@ class View:
     """A screenful of panels. Tab goes through `panels`; `layout` must place the focused one."""
 
     panels: Sequence[Panel]
-    keys: Sequence[Key] = ()
+    keys: Sequence[Key[Controls]] = ()
     """Its own keys, for the footer, the help and the palette. They come before the usual ones."""
     focus = 0
 

@@ -1,15 +1,16 @@
 """Everything that a panel may read, as of one frame."""
 
 from collections.abc import Callable, Hashable
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
+from ..engine.debugger.breakpoints.kinds import Breakpoint
 from ..engine.debugger.debugger import Debugger
 from ..engine.progress import Progress
 from ..engine.recording.episode import Episode, Phase
 from ..engine.recording.moment import Frame, Moment
-from ..engine.recording.timeline import Timeline
-from ..engine.run.builtin import BuiltinRun
+from ..engine.recording.timeline import Run, Timeline
 from ..engine.text import token_text
 
 T = TypeVar("T")
@@ -34,24 +35,41 @@ class Scene:
 
     debugger: Debugger
     timeline: Timeline
-    run: BuiltinRun | None
-    """The built-in model's run; None for a user's script."""
+    """The run, or the prompt that is open."""
+    original: Run
+    """The run before any edit."""
     moment: Moment
     depth: int
     frame: Frame | None
     selected: int | None
+    breakpoints: tuple[Breakpoint, ...]
+    temperature: float | None
+    """For samples asked for in mid-run: the user's, or else the run's own if that is known."""
     later: Worker
     """For anything slow: `later(name, key, work)` runs `work` off the screen's thread whenever
     `key` changes, and the screen is redrawn when it is done."""
 
     @classmethod
     def of(cls, debugger: Debugger, later: Worker) -> "Scene":
-        moment, selected = debugger.moment, debugger.selected
+        moment, selected, temperature = debugger.moment, debugger.selected, debugger.temperature
         if selected is not None and not 0 <= selected < len(moment.episode.graph):
             selected = None
-        frame = debugger.frame
-        timeline, run = debugger.timeline, debugger.builtin
-        return cls(debugger, timeline, run, moment, debugger.depth, frame, selected, later)
+        return cls(
+            debugger=debugger,
+            timeline=debugger.timeline,
+            original=debugger.original,
+            moment=moment,
+            depth=debugger.depth,
+            frame=debugger.frame,
+            selected=selected,
+            breakpoints=tuple(map(copy, debugger.breakpoints)),
+            temperature=debugger.run.temperature if temperature is None else temperature,
+            later=later,
+        )
+
+    @property
+    def run(self) -> Run:
+        return self.timeline.run
 
     def selecting(self, node: int | None) -> "Scene":
         return replace(self, selected=node)
@@ -67,7 +85,7 @@ class Scene:
 
     @property
     def run_moment(self) -> Moment:
-        """Where the cursor stands in the run. A prompt is an aside from there."""
+        """Where the cursor stands in the run. From a prompt, that is the moment that it left."""
         return self.timeline.in_run(self.moment)
 
     @property
@@ -85,13 +103,6 @@ class Scene:
         return moment.episode.number - (
             moment.phase is not Phase.ADAM or moment.event < moment.events
         )
-
-    @property
-    def temperature(self) -> float | None:
-        """For samples asked for in mid-run."""
-        if self.debugger.temperature is None and self.run:
-            return self.run.job.settings.temperature
-        return self.debugger.temperature
 
     def token(self, token: int) -> str:
         return token_text(self.episode.vocabulary, token)
@@ -113,4 +124,4 @@ class Scene:
 
 def built_in(scene: Scene) -> bool:
     """For keys that don't work on a user's script."""
-    return scene.run is not None
+    return scene.run.settings is not None

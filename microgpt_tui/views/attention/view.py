@@ -27,7 +27,7 @@ class AttentionView(View):
         if area.width >= 120 and area.height >= 27:
             left, right = area.columns(None, max(64, area.width * 2 // 5))
             spare = area.height - 2 * (scene.positions + 7)
-            settings = scene.run and scene.run.job.settings
+            settings = scene.run.settings
             needed = settings.n_embd // settings.n_head + 7 if settings else 0
             first = max(min(13, area.height // 3), min(needed, spare))
             return [(self.heads, left), *zip(self.steps, right.rows(first, None, None))]

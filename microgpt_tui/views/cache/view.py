@@ -1,16 +1,12 @@
 """The cache view: the keys and values, who reads them, and what keeping them saves."""
 
-from typing import TYPE_CHECKING
-
 from ...canvas.canvas import Rect
+from ...widgets.controls import Controls
 from ...widgets.panel import Key, Layout, Panel, View
 from ...widgets.scene import Scene
 from .flow import FlowPanel, SharesPanel, Traffic
 from .rows import CachePanel
 from .savings import SavingsPanel
-
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
 
 
 class CacheView(View):
@@ -42,11 +38,11 @@ class CacheView(View):
             ),
         ]
 
-    def _switch(self, controller: "Controller") -> None:
+    def _switch(self, controller: Controls) -> None:
         if controller.scene:
             self.cache.gradients = not self.cache.shows_gradients(controller.scene)
 
-    def _turn(self, controller: "Controller", way: int) -> None:
+    def _turn(self, controller: Controls, way: int) -> None:
         if controller.scene:
             layer = self.cache.layer
             layer.move_to((layer.index + way) % controller.scene.episode.anatomy.layers)

@@ -1,7 +1,6 @@
 """A map of the model: where the cursor is, and the size of the gradient after each stage."""
 
 from math import isnan
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,12 +10,10 @@ from ...canvas.wires import outline
 from ...engine.analysis.stages import Sizes, Stage, sizes, stage_at, stages_of
 from ...engine.recording.labels import label
 from ...engine.text import exact, number
+from ...widgets.controls import Controls
 from ...widgets.panel import Panel, scrolled
 from ...widgets.scene import Scene
 from ...widgets.wording import fit_number, not_found, position_name
-
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
 
 MARGIN = 7
 """Cells for the names of the positions."""
@@ -28,7 +25,7 @@ class ArchitecturePanel(Panel):
     title = "Map"
     enter_does = "re-centre · i inspect"
 
-    def enter(self, controller: "Controller") -> None:
+    def enter(self, controller: Controls) -> None:
         if self.node is not None:
             controller.selection.select(self.node)
 

@@ -1,7 +1,7 @@
 """A node among its neighbours: operands to the left, users to the right."""
 
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ...canvas.canvas import Canvas, Span
 from ...engine.analysis.neighbours import Bundle, Link, Neighbours, derivative, share
@@ -9,15 +9,13 @@ from ...engine.recording.graph import CONST, PARAM
 from ...engine.recording.labels import place
 from ...engine.text import counted, exact
 from ...widgets.centred import CentredPanel
+from ...widgets.controls import Controls
 from ...widgets.panel import Axis, scrolled
 from ...widgets.scene import Scene
 from ...widgets.wording import fit_label
 from .edges import draw_wires, wire_key
 from .layout import OPERANDS, TALL, USERS, Item, Side, arrange
 from .parts import Parts
-
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
 
 CENTRE = 2
 """The centre's column. Those of its neighbours count outwards from it."""
@@ -61,7 +59,7 @@ class GraphPanel(CentredPanel):
         elif down:
             self.pick(row + down, column)
 
-    def enter(self, controller: "Controller") -> None:
+    def enter(self, controller: Controls) -> None:
         item, scene = self._picked, controller.scene
         if item and isinstance(item.what, Bundle) and scene and item.parent == scene.node:
             self.opened = True

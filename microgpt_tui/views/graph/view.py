@@ -1,17 +1,13 @@
 """The graph view: a node among its neighbours, over a map of the whole model."""
 
-from typing import TYPE_CHECKING
-
 from ...canvas.canvas import Rect
+from ...widgets.controls import Controls
 from ...widgets.panel import Key, Layout, View
 from ...widgets.scene import Scene
 from ..step.inspector import InspectorPanel
 from ..step.source import SourcePanel
 from .architecture import ArchitecturePanel
 from .graph import GraphPanel
-
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
 
 
 class GraphView(View):
@@ -39,11 +35,11 @@ class GraphView(View):
         graph, stages, foot = area.rows(None, low, 12 * tall)
         return list(zip(self.panels, [graph, stages, *foot.columns(None, None)]))
 
-    def _toggle(self, controller: "Controller") -> None:
+    def _toggle(self, controller: Controls) -> None:
         self.graph.opened = not self.graph.opened
 
 
-def _inspect(controller: "Controller") -> None:
+def _inspect(controller: Controls) -> None:
     if controller.selection.node is not None:
         controller.selection.inspect(controller.selection.node)
 

@@ -5,15 +5,12 @@ import keyword
 import tokenize
 from functools import lru_cache
 from pathlib import PurePath
-from typing import TYPE_CHECKING
 
 from ...canvas.canvas import Canvas, cells_of, width_of
 from ...engine.recording.trace import Site
+from ...widgets.controls import Controls
 from ...widgets.panel import Panel
 from ...widgets.scene import Scene
-
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
 
 TOKEN_STYLES = {tokenize.COMMENT: "dim", tokenize.STRING: "good", tokenize.NUMBER: "data"}
 
@@ -26,7 +23,7 @@ class SourcePanel(Panel):
     def line(self) -> int:
         return self.row.index + 1
 
-    def enter(self, controller: "Controller") -> None:
+    def enter(self, controller: Controls) -> None:
         controller.press("b")
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
@@ -55,7 +52,7 @@ class SourcePanel(Panel):
             if site.line <= i + 1 <= site.end_line
         }
         shift = self._shift(code.width, [lines[i][0] for i in shown], marks.get(site.line - 1))
-        stops = {b.line: b.enabled for b in scene.debugger.breakpoints}
+        stops = {b.line: b.enabled for b in scene.breakpoints}
         phase = scene.moment.phase
         for y, i in enumerate(shown):
             _, cells, styles = lines[i]

@@ -37,7 +37,9 @@ class StepView(View):
         elif phase is Phase.SAMPLE:
             of_phase = [self.draw, self.attention, self.cache]
         always = [self.source, self.variables, self.loss, self.samples]
-        self.offer([self.inspector, *of_phase, *always, *([] if scene.run else [self.output])])
+        self.offer(
+            [self.inspector, *of_phase, *always, *([] if scene.run.settings else [self.output])]
+        )
         if area.width >= 120 and area.height >= 30:
             return self._roomy(area, of_phase)
         return self._tight(area, scene, of_phase[0])
