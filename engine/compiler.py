@@ -1,15 +1,24 @@
-"""Numba, set up one way for every kernel. Importing this takes a while: do it late."""
+"""Numba, set up one way for every kernel. Importing this takes a while: do it late.
 
-import hashlib
+The cache uses Numba's private names, so pyproject.toml bounds Numba's version.
+"""
+
+import pickle
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
-from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
 from platformdirs import user_cache_path
+
+from .errors import CommandError
+from .storage.files import write_atomically
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,37 +27,55 @@ OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapp
 
 
 def _cache_folder() -> Path:
-    """Numba notices edits to a kernel's own file only, so the folder is named after them all."""
+    """Named after every file that a kernel may be built from, so that an edit recompiles."""
     here = Path(__file__).parent
     files = [here / "compiler.py", *here.glob("model/*.py"), *here.glob("*/kernels/*.py")]
-    digest = hashlib.sha256(__name__.encode() + b"".join(p.read_bytes() for p in sorted(files)))
-    return user_cache_path("microgpt-tui") / "kernels" / digest.hexdigest()[:16]
+    versions = f"{sys.version} {numba.__version__}".encode()
+    digest = sha256(versions + b"".join(path.read_bytes() for path in sorted(files)))
+    return user_cache_path("microgpt-tui", appauthor=False) / "kernels" / digest.hexdigest()[:16]
 
 
-CACHE_FOLDER = str(_cache_folder())
+CACHE_FOLDER = _cache_folder()
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba's own cache, but a damaged file or a full disk only means compiling again."""
+class KernelCache(NullCache):  # type: ignore[misc]
+    """One checksummed file for each signature. A file that fails its checksum is compiled again.
 
-    def load_overload(self, signature: object, context: object) -> object:
-        """The original first loads all that compiling needs, which takes a tenth of a second."""
-        with suppress(OSError, EOFError, UnpicklingError):
-            return self._load_overload(signature, context)
+    Numba's own cache runs damaged machine code, and processes race for its shared index.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}"
+
+    def load_overload(self, signature: object, context: Any) -> object:
+        path = self._path(signature, context.codegen())
+        with suppress(OSError):
+            checksum, _, code = path.read_bytes().partition(b"\n")
+            if checksum == _checksum(path, code):
+                return CompileResult._rebuild(context, *pickle.loads(code))
         return None
 
-    def save_overload(self, signature: object, compiled: object) -> None:
-        with suppress(OSError, EOFError, UnpicklingError):
-            super().save_overload(signature, compiled)
+    def save_overload(self, signature: object, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:  # it holds this process's addresses
+            return
+        path, code = self._path(signature, compiled.codegen), dumps(compiled._reduce())
+        with suppress(OSError, CommandError):  # a full or read-only disk
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, [_checksum(path, code), b"\n", code], replace=True)
+
+    def _path(self, signature: object, codegen: Any) -> Path:
+        key = f"{self._name} {signature} {codegen.magic_tuple()}"  # the last names the processor
+        return CACHE_FOLDER / sha256(key.encode()).hexdigest()[:32]
+
+
+def _checksum(path: Path, code: bytes) -> bytes:
+    return sha256(path.name.encode() + code).hexdigest().encode()
 
 
 def kernel(function: F) -> F:
-    """Compile a function that Python calls, and keep the machine code on disk."""
+    """Compile a top-level function of a kernels/ folder, and keep the machine code on disk."""
     compiled = numba.njit(**OPTIONS)(function)
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, CACHE_FOLDER
-    with suppress(RuntimeError):  # no folder can be written
-        compiled._cache = _Cache(function)
-    numba.config.CACHE_DIR = usual
+    compiled._cache = KernelCache(function)
     return cast(F, compiled)
 
 

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from .engine.analysis.history import History, history
 from .engine.debugger.debugger import Debugger
 from .engine.debugger.expressions import evaluate, target
-from .engine.debugger.saving import load, restore
+from .engine.debugger.snapshots import load, restore
 from .engine.errors import CommandError
 from .engine.model.settings import Settings
-from .engine.run.builtin import BuiltinRun
+from .engine.recording.recipe import Recipe
+from .engine.recording.timeline import Run
 from .engine.start import new_run
 
 __all__ = ["History", "Place", "Session", "Settings", "open_run", "open_saved"]
@@ -63,7 +64,7 @@ class Session:
         self._debugger.close()
 
     def execute(self, command: str) -> dict[str, Any]:
-        """BuiltinRun any debugger command, and return what `batch --json` would print."""
+        """Run any debugger command, and return what `batch --json` would print."""
         return self._debugger.execute(command).data
 
     # Moving
@@ -135,17 +136,16 @@ class Session:
 
     @property
     def settings(self) -> Settings:
-        return self._run.job.settings
+        return self._recipe.settings
 
     @property
     def vocabulary(self) -> str:
         """The character of each token. BOS is the token after the last."""
-        return self._run.job.vocabulary.chars
+        return self._recipe.dataset.vocabulary.chars
 
     def losses(self) -> NDArray[np.float64]:
         """Every iteration's loss, up to a fault if there is one."""
-        self._run.trainer.reach(self._run.num_iterations)
-        return self._run.losses.copy()
+        return self._run.all_losses().copy()
 
     def samples(self) -> list[str]:
         """The samples drawn after training."""
@@ -154,14 +154,18 @@ class Session:
     def history(self, parameter: str) -> History:
         """A weight's data, gradient, m and v at every iteration."""
         node = target(self._debugger, parameter).node
-        if node >= self._run.job.parameters.count:
+        if node >= self._run.parameters.count:
             raise CommandError(f"only a weight has a history, and {parameter} isn't one")
         return history(self._run, node)
 
     @property
-    def _run(self) -> BuiltinRun:
-        assert self._debugger.builtin
-        return self._debugger.builtin
+    def _run(self) -> Run:
+        return self._debugger.run
+
+    @property
+    def _recipe(self) -> Recipe:
+        assert self._run.recipe
+        return self._run.recipe
 
     def _move(self, command: str) -> Place:
         return Place._make(map(self.execute(command).get, Place._fields))
@@ -171,18 +175,23 @@ def open_run(
     data: FileName | None = None,
     *,
     encoding: str | None = None,
+    column: str | int | None = None,
     weights: FileName | None = None,
     **settings: float,
 ) -> Session:
     """Stand on the first event of a run. Settings are the command line's, as in `n_layer=2`."""
-    return Session(Debugger(new_run(data, encoding, weights, **settings)))
+    return Session(Debugger(new_run(data, encoding, weights, column, **settings)))
 
 
 def open_saved(
-    path: FileName, data: FileName | None = None, *, encoding: str | None = None
+    path: FileName,
+    data: FileName | None = None,
+    *,
+    encoding: str | None = None,
+    column: str | int | None = None,
 ) -> Session:
     """Stand where `save` stood. `data` says where the data set is, if it has moved."""
-    return Session(restore(load(Path(path), data, encoding)))
+    return Session(restore(load(Path(path), data, encoding, column)))
 
 
 def _padded(value: Any) -> NDArray[np.float64]:

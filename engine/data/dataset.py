@@ -42,9 +42,10 @@ class Dataset:
     name: str
     """What the screen calls it."""
     source: str
-    """What `load_dataset` needs to load it again: an absolute path, or a built-in name."""
+    """What `load_dataset` needs to load it again: an absolute path, a list's name, or PIPED."""
     docs: tuple[str, ...]
     encoding: str | None = None
+    column: str | None = None
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

@@ -18,21 +18,24 @@ SWAPPED_NEWLINE = "\u0a00"
 """What a UTF-16 newline becomes in the wrong byte order. Unicode leaves it unassigned."""
 
 
-def parse(raw: bytes, name: str, encoding: str | None = None) -> tuple[str, ...]:
-    """The stripped lines that aren't empty, the same however the file was saved."""
+def decode(raw: bytes, name: str, encoding: str | None = None) -> str:
+    """The same text however the file was saved, with \\n alone ending a line."""
     # Files joined with `cat` keep their byte-order marks in the middle.
     text = _decode(raw, name, encoding).replace("\ufeff", "")
-    text = unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def documents(text: str, name: str) -> tuple[str, ...]:
+    """The stripped lines that aren't empty. As for `open`, a form feed doesn't end a line."""
     _check_vocabulary(text, name)
-    docs = tuple(filter(None, map(str.strip, _lines(text))))
+    docs = tuple(filter(None, map(str.strip, text.split("\n"))))
     if not docs:
         raise InputError(f"{name} is empty: it needs at least one line of text")
     return docs
 
 
-def _lines(text: str) -> list[str]:
-    """Split as `open` does. `splitlines` would also split at form feeds and separators."""
-    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+def parse(raw: bytes, name: str, encoding: str | None = None) -> tuple[str, ...]:
+    return documents(decode(raw, name, encoding), name)
 
 
 def _decode(raw: bytes, name: str, label: str | None) -> str:

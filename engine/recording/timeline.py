@@ -12,6 +12,7 @@ from .edits import Edit
 from .episode import Episode
 from .moment import Moment
 from .parameters import Parameters
+from .recipe import Recipe
 from .trace import Trace
 
 
@@ -113,6 +114,8 @@ class Run(Timeline):
     edits: tuple[Edit, ...] = ()
     settings: Settings | None = None
     """The built-in model's. A script has its own, which only its recording shows."""
+    recipe: Recipe | None = None
+    """What the run was made from, if it can be saved and made again."""
     warning = ""
     """What the user should know from the start, such as that documents are cut short."""
     in_background = False
@@ -168,6 +171,10 @@ class Run(Timeline):
     @abstractmethod
     def edited(self, edits: Sequence[Edit]) -> "Run":
         """The same run with exactly these edits."""
+
+    def all_losses(self, progress: Progress = silent) -> Floats:
+        """`losses`, once training has run as far as it can without running a user's script."""
+        return self.losses
 
     @abstractmethod
     def samples(self, progress: Progress = silent) -> list[str]:

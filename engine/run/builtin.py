@@ -10,12 +10,14 @@ import numpy as np
 
 from ..arrays import Floats
 from ..data.dataset import Vocabulary
+from ..errors import CommandError
 from ..model.settings import Settings
 from ..progress import Progress, silent
 from ..recording.edits import Edit, Force, SetNode, SetWeight
 from ..recording.episode import Episode, Phase
 from ..recording.moment import Moment
 from ..recording.parameters import Parameters
+from ..recording.recipe import Recipe
 from ..recording.timeline import Run, Step
 from ..recording.trace import Trace
 from .episodes import Replayed, iteration
@@ -30,13 +32,14 @@ KEPT_NODES = 2_000_000
 
 class BuiltinRun(Run):
     settings: Settings
+    recipe: Recipe
 
     def __init__(
         self, job: Job, edits: Sequence[Edit] = (), base: "BuiltinRun | None" = None
     ) -> None:
         self.job, self.edits, self.title = job, tuple(edits), job.dataset.name
         self.trainer: Trainer = Trainer(job, self.edits, base.trainer if base else None)
-        self.settings, self.warning = job.settings, job.cut_note
+        self.settings, self.recipe, self.warning = job.settings, job.recipe, job.cut_note
         self._samples: list[Sample] = []
         self._sampling = Lock()
         self._kept: dict[int, Episode] = {}
@@ -46,11 +49,11 @@ class BuiltinRun(Run):
 
     @property
     def num_iterations(self) -> int:
-        return self.job.settings.num_steps
+        return self.settings.num_steps
 
     @property
     def num_samples(self) -> int:
-        return self.job.settings.num_samples
+        return self.settings.num_samples
 
     @property
     def losses(self) -> Floats:
@@ -94,9 +97,16 @@ class BuiltinRun(Run):
             yield Step(after.step, weights, grad[: len(weights)], after.numbers[0], state)
 
     def split(self, progress: Progress = silent) -> tuple[list[str], list[str]]:
+        dataset, runs = self.recipe.dataset, self.recipe.training(self.num_iterations)
+        if runs is None or any(run.fingerprint != dataset.fingerprint for run in runs):
+            reason = "they were trained on other data" if runs else "their file doesn't say"
+            raise CommandError(f"which documents the given weights saw can't be known: {reason}")
+        seen = {doc for run in runs for doc in run.documents(dataset)}
         training = self.documents[: self.num_iterations]
-        seen = set(training)
-        return [doc for doc in self.documents[len(training) :] if doc not in seen], training
+        rest = self.documents[len(training) :]
+        earlier = seen.difference(training)
+        training += [doc for doc in rest if doc in earlier]
+        return [doc for doc in rest if doc not in seen], training
 
     def document_losses(
         self, moment: Moment, docs: Sequence[str], progress: Progress = silent
@@ -138,6 +148,10 @@ class BuiltinRun(Run):
     def samples_before(self, index: int) -> list[str]:
         return self._texts(self._samples[: max(0, index - self.num_iterations)])
 
+    def all_losses(self, progress: Progress = silent) -> Floats:
+        self.trainer.reach(self.num_iterations, progress)
+        return self.losses
+
     def samples(self, progress: Progress = silent) -> list[str]:
         return self._texts(self._drawn(self.num_samples, progress))
 
@@ -162,7 +176,7 @@ class BuiltinRun(Run):
         )
         edits = [edit for edit in self.edits if not isinstance(edit, SetNode)]
         if temperature is None:
-            temperature = self.job.settings.temperature
+            temperature = self.settings.temperature
         return Sampler(self.job, moment.weights, temperature, index, edits, dict(enumerate(tokens)))
 
     def previews(
@@ -187,7 +201,7 @@ class BuiltinRun(Run):
         return sampler.episode(sampler.generate(self._side_stream(which).random, progress), 1)
 
     def _side_stream(self, number: int) -> Random:
-        return Random(f"{self.job.settings.seed} preview {number}")
+        return Random(f"{self.settings.seed} preview {number}")
 
     def _texts(self, samples: Sequence[Sample]) -> list[str]:
         return [self.job.vocabulary.decode(s.tokens) for s in samples if not s.faulty]
@@ -215,7 +229,7 @@ class BuiltinRun(Run):
         forced = {
             e.position: e.token for e in self.edits if isinstance(e, Force) and e.episode == index
         }
-        return Sampler(self.job, weights, self.job.settings.temperature, index, self.edits, forced)
+        return Sampler(self.job, weights, self.settings.temperature, index, self.edits, forced)
 
     def _drawn(self, wanted: int, progress: Progress) -> list[Sample]:
         """The first samples; fewer than wanted if a fault ends the run."""

@@ -17,16 +17,24 @@ from ..model.settings import Settings
 from ..model.weights import random_weights, shapes
 from ..progress import Progress, silent
 from ..recording.parameters import Parameters
+from ..recording.recipe import Recipe, Training
 from ..text import counted
 
 SHORTEST_SAMPLING_TAPE = 16
 
 
 class Job:
-    def __init__(self, dataset: Dataset, settings: Settings, weights: Floats | None = None) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        settings: Settings,
+        weights: Floats | None = None,
+        trained_on: list[Training] | None = None,
+    ) -> None:
         """`weights` replace the random ones; the random stream is used up just the same."""
         self.dataset, self.vocabulary = dataset, dataset.vocabulary
         self.settings = settings = check_settings(settings, len(self.vocabulary))
+        self.recipe = Recipe(dataset, settings, weights, trained_on)
         self.kernel_settings = settings._replace(seed=0)
         """Kernels don't use the seed, and it may not fit a machine integer."""
         self.parameters = Parameters(shapes(len(self.vocabulary), settings))

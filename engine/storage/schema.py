@@ -31,6 +31,16 @@ def reporting_damage(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is damaged: {error}") from error
 
 
+def check_version(path: Path, version: object, known: int) -> None:
+    if type(version) is not int or version < 1:
+        raise Damaged(f"version can't be {version!r:.40}")
+    if version > known:
+        raise InputError(
+            f"{path} is from a newer microgpt-tui (format version {version!r:.20}, "
+            f"and this one reads {known}): upgrade to open it"
+        )
+
+
 def to_json(value: Any) -> Any:
     if is_dataclass(value):
         kind = {"kind": KINDS[type(value)]} if type(value) in KINDS else {}
@@ -41,7 +51,7 @@ def to_json(value: Any) -> Any:
 
 
 def from_json(hint: Any, value: Any, what: str) -> Any:
-    """`what` names the value in a complaint."""
+    """`what` names the value in an error message."""
     options = get_args(hint)
     if isinstance(hint, UnionType) and NoneType in options:
         return None if value is None else from_json(options[0], value, what)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +13,12 @@ from ..errors import InputError
 from ..limits import check_settings, flag
 from ..model.settings import Settings
 from ..model.weights import shapes
+from ..recording.episode import Phase
 from ..recording.moment import Moment
+from ..recording.recipe import Recipe, Training
+from ..recording.timeline import Timeline
 from .files import check_readable
-from .saved import check_version
-from .schema import Damaged, from_json, reporting_damage
+from .schema import Damaged, check_version, from_json, reporting_damage, to_json
 
 FORMAT = "microgpt-tui weights"
 VERSION = 1
@@ -24,28 +26,32 @@ MOST_BYTES = 64 * 2**20
 FLOATS = ("F64", "F32", "F16")
 
 
-class Start(NamedTuple):
-    settings: Settings
-    weights: Floats
-
-
-def encode_weights(moment: Moment, settings: Settings | None) -> bytes:
-    """The weights as of a moment. A script's run has no settings, and may have no vocabulary."""
+def encode_weights(timeline: Timeline, moment: Moment) -> bytes:
+    """The weights as of a moment, with as much as is known of how they were made."""
     from safetensors.numpy import save
 
+    run, moment = timeline.run, timeline.in_run(moment)
     episode, metadata = moment.episode, {"format": FORMAT, "version": str(VERSION)}
     if episode.vocabulary:
         metadata["vocab"] = episode.vocabulary.chars
-    if settings:
-        metadata["settings"] = json.dumps(settings._asdict())
+    if recipe := run.recipe:
+        done = min(episode.index + (moment.phase is Phase.ADAM), recipe.settings.num_steps)
+        metadata["settings"] = json.dumps(recipe.settings._asdict())
+        if training := recipe.training(done):
+            metadata["trained_on"] = json.dumps(to_json(training))
+    elif (attention := episode.anatomy.attention) is not None:
+        metadata["n_head"] = str(attention.shape[1])
     return save({name: moment.weights[ids] for name, ids in episode.parameters.items()}, metadata)
 
 
-def start_from(path: Path, dataset: Dataset, given: Mapping[str, Any]) -> Start:
+def read_weights(path: Path, dataset: Dataset, given: Mapping[str, Any]) -> Recipe:
     """A file's weights, and the `given` settings with the model's shape filled in from it."""
     with reporting_damage(path):
         matrices, metadata = _read(path)
         shape = _shape(path, matrices, metadata)
+        trained_on = _recorded(metadata, "trained_on", list[Training])
+        if any(run.iterations < 0 for run in trained_on or []):
+            raise Damaged("trained_on has a negative count")
     for name, size in shape.items():
         if given.get(name, size) != size:
             raise InputError(
@@ -53,6 +59,8 @@ def start_from(path: Path, dataset: Dataset, given: Mapping[str, Any]) -> Start:
                 f"leave {flag(name)} out"
             )
     _check_vocabulary(path, dataset, metadata.get("vocab"), len(matrices["wte"]))
+    if "n_head" not in shape and "n_head" not in given:
+        raise InputError(f"{path} doesn't say how many heads its model has: add --n-head")
     settings = check_settings(Settings(**shape | dict(given)), len(dataset.vocabulary))
     wanted = shapes(len(dataset.vocabulary), settings)
     for name in sorted(wanted.keys() | matrices.keys()):
@@ -60,7 +68,8 @@ def start_from(path: Path, dataset: Dataset, given: Mapping[str, Any]) -> Start:
             trouble = "has the wrong shape" if name in wanted else "is no part of it"
             trouble = trouble if name in matrices else "is missing"
             raise _foreign(path, f"{name:.40} {trouble}")
-    return Start(settings, np.concatenate([matrices[name].ravel() for name in wanted], dtype=float))
+    weights = np.concatenate([matrices[name].ravel() for name in wanted], dtype=float)
+    return Recipe(dataset, settings, weights, trained_on)
 
 
 def _read(path: Path) -> tuple[dict[str, Floats], dict[str, str]]:
@@ -97,13 +106,18 @@ def _shape(
     block_size, width = matrices["wpe"].shape
     layers = sum(name.endswith(".attn_wq") for name in matrices)
     shape = {"n_layer": layers, "n_embd": width, "block_size": block_size}
-    if "settings" in metadata:
-        try:
-            recorded = json.loads(metadata["settings"])
-        except (ValueError, RecursionError):
-            raise Damaged("its settings aren't JSON") from None
-        shape["n_head"] = from_json(Settings, recorded, "settings").n_head
+    if settings := _recorded(metadata, "settings", Settings):
+        shape["n_head"] = settings.n_head
+    elif heads := _recorded(metadata, "n_head", int):
+        shape["n_head"] = heads
     return shape
+
+
+def _recorded(metadata: Mapping[str, str], key: str, hint: Any) -> Any:
+    try:
+        return from_json(hint, json.loads(metadata[key]), key) if key in metadata else None
+    except (ValueError, RecursionError):
+        raise Damaged(f"{key} isn't JSON") from None
 
 
 def _foreign(path: Path, reason: str) -> InputError:

@@ -49,8 +49,8 @@ def _debugger(options: dict[str, Any]) -> "Debugger":
     if debugger := take_script(options) or take_saved(options):
         return debugger
     run = make_run(options)
-    if run.job.cut_note:
-        note(run.job.cut_note)
+    if run.warning:
+        note(run.warning)
     return Debugger(run)
 
 

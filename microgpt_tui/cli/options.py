@@ -9,7 +9,7 @@ from ..engine.limits import flag
 from ..engine.model.settings import Settings
 
 if TYPE_CHECKING:
-    from ..engine.run.builtin import BuiltinRun
+    from ..engine.recording.timeline import Run
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -31,6 +31,10 @@ MEANINGS = {
 commands_option = click.option(
     "-x", "commands", multiple=True, metavar="COMMAND", help="A debugger command; may be repeated."
 )
+encoding_option = click.option("--encoding", metavar="NAME", help="Of the data file. [UTF-8]")
+column_option = click.option(
+    "--column", metavar="NAME|NUMBER", help="Of a .csv or .tsv data file, from 1; 0 is whole lines."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, at full precision.")
 
 
@@ -43,7 +47,8 @@ def settings_options(function: F) -> F:
             help="One document a line; or 'builtin'; or 'makemore' to download the original's. "
             "[./input.txt if it exists, else built-in names]",
         ),
-        click.option("--encoding", metavar="NAME", help="Of the data file. [UTF-8]"),
+        encoding_option,
+        column_option,
         click.option(
             "--weights", metavar="FILE", help="Start from exported .safetensors weights. [random]"
         ),
@@ -61,7 +66,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def make_run(options: dict[str, Any]) -> "BuiltinRun":
+def make_run(options: dict[str, Any]) -> "Run":
     from ..engine.start import new_run
 
     return new_run(**given(options))

@@ -3,19 +3,20 @@
 import click
 
 from ..tour.book import chapters
-from .options import make_run
+from .options import column_option, encoding_option, make_run
 from .screen import show
 
 
 @click.command()
 @click.argument("chapter", type=int, default=1)
 @click.option("--data", metavar="FILE", help="Take the tour on your own list, one item a line.")
-@click.option("--encoding", metavar="NAME", help="Of the data file. [UTF-8]")
-def tour(chapter: int, data: str | None, encoding: str | None) -> None:
+@encoding_option
+@column_option
+def tour(chapter: int, **options: str | None) -> None:
     """Learn how a GPT works, by watching one."""
     from ..engine.debugger.debugger import Debugger
 
     if not 1 <= chapter <= len(chapters()):
         raise click.UsageError(f"the tour has chapters 1 to {len(chapters())}")
-    run = make_run({"data": data, "encoding": encoding})
+    run = make_run(options)
     show(run.title, lambda progress: Debugger(run, progress), [f"tour {chapter}"])

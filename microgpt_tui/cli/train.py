@@ -22,36 +22,38 @@ def train(as_json: bool, **options: Any) -> None:
     from ..engine.debugger.moves import Mover
 
     run = make_run(options)
-    job = run.job
-    if job.cut_note:
-        note(job.cut_note)
+    assert run.recipe
+    dataset, settings = run.recipe.dataset, run.recipe.settings
+    steps = settings.num_steps
+    if run.warning:
+        note(run.warning)
     with progress_bar(patience=0) as progress:
         samples = run.samples(progress)
-    if len(run.losses) < run.num_iterations or len(samples) < run.num_samples:
+    if len(run.losses) < steps or len(samples) < settings.num_samples:
         end = Mover(run).edge()
         assert end.fault
-        advice = "; try a lower --learning-rate" if 0 < len(run.losses) < run.num_iterations else ""
+        advice = "; try a lower --learning-rate" if 0 < len(run.losses) < steps else ""
         raise MicrogptError(f"{place_in_run(end)}, {line_text(end)}: {end.fault.message}{advice}")
 
     if as_json:
-        weights = run.trainer.final.numbers[0].astype("<f8")
+        weights = next(run.steps(steps - 1, steps)).updated.astype("<f8")
         say_json(
             {
                 "losses": run.losses.tolist(),
                 "samples": samples,
-                "num_docs": len(job.docs),
-                "vocab": job.vocabulary.chars,
-                "num_params": job.parameters.count,
+                "num_docs": len(dataset.docs),
+                "vocab": dataset.vocabulary.chars,
+                "num_params": run.parameters.count,
                 "params_sha256": hashlib.sha256(weights.tobytes()).hexdigest(),
             }
         )
         return
     say(
-        f"{run.title}: {counted(len(job.docs), 'document')}, {len(job.vocabulary)} tokens, "
-        f"{job.parameters.count:,} parameters"
+        f"{run.title}: {counted(len(dataset.docs), 'document')}, {len(dataset.vocabulary)} tokens, "
+        f"{run.parameters.count:,} parameters"
     )
-    span = -(-run.num_iterations // LOSS_LINES)
-    for first in range(0, run.num_iterations, span):
+    span = -(-steps // LOSS_LINES)
+    for first in range(0, steps, span):
         losses = run.losses[first : first + span]
         say(f"iterations {f'{first + 1}-{first + len(losses)}':>13}  mean loss {losses.mean():.4f}")
     say(f"last loss {run.losses[-1]:.4f}")

@@ -7,17 +7,16 @@ from pathlib import Path
 
 from ...errors import CommandError, NeedsConsent
 from ...recording.labels import label
-from ...run.builtin import BuiltinRun
 from ...storage.dot import neighbourhood
 from ...storage.files import write_atomically
-from ...storage.saved import encode
+from ...storage.moments import encode
 from ...storage.table import loss_table
 from ...storage.weights import encode_weights
 from ...text import counted
 from ..command import Result, command, unquoted, usage_error
 from ..debugger import Debugger
 from ..location import place_in_run, where
-from ..saving import adopt, load, restore, snapshot
+from ..snapshots import adopt, load, restore, snapshot
 
 FileAction = Callable[[Debugger, Path, bool], Result]
 """The last argument says whether the user has agreed to lose what would be lost."""
@@ -25,8 +24,8 @@ Exporter = Callable[[Debugger], tuple[str, Iterable[bytes]]]
 """Gives what is exported, in words, and the file's content."""
 
 
-class WouldLose(Exception):
-    """A fact, and the question that it raises."""
+class WouldOverwrite(Exception):
+    """Its arguments are what would be lost, and the question to ask the user."""
 
 
 def file_command(name: str, summary: str, forced: str) -> Callable[[FileAction], FileAction]:
@@ -42,7 +41,7 @@ def file_command(name: str, summary: str, forced: str) -> Callable[[FileAction],
         debugger.agreed.clear()
         try:
             return action(debugger, Path(os.path.expanduser(file)), sure)
-        except WouldLose as loss:
+        except WouldOverwrite as loss:
             fact, question = loss.args
             raise NeedsConsent(
                 f"{fact}: `{name}! {text}` goes ahead and {forced}",
@@ -60,18 +59,21 @@ def file_command(name: str, summary: str, forced: str) -> Callable[[FileAction],
 
 @file_command("save", "save this moment, with its breakpoints and edits", "replaces the file")
 def save(debugger: Debugger, path: Path, sure: bool) -> Result:
-    run, real = debugger.builtin or debugger.run_for("save"), Path(os.path.realpath(path))
-    _write(path, [encode(snapshot(debugger, run, real.parent))], sure)
-    debugger.saved[real] = run.edits
-    return Result({"saved": str(path)}, f"Saved {place_in_run(debugger.moment)} to {path}")
+    real = Path(os.path.realpath(path))
+    saved = snapshot(debugger, real.parent)
+    _write(path, [encode(saved)], sure)
+    debugger.saved[real] = debugger.run.edits
+    extra = ", with a copy of the piped data" if saved.data.text else ""
+    return Result({"saved": str(path)}, f"Saved {place_in_run(debugger.moment)} to {path}{extra}")
 
 
 @file_command("open", "go to a saved moment", "discards the edits")
 def open_command(debugger: Debugger, path: Path, sure: bool) -> Result:
-    run = debugger.builtin or debugger.run_for("open")
-    opened = load(path, run.job.dataset)
+    if (recipe := debugger.run.recipe) is None:
+        raise CommandError("open works on the built-in model, not on a script")
+    opened = load(path, recipe.dataset)
     if debugger.unsaved and not sure:
-        raise WouldLose("This run has unsaved edits", f"Discard them, and open {path}?")
+        raise WouldOverwrite("This run has unsaved edits", f"Discard them, and open {path}?")
     adopt(debugger, restore(opened, debugger.progress))
     arrival = where(debugger)
     return Result(arrival.data | {"opened": str(path)}, f"Opened {path}\n{arrival.text}")
@@ -95,7 +97,7 @@ def _write(path: Path, chunks: Iterable[bytes], replace: bool) -> None:
     try:
         write_atomically(path, chunks, replace)
     except FileExistsError:
-        raise WouldLose(f"{path} already exists", "Replace it?") from None
+        raise WouldOverwrite(f"{path} already exists", "Replace it?") from None
 
 
 def _screen(debugger: Debugger) -> tuple[str, Iterable[bytes]]:
@@ -113,19 +115,14 @@ def _graph(debugger: Debugger) -> tuple[str, Iterable[bytes]]:
 
 
 def _losses(debugger: Debugger) -> tuple[str, Iterable[bytes]]:
-    """All of the built-in run's; as many of a script's as it has got through."""
-    timeline, original = debugger.builtin or debugger.timeline, debugger.original
-    for run in timeline, original:
-        if isinstance(run, BuiltinRun):
-            run.trainer.reach(run.num_iterations, debugger.progress)
-    table = loss_table(timeline, original.losses if debugger.edits else None, debugger.progress)
-    return f"the losses of {counted(len(timeline.losses), 'iteration')}", table
+    count = len(debugger.run.all_losses(debugger.progress))
+    table = loss_table(debugger.run, debugger.original, debugger.progress)
+    return f"the losses of {counted(count, 'iteration')}", table
 
 
 def _weights(debugger: Debugger) -> tuple[str, Iterable[bytes]]:
-    moment, run = debugger.moment, debugger.builtin
-    content = encode_weights(moment, run.job.settings if run else None)
-    return f"the weights as of {place_in_run(moment)}", [content]
+    content = encode_weights(debugger.timeline, debugger.moment)
+    return f"the weights as of {place_in_run(debugger.moment)}", [content]
 
 
 EXPORTERS: dict[str, Exporter] = {

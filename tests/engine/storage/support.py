@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from microgpt_tui.engine.debugger.saving import load, restore
+from microgpt_tui.engine.debugger.snapshots import load, restore
 
 VERSION_1 = Path(__file__).parent / "version1"
 DOCS = ["ash", "=1+1", 'a,"b"', "\\é&lt;", "-2", "'x"]
@@ -34,12 +34,12 @@ def reopened(path, *data):
 
 
 def everything(debugger):
-    run, moment = debugger.builtin, debugger.moment
+    run, moment = debugger.run, debugger.moment
     return {
         "where": debugger.execute("where").data,
         "numbers": moment.episode.graph.data.tolist(),
         "breakpoints": debugger.execute("breakpoints").data,
-        "edits": debugger.edits,
+        "edits": run.edits,
         "view": (debugger.depth, debugger.selected, debugger.temperature),
         "samples": run.samples(),
         "losses": run.losses.tolist(),

@@ -1,4 +1,4 @@
-"""Version 1 files stay readable, and no damage to one gives anything but a clean error."""
+"""No damage to a saved file gives anything but a clean error."""
 
 import json
 import os
@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from microgpt_tui.engine.errors import CommandError, InputError
 from microgpt_tui.engine.start import new_run
+from microgpt_tui.engine.storage.migration import from_version_1
 
-from ...support import assert_recorded
 from .support import VERSION_1, everything, reopened
 
 MOMENT, WEIGHTS = VERSION_1 / "moment.json", VERSION_1 / "weights.safetensors"
@@ -32,7 +32,7 @@ def copy(tmp_path_factory):
     return folder / "copy"
 
 
-def unsealed():
+def without_checksum():
     """The moment as someone who edits it by hand has it: with no checksum."""
     content = json.loads(MOMENT.read_text())
     del content["checksum"]
@@ -46,22 +46,11 @@ def damaged(draw, content, within):
     return content[:start] + draw(st.binary(max_size=2) | st.just(b"7")) + content[end:]
 
 
-def slots(value):
+def places(value):
     if isinstance(value, dict | list):
         for key in value if isinstance(value, dict) else range(len(value)):
             yield value, key
-            yield from slots(value[key])
-
-
-def test_version_1_files_give_what_they_gave_when_they_were_written():
-    expected = json.loads((VERSION_1 / "expected.json").read_text("utf-8"))
-    debugger = reopened(MOMENT)
-    found = everything(debugger)
-    assert debugger.execute("edits").data["edits"] == expected["edits"]
-    assert [point.command for point in debugger.breakpoints] == expected["breakpoints"]
-    assert (found["where"]["name"], found["samples"]) == (expected["name"], expected["samples"])
-    assert_recorded(found["losses"], expected["losses"])
-    assert_recorded(new_run(WORDS, weights=WEIGHTS).job.weights, expected["weights"])
+            yield from places(value[key])
 
 
 @MORE
@@ -75,8 +64,10 @@ def test_damaged_bytes_are_refused_or_change_nothing(copy, content):
 @MORE
 @given(data=st.data())
 def test_any_value_anywhere_is_refused_or_runs(copy, data):
-    content = unsealed()
-    holder, key = data.draw(st.sampled_from(list(slots(content))))
+    content = without_checksum()
+    if data.draw(st.booleans()):
+        content = from_version_1(content) | {"version": 2}
+    holder, key = data.draw(st.sampled_from(list(places(content))))
     holder[key] = data.draw(ANYTHING)
     copy.write_text(json.dumps(content))
     try:
@@ -100,7 +91,7 @@ def test_damaged_weights_are_refused_or_run(copy, content):
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
-        ({"version": 2, "novelty": 1}, "newer microgpt-tui"),
+        ({"version": 3, "novelty": 1}, "newer microgpt-tui"),
         ({"format": "other"}, "isn't a moment"),
         ({"checksum": "0"}, "damaged.*checksum"),
         ({"cursor": {"episode": 0, "phase": "adam", "event": 10**6}}, "damaged.*cursor"),
@@ -109,14 +100,14 @@ def test_damaged_weights_are_refused_or_run(copy, content):
     ],
 )
 def test_the_message_says_what_is_wrong(copy, change, complaint):
-    copy.write_text(json.dumps(unsealed() | change))
+    copy.write_text(json.dumps(without_checksum() | change))
     with pytest.raises(InputError, match=complaint):
         reopened(copy)
 
 
 @pytest.mark.parametrize("prefix", ["", "break forward\n", "break if 1; "])
 def test_no_command_but_a_breakpoint_is_run(copy, prefix):
-    content, written = unsealed(), copy.with_name("written.json")
+    content, written = without_checksum(), copy.with_name("written.json")
     content["breakpoints"][0]["command"] = f"{prefix}save {written}"
     copy.write_text(json.dumps(content))
     with pytest.raises(InputError, match="damaged"):

@@ -24,16 +24,17 @@ WRITES = [("save", "a.json"), ("export", "a.csv"), ("export", "a.safetensors")]
 
 
 def rows(name):
-    with open(name, newline="", encoding="utf-8") as file:
+    with open(name, newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 
 def test_csv_has_every_loss_and_keeps_documents_as_text(small):
     small.execute("export a.csv")
-    table, job = rows("a.csv"), small.builtin.job
-    assert [float(row["loss"]) for row in table] == small.builtin.losses.tolist()
+    table, run = rows("a.csv"), small.run
+    assert [float(row["loss"]) for row in table] == small.run.losses.tolist()
     assert [int(row["iteration"]) for row in table] == list(range(1, 9))
-    assert [row["document"].removeprefix("'") for row in table] == list(map(job.doc, range(8)))
+    assert [row["document"].removeprefix("'") for row in table] == list(map(run.doc, range(8)))
+    assert Path("a.csv").read_bytes().startswith(b"\xef\xbb\xbfiteration,")
     assert {"'=1+1", "'-2", "ash"} <= {row["document"] for row in table}
 
 
@@ -48,7 +49,7 @@ def test_an_edited_runs_csv_has_the_original_losses_too(small):
 @pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz isn't installed")
 @pytest.mark.parametrize("token", ['"', "\\", "&"])
 def test_graphviz_reads_the_neighbourhood(small, token):
-    small.execute(f"goto {[token in doc for doc in small.builtin.job.docs].index(True) + 1} adam")
+    small.execute(f"goto {[token in doc for doc in small.run.documents].index(True) + 1} adam")
     small.execute(f"print wte[{token!r}][0]")
     small.execute("export a.dot")
     drawn = subprocess.run(["dot", "-Tsvg", "a.dot"], capture_output=True, check=True).stdout
@@ -86,7 +87,7 @@ def test_a_run_starts_from_given_weights_in_their_shape(small):
     small.execute("export w.safetensors")
     job = new_run("words.txt", weights="w.safetensors", n_embd=4).job
     assert job.weights.tolist() == small.moment.weights.tolist()
-    assert job.settings[:4] == small.builtin.job.settings[:4] and job.settings.num_steps == 1000
+    assert job.settings[:4] == small.run.settings[:4] and job.settings.num_steps == 1000
     done = run_cli("train", "--data", "words.txt", "--weights", "w.safetensors", "--n-head", "4")
     assert done.returncode == 2 and "--n-head 2, not 4" in done.stderr
 
@@ -102,12 +103,14 @@ def test_weights_from_another_program_need_no_metadata(small):
     small.execute("export w.safetensors")
     matrices = {name: x.astype(np.float32) for name, x in load_file("w.safetensors").items()}
     save_file(matrices, "theirs.safetensors")
+    with pytest.raises(InputError, match="add --n-head"):
+        new_run("words.txt", weights="theirs.safetensors")
     job = new_run("words.txt", weights="theirs.safetensors", **SMALL).job
     assert job.weights == pytest.approx(small.moment.weights, rel=1e-6)
     del matrices["layer0.mlp_fc2"]
     save_file(matrices, "theirs.safetensors")
     with pytest.raises(InputError, match="mlp_fc2 is missing"):
-        new_run("words.txt", weights="theirs.safetensors")
+        new_run("words.txt", weights="theirs.safetensors", n_head=2)
 
 
 @pytest.mark.parametrize(("verb", "name"), WRITES)

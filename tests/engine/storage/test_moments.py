@@ -1,6 +1,7 @@
 """A saved moment comes back exactly, wherever it has been taken."""
 
 import json
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -10,9 +11,7 @@ import pytest
 from microgpt_tui.engine.data import makemore
 from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.errors import InputError, NeedsConsent
-from microgpt_tui.engine.run.builtin import BuiltinRun
-from microgpt_tui.engine.run.job import Job
-from microgpt_tui.engine.start import new_run
+from microgpt_tui.engine.start import new_run, run_from
 
 from ...support import run_cli
 from .support import BUSY, SMALL, everything, reopened
@@ -93,14 +92,13 @@ def test_missing_or_different_data_is_named_as_such(small):
 def test_a_moment_saved_on_makemore_never_downloads(small, tmp_path, monkeypatch):
     monkeypatch.setattr(makemore, "cache_file", lambda: tmp_path / "cached.txt")
     monkeypatch.setattr(makemore, "fetch", lambda: pytest.fail("it tried to download"))
-    job = small.builtin.job
-    Debugger(BuiltinRun(Job(replace(job.dataset, source="makemore"), job.settings))).execute(
-        "save a.json"
-    )
+    recipe = small.run.recipe
+    named = recipe._replace(dataset=replace(recipe.dataset, source="makemore"))
+    Debugger(run_from(named)).execute("save a.json")
     with pytest.raises(InputError, match="add --data makemore"):
         reopened("a.json")
     Path("words.txt").rename("cached.txt")
-    assert reopened("a.json").builtin.job.dataset.source == "makemore"
+    assert reopened("a.json").run.recipe.dataset.source == "makemore"
 
 
 def test_a_moment_on_the_built_in_names_reopens_beside_an_input_file(small):
@@ -118,6 +116,21 @@ def test_a_moment_that_began_from_given_weights_needs_no_other_file(small):
     further.execute("save a.json")
     Path("w.safetensors").unlink()
     assert everything(reopened("a.json")) == everything(further)
+
+
+def test_a_moment_remembers_its_column(small):
+    Path("t.csv").write_text("id,tree\n1,ash\n2,elm\n")
+    table = Debugger(new_run("t.csv", column="tree", **SMALL))
+    table.execute("save a.json")
+    assert everything(reopened("a.json")) == everything(table)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/stdin")
+def test_a_moment_on_piped_data_opens_by_itself(small):
+    options = "--n-embd", 4, "-x", "save a.json"
+    done = run_cli("batch", "--data", "/dev/stdin", *options, stdin=None, input="ash\nélm\n")
+    assert "copy of the piped data" in done.stdout and "/dev" not in Path("a.json").read_text()
+    assert reopened("a.json").run.recipe.dataset.docs == ("ash", "élm")
 
 
 def test_from_the_command_line(small, tmp_path):

@@ -10,18 +10,20 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import InputError
+from ..errors import CommandError, InputError
 from ..limits import check_setting
 from ..model.settings import Settings
 from ..recording.edits import MOST_EDITS, Ablate, Edit, Force, SetNode, SetWeight
 from ..recording.episode import Phase
-from ..run.job import Job
+from ..recording.recipe import Training
+from ..recording.timeline import Run
+from .data_record import DataRecord
 from .files import check_readable
-from .locating import DataRecord
-from .schema import Damaged, from_json, to_json
+from .migration import from_version_1
+from .schema import Damaged, check_version, from_json, to_json
 
 FORMAT = "microgpt-tui moment"
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 64 * 2**20
 """Room for the starting weights of the largest model."""
 
@@ -46,6 +48,8 @@ class SavedBreakpoint:
     command: str
     enabled: bool
     hits: int
+    statement: str | None
+    """For a breakpoint on a line: its name in `statements`, which outlasts the line's number."""
 
 
 @dataclass(frozen=True)
@@ -62,12 +66,16 @@ class Saved:
     breakpoints: list[SavedBreakpoint]
     edits: list[Edit]
     weights: str | None
+    trained_on: list[Training] | None
 
 
 def encode(saved: Saved) -> bytes:
     body = to_json(saved)
     whole = {"format": FORMAT, "version": VERSION, "checksum": _checksum(body)} | body
-    return (json.dumps(whole, indent=2, allow_nan=False) + "\n").encode()
+    content = (json.dumps(whole, indent=2, allow_nan=False) + "\n").encode()
+    if len(content) > MOST_BYTES:
+        raise CommandError("the piped data is too large to save: give it to --data as a file")
+    return content
 
 
 def read_saved(path: Path) -> Saved:
@@ -80,9 +88,9 @@ def read_saved(path: Path) -> Saved:
         raise InputError(f"{path} is damaged, or isn't a saved moment: it isn't JSON") from None
     if not isinstance(body, dict) or body.pop("format", None) != FORMAT:
         raise InputError(f"{path} is damaged, or isn't a moment that `save` wrote")
-    check_version(path, body.pop("version", None), VERSION)
+    check_version(path, version := body.pop("version", None), VERSION)
     has_checksum, checksum = "checksum" in body, body.pop("checksum", None)
-    saved: Saved = from_json(Saved, body, "")
+    saved: Saved = from_json(Saved, from_version_1(body) if version == 1 else body, "")
     if has_checksum and checksum != _checksum(body):
         raise Damaged("it has changed since it was saved, and no longer matches its checksum")
     try:
@@ -91,16 +99,6 @@ def read_saved(path: Path) -> Saved:
     except InputError as error:
         raise Damaged(str(error)) from error
     return saved
-
-
-def check_version(path: Path, version: object, known: int) -> None:
-    if type(version) is not int or version < 1:
-        raise Damaged(f"version can't be {version!r:.40}")
-    if version > known:
-        raise InputError(
-            f"{path} is from a newer microgpt-tui (format version {version!r:.20}, "
-            f"and this one reads {known}): upgrade to open it"
-        )
 
 
 def pack_weights(weights: Floats) -> str:
@@ -117,23 +115,23 @@ def unpack_weights(text: str) -> Floats:
     return weights
 
 
-def check_against(saved: Saved, job: Job) -> None:
+def check_against(saved: Saved, run: Run) -> None:
     """Kernels don't check their indices, so every one from a file is checked here."""
-    if len(job.weights) != job.parameters.count:
+    if saved.weights is not None and len(unpack_weights(saved.weights)) != run.parameters.count:
         raise Damaged("its weights don't fit its settings")
-    if not 0 <= saved.cursor.episode < job.settings.num_steps + job.settings.num_samples:
+    if not 0 <= saved.cursor.episode < saved.settings.num_steps + saved.settings.num_samples:
         raise Damaged("its cursor is outside the run")
     if len({point.command for point in saved.breakpoints}) < len(saved.breakpoints):
         raise Damaged("it has a breakpoint twice")
     if len(saved.edits) > MOST_EDITS:
         raise Damaged(f"it has more than {MOST_EDITS:,} edits")
     for place, edit in enumerate(saved.edits):
-        if not _fits(edit, job):
+        if not _fits(edit, saved.settings, run):
             raise Damaged(f"edits[{place}] is outside the run")
 
 
-def _fits(edit: Edit, job: Job) -> bool:
-    settings, count = job.settings, job.parameters.count
+def _fits(edit: Edit, settings: Settings, run: Run) -> bool:
+    count = run.parameters.count
     episodes = range(settings.num_steps + settings.num_samples)
     match edit:
         case SetWeight():
@@ -148,7 +146,7 @@ def _fits(edit: Edit, job: Job) -> bool:
             return (
                 edit.episode in episodes[settings.num_steps :]
                 and 0 <= edit.position < settings.block_size
-                and 0 <= edit.token < len(job.vocabulary)
+                and 0 <= edit.token < len(run.vocabulary or ())
             )
 
 

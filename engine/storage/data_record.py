@@ -6,47 +6,59 @@ from pathlib import Path
 
 from ..data import makemore
 from ..data.dataset import Dataset
-from ..data.loading import BUILTIN, MAKEMORE, load_dataset
+from ..data.documents import parse
+from ..data.loading import BUILTIN, MAKEMORE, PIPED, PIPED_NAME, Source, load_dataset
 from ..errors import InputError
 from ..text import visible
-
-Source = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class DataRecord:
     source: str
-    """A list's name, or a path that begins with ./ or ~/ or is absolute."""
+    """A list's name, PIPED, or a path that begins with ./ or ~/ or is absolute."""
     encoding: str | None
+    column: str | None
     fingerprint: str
+    text: str | None
+    """Piped data itself, since there is no file to read again."""
 
 
 def record_of(dataset: Dataset, folder: Path) -> DataRecord:
     """For a file in `folder`. The path says as little about the saver's folders as will do."""
     source = dataset.source
-    if source not in (BUILTIN, MAKEMORE):
+    if source not in (BUILTIN, MAKEMORE, PIPED):
         path = Path(source).parent.resolve() / Path(source).name
         source = path.as_posix()
         for sign, base in ("~", Path.home()), (".", folder):
             if path.is_relative_to(base := base.resolve()):
                 source = f"{sign}/{path.relative_to(base).as_posix()}"
-    return DataRecord(source, dataset.encoding, dataset.fingerprint)
+    text = "\n".join(dataset.docs) if source == PIPED else None
+    return DataRecord(source, dataset.encoding, dataset.column, dataset.fingerprint, text)
 
 
 def find_data(
-    record: DataRecord, saved: Path, data: Source | None = None, encoding: str | None = None
+    record: DataRecord,
+    saved: Path,
+    data: Source | None = None,
+    encoding: str | None = None,
+    column: str | int | None = None,
 ) -> Dataset:
     """The data that the file `saved` was made with. Only the user's own `data` can download."""
     encoding = encoding or record.encoding
-    if data is not None or record.source == BUILTIN:
-        dataset = load_dataset(BUILTIN if data is None else data, encoding)
+    column = record.column if column is None else column
+    if data is not None or record.source == BUILTIN or record.text is not None:
+        if data is None and record.text is not None:
+            docs = parse(record.text.encode(errors="replace"), str(saved))
+            dataset = Dataset(PIPED_NAME, PIPED, docs)
+        else:
+            dataset = load_dataset(BUILTIN if data is None else data, encoding, column)
         if dataset.fingerprint != record.fingerprint:
             raise _different(saved, dataset.name)
         return dataset
     trouble = None
     for path in filter(os.path.isfile, _places(record.source, saved.parent)):
         try:
-            dataset = load_dataset(path, None if record.source == MAKEMORE else encoding)
+            dataset = load_dataset(path, None if record.source == MAKEMORE else encoding, column)
         except InputError as error:
             trouble = trouble or InputError(f"can't use the data that {saved} names: {error}")
             continue

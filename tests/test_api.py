@@ -11,9 +11,9 @@ import pytest
 import microgpt_tui
 from microgpt_tui import CommandError, InputError, open_run
 
-from ...support import TREES, assert_recorded, recording
+from .support import TREES, assert_recorded, recording
 
-MANUAL = Path(__file__).parents[3] / "docs" / "python.md"
+MANUAL = Path(__file__).parents[1] / "docs" / "python.md"
 
 
 @pytest.fixture

@@ -4,16 +4,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..data.dataset import Dataset
+from ..data.loading import Source
 from ..errors import CommandError, InputError
 from ..progress import Progress, silent
 from ..recording.episode import Phase
 from ..recording.moment import Moment
 from ..recording.prompt import Prompt
-from ..recording.timeline import Timeline
-from ..run.builtin import BuiltinRun
-from ..run.job import Job
-from ..storage.locating import Source, find_data, record_of
-from ..storage.saved import (
+from ..recording.recipe import Recipe
+from ..recording.timeline import Run, Timeline
+from ..start import run_from
+from ..storage.data_record import find_data, record_of
+from ..storage.moments import (
     Cursor,
     Saved,
     SavedBreakpoint,
@@ -24,53 +25,62 @@ from ..storage.saved import (
     unpack_weights,
 )
 from ..storage.schema import Damaged, reporting_damage
+from ..storage.statements import at_todays_line, statement_at
 from .debugger import Debugger
 
 
-def snapshot(debugger: Debugger, run: BuiltinRun, folder: Path) -> Saved:
+def snapshot(debugger: Debugger, folder: Path) -> Saved:
     """For a file in `folder`."""
-    job, moment, prompt = run.job, debugger.moment, None
-    if isinstance(aside := debugger.timeline, Prompt):
-        prompt = SavedPrompt(aside.text, aside.temperature, moment.event)
-        moment = aside.left_at
+    run, timeline, prompt = debugger.run, debugger.timeline, None
+    if (recipe := run.recipe) is None:
+        raise CommandError("save works on the built-in model, not on a script")
+    moment = timeline.in_run(debugger.moment)
+    if isinstance(timeline, Prompt):
+        prompt = SavedPrompt(timeline.prompt or "", timeline.temperature, debugger.moment.event)
     return Saved(
-        data=record_of(job.dataset, folder),
-        settings=job.settings,
+        data=record_of(recipe.dataset, folder),
+        settings=recipe.settings,
         cursor=Cursor(moment.episode.index, moment.phase, moment.event),
         depth=debugger.depth,
         selected=debugger.selected,
         temperature=debugger.temperature,
         prompt=prompt,
         breakpoints=[
-            SavedBreakpoint(found.number, found.command, found.enabled, found.hits)
-            for found in debugger.breakpoints
+            SavedBreakpoint(at.number, at.command, at.enabled, at.hits, statement_at(at.line))
+            for at in debugger.breakpoints
         ],
         edits=list(run.edits),
-        weights=pack_weights(job.weights) if job.has_given_weights else None,
+        weights=None if recipe.weights is None else pack_weights(recipe.weights),
+        trained_on=recipe.trained_on,
     )
 
 
 class Opened(NamedTuple):
     path: Path
     saved: Saved
-    original: BuiltinRun
+    original: Run
 
 
-def load(path: Path, data: Source | Dataset | None = None, encoding: str | None = None) -> Opened:
+def load(
+    path: Path,
+    data: Source | Dataset | None = None,
+    encoding: str | None = None,
+    column: str | int | None = None,
+) -> Opened:
     """The quick half of opening: read the file, find its data, and check that they fit."""
     with reporting_damage(path):
         saved = read_saved(path)
         if not isinstance(data, Dataset):
-            data = find_data(saved.data, path, data, encoding)
+            data = find_data(saved.data, path, data, encoding, column)
         elif data.fingerprint != saved.data.fingerprint:
             data = find_data(saved.data, path)
         weights = None if saved.weights is None else unpack_weights(saved.weights)
         try:
-            job = Job(data, saved.settings, weights)
+            run = run_from(Recipe(data, saved.settings, weights, saved.trained_on))
         except InputError as error:
             raise Damaged(str(error)) from error
-        check_against(saved, job)
-    return Opened(path, saved, BuiltinRun(job))
+        check_against(saved, run)
+    return Opened(path, saved, run)
 
 
 def restore(opened: Opened, progress: Progress = silent) -> Debugger:
@@ -99,9 +109,9 @@ def restore(opened: Opened, progress: Progress = silent) -> Debugger:
 
 
 def adopt(debugger: Debugger, other: Debugger) -> None:
-    """Put another debugger's run and place into this one, which the interface keeps hold of."""
-    if debugger.builtin and debugger.builtin.trainer.in_background:
-        for run in other.original, other.builtin or other.original:
+    """Copy `other`'s run and cursor into `debugger`, since the screen keeps a reference to it."""
+    if debugger.run.in_background:
+        for run in other.original, other.run:
             run.start()
     debugger.close()
     debugger.timeline, debugger.original = other.timeline, other.original
@@ -120,13 +130,13 @@ def _exactly(timeline: Timeline, cursor: Cursor, progress: Progress) -> Moment:
 def _make_breakpoints(
     debugger: Debugger, breakpoints: list[SavedBreakpoint], progress: Progress
 ) -> None:
-    """A file goes from person to person, so no other command in it is ever run."""
+    """Saved files are shared, so only their `break` and `watch` commands are run."""
     for wanted in breakpoints:
         if wanted.command.partition(" ")[0] not in ("break", "watch"):
             raise Damaged(f"{wanted.command!r:.40} isn't a breakpoint")
         if not (0 < wanted.number < 10**18 and 0 <= wanted.hits < 10**18):
             raise Damaged(f"{wanted.command!r:.40} has an impossible number or count of hits")
         debugger.breakpoints.skip_to(wanted.number)
-        debugger.execute(wanted.command, progress)
+        debugger.execute(at_todays_line(wanted.command, wanted.statement), progress)
         *_, made = debugger.breakpoints
         made.enabled, made.hits = wanted.enabled, wanted.hits
