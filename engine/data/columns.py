@@ -30,13 +30,12 @@ def read_column(text: str, name: str, column: str | None) -> tuple[list[str], st
     if column is None and (len(used) < 2 or not _rows_split(text, delimiter)):
         return [delimiter.join(filter(None, row)) for _, row in chain(first, rows)], ""
 
-    # A title above the table fills only its first cell.
-    top = next((at for at, (_, row) in enumerate(first) if any(row[1:])), 0)
+    top = _top([row for _, row in first], max(used, default=0) + 1)
     header = first[top][1] if first else []
     folded = [cell.casefold() for cell in header]
     if column and column.isdecimal() and 0 < int(column[:9]) <= len(header):
         index = int(column[:9]) - 1
-        has_header = len(used) > 1 and not any(map(NUMBER.fullmatch, header))
+        has_header = len(used) > 1 and not _has_number(header)
     elif column and folded.count(column.casefold()) == 1:
         index, has_header = folded.index(column.casefold()), True
     else:
@@ -55,6 +54,18 @@ def read_column(text: str, name: str, column: str | None) -> tuple[list[str], st
             )
         cells += row[index : index + 1]
     return cells, header[index] if has_header else ""
+
+
+def _top(rows: list[Row], width: int) -> int:
+    """Where the table begins: below any title, and any row of headings that span columns."""
+    top = next((at for at, row in enumerate(rows) if any(row[1:])), 0)
+    if [_has_number(row) for row in rows[top : top + 3]] == [False, False, True]:
+        top += not all(rows[top][1:width]) and all(rows[top + 1][:width])
+    return top
+
+
+def _has_number(row: Row) -> bool:
+    return any(map(NUMBER.fullmatch, row))
 
 
 def _rows_split(text: str, delimiter: str) -> int:

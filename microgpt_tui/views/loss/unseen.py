@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ...canvas.canvas import Canvas
 from ...engine.analysis.evaluation import Evaluation, evaluate
+from ...engine.errors import CommandError
 from ...engine.recording.episode import Phase
 from ...engine.recording.moment import Moment
 from ...engine.run.builtin import BuiltinRun
@@ -20,8 +21,13 @@ When = tuple[int, int]
 
 
 @lru_cache(maxsize=1)
-def _sizes(run: BuiltinRun) -> list[int]:
-    return [len(docs) for docs in run.split()]
+def _sizes(run: BuiltinRun) -> tuple[int, int, str]:
+    """How many documents are unseen and how many trained on, or why that isn't known."""
+    try:
+        unseen, training = run.split()
+    except CommandError as error:
+        return 0, 0, str(error)
+    return len(unseen), len(training), ""
 
 
 class UnseenPanel(ListPanel):
@@ -65,7 +71,10 @@ class UnseenPanel(ListPanel):
         if scene.run is None:
             canvas.notice("Only the built-in model can be run on other documents.")
             return
-        unseen, training = _sizes(scene.run)
+        unseen, training, unknown = _sizes(scene.run)
+        if unknown:
+            canvas.notice(f"{unknown[0].upper()}{unknown[1:]}.")
+            return
         if not unseen:
             canvas.notice(
                 "This run trains on every document, so none is left to test on. "

@@ -21,6 +21,7 @@ TABLE = 'id,Tree,height\n1,ash,30\n2,"oak, red",25.5\n'
         TABLE,
         "\ufeff" + TABLE.replace("\n", "\r\n"),
         "My trees,,\n\n" + TABLE + ",,\n",
+        "Details,,Sizes\n" + TABLE,
         "sep=;\nid;Tree;height\n1;ash;30\n2;oak, red;25,5\n",
         "id\tTree\n1\tash\n2\toak, red\n",
         ',Tree\n0,ash\n1,"oak,\nred"\n',
