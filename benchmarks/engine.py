@@ -15,6 +15,8 @@ CONDITIONS = [
     "break if data == 0.123",
     "break if sum(x) > 999",
     "break if node(5000).grad > 99",
+    "break attn_weights if data > 1",
+    "break if attention[0][0][3][1] > 1",
 ]
 
 

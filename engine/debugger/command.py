@@ -3,12 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 from ..errors import CommandError
-
-if TYPE_CHECKING:
-    from .debugger import Debugger
 
 LONGEST_LINE = 10_000
 
@@ -23,7 +20,9 @@ class Result:
     """The screen shows all of this anyway."""
 
 
-Action = Callable[["Debugger", str], Result]
+Action = Callable[[Any, str], Result]
+"""Takes the debugger, and the rest of the line."""
+A = TypeVar("A", bound=Action)
 
 
 @dataclass(frozen=True)
@@ -42,18 +41,18 @@ class Command:
 COMMANDS: dict[str, Command] = {}
 
 
-def command(usage: str, summary: str, *aliases: str) -> Callable[[Action], Action]:
+def command(usage: str, summary: str, *aliases: str) -> Callable[[A], A]:
     """Register `action(debugger, the rest of the line)`. `usage` begins with the command's name."""
     name, _, arguments = usage.partition(" ")
 
-    def register(action: Action) -> Action:
+    def register(action: A) -> A:
         COMMANDS[name] = Command(name, arguments, summary, action, aliases)
         return action
 
     return register
 
 
-def dispatch(debugger: "Debugger", line: str) -> Result:
+def dispatch(debugger: object, line: str) -> Result:
     if len(line) > LONGEST_LINE:
         raise CommandError(f"a command can have at most {LONGEST_LINE:,} characters")
     name, *rest = line.split(maxsplit=1) or [""]

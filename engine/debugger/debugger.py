@@ -12,13 +12,12 @@ from ..recording.timeline import Run, Timeline
 from ..run.builtin import BuiltinRun
 from .breakpoints.kinds import Breakpoints
 from .command import Result, dispatch
+from .expressions.names import KnownNames
 from .moves import Mover
 
 
 class Debugger:
     def __init__(self, timeline: Timeline, progress: Progress = silent) -> None:
-        from . import commands  # noqa: F401  (they register themselves, and refer to this class)
-
         self.timeline = timeline
         self.original = timeline.run
         """The run before any edit."""
@@ -56,6 +55,10 @@ class Debugger:
             episode.backward.upstream(episode.backward.loss)
         _ = episode.trace.names
         self.moment, self.depth = moment, depth
+
+    @property
+    def names(self) -> KnownNames:
+        return KnownNames(self.timeline, self.moment.episode)
 
     @property
     def frame(self) -> Frame | None:

@@ -1,13 +1,11 @@
 """Saying where the cursor is."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..recording.labels import label
 from ..recording.moment import Moment
 from .command import Result
-
-if TYPE_CHECKING:
-    from .debugger import Debugger
+from .debugger import Debugger
 
 
 def place_in_run(moment: Moment) -> str:
@@ -31,7 +29,7 @@ def line_text(moment: Moment) -> str:
     return f"line {frame.site.line} in {frame.function}" if frame else "no line"
 
 
-def where(debugger: "Debugger", stop: str | None = None, note: str = "") -> Result:
+def where(debugger: Debugger, stop: str | None = None, note: str = "") -> Result:
     """What every move gives back. `stop` says why it ended here, and `note` says it to people."""
     moment = debugger.moment
     episode, node, stack = moment.episode, moment.node, moment.stack
@@ -59,3 +57,11 @@ def where(debugger: "Debugger", stop: str | None = None, note: str = "") -> Resu
     if stop:
         data["stop"] = stop
     return Result(data, f"{text}\n{note}" if note else text, routine=not note)
+
+
+def at_edge(debugger: Debugger, way: int) -> Result:
+    """What a move gives back when it can go no further."""
+    edge = "end" if way > 0 else "start"
+    if debugger.timeline.prompt is None:
+        return where(debugger, edge, f"This is the {edge} of the run.")
+    return where(debugger, edge, f"This is the {edge} of your prompt; `prompt` alone leaves it.")

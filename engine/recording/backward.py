@@ -107,18 +107,27 @@ class Backward:
         found[late] = [self.upstream(node) for node in nodes[late].tolist()]
         return found
 
-    def as_of(self, step: int, nodes: Ints) -> Gradients:
+    def arrival_steps(self, nodes: Ints) -> Ints:
+        """Every step that adds to the gradient of one of these nodes."""
+        from .kernels.walk import mark_arrivals
+
+        steps, seen = np.zeros(len(self.order) + 1, bool), np.zeros(len(self.graph), bool)
+        mark_arrivals(nodes.astype(np.int32).ravel(), *self.chains, seen, steps)
+        return np.flatnonzero(steps)
+
+    def as_of(self, step: int | Ints, nodes: Ints) -> Gradients:
+        """Steps and nodes broadcast against each other."""
         from .kernels.walk import arrivals
 
-        flat = nodes.astype(np.int32).ravel()
-        latest, arrived, uses = (np.zeros(len(flat), np.int32) for _ in range(3))
-        arrivals(flat, int(step), *self.chains, latest, arrived, uses)
+        shape = np.broadcast(step, nodes).shape
+        flat, steps = (np.full(shape, x, np.int32).ravel() for x in (nodes, step))
+        latest, arrived, uses = np.zeros((3, len(flat)), np.int32)
+        arrivals(flat, steps, *self.chains, latest, arrived, uses)
         at_first = np.where(
             flat == self.loss, 1.0, 0 if self.initial is None else self.initial[flat]
         )
         value = np.where(arrived > 0, self.after[latest], at_first)
-        status = np.where(arrived == uses, Status.FINAL, np.minimum(arrived, Status.PARTIAL))
-        shape = nodes.shape
+        status = np.where(arrived == uses, int(Status.FINAL), np.minimum(arrived, 1))
         return Gradients(
             value.reshape(shape), status.reshape(shape), arrived.reshape(shape), uses.reshape(shape)
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from .backward import Backward, Gradients, Status
-from .episode import Draw, Episode, Fault, Moments, Phase
+from .episode import Draw, Episode, Fault, Moments, Phase, Update
 from .trace import Site
 
 
@@ -155,7 +155,7 @@ class Moment:
     def data(self, nodes: Ints) -> Floats:
         """NaN where a node doesn't exist yet."""
         data = self.episode.graph.data[nodes]
-        if self.phase is Phase.ADAM and (update := self.episode.update):
+        if update := self._update_of(nodes):
             updated = self.updated(nodes)
             data[updated] = update.data[nodes[updated]]
         return np.where(self.exists(nodes), data, np.nan)
@@ -165,11 +165,15 @@ class Moment:
 
     def updated(self, nodes: Ints) -> Mask:
         """Which of these are parameters that this iteration has already updated."""
-        update = self.episode.update if self.phase is Phase.ADAM else None
-        if update is None:
+        if (update := self._update_of(nodes)) is None:
             return np.zeros(nodes.shape, bool)
         is_param = (nodes >= 0) & (nodes < len(update.data))
         return is_param & (update.event_of[np.where(is_param, nodes, 0)] <= self.event)
+
+    def _update_of(self, nodes: Ints) -> Update | None:
+        """The update under way, if it concerns these nodes. Otherwise it isn't worked out."""
+        concerned = self.phase is Phase.ADAM and (nodes < self.episode.parameters.count).any()
+        return self.episode.update if concerned else None
 
     def is_updated(self, node: int) -> bool:
         return bool(self.updated(np.array([node]))[0])
@@ -182,7 +186,7 @@ class Moment:
         grads = backward.as_of(self.steps_done, nodes)
         for field in grads:
             field[nodes < 0] = 0
-        if cleared and (update := self.episode.update if self.phase is Phase.ADAM else None):
+        if cleared and (update := self._update_of(nodes)):
             updated = self.updated(nodes)
             grads.value[updated] = 0 if update.left is None else update.left[nodes[updated]]
         return grads

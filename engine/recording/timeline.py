@@ -23,6 +23,8 @@ class Outcome(NamedTuple):
     is_sample: bool
     loss: float | None
     doc: str | None
+    sound: bool = False
+    """It is known to have no fault and, if it is an iteration, to have all three phases."""
 
 
 class Step(NamedTuple):

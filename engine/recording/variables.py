@@ -26,7 +26,7 @@ def variables(moment: Moment, frame: Frame) -> dict[str, object]:
         if _in_view(moment, frame.call, binding):
             latest.pop(binding.name, None)
             latest[binding.name] = binding
-    return {name: _value(moment, binding) for name, binding in latest.items()}
+    return {name: bound_value(moment, binding) for name, binding in latest.items()}
 
 
 def lookup(moment: Moment, name: str, depth: int = 0) -> object:
@@ -38,7 +38,7 @@ def lookup(moment: Moment, name: str, depth: int = 0) -> object:
     if moment.phase is Phase.ADAM and name in (working := variables(moment, moment.stack[-1])):
         return working[name]
     binding = binding_of(moment, name, depth)
-    return binding and _value(moment, binding)
+    return binding and bound_value(moment, binding)
 
 
 def binding_of(moment: Moment, name: str, depth: int = 0) -> Binding | None:
@@ -46,13 +46,13 @@ def binding_of(moment: Moment, name: str, depth: int = 0) -> Binding | None:
     trace, mark = moment.episode.trace, moment.mark
     history = trace.history[name]
     begun = [(i, b) for i, b in reversed(history) if trace.calls[i].starts[b.visit] <= mark]
-    for frame in moment.stack[::-1][depth:]:
+    for frame in moment.stack[::-1][depth:] if moment.phase is not Phase.ADAM else ():
         for index, binding in begun:
             if index == frame.call and _in_view(moment, index, binding):
                 return binding
     for index, binding in begun:
         if _in_view(moment, index, binding):
-            value = _value(moment, binding)
+            value = bound_value(moment, binding)
             if not (isinstance(value, Nodes) and (value.flat < 0).any()):
                 return binding
     return None
@@ -84,7 +84,7 @@ def _in_view(moment: Moment, index: int, binding: Binding) -> bool:
     return end <= moment.mark or (moment.draw is not None and end == moment.mark + 1)
 
 
-def _value(moment: Moment, binding: Binding) -> object:
+def bound_value(moment: Moment, binding: Binding) -> object:
     if isinstance(binding.value, Marks):
         return Nodes(binding.value.nested, moment.episode.node_of)
     return moment.episode.plain(binding.name, binding.value)

@@ -18,7 +18,7 @@ from ..recording.episode import Episode, Phase
 from ..recording.moment import Moment
 from ..recording.parameters import Parameters
 from ..recording.recipe import Recipe
-from ..recording.timeline import Run, Step
+from ..recording.timeline import Outcome, Run, Step
 from ..recording.trace import Trace
 from .episodes import Replayed, iteration
 from .evaluation import document_losses
@@ -28,6 +28,7 @@ from .trainer import Trainer
 
 KEPT_EPISODES = 1
 KEPT_NODES = 2_000_000
+TRAINED_AHEAD = 16
 
 
 class BuiltinRun(Run):
@@ -131,6 +132,20 @@ class BuiltinRun(Run):
             others = [pair for pair in self._kept.items() if pair[0] != index]
             self._kept = dict([(index, episode), *others[:room]])
         return episode
+
+    def episodes(self, first: int, step: int, progress: Progress = silent) -> Iterator[Episode]:
+        if step > 0 and first < self.num_iterations:
+            for state, *_ in self.trainer.steps(first, self.num_iterations, progress):
+                weights, first = self.trainer.weights(state), state.step + 1
+                yield iteration(self.job, state.step, weights, state.moments, self.edits)
+        yield from super().episodes(first, step, progress)
+
+    def outcome(self, index: int, progress: Progress = silent) -> Outcome | None:
+        if len(self.losses) <= index < self.num_iterations:
+            self.trainer.reach(min(index + TRAINED_AHEAD, self.num_iterations), progress)
+        if index >= len(self.losses):
+            return None
+        return Outcome(index + 1, False, float(self.losses[index]), self.doc(index), sound=True)
 
     def last_index(self, progress: Progress = silent) -> int:
         if not self.trainer.reach(self.num_iterations, progress):

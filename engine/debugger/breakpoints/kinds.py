@@ -3,38 +3,43 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...arrays import Ints
 from ...errors import CommandError
 from ...recording.moment import Moment
-from ..expressions.catalogue import Catalogue
-from ..expressions.events import Events
+from ..expressions.events import EventScope
+from ..expressions.names import KnownNames
 from ..expressions.phase_events import PhaseEvents
 from ..expressions.syntax import Expression
-from .places import Line, Place
-from .sweep import Tick, holds, states
+from .locations import BreakLocation, LineLocation
+from .sweep import Tick, sweep
 
 MOST_BREAKPOINTS = 100
 
 
-class Leg(NamedTuple):
+class PhaseScan(NamedTuple):
     """One phase of a search."""
 
-    stretch: PhaseEvents
-    catalogue: Catalogue
+    phase: PhaseEvents
+    known: KnownNames
     tick: Tick
     before: Callable[[], Moment | None]
     """The event before the phase's first; None where that doesn't matter or doesn't exist."""
 
-    def scope(self, watching: bool = False) -> Events:
-        return Events(self.stretch, self.stretch.events, self.catalogue, watching=watching)
+    def values(self, expression: Expression, as_truth: bool) -> tuple[Ints, NDArray[Any]]:
+        """See `sweep`."""
+        scope = EventScope(self.phase, np.ones(1, int), self.known, watching=not as_truth)
+        return sweep(expression, scope, self.tick, as_truth, whole_phase=True)
 
-    def scope_before(self, watching: bool = False) -> Events | None:
-        moment = self.before()
-        return Events.at(moment, self.catalogue, watching=watching) if moment else None
+    def value_before(self, expression: Expression, as_truth: bool, default: object) -> Any:
+        if (moment := self.before()) is None:
+            return default
+        scope = EventScope.at(moment, self.known, watching=not as_truth)
+        return sweep(expression, scope, self.tick, as_truth)[1][0]
 
 
 @dataclass(eq=False, kw_only=True)
@@ -59,7 +64,7 @@ class Breakpoint(ABC):
         return None
 
     @abstractmethod
-    def stops(self, leg: Leg) -> Ints:
+    def stops(self, scan: PhaseScan) -> Ints:
         """In order."""
 
     def depth(self, moment: Moment) -> int:
@@ -69,7 +74,7 @@ class Breakpoint(ABC):
 
 @dataclass(eq=False)
 class Located(Breakpoint):
-    place: Place
+    place: BreakLocation
     condition: Expression | None
 
     @property
@@ -78,18 +83,22 @@ class Located(Breakpoint):
 
     @property
     def line(self) -> int | None:
-        return self.place.line if isinstance(self.place, Line) else None
+        return self.place.line if isinstance(self.place, LineLocation) else None
 
     @property
     def file(self) -> str | None:
-        return self.place.file if isinstance(self.place, Line) else None
+        return self.place.file if isinstance(self.place, LineLocation) else None
 
-    def stops(self, leg: Leg) -> Ints:
-        events = self.place.events(leg.stretch, every=self.condition is not None)
+    def stops(self, scan: PhaseScan) -> Ints:
+        events = self.place.events(scan.phase, every=self.condition is not None)
         if self.condition is None or not len(events):
             return events
-        scope = Events(leg.stretch, events, leg.catalogue, self.place.depth)
-        return events[holds(self.condition, scope, leg.tick)]
+        scope = EventScope(scan.phase, events, scan.known, self.place.depth)
+        changes, true = sweep(self.condition, scope, scan.tick, as_truth=True)
+        if len(changes) < len(events):
+            true = np.repeat(true, np.diff(np.searchsorted(events, changes), append=len(events)))
+        stops: Ints = events[true]
+        return stops
 
     def depth(self, moment: Moment) -> int:
         return self.place.depth(moment)
@@ -105,11 +114,11 @@ class Conditional(Breakpoint):
     def command(self) -> str:
         return f"break if {self.condition.text}"
 
-    def stops(self, leg: Leg) -> Ints:
-        true = holds(self.condition, leg.scope(), leg.tick)
-        earlier = leg.scope_before() if true[0] else None
-        was_true = earlier is not None and holds(self.condition, earlier, leg.tick)[0]
-        return np.flatnonzero(true & ~np.append(was_true, true[:-1])) + 1
+    def stops(self, scan: PhaseScan) -> Ints:
+        events, true = scan.values(self.condition, True)
+        was_true = true[0] and scan.value_before(self.condition, True, False)
+        stops: Ints = events[true & ~np.append(was_true, true[:-1])]
+        return stops
 
 
 @dataclass(eq=False)
@@ -122,10 +131,9 @@ class Watchpoint(Breakpoint):
     def command(self) -> str:
         return f"watch {self.expression.text}"
 
-    def stops(self, leg: Leg) -> Ints:
-        events, held = states(self.expression, leg.scope(watching=True), leg.tick)
-        earlier = leg.scope_before(watching=True) if held[0] is not None else None
-        before = states(self.expression, earlier, leg.tick)[1][0] if earlier else held[0]
+    def stops(self, scan: PhaseScan) -> Ints:
+        events, held = scan.values(self.expression, False)
+        before = held[0] and scan.value_before(self.expression, False, held[0])
         return events[[new is not None and new != old for old, new in zip([before, *held], held)]]
 
 

@@ -1,4 +1,4 @@
-"""An expression's value at many events, worked out only where it can change."""
+"""An expression's value through a phase, worked out only at the events where it can change."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,61 +8,63 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import Ints, Mask
-from ..expressions.events import Events
+from ...arrays import Ints
+from ..expressions.events import EventScope
 from ..expressions.interpreter import Read, over_rows
-from ..expressions.syntax import Expression, names_in
+from ..expressions.syntax import Expression
 from ..expressions.values import Numbers
 
-FEW_EVENTS = 64
-MOST_EVENTS = 2**16
+FEW_EVENTS = 256
+MOST_EVENTS = 2**17
 """Evaluated at once."""
-RESTLESS = {"op", "data", "grad", "event"}
+PER_EVENT = {"op", "data", "grad", "event"}
 """Names that change at nearly every event."""
 Tick = Callable[[], None]
 """Reports progress, and may raise `Interrupted`."""
 
 
-def holds(expression: Expression, scope: Events, tick: Tick) -> Mask:
-    """By row of the scope: whether a condition is true."""
-    rows, true = _sweep(expression, scope, tick, as_truth=True)
-    if len(rows) == len(scope.events):
-        return true
-    return np.repeat(true, np.diff(rows, append=len(scope.events)))
-
-
-def states(expression: Expression, scope: Events, tick: Tick) -> tuple[Ints, list[object]]:
-    """The events at which a value may change, the first included, and its fingerprint there.
-
-    That is None where nothing of the value is computed.
-    """
-    rows, fingerprints = _sweep(expression, scope, tick, as_truth=False)
-    return scope.events[rows], fingerprints.tolist()
-
-
-def _sweep(
-    expression: Expression, scope: Events, tick: Tick, as_truth: bool
+def sweep(
+    expression: Expression, scope: EventScope, tick: Tick, as_truth: bool, whole_phase: bool = False
 ) -> tuple[Ints, NDArray[Any]]:
-    """Begin with one event. Add those where anything that was read changes, until none is new."""
-    count = len(scope.events)
-    if count <= FEW_EVENTS or names_in(expression.tree) & RESTLESS:
-        rows, changes = np.arange(count), None
-    else:
-        rows, changes = np.zeros(1, int), np.zeros(len(scope.stretch), bool)
+    """Among the scope's events, or the whole phase's: the first, and those where the value may
+    change. With them, its truth there, or else a fingerprint (None where nothing is computed).
+
+    It begins with one event, and adds those where anything that was read changes, until none is
+    new. So a phase in which nothing that is read changes need not be worked out at all.
+    """
+    phase, among = scope.phase, None if whole_phase else scope.events
+    if expression.names & PER_EVENT or (among is not None and len(among) <= FEW_EVENTS):
+        every = replace(scope, events=phase.events if among is None else among)
+        return every.events, _evaluate(expression, every, tick, as_truth)
+    events = scope.events[:1]
     while True:
-        found = np.empty(len(rows), bool if as_truth else object)
-        for first in range(0, len(rows), MOST_EVENTS):
-            places = np.arange(first, min(first + MOST_EVENTS, len(rows)))
-            some = replace(scope, events=scope.events[rows[places]], changes=changes)
-            for group, value in over_rows(expression, expression.tree, some, places, as_truth):
-                tick()
-                found[group] = _summary(value, as_truth)
-        if changes is None:
-            return rows, found
-        more = np.union1d(0, np.searchsorted(scope.events, np.flatnonzero(changes) + 1))
-        if len(more := more[more < count]) == len(rows):
-            return rows, found
-        rows = more
+        changes: list[Ints] = []
+        found = _evaluate(
+            expression, replace(scope, events=events, changes=changes), tick, as_truth
+        )
+        if not any(map(len, changes)):
+            return events, found
+        chosen = np.zeros(len(phase) + 2, bool)
+        for some in events, *changes:
+            chosen[np.minimum(some, len(phase) + 1)] = True
+        more = np.flatnonzero(chosen[1:-1]) + 1
+        if among is not None:
+            more = np.unique(among.take(np.searchsorted(among, more), mode="clip"))
+        if len(more) == len(events):
+            return events, found
+        events = more
+
+
+def _evaluate(
+    expression: Expression, scope: EventScope, tick: Tick, as_truth: bool
+) -> NDArray[Any]:
+    found = np.empty(len(scope.events), bool if as_truth else object)
+    for first in range(0, len(found), MOST_EVENTS):
+        part = slice(first, first + MOST_EVENTS)
+        for rows, value in over_rows(expression, expression.tree, scope.only(part), as_truth):
+            tick()
+            found[part][rows] = _summary(value, as_truth)
+    return found
 
 
 def _summary(value: Read, as_truth: bool) -> NDArray[Any]:

@@ -1,22 +1,24 @@
 """Setting breakpoints, and running until one stops."""
 
 import re
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 from ...errors import CommandError
+from ...recording.moment import Moment
 from ...text import counted
-from ..breakpoints.checking import check
 from ..breakpoints.kinds import Breakpoint, Conditional, Located, Watchpoint
-from ..breakpoints.naming import find_place
-from ..breakpoints.search import Search, Stop
+from ..breakpoints.parse import parse_location
+from ..breakpoints.search import Search
+from ..breakpoints.validate import validate
 from ..command import Result, command, dispatch, usage_error, whole_number
 from ..debugger import Debugger
 from ..expressions import read
-from ..expressions.catalogue import Catalogue
-from ..expressions.events import Events
+from ..expressions.events import EventScope
 from ..expressions.syntax import Expression
-from ..location import where
+from ..location import at_edge, where
 from .variables import value_text
 
 MOVES = "step", "next", "finish", "position", "phase", "iteration", "goto"
@@ -34,9 +36,9 @@ def break_command(debugger: Debugger, text: str) -> Result:
     if not (match := PLACE_AND_CONDITION.fullmatch(text)):
         raise CommandError("a condition goes after `if`: break [LINE|NAME|PHASE] if EXPR")
     word, wanted = match.groups()
-    place = find_place(debugger, word) if word else None
+    place = parse_location(debugger, word) if word else None
     condition = None if wanted is None else Expression(wanted)
-    doubt = check(debugger, condition, True, place) if condition else ""
+    doubt = validate(debugger, condition, True, place) if condition else ""
     if place is None:
         assert condition
         return _add(debugger, Conditional(condition), doubt)
@@ -51,7 +53,7 @@ def watch(debugger: Debugger, text: str) -> Result:
     if not text:
         raise usage_error("watch")
     expression = Expression(text)
-    return _add(debugger, Watchpoint(expression), check(debugger, expression, False))
+    return _add(debugger, Watchpoint(expression), validate(debugger, expression, False))
 
 
 @command("breakpoints", "list the breakpoints and watchpoints")
@@ -106,33 +108,39 @@ def until(debugger: Debugger, text: str) -> Result:
     start, result = (debugger.moment, debugger.depth), dispatch(debugger, text)
     goal = debugger.moment, debugger.depth
     debugger.move_to(*start)
-    search = Search(debugger, 1, goal[0].episode.index)
-    found = search.find()
-    if found and found.breakpoints and found.moment.key <= goal[0].key:
-        return _stop_at(debugger, search, found)
+    found = _nearest_stop(debugger, 1, goal[0].episode.index)
+    if found and found[1] and found[0].key <= goal[0].key:
+        return _stop_at(debugger, *found)
     debugger.move_to(*goal)
     return result
 
 
+def _nearest_stop(
+    debugger: Debugger, way: int, last: int | None = None
+) -> tuple[Moment, Sequence[Breakpoint]] | None:
+    points = [point for point in debugger.breakpoints if point.enabled]
+    search = Search(debugger.timeline, debugger.moment, points, debugger.progress)
+    with closing(search.stops(way, last)) as stops:
+        stop = next(stops, None)
+    return (search.moment(stop), stop.breakpoints) if stop else None
+
+
 def _run(debugger: Debugger, way: int) -> Result:
-    search = Search(debugger, way)
-    found = search.run()
-    if found.breakpoints:
-        return _stop_at(debugger, search, found)
-    debugger.move_to(found.moment)
-    edge = "end" if way > 0 else "start"
-    return where(debugger, edge, f"This is the {edge} of the run.")
+    moment, points = _nearest_stop(debugger, way) or (debugger.mover(way).edge(), ())
+    if points:
+        return _stop_at(debugger, moment, points)
+    debugger.move_to(moment)
+    return at_edge(debugger, way)
 
 
-def _stop_at(debugger: Debugger, search: Search, found: Stop) -> Result:
-    moment, points = found
+def _stop_at(debugger: Debugger, moment: Moment, points: Sequence[Breakpoint]) -> Result:
     notes, changes = [], dict[str, Any]()
     for point in points:
         note = f"{_title(point)}: {point.command.removeprefix('watch ')}"
         if isinstance(point, Watchpoint):
             old, new = (
-                at and read(point.expression, Events.at(at, Catalogue(debugger), watching=True))
-                for at in (search.before(moment), moment)
+                read(point.expression, EventScope.at(at, debugger.names, watching=True))
+                for at in (debugger.mover(-1).step(moment), moment)
             )
             changes = changes or {"old": old, "new": new}
             change = "is now" if old is None else f"changed from {value_text(old)} to"

@@ -7,7 +7,7 @@ from ...recording.episode import Phase
 from ...recording.moment import Moment
 from ..command import Result, command, did_you_mean, usage_error, whole_number
 from ..debugger import Debugger
-from ..location import where
+from ..location import at_edge, where
 from ..moves import Mover, Stops, episode_stops, phase_stops, position_stops
 
 Move = Callable[[Mover, Moment, int], tuple[Moment, int]]
@@ -30,10 +30,7 @@ def _both_ways(name: str, summary: str, alias: str, move: Move | None) -> None:
                     break
         stuck = moment == debugger.moment
         debugger.move_to(moment, depth)
-        if stuck:
-            edge = "end" if way > 0 else "start"
-            return where(debugger, edge, f"This is the {edge} of the run.")
-        return where(debugger)
+        return at_edge(debugger, way) if stuck else where(debugger)
 
     command(f"{name} [N]", summary, *alias)(lambda debugger, text: go(debugger, text, 1))
     command(f"reverse-{name} [N]", f"{name}, backwards", *alias.upper())(

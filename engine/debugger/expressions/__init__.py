@@ -1,18 +1,26 @@
 """Expressions: they look like Python, and can only read."""
 
 import ast
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .catalogue import Catalogue
-from .events import Events
+from ...recording.moment import Moment
+from .events import EventScope
 from .interpreter import FUNCTIONS, Interpreter, over_rows
+from .names import KnownNames
 from .syntax import Expression
 from .values import Numbers, Reference
 
-if TYPE_CHECKING:
-    from ..debugger import Debugger
+
+class Cursor(Protocol):
+    """What an expression needs of a debugger."""
+
+    moment: Moment
+    depth: int
+
+    @property
+    def names(self) -> KnownNames: ...
 
 
 class Target(NamedTuple):
@@ -21,12 +29,12 @@ class Target(NamedTuple):
     """One of data, grad, m and v; None where the expression doesn't say."""
 
 
-def evaluate(debugger: "Debugger", text: str) -> Any:
+def evaluate(debugger: Cursor, text: str) -> Any:
     """A number, string, bool or nested list; None for what is not computed yet."""
     return read(Expression(text), _at_cursor(debugger))
 
 
-def target(debugger: "Debugger", text: str) -> Target:
+def target(debugger: Cursor, text: str) -> Target:
     """The one node that an expression names, computed yet or not."""
     expression, node = Expression(text), debugger.moment.node
     if expression.text in ("data", "grad") and node is not None:
@@ -44,20 +52,20 @@ def target(debugger: "Debugger", text: str) -> Target:
     raise expression.error(expression.tree, problem)
 
 
-def names(debugger: "Debugger") -> list[str]:
+def names(debugger: Cursor) -> list[str]:
     """What an expression can mention, for completion."""
-    return sorted({*Catalogue(debugger), *FUNCTIONS})
+    return sorted({*debugger.names, *FUNCTIONS})
 
 
 def read(
-    expression: Expression, scope: Events, as_truth: bool = False, tree: ast.expr | None = None
+    expression: Expression, scope: EventScope, as_truth: bool = False, tree: ast.expr | None = None
 ) -> Any:
     """The value of an expression, or of a part of it, in a scope of one event."""
-    ((_, value),) = over_rows(expression, tree or expression.tree, scope, scope.events, as_truth)
+    ((_, value),) = over_rows(expression, tree or expression.tree, scope, as_truth)
     return value.plain() if isinstance(value, Numbers) else value
 
 
-def _at_cursor(debugger: "Debugger", ahead: bool = False) -> Events:
-    scope = Events.at(debugger.moment, Catalogue(debugger), strict=True, ahead=ahead)
+def _at_cursor(debugger: Cursor, ahead: bool = False) -> EventScope:
+    scope = EventScope.at(debugger.moment, debugger.names, strict=True, ahead=ahead)
     scope.depth = lambda moment: debugger.depth
     return scope

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import lru_cache
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from ...arrays import Ints, Mask
+from ...arrays import Ints
 from ...recording.episode import Phase
 from ...recording.moment import Moment
 from ...recording.nodes import Nodes
-from ...recording.trace import Marks
-from ...recording.variables import is_skipped, lookup
-from .catalogue import OF_THE_EVENT, Catalogue, working_names
+from ...recording.trace import Binding, Marks, Nested, Trace
+from ...recording.variables import binding_of, bound_value, is_skipped
+from .names import OF_THE_EVENT, KnownNames, update_variables
 from .phase_events import PhaseEvents
 from .scope import Scope
 from .values import (
@@ -20,10 +21,12 @@ from .values import (
     Absent,
     Numbers,
     Reference,
+    Rows,
     Split,
     Value,
     common,
     from_python,
+    numbered,
     numbers,
     shaped,
 )
@@ -33,11 +36,11 @@ MOST_NUMBERS = 1_000_000
 
 
 @dataclass(eq=False)
-class Events(Scope):
-    stretch: PhaseEvents
+class EventScope(Scope):
+    phase: PhaseEvents
     events: Ints
     """In order."""
-    catalogue: Catalogue
+    known: KnownNames
     depth: Callable[[Moment], int] = lambda moment: 0
     """The frame to look for variables from."""
     strict: bool = False
@@ -45,23 +48,23 @@ class Events(Scope):
     """A variable or a cache that has yet to be filled gives the nodes that it will hold."""
     watching: bool = False
     """A parameter's gradient is what the program holds, even before backward has reached it."""
-    changes: Mask | None = None
-    """If given, is set at each event of the phase where something that was read may change."""
+    changes: list[Ints] | None = None
+    """If given, collects the events of the phase at which something that was read may change."""
 
     def __post_init__(self) -> None:
-        self.episode = self.stretch.episode
+        self.episode = self.phase.episode
         self.parameters, self.vocabulary = self.episode.parameters, self.episode.vocabulary
 
     @classmethod
-    def at(cls, moment: Moment, catalogue: Catalogue, **options: Any) -> Self:
-        stretch = PhaseEvents(moment.episode, moment.phase)
-        return cls(stretch, np.array([moment.event]), catalogue, **options)
+    def at(cls, moment: Moment, known: KnownNames, **options: Any) -> Self:
+        phase = PhaseEvents(moment.episode, moment.phase)
+        return cls(phase, np.array([moment.event]), known, **options)
 
-    def only(self, rows: Ints) -> Self:
+    def only(self, rows: Rows) -> Self:
         return replace(self, events=self.events[rows])
 
     def names(self) -> Iterable[str]:
-        return self.catalogue
+        return self.known
 
     def name(self, name: str) -> Value:
         episode = self.episode
@@ -73,13 +76,13 @@ class Events(Scope):
             case "doc":
                 return episode.doc
             case "text":
-                self._note(self.stretch.draw_events)
-                common(np.searchsorted(self.stretch.draw_events, self.events, "right"))
-                return self.stretch.at(self.events[0]).text
+                self._note(self.phase.draw_events)
+                common(np.searchsorted(self.phase.draw_events, self.events, "right"))
+                return self.phase.at(self.events[0]).text
             case "loss":
                 return None if episode.loss is None else Reference(Nodes(episode.loss))
             case "attention" if (square := episode.anatomy.attention) is not None:
-                return Reference(_triangles(square))
+                return Reference(Nodes(_triangles(square.shape), square.ravel()))
             case "keys" | "values" if (cache := getattr(episode.anatomy, name)) is not None:
                 return self._cache(cache)
         return self._variable(name)
@@ -93,41 +96,54 @@ class Events(Scope):
     def read(self, nodes: Ints, field: str) -> Numbers:
         if (rows := len(self.events)) > 1 and rows * len(nodes) > MOST_NUMBERS:
             raise Split(np.arange(rows) // max(1, MOST_NUMBERS // len(nodes)))
-        values, known, changes = self.stretch.history(nodes, field, self.events)
+        nodes = np.atleast_2d(nodes.T)
+        values, known, changes = self.phase.history(nodes, field, self.events)
         self._note(changes)
         if self.watching and field == "grad":
             backward = self.episode.backward
-            if self.stretch.is_first and backward and backward.initial is not None:
-                values = backward.initial[nodes][None]
+            if self.phase.is_first and backward and backward.initial is not None:
+                values = backward.initial[nodes]
             known = known | (nodes < self.parameters.count)
         return shaped(values, known, SINGLE)
 
     def _note(self, events: Ints) -> None:
         if self.changes is not None:
-            self.changes[events[(events > 0) & (events <= len(self.changes))] - 1] = True
+            self.changes.append(events)
 
-    def _column(self, by_event: Ints) -> Ints:
-        if self.changes is not None:
-            self.changes[1:] |= by_event[1:] != by_event[:-1]
-        return by_event if len(by_event) == len(self.events) else by_event[self.events - 1]
+    def _column(self, name: str) -> Ints:
+        keys, changes = self.phase.column(name)
+        self._note(changes)
+        return keys.take(self.events - 1, mode="clip")
+
+    def _nodes(self) -> Ints:
+        self._note(self.phase.events)
+        nodes = self.phase.nodes
+        return nodes if len(nodes) == len(self.events) else nodes.take(self.events - 1)
+
+    def _in_update(self, name: str) -> bool:
+        """Asks the cursor's episode if it can, so that a search needn't work out every update."""
+        cursor = self.known.episode
+        if cursor.update and cursor.trace is self.episode.trace and name not in self.known.update:
+            return False
+        return name in update_variables(self.episode)
 
     def _of_the_event(self, name: str) -> Value:
-        stretch, episode = self.stretch, self.episode
-        update = episode.update if stretch.phase is Phase.ADAM else None
+        phase, episode = self.phase, self.episode
+        update = episode.update if phase.phase is Phase.ADAM else None
         if name == "phase":
-            return str(stretch.phase)
+            return str(phase.phase)
         if name == "position":
-            positions = self._column(stretch.positions)
+            positions = self._column("position")
             return numbers(positions, positions >= 0, int)
         if name == "token":
-            if (token := common(self._column(stretch.tokens))) < 0:
+            if (token := common(self._column("token"))) < 0:
                 return None
             return self.vocabulary.label(token) if self.vocabulary else str(token)
         if name == "op" and update:
             return "adam"
-        if name == "grad" and (stretch.is_first or not episode.backward):
+        if name == "grad" and (phase.is_first or not episode.backward):
             return None
-        nodes = self._column(stretch.nodes)
+        nodes = self._nodes()
         if name == "event":
             return numbers(self.events, kind=int)
         if name == "op":
@@ -148,7 +164,7 @@ class Events(Scope):
         anatomy = self.episode.anatomy
         both = [part for part in (anatomy.keys, anatomy.values) if part is not None]
         ends = np.max([part.max(axis=2) for part in both if len(part) == len(cache)], axis=0) + 1
-        _, there, changes = self.stretch.history(ends.ravel(), "data", self.events)
+        _, there, changes = self.phase.history(ends.reshape(1, -1), "data", self.events)
         self._note(changes)
         common(there.sum(axis=1))
         counts = there[0].reshape(ends.shape).sum(axis=1)
@@ -156,10 +172,10 @@ class Events(Scope):
         return Reference(Nodes(tuple(layers)), eventually=whole)
 
     def _variable(self, name: str) -> Value:
-        stretch, episode = self.stretch, self.episode
-        if stretch.phase is Phase.ADAM and name in working_names(episode):
+        phase, episode = self.phase, self.episode
+        if phase.phase is Phase.ADAM and self._in_update(name):
             assert episode.update and episode.update.working
-            params, working = self._column(stretch.nodes), episode.update.working
+            params, working = self._nodes(), episode.update.working
             if name in ("m", "v") and episode.update.moments:
                 return numbers(getattr(episode.update.moments, name)[params])
             if episode.update.whole_working:
@@ -169,26 +185,76 @@ class Events(Scope):
             kind = int if isinstance(held[0], int) else float
             return numbers([x or 0 for x in held], [x is not None for x in held], kind)
         if name not in episode.trace.history:
-            if name not in self.catalogue:
+            if name not in self.known:
                 raise KeyError(name)
             return None
-        common(self._column(stretch.segments(name)))
-        moment = stretch.at(self.events[0])
-        value = lookup(moment, name, self.depth(moment))
+        segments = self._column(name)
+        if (segments != segments[0]).any():
+            return self._across(name, segments)
+        moment = phase.at(self.events[0])
+        binding = binding_of(moment, name, self.depth(moment))
+        value = binding and bound_value(moment, binding)
         if value is None and self.ahead:
             for call, binding in episode.trace.history[name]:
                 if isinstance(binding.value, Marks) and not is_skipped(episode, call, binding):
                     return Reference(Nodes(binding.value.nested, episode.node_of))
         return from_python(value)
 
+    def _across(self, name: str, segments: Ints) -> Value:
+        """A variable that holds different things at different events. Those of one shape are
+        read together."""
+        episode, phase = self.episode, self.phase
+        if episode.draws:  # a draw's segment is particular to its episode
+            raise Split(segments)
+        shape = episode.trace, episode.skipped, len(episode.graph), phase.is_first
+        cache = _contents(name, self.depth, *shape)
+        distinct, firsts, which = np.unique(segments, return_index=True, return_inverse=True)
+        for segment, row in zip(distinct.tolist(), firsts.tolist()):
+            if segment not in cache:
+                moment = phase.at(self.events[row])
+                cache[segment] = _Content.of(binding_of(moment, name, self.depth(moment)))
+        held = [cache[segment] for segment in distinct.tolist()]
+        layouts: dict[Nested | None, int] = {}
+        common(np.array([layouts.setdefault(each.layout, len(layouts)) for each in held])[which])
+        if (layout := held[0].layout) is not None:
+            if len(which) * len(held[0].marks) > MOST_NUMBERS:
+                raise Split(segments)
+            table = episode.node_of.take(np.array([each.marks for each in held]))
+            return Reference(Nodes(layout, table.take(which, axis=0).T))
+        plain = [None if each.plain is None else episode.plain(name, each.plain) for each in held]
+        kinds = {type(value) for value in plain if value is not None}
+        if kinds not in ({int}, {float}):
+            common(np.array([plain.index(value) for value in plain])[which])
+            return from_python(plain[0])
+        known = np.array([value is not None for value in plain])
+        return numbers(np.array([x or 0 for x in plain])[which], known[which], kinds.pop())
 
-def _triangles(square: Ints) -> Nodes:
-    """Each query's row ends at its own position."""
-    return Nodes(
-        tuple(
-            tuple(
-                tuple(tuple(row[: query + 1]) for query, row in enumerate(head)) for head in layer
-            )
-            for layer in square.tolist()
-        )
+
+class _Content(NamedTuple):
+    """What a variable holds through one segment of a trace: nodes, or a plain value."""
+
+    layout: Nested | None
+    marks: Ints
+    plain: object = None
+
+    @classmethod
+    def of(cls, binding: Binding | None) -> "_Content":
+        if binding is None or not isinstance(binding.value, Marks):
+            return cls(None, np.zeros(0, int), binding and binding.value)
+        marks = Nodes(binding.value.nested)
+        return cls(cast(Nested, numbered(marks).nested), marks.flat)
+
+
+@lru_cache(maxsize=128)
+def _contents(name: str, depth: object, trace: Trace, *shape: object) -> dict[int, _Content]:
+    """By segment. It fills as it is used, and serves every episode of one shape."""
+    return {}
+
+
+@lru_cache(maxsize=64)
+def _triangles(shape: tuple[int, ...]) -> Nested:
+    """Places in the flat attention array. Each query's row ends at its own position."""
+    return tuple(
+        tuple(tuple(tuple(row[: query + 1]) for query, row in enumerate(head)) for head in layer)
+        for layer in np.arange(np.prod(shape)).reshape(shape).tolist()
     )

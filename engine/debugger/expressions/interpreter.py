@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...arrays import Ints
 from ...recording.nodes import Nodes
 from ..command import did_you_mean
 from . import operations as ops
@@ -15,11 +14,12 @@ from .syntax import Expression
 from .values import (
     UNKNOWN,
     Absent,
+    NoValue,
     Numbers,
     Reference,
+    Rows,
     Split,
     Value,
-    Wrong,
     common,
     from_python,
     groups,
@@ -34,9 +34,9 @@ Read = Numbers | str | list[str]
 
 
 def over_rows(
-    expression: Expression, tree: ast.expr, scope: Scope, rows: Ints, as_truth: bool = False
-) -> Iterator[tuple[Ints, Read]]:
-    """Evaluate at each of the scope's rows, in as few groups as can be. `rows` labels them."""
+    expression: Expression, tree: ast.expr, scope: Scope, as_truth: bool = False
+) -> Iterator[tuple[Rows, Read]]:
+    """Evaluate at each of the scope's rows, in as few groups as can be."""
     interpreter = Interpreter(expression, scope)
     try:
         with np.errstate(all="ignore"):
@@ -44,10 +44,11 @@ def over_rows(
     except Split as split:
         keys = split.keys
     else:
-        yield rows, value
+        yield slice(None), value
         return
     for group in groups(keys):
-        yield from over_rows(expression, tree, scope.only(group), rows[group], as_truth)
+        for rows, value in over_rows(expression, tree, scope.only(group), as_truth):
+            yield group[rows], value
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Interpreter:
         """Nodes are left unread."""
         try:
             return self._value(tree)
-        except Wrong as wrong:
+        except NoValue as wrong:
             if isinstance(wrong, Absent) and not self.scope.strict:
                 return None
             raise self.expression.error(tree, str(wrong)) from None
@@ -122,7 +123,9 @@ class Interpreter:
             case ast.Compare(first, signs, rest):
                 links = list(map(self._compare, signs, [first, *rest], rest))
                 return ops.both(links) if len(links) > 1 else links[0]
-        raise Wrong("an expression can't do this: it has names, arithmetic, comparisons and logic")
+        raise NoValue(
+            "an expression can't do this: it has names, arithmetic, comparisons and logic"
+        )
 
     def _parameter_name(self, tree: ast.expr) -> str:
         match tree:
@@ -136,12 +139,14 @@ class Interpreter:
         except KeyError:
             raise self._no_name(name) from None
 
-    def _no_name(self, name: str) -> Wrong:
+    def _no_name(self, name: str) -> NoValue:
         if name in FUNCTIONS:
-            return Wrong(f"{name} is a function: write {name}(…)")
+            return NoValue(f"{name} is a function: write {name}(…)")
         inside = [found for found in self.scope.parameters if name in found.split(".")]
         nearest = did_you_mean(name, self.scope.names())
-        return Wrong(f"no name {name!r:.40}{f'; did you mean {inside[0]}?' if inside else nearest}")
+        return NoValue(
+            f"no name {name!r:.40}{f'; did you mean {inside[0]}?' if inside else nearest}"
+        )
 
     def _field(self, tree: ast.Attribute) -> Value:
         field, parameters = tree.attr, self.scope.parameters
@@ -151,13 +156,13 @@ class Interpreter:
         owner = self.value(tree.value)
         if field not in FIELDS:
             nearest = did_you_mean(field, FIELDS) or "; there are data, grad, m and v"
-            raise Wrong(f"no field {field!r:.40}{nearest}")
+            raise NoValue(f"no field {field!r:.40}{nearest}")
         if owner is None:
             return None
         if not isinstance(owner, Reference) or owner.field:
             raise Absent(f"only a node has .{field}, and this is a plain value")
         if field in ("m", "v") and (owner.nodes.flat >= parameters.count).any():
-            raise Wrong(f"only a parameter has .{field}")
+            raise NoValue(f"only a parameter has .{field}")
         return replace(owner, field=field)
 
     def _item(self, owner: ast.expr, index: ast.expr) -> Value:
@@ -166,7 +171,7 @@ class Interpreter:
             given = index.lower, index.upper, index.step
             ends = [part and self._whole_number(part) for part in given]
             if ends[2] == 0:
-                raise Wrong("a slice's step can't be 0")
+                raise NoValue("a slice's step can't be 0")
             missing = any(part and end is None for part, end in zip(given, ends))
             return None if value is None or missing else ops.item(value, slice(*ends))
         if not isinstance(word := self._one(index), str):
@@ -193,7 +198,7 @@ class Interpreter:
             each = [ops.reduced(name, self._numbers(argument)) for argument in arguments]
             return ops.reduced(name, listed(each))
         if len(arguments) != 1:
-            raise Wrong(f"{name} takes one argument")
+            raise NoValue(f"{name} takes one argument")
         if name == "node":
             node = self._whole_number(arguments[0])
             return None if node is None else self.scope.node(node)
@@ -208,7 +213,7 @@ class Interpreter:
             found = self._contains(self._one(left), right)
             return found if isinstance(sign, ast.In) else ops.negated(found)
         if type(sign) not in ops.COMPARISONS:
-            raise Wrong("write == or != to compare")
+            raise NoValue("write == or != to compare")
         return self._compared(type(sign), self._one(left), self._one(right))
 
     def _compared(self, sign: type, a: Numbers | str, b: Numbers | str) -> Numbers:
@@ -223,7 +228,7 @@ class Interpreter:
         if not isinstance(value, str):
             return value
         if (token := self.scope.token_id(value)) is None:
-            raise Wrong("text can't be compared with a number")
+            raise NoValue("text can't be compared with a number")
         return numbers(token)
 
     def _contains(self, wanted: Numbers | str, tree: ast.expr) -> Numbers:
@@ -237,7 +242,7 @@ class Interpreter:
         elif isinstance(wanted, str):
             return numbers(wanted in within, kind=bool)
         elif wanted.known.any():
-            raise Wrong("a number can't be looked for in text")
+            raise NoValue("a number can't be looked for in text")
         else:
             return UNKNOWN
         return ops.either([self._compared(ast.Eq, wanted, item) for item in items])

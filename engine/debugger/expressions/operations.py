@@ -12,10 +12,10 @@ from .values import (
     SINGLE,
     UNKNOWN,
     Absent,
+    NoValue,
     Numbers,
     Reference,
     Value,
-    Wrong,
     numbers,
     shaped,
 )
@@ -45,13 +45,13 @@ def arithmetic(op: type, a: Numbers, b: Numbers, strict: bool) -> Numbers:
     if not (a.layout.is_single or b.layout.is_single) and (
         a.layout.shape != b.layout.shape or a.values.shape[1] != b.values.shape[1]
     ):
-        raise Wrong("these lists differ in length")
+        raise NoValue("these lists differ in length")
     values, known = ARITHMETIC[op](a.values, b.values), a.known & b.known
     failed = known & ~np.isfinite(values) & np.isfinite(a.values) & np.isfinite(b.values)
     if strict and failed.any():
         if (failed & ((a.values == 0) | (b.values == 0))).any():
-            raise Wrong("division by zero")
-        raise Wrong("the result is " + ("not real" if np.isnan(values).any() else "too large"))
+            raise NoValue("division by zero")
+        raise NoValue("the result is " + ("not real" if np.isnan(values).any() else "too large"))
     whole = float not in (a.kind, b.kind) and op is not ast.Div
     whole = whole and not (op is ast.Pow and (b.values < 0).any())
     layout = b.layout if a.layout.is_single else a.layout

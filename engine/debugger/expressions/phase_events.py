@@ -18,10 +18,17 @@ class PhaseEvents:
 
     episode: Episode
     phase: Phase
-    _segments: dict[str, Ints] = field(default_factory=dict)
+    sound: bool = False
+    """The episode is known to have no fault, so its later phases needn't be worked out."""
+    _columns: dict[str, tuple[Ints, Ints]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, episode: Episode, sound: bool = False) -> list["PhaseEvents"]:
+        whole = [Phase.SAMPLE] if episode.is_sample else [Phase.FORWARD, Phase.BACKWARD, Phase.ADAM]
+        return [cls(episode, phase, sound) for phase in (whole if sound else episode.phases)]
 
     def __len__(self) -> int:
-        return self.episode.phases[self.phase]
+        return len(self.nodes)
 
     def at(self, event: int) -> Moment:
         return Moment(self.episode, self.phase, int(event))
@@ -32,7 +39,7 @@ class PhaseEvents:
 
     @cached_property
     def events(self) -> Ints:
-        return np.arange(1, len(self) + 1)
+        return _counting_numbers(1 << len(self).bit_length())[: len(self)]
 
     @cached_property
     def nodes(self) -> Ints:
@@ -40,12 +47,13 @@ class PhaseEvents:
         episode = self.episode
         record = episode.backward if self.phase is Phase.BACKWARD else None
         later = episode.update if self.phase is Phase.ADAM else record
-        return (later.order if later else episode.sequence)[: len(self)]
+        nodes = later.order if later else episode.sequence
+        return nodes if self.sound else nodes[: episode.phases[self.phase]]
 
     @cached_property
     def draw_events(self) -> Ints:
         events = np.array(self.episode.draw_events if self.is_first else [], int)
-        return events[events <= len(self)]
+        return events[events <= len(self)] if len(events) else events
 
     @cached_property
     def marks(self) -> Ints:
@@ -77,13 +85,19 @@ class PhaseEvents:
             column[event - 1] = getattr(draw, attribute)
         return column
 
-    def segments(self, name: str) -> Ints:
-        """By event: a key that is equal wherever a variable is sure to hold the same thing."""
-        if name not in self._segments:
-            keys = _segments(self.episode.trace, name)[self.marks]
-            keys[self.draw_events - 1] = -self.draw_events
-            self._segments[name] = keys
-        return self._segments[name]
+    def column(self, name: str) -> tuple[Ints, Ints]:
+        """A key for each event, and the events at which it changes. The key of `position` or
+        `token` is its value; a variable's is equal wherever it is sure to hold the same thing."""
+        if name not in self._columns:
+            if name in ("position", "token"):
+                keys = self.positions if name == "position" else self.tokens
+            elif self.phase is Phase.ADAM:  # the trace has ended
+                keys = _segments(self.episode.trace, name)[-1:]
+            else:
+                keys = _segments(self.episode.trace, name).take(self.marks)
+                keys[self.draw_events - 1] = -self.draw_events
+            self._columns[name] = keys, np.flatnonzero(keys[1:] != keys[:-1]) + 2
+        return self._columns[name]
 
     def held(self, moment: Moment, nodes: Ints, field: str) -> tuple[Floats, Mask]:
         """Some nodes' data, grad, m or v at one moment, and which are computed."""
@@ -91,54 +105,47 @@ class PhaseEvents:
             return moment.data(nodes), moment.exists(nodes)
         if field in ("m", "v"):
             moments = moment.moments
-            values = getattr(moments, field)[nodes] if moments else np.zeros(len(nodes))
-            return values, np.full(len(nodes), moments is not None)
+            values = getattr(moments, field)[nodes] if moments else np.zeros(nodes.shape)
+            return values, np.full(nodes.shape, moments is not None)
         if self.is_first:
-            return np.zeros(len(nodes)), np.zeros(len(nodes), bool)
+            return np.zeros(nodes.shape), np.zeros(nodes.shape, bool)
         grads = moment.grads(nodes)
         return grads.value, grads.status != Status.UNREACHED
 
     def history(self, nodes: Ints, field: str, events: Ints) -> tuple[Floats, Mask, Ints]:
-        """`held`, with a row for each of some events; and the events at which it may change."""
+        """`held`, with a row for each of some events; and the events at which it may change.
+        `nodes` has a row for each event too, or one for them all."""
+        episode = self.episode
         if self.phase is Phase.BACKWARD and field == "grad":
-            return self._arriving(nodes, events)
-        update = self.episode.update if self.phase is Phase.ADAM else None
-        when: Ints = np.zeros(len(nodes), int)
-        if update:
-            is_param = (nodes >= 0) & (nodes < len(update.data))
-            when[is_param] = update.event_of[nodes[is_param]]
-        elif self.is_first and field == "data":
-            when = np.searchsorted(self.frontiers, nodes.astype(np.int32), "right") + 1
-        first, last = events[0], events[-1]
-        values, known = self.held(self.at(first), nodes, field)
-        if not ((first < when) & (when <= last)).any():
-            return values[None], known[None], when
-        new, now_known = self.held(self.at(last), nodes, field)
-        changed = when <= events[:, None]
-        return np.where(changed, new, values), np.where(changed, now_known, known), when
+            return self._gradients(nodes, events)
+        if self.is_first and field == "data":
+            frontiers, wanted = self.frontiers, np.zeros(len(episode.graph), bool)
+            wanted[nodes] = True
+            made = np.searchsorted(frontiers, np.flatnonzero(wanted).astype(np.int32), "right")
+            known = (nodes >= 0) & (nodes < frontiers[events - 1, None])
+            return np.where(known, episode.graph.data.take(nodes), np.nan), known, made + 1
+        values, known = self.held(self.at(events[0]), nodes, field)
+        is_param = (nodes >= 0) & (nodes < episode.parameters.count)
+        if not (self.phase is Phase.ADAM and is_param.any() and episode.update):
+            return values, known, events[:0]
+        when = np.where(is_param, episode.update.event_of.take(nodes, mode="clip"), 0)
+        if ((events[0] < when) & (when <= events[-1])).any():
+            new, now_known = self.held(self.at(events[-1]), nodes, field)
+            changed = when <= events[:, None]
+            values, known = np.where(changed, new, values), np.where(changed, now_known, known)
+        return values, known, when.ravel()
 
-    def _arriving(self, nodes: Ints, events: Ints) -> tuple[Floats, Mask, Ints]:
-        """Sort the edges into these nodes by node and then by step, and search that."""
+    def _gradients(self, nodes: Ints, events: Ints) -> tuple[Floats, Mask, Ints]:
         backward = self.episode.backward
         assert backward
-        when, previous, last = backward.chains
-        column, edge = np.arange(len(nodes)), np.where(nodes >= 0, last[nodes], -1)
-        found = [(column[:0], edge[:0])]
-        while (alive := edge >= 0).any():
-            found.append((column[alive], edge[alive]))
-            column, edge = column[alive], previous[edge[alive]]
-        columns, edges = map(np.concatenate, zip(*reversed(found)))
-        values, known = self.held(self.at(0), nodes, "grad")
-        if not len(edges):
-            return values[None], known[None], edges
-        span = len(backward.order) + 1
-        keys = columns * span + when[edges]
-        order = np.argsort(keys, kind="stable")
-        wanted = np.arange(len(nodes))[:, None] * span + events
-        latest = order[np.searchsorted(keys[order], wanted, "right").T - 1]
-        arrived = (columns[latest] == np.arange(len(nodes))) & (keys[latest] <= wanted.T)
-        values = np.where(arrived, backward.after[edges[latest]], values)
-        return values, arrived | known, when[edges]
+        grads = backward.as_of(events[:, None], nodes)
+        known = (grads.status != Status.UNREACHED) & (nodes >= 0)
+        return np.where(nodes >= 0, grads.value, 0), known, backward.arrival_steps(nodes)
+
+
+@lru_cache(maxsize=4)
+def _counting_numbers(count: int) -> Ints:
+    return np.arange(1, count + 1)
 
 
 @lru_cache(maxsize=32)
@@ -149,4 +156,5 @@ def _segments(trace: Trace, name: str) -> Ints:
         call = trace.calls[index]
         span = call.span(binding.visit)
         edges += span.start, span.stop, call.starts[0], call.end
-    return np.searchsorted(np.unique(edges), np.arange(len(trace.site) + 1), "right")
+    marks = np.arange(len(trace.site) + 1)
+    return np.searchsorted(np.unique(edges), marks, "right").astype(np.int32)

@@ -8,7 +8,7 @@ from ...arrays import Ints
 from ...data.dataset import Vocabulary
 from ...recording.parameters import Parameters
 from ...text import token_text
-from .values import Numbers, Reference, Value
+from .values import Numbers, Reference, Rows, Value
 
 
 class Scope(ABC):
@@ -20,7 +20,7 @@ class Scope(ABC):
     """An index out of range or a division by zero is an error, and not just without a value."""
 
     @abstractmethod
-    def only(self, rows: Ints) -> Self:
+    def only(self, rows: Rows) -> Self:
         """The scope of some of these rows."""
 
     @abstractmethod
@@ -32,7 +32,8 @@ class Scope(ABC):
 
     @abstractmethod
     def read(self, nodes: Ints, field: str) -> Numbers:
-        """The data, grad, m or v of a flat list of nodes."""
+        """The data, grad, m or v of a flat list of nodes; or of a table of them, with a column
+        for each of the scope's rows."""
 
     def names(self) -> Iterable[str]:
         """What to suggest in place of a wrong name."""

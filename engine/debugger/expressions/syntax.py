@@ -24,6 +24,7 @@ class Expression:
             raise CommandError(f"an expression can have at most {LONGEST:,} characters")
         self.tree = self._parse()
         self.parts = [part for part in ast.walk(self.tree) if isinstance(part, ast.expr)]
+        self.names = names_in(self.tree)
         if len(self.parts) > MOST_PARTS:
             raise CommandError(f"an expression can have at most {MOST_PARTS} parts")
         if _depth(self.tree) > DEEPEST:

@@ -14,13 +14,14 @@ from ...recording.trace import Nested
 
 SINGLE = Nodes(0)
 EXACT_INTEGERS = 2**53
+Rows: TypeAlias = Ints | slice
 
 
-class Wrong(Exception):
+class NoValue(Exception):
     """A part of an expression has no value. The interpreter adds which part."""
 
 
-class Absent(Wrong):
+class Absent(NoValue):
     """It has none here, but may have elsewhere in the run. In a condition that is just false."""
 
 
@@ -90,7 +91,8 @@ def numbers(values: ArrayLike, known: ArrayLike = True, kind: type = float) -> N
 def shaped(values: ArrayLike, known: ArrayLike, layout: Nodes, kind: type = float) -> Numbers:
     values, known = np.asarray(values, float), np.asarray(known, bool)
     if values.shape != known.shape:
-        values, known = np.broadcast_arrays(values, known)
+        shape = np.broadcast(values, known).shape
+        values, known = (x if x.shape == shape else np.full(shape, x) for x in (values, known))
     return Numbers(values, known, layout, kind)
 
 
@@ -114,12 +116,12 @@ def _number(value: object) -> Numbers:
     if value is None:
         return UNKNOWN
     if not isinstance(value, int | float):
-        raise Wrong("only numbers and text can be used here")
+        raise NoValue("only numbers and text can be used here")
     try:
         kind = next(kind for kind in (bool, int, float) if isinstance(value, kind))
         return numbers(float(value), kind=kind)
     except OverflowError:
-        raise Wrong("this number is too large") from None
+        raise NoValue("this number is too large") from None
 
 
 def listed(items: Sequence[Numbers]) -> Numbers:

@@ -58,7 +58,7 @@ def link(order: Ints, start: Ints, operands: Ints, when: Ints, previous: Ints, l
 @kernel
 def arrivals(
     nodes: Ints,
-    event: int,
+    steps: Ints,
     when: Ints,
     previous: Ints,
     last: Ints,
@@ -66,13 +66,25 @@ def arrivals(
     arrived: Ints,
     uses: Ints,
 ) -> None:
-    """For each node: its latest edge as of `event`, how many have arrived, and how many will."""
+    """For each node: its latest edge as of its step, how many have arrived, and how many will."""
     for i in range(len(nodes)):
         edge = last[nodes[i]]
         while edge >= 0:
             uses[i] += 1
-            if when[edge] <= event:
+            if when[edge] <= steps[i]:
                 if arrived[i] == 0:
                     latest[i] = edge
                 arrived[i] += 1
             edge = previous[edge]
+
+
+@kernel
+def mark_arrivals(
+    nodes: Ints, when: Ints, previous: Ints, last: Ints, seen: Mask, steps: Mask
+) -> None:
+    """Set each step at which an edge arrives at one of the nodes."""
+    for node in nodes:
+        if node >= 0 and not seen[node]:
+            seen[node], edge = True, last[node]
+            while edge >= 0:
+                steps[when[edge]], edge = True, previous[edge]

@@ -2,14 +2,19 @@
 
 import math
 import operator
+import threading
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from microgpt_tui.engine.debugger.breakpoints.search import Search
+from microgpt_tui.engine.debugger.debugger import Debugger
+from microgpt_tui.engine.errors import Interrupted
 from microgpt_tui.engine.recording.episode import Phase
 from microgpt_tui.engine.recording.variables import lookup
 
+from ...support import small_run
 from .plain import (
     NUMBERS,
     RUNS,
@@ -166,3 +171,47 @@ def test_several_breakpoints_stop_at_the_nearest_and_a_disabled_one_never():
     expected |= set(turns_true([token == "c" for token in tokens]))
     commands = ["break adam", "break backward", "break if token == 'c'", "disable 2"]
     check("plain", commands, sorted(expected), most=100)
+
+
+def every_stop(run, command, way=1):
+    debugger = Debugger(run)
+    debugger.execute(command)
+    search = Search(run, debugger.mover(-way).edge(), list(debugger.breakpoints))
+    return [stop.key for stop in search.stops(way)]
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_long_runs_stops_come_in_order(way):
+    run = small_run(num_steps=90)
+    grads = [run.episode(index).backward.grad[0] for index in range(90)]
+    expected = [(index, 2, 1) for index, grad in enumerate(grads) if grad > 0]
+    assert 5 < len(expected) < 90
+    assert every_stop(run, "break adam if event == 1 and grad > 0", way) == expected[::way]
+
+
+@pytest.mark.parametrize(("name", "field"), [("x", "data"), ("x", "grad"), ("exps", "data")])
+def test_a_variable_that_is_bound_again_and_again(name, field):
+    def total(moment):
+        if (nodes := lookup(moment, name)) is None:
+            return math.nan
+        return sum((moment.data if field == "data" else moment.grad_values)(nodes.flat).tolist())
+
+    totals = list(map(total, moments("plain")))
+    known = sorted({x for x in totals if not math.isnan(x)})
+    limit = known[len(known) // 2]
+    expected = [moments("plain")[i].key for i in turns_true([x > limit for x in totals])]
+    assert expected
+    assert every_stop(run_called("plain"), f"break if sum({name}.{field}) > {limit!r}") == expected
+
+
+def test_an_interrupted_search_leaves_the_cursor_and_no_thread():
+    def interrupt(what, done, total):
+        if done > 10:
+            raise Interrupted
+
+    debugger = Debugger(small_run(num_steps=500))
+    debugger.execute("break if data == 0.123")
+    with pytest.raises(Interrupted):
+        debugger.execute("continue", interrupt)
+    assert debugger.moment.key == (0, 0, 1)
+    assert not any(thread.name.startswith("search") for thread in threading.enumerate())

@@ -1,24 +1,21 @@
 """Finding what is wrong with a breakpoint when it is set, and not in the middle of a search."""
 
 import ast
-from typing import TYPE_CHECKING
 
 from ...errors import CommandError
 from ...recording.episode import Phase
 from ..command import did_you_mean
+from ..debugger import Debugger
 from ..expressions import read
-from ..expressions.catalogue import Catalogue
-from ..expressions.events import Events
+from ..expressions.events import EventScope
+from ..expressions.names import KnownNames
 from ..expressions.phase_events import PhaseEvents
 from ..expressions.syntax import Expression, names_in
 from ..expressions.values import Value
-from .places import Place
-
-if TYPE_CHECKING:
-    from ..debugger import Debugger
+from .locations import BreakLocation
 
 
-class _Nowhere(Events):
+class _EmptyScope(EventScope):
     """Every name exists, and none has a value."""
 
     def name(self, name: str) -> Value:
@@ -26,13 +23,13 @@ class _Nowhere(Events):
         return None
 
 
-def check(
-    debugger: "Debugger", expression: Expression, as_truth: bool, place: Place | None = None
+def validate(
+    debugger: Debugger, expression: Expression, as_truth: bool, place: BreakLocation | None = None
 ) -> str:
     """Try an expression out. Raises what is wrong everywhere, and returns what is wrong here."""
-    catalogue = Catalogue(debugger)
+    known = debugger.names
     _check_words(debugger, expression)
-    scope = _trial(catalogue, place) or _Nowhere.at(debugger.moment, catalogue)
+    scope = _trial(known, place) or _EmptyScope.at(debugger.moment, known)
     read(expression, scope, as_truth)
     scope.strict = True
     for part in expression.parts:
@@ -45,30 +42,30 @@ def check(
     return ""
 
 
-def _trial(catalogue: Catalogue, place: Place | None) -> Events | None:
+def _trial(known: KnownNames, place: BreakLocation | None) -> EventScope | None:
     """The last event that it applies to in a phase: most names have a value by then."""
-    for episode in catalogue.episodes():
+    for episode in known.episodes():
         for phase in episode.phases:
-            stretch = PhaseEvents(episode, phase)
-            if len(events := place.events(stretch, every=True) if place else stretch.events):
-                scope = Events(stretch, events[-1:], catalogue, ahead=True)
+            phase = PhaseEvents(episode, phase)
+            if len(events := place.events(phase, every=True) if place else phase.events):
+                scope = EventScope(phase, events[-1:], known, ahead=True)
                 scope.depth = place.depth if place else scope.depth
                 return scope
     return None
 
 
-def _is_fixed(part: ast.expr, scope: Events) -> bool:
+def _is_fixed(part: ast.expr, scope: EventScope) -> bool:
     """It names only parameters, which have the same shapes all through the run."""
     roots = {name.partition(".")[0] for name in scope.parameters}
     return names_in(part) <= {*roots, "state_dict", "BOS"}
 
 
-def _check_words(debugger: "Debugger", expression: Expression) -> None:
+def _check_words(debugger: Debugger, expression: Expression) -> None:
     """Refuse to wait for a phase, an operation or a token that can never come."""
     possible = {"phase": [str(phase) for phase in Phase]}
-    if run := debugger.builtin:
+    if debugger.names.complete and (vocabulary := debugger.run.vocabulary):
         possible["op"] = [*debugger.moment.episode.graph.op_names[2:], "adam", "draw"]
-        possible["token"] = [*run.job.vocabulary.chars, "BOS"]
+        possible["token"] = [*vocabulary.chars, "BOS"]
     for part in expression.parts:
         match part:
             case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq()], [ast.Constant(str(word))]):

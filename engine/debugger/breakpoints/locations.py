@@ -6,100 +6,88 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...arrays import Ints
+from ...arrays import Ints, Mask
 from ...recording.episode import Episode, Phase
 from ...recording.moment import Moment
 from ...recording.trace import Binding, Marks, Trace
-from ...recording.variables import is_skipped
+from ...recording.variables import root_visit
 from ..expressions.phase_events import PhaseEvents
 
 NO_EVENTS = np.zeros(0, int)
 
 
-class Place(ABC):
+class BreakLocation(ABC):
     text: str
     """As `break` is given it."""
 
     @abstractmethod
-    def events(self, stretch: PhaseEvents, every: bool) -> Ints:
+    def events(self, phase: PhaseEvents, every: bool) -> Ints:
         """Where each arrival begins or, with `every`, all of its events. In order."""
 
     def depth(self, moment: Moment) -> int:
         """The frame that the place is in, at one of its events."""
         return 0
 
-    def visits(self, trace: Trace) -> Ints | None:
-        """By mark: which arrival made it, or −1. None if there is none, or marks can't tell."""
-        return None
-
 
 @dataclass(frozen=True)
-class PhasePlace(Place):
+class PhaseLocation(BreakLocation):
     text: str
 
-    def events(self, stretch: PhaseEvents, every: bool) -> Ints:
-        if stretch.phase != self.text:
+    def events(self, phase: PhaseEvents, every: bool) -> Ints:
+        if phase.phase != self.text:
             return NO_EVENTS
-        return stretch.events if every else stretch.events[:1]
+        return phase.events if every else phase.events[:1]
 
 
 @dataclass(frozen=True)
-class Working(Place):
+class UpdateLocation(BreakLocation):
     """A variable of the optimizer's formula, which each update computes anew."""
 
     text: str
 
-    def events(self, stretch: PhaseEvents, every: bool) -> Ints:
-        return stretch.events if stretch.phase is Phase.ADAM else NO_EVENTS
+    def events(self, phase: PhaseEvents, every: bool) -> Ints:
+        return phase.events if phase.phase is Phase.ADAM else NO_EVENTS
 
 
 @dataclass(frozen=True)
-class Line(Place):
+class LineLocation(BreakLocation):
     """An event is on a line if any frame of its stack is. Adam runs its lines for each event."""
 
     text: str
     file: str
     line: int
 
-    def events(self, stretch: PhaseEvents, every: bool) -> Ints:
-        if stretch.phase is not Phase.ADAM:
-            return _arrivals(stretch, self.visits(stretch.episode.trace), every)
-        return (
-            stretch.events if self.line in update_lines(stretch.episode, self.file) else NO_EVENTS
-        )
+    def events(self, phase: PhaseEvents, every: bool) -> Ints:
+        if phase.phase is not Phase.ADAM:
+            return _arrivals(phase, _line_visits(phase.episode.trace, self.file, self.line), every)
+        return phase.events if self.line in update_lines(phase.episode, self.file) else NO_EVENTS
 
     def depth(self, moment: Moment) -> int:
         lines = [frame.site[:2] for frame in reversed(moment.stack)]
         return lines.index((self.file, self.line)) if (self.file, self.line) in lines else 0
 
-    def visits(self, trace: Trace) -> Ints | None:
-        return _line_visits(trace, self.file, self.line)
-
 
 @dataclass(frozen=True)
-class Function(Place):
+class FunctionLocation(BreakLocation):
     text: str
 
-    def events(self, stretch: PhaseEvents, every: bool) -> Ints:
-        if stretch.phase is Phase.ADAM:
+    def events(self, phase: PhaseEvents, every: bool) -> Ints:
+        if phase.phase is Phase.ADAM:
             return NO_EVENTS
-        return _arrivals(stretch, self.visits(stretch.episode.trace), every)
+        return _arrivals(phase, _calls(phase.episode.trace, self.text), every)
 
     def depth(self, moment: Moment) -> int:
         return [frame.function for frame in reversed(moment.stack)].index(self.text)
 
-    def visits(self, trace: Trace) -> Ints | None:
-        return _calls(trace, self.text)
-
 
 @dataclass(frozen=True)
-class Variable(Place):
+class VariableLocation(BreakLocation):
     """The event that completes the variable or, where no operation does, the next one."""
 
     text: str
 
-    def events(self, stretch: PhaseEvents, every: bool) -> Ints:
-        return np.array(sorted(self._completions(stretch)), int) if stretch.is_first else NO_EVENTS
+    def events(self, phase: PhaseEvents, every: bool) -> Ints:
+        return self._completions(phase) if phase.is_first else NO_EVENTS
 
     def depth(self, moment: Moment) -> int:
         history = moment.episode.trace.history.get(self.text, [])
@@ -112,14 +100,13 @@ class Variable(Place):
         frames = [frame.call in running for frame in reversed(moment.stack)]
         return frames.index(True) if any(frames) else 0
 
-    def _completions(self, stretch: PhaseEvents) -> set[int]:
-        episode, marks, found = stretch.episode, stretch.marks, set()
-        for index, binding in _assignments(episode, self.text):
-            span = episode.trace.calls[index].span(binding.visit)
-            first, end = np.searchsorted(marks, np.array([span.start, span.stop], marks.dtype))
-            made = isinstance(binding.value, Marks) or end in stretch.draw_events
-            found.add(int(end) + (not (made and first < end)))
-        return found - {len(marks) + 1}
+    def _completions(self, phase: PhaseEvents) -> Ints:
+        episode, marks = phase.episode, phase.marks
+        starts, stops, holds_nodes = _assignment_spans(episode.trace, episode.skipped, self.text)
+        first, end = np.searchsorted(marks, np.array([starts, stops], marks.dtype))
+        made = (holds_nodes | (end[:, None] == phase.draw_events).any(axis=1)) & (first < end)
+        events = np.unique(end + ~made)
+        return events[events <= len(marks)]
 
 
 def update_lines(episode: Episode, file: str) -> range:
@@ -127,10 +114,16 @@ def update_lines(episode: Episode, file: str) -> range:
     return update.lines if update and update.site.file == file else range(0)
 
 
-def _assignments(episode: Episode, name: str) -> list[tuple[int, Binding]]:
-    """Leaves out a list that is still growing, and arguments if the name is also assigned to."""
+@lru_cache(maxsize=128)
+def _assignment_spans(trace: Trace, skipped: range, name: str) -> tuple[list[int], list[int], Mask]:
+    """The marks between which each assignment runs, and whether it is of nodes.
+
+    Leaves out a list that is still growing, and arguments if the name is also assigned to.
+    """
     history = [
-        pair for pair in episode.trace.history.get(name, []) if not is_skipped(episode, *pair)
+        (index, binding)
+        for index, binding in trace.history.get(name, [])
+        if root_visit(trace, index, binding.visit) not in skipped
     ]
     history = [pair for pair in history if pair[1].visit] or history
     kept, following = [], dict[int, Binding]()
@@ -138,7 +131,9 @@ def _assignments(episode: Episode, name: str) -> list[tuple[int, Binding]]:
         if not (index in following and _grows(binding.value, following[index].value)):
             kept.append((index, binding))
         following[index] = binding
-    return kept
+    spans = [trace.calls[index].span(binding.visit) for index, binding in kept]
+    holds_nodes = np.array([isinstance(binding.value, Marks) for _, binding in kept], bool)
+    return [span.start for span in spans], [span.stop for span in spans], holds_nodes
 
 
 def _grows(old: object, new: object) -> bool:
@@ -148,10 +143,10 @@ def _grows(old: object, new: object) -> bool:
     return isinstance(later, tuple) and later[: len(old.nested)] == old.nested
 
 
-def _arrivals(stretch: PhaseEvents, visits: Ints | None, every: bool) -> Ints:
+def _arrivals(phase: PhaseEvents, visits: Ints | None, every: bool) -> Ints:
     if visits is None:
         return NO_EVENTS
-    by_event = visits[stretch.marks]
+    by_event = visits[phase.marks]
     there = np.flatnonzero(by_event >= 0)
     if not every:
         there = np.sort(there[np.unique(by_event[there], return_index=True)[1]])

@@ -1,8 +1,7 @@
-"""From the word after `break` to a place."""
+"""From the word after `break` to a location."""
 
 import ast
 from pathlib import PurePath
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,44 +9,50 @@ from ...errors import CommandError
 from ...recording.episode import Phase
 from ...recording.trace import Marks, Trace
 from ..command import did_you_mean, whole_number
-from ..expressions.catalogue import Catalogue, parsed, working_names
-from .places import Function, Line, PhasePlace, Place, Variable, Working, update_lines
-
-if TYPE_CHECKING:
-    from ..debugger import Debugger
+from ..debugger import Debugger
+from ..expressions.names import parsed, update_variables
+from .locations import (
+    BreakLocation,
+    FunctionLocation,
+    LineLocation,
+    PhaseLocation,
+    UpdateLocation,
+    VariableLocation,
+    update_lines,
+)
 
 PHASES = [str(phase) for phase in Phase]
 
 
-def find_place(debugger: "Debugger", word: str) -> Place:
+def parse_location(debugger: Debugger, word: str) -> BreakLocation:
     file, _, number = word.rpartition(":")
     if number[:1].isdecimal() or file:
         return _line(debugger, file, number)
     if word in PHASES:
-        return PhasePlace(word)
-    catalogue = Catalogue(debugger)
-    for episode in catalogue.episodes():
+        return PhaseLocation(word)
+    known = debugger.names
+    for episode in known.episodes():
         held = (binding.value for _, binding in episode.trace.history.get(word, []))
-        if word in working_names(episode) and not any(isinstance(x, Marks) for x in held):
-            return Working(word)
-    if word in catalogue.variables():
-        return Variable(word)
-    functions = {call.function for trace in catalogue.traces() for call in trace.calls}
+        if word in update_variables(episode) and not any(isinstance(x, Marks) for x in held):
+            return UpdateLocation(word)
+    if word in known.variables():
+        return VariableLocation(word)
+    functions = {call.function for trace in known.traces() for call in trace.calls}
     if word in functions:
-        return Function(word)
+        return FunctionLocation(word)
     if word.partition("[")[0] in debugger.moment.episode.parameters:
         raise CommandError(f"to stop when a parameter changes, use: watch {word:.60}")
-    if not word.isidentifier() or word in catalogue:
+    if not word.isidentifier() or word in known:
         raise CommandError(
             f"{word!r:.40} is not a line, variable or phase; a condition goes after: break if"
         )
-    nearest = did_you_mean(word, [*PHASES, *catalogue.variables(), *functions])
+    nearest = did_you_mean(word, [*PHASES, *known.variables(), *functions])
     raise CommandError(f"no variable, function or phase {word!r:.40}{nearest}")
 
 
-def _line(debugger: "Debugger", name: str, number: str) -> Line:
+def _line(debugger: Debugger, name: str, number: str) -> LineLocation:
     """A line where nothing runs gives way to the next one in its function where something does."""
-    catalogue, sites = Catalogue(debugger), debugger.moment.episode.trace.sites
+    known, sites = debugger.names, debugger.moment.episode.trace.sites
     files = sorted({site.file for site in sites})
     if name:
         named = [file for file in files if name in (file, PurePath(file).name)]
@@ -60,20 +65,20 @@ def _line(debugger: "Debugger", name: str, number: str) -> Line:
     line = whole_number(number, "the line", high=source.removesuffix("\n").count("\n") + 1)
     prefix = f"{PurePath(file).name}:" if len(files) > 1 else ""
 
-    busy = {at for episode in catalogue.episodes() for at in update_lines(episode, file)}
-    for trace in catalogue.traces():
+    busy = {at for episode in known.episodes() for at in update_lines(episode, file)}
+    for trace in known.traces():
         if line in (busy := busy | _busy_lines(trace, file)):
             break
     if line not in busy:
         block = _block(parsed(source), line)
         later = [at for at in busy if block and line < at <= (block.end_lineno or 0)]
-        if block and not later and not debugger.builtin and not _has_run(block, busy):
+        if block and not later and not known.complete and not _has_run(block, busy):
             later = _statements(block, line)  # a script's other episodes may run it
         if not later:
             within = f" or after it in {block.name}" if isinstance(block, ast.FunctionDef) else ""
             raise CommandError(f"no operation runs on line {line}{within}")
         line = min(later)
-    return Line(f"{prefix}{line}", file, line)
+    return LineLocation(f"{prefix}{line}", file, line)
 
 
 def _busy_lines(trace: Trace, file: str) -> set[int]:

@@ -3,59 +3,63 @@
 import ast
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 from ...recording.episode import Episode
+from ...recording.timeline import Timeline
 from ...recording.trace import Trace
-
-if TYPE_CHECKING:
-    from ..debugger import Debugger
 
 OF_THE_EVENT = ("op", "data", "grad", "token", "position", "event", "phase")
 OF_THE_EPISODE = ("loss", "doc", "iteration", "sample", "text", "attention", "keys", "values")
 
 
-class Catalogue:
-    """The nearest names come first: finding the others can take a moment."""
+@dataclass(frozen=True)
+class KnownNames:
+    """Those of the cursor's episode come first: finding the others can take a moment."""
 
-    def __init__(self, debugger: "Debugger") -> None:
-        self._debugger = debugger
+    timeline: Timeline
+    episode: Episode
 
     def __contains__(self, name: str) -> bool:
         return any(name == known for known in self)
 
     def __iter__(self) -> Iterator[str]:
         yield from (*OF_THE_EVENT, *OF_THE_EPISODE, "BOS")
-        yield from self._debugger.moment.episode.parameters
+        yield from self.episode.parameters
         yield from self.variables()
 
+    @property
+    def complete(self) -> bool:
+        """The traces hold all that can run. A script may have code that hasn't been reached."""
+        return self.timeline.run.settings is not None
+
+    @cached_property
+    def update(self) -> list[str]:
+        return update_variables(self.episode)
+
     def variables(self) -> Iterator[str]:
-        for episode in self.episodes():
-            yield from episode.trace.history
-            yield from working_names(episode)
+        yield from self.episode.trace.history
         for trace in self.traces():
             yield from trace.history
-        if not self._debugger.builtin:
-            for file in {site.file for site in self._debugger.moment.episode.trace.sites}:
-                yield from _assigned(self._debugger.timeline.source(file))
+        for episode in self.episodes():
+            yield from update_variables(episode)
+        if not self.complete:
+            for file in {site.file for site in self.episode.trace.sites}:
+                yield from _assigned(self.timeline.source(file))
 
     def episodes(self) -> Iterator[Episode]:
-        """The cursor's and, if that doesn't train, the built-in run's first."""
-        episode, run = self._debugger.moment.episode, self._debugger.builtin
-        yield episode
-        if run and not episode.update and (first := run.episode(0)):
+        """The cursor's and, if that doesn't train, the run's first."""
+        yield self.episode
+        if not self.episode.update and (first := self.timeline.run.episode(0)):
             yield first
 
     def traces(self) -> Iterator[Trace]:
-        """All of the built-in model's. Of a script's, only the cursor's is known."""
-        yield self._debugger.moment.episode.trace
-        if run := self._debugger.builtin:
-            yield run.job.training_tape().trace
-            yield run.job.sampling_tape(1, run.job.settings.temperature == 0).trace
+        yield self.episode.trace
+        yield from self.timeline.run.traces()
 
 
-def working_names(episode: Episode) -> list[str]:
+def update_variables(episode: Episode) -> list[str]:
     """The variables of the optimizer's formula."""
     update = episode.update
     if not (update and update.working and len(update.order)):

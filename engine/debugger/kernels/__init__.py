@@ -1,1 +1,0 @@
-"""Compiled code that lets a search pass over whole iterations."""
