@@ -40,6 +40,21 @@ def cache_nodes(episode: Episode, layer: int | slice = slice(None)) -> Ints | No
     return np.stack([keys[layer], values[layer]])
 
 
+def head_slice(episode: Episode, cache: Ints, layer: int, head: int, position: int) -> range:
+    """The dimensions of one layer's values that a head reads, if they lie side by side."""
+    anatomy, graph = episode.anatomy, episode.graph
+    if anatomy.attention is None or anatomy.head_out is None:
+        return range(0)
+    weights = anatomy.attention[layer, :, position, position]
+    last = np.array_split(anatomy.head_out[layer, position], len(weights))[head].max()
+    edges = graph.start[weights[head]] + np.flatnonzero(
+        graph.operands[graph.start[weights[head]] : graph.start[last + 1]] == weights[head]
+    )
+    factors = graph.operands[graph.start[graph.users(edges)][:, None] + [0, 1]]
+    read = np.flatnonzero(np.isin(cache[1, position], factors))
+    return range(read[0], read[-1] + 1) if len(read) and np.ptp(read) < len(read) else range(0)
+
+
 def savings(moment: Moment, cache: Ints) -> Savings:
     anatomy, graph = moment.episode.anatomy, moment.episode.graph
     starts = np.array(anatomy.position_starts)

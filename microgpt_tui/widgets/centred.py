@@ -12,7 +12,7 @@ class CentredPanel(Panel):
         self._placed = True
 
     def centre_on(self, node: int | None) -> None:
-        """A new node starts the cursor afresh, unless Backspace has just put it back."""
+        """Reset the cursor for a new node, unless `pick` was called since the last frame."""
         if node != self._centre and not self._placed:
             self.release()
         self._centre, self._placed = node, False

@@ -8,12 +8,12 @@ from .panel import Panel, scrolled
 
 class ListPanel(Panel):
     from_top = False
-    """While it follows, it keeps the first rows in view if it can."""
+    """Until the user moves the cursor, keep the first rows in view if possible."""
 
     def rows(
         self, canvas: Canvas, top: int, count: int, follow: int | None = None
     ) -> Iterator[tuple[int, int]]:
-        """The index and y of each row in view. Clicks, the highlight and the note are seen to."""
+        """The index and y of each row in view. It also sets up clicks, highlight and note."""
         room = canvas.height - top
         if self.from_top and not self.held:
             self.row.first = 0

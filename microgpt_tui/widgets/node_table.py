@@ -15,7 +15,7 @@ BAR = 8
 """The least room that is worth drawing bars in."""
 
 
-class Table(NamedTuple):
+class NodeTable(NamedTuple):
     about: str
     """A sentence that goes above it, if there is room."""
     axis: str
@@ -36,7 +36,7 @@ class TablePanel(Panel):
         super().__init__()
         self._body = Axis()
 
-    def draw_table(self, canvas: Canvas, table: Table, values: Floats, ramp: str) -> None:
+    def draw_table(self, canvas: Canvas, table: NodeTable, values: Floats, ramp: str) -> None:
         """NaN in `values` is a number that isn't computed yet."""
         count, body = len(table.rows), len(table.rows) - table.totals
         lines = len(wrap(table.about, canvas.width))

@@ -47,7 +47,7 @@ class Key(Generic[C]):
 
 
 class Axis:
-    """A cursor along a list, and the stretch of the list that is in view."""
+    """A cursor along a list, and the part of the list that is in view."""
 
     def __init__(self) -> None:
         self.index = self.first = 0

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Hashable
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from ..engine.debugger.breakpoints.kinds import Breakpoint
 from ..engine.debugger.debugger import Debugger
 from ..engine.progress import Progress
 from ..engine.recording.episode import Episode, Phase
+from ..engine.recording.labels import Place, place
 from ..engine.recording.moment import Frame, Moment
 from ..engine.recording.timeline import Run, Timeline
 from ..engine.text import token_text
@@ -74,9 +76,25 @@ class Scene:
     def selecting(self, node: int | None) -> "Scene":
         return replace(self, selected=node)
 
-    @property
+    @cached_property
     def episode(self) -> Episode:
-        return self.moment.episode
+        """Of a batch, the document that the pinned node belongs to, or else the cursor's."""
+        whole = self.moment.episode
+        if self.selected is None or self.selected < whole.parameters.count:
+            return self.moment.document
+        return whole.document_of(self.selected)
+
+    @cached_property
+    def place(self) -> Place:
+        """The event's position, layer and head, if it is in the document on show."""
+        if self.episode is not self.moment.document:
+            return Place(None, None, None)
+        return place(self.episode, self.moment.node or 0)
+
+    @property
+    def position(self) -> int | None:
+        """The cursor's position, if it is in the document on show."""
+        return self.moment.position if self.episode is self.moment.document else None
 
     @property
     def node(self) -> int | None:

@@ -32,7 +32,7 @@ class Tiles(NamedTuple):
     """The tile and the row that the event belongs to."""
 
 
-class Grid(NamedTuple):
+class TileLayout(NamedTuple):
     left: int
     """Cells for the labels that a row of tiles shares."""
     cell: int
@@ -51,7 +51,9 @@ class Grid(NamedTuple):
         return self.rows * self.tall + HEADING
 
 
-def arrange(width: int, height: int, count: int, labels: list[str], widest: int, tall: int) -> Grid:
+def arrange(
+    width: int, height: int, count: int, labels: list[str], widest: int, tall: int
+) -> TileLayout:
     """Every tile, as large as fits; failing that, a page of readable ones."""
     size = len(labels)
     narrowest = max((width_of(label) for label in labels if label != "BOS"), default=1)
@@ -62,12 +64,12 @@ def arrange(width: int, height: int, count: int, labels: list[str], widest: int,
     def fitting(cell: int) -> int:
         return min(count, (width - left + GAP) // (size * cell + GAP))
 
-    def grid(cell: int) -> Grid:
+    def grid(cell: int) -> TileLayout:
         lines = -(-count // max(1, fitting(cell)))
         down = min(most_down, lines)
         high = max(1, min(tall, cell // 2, (height // down - HEADING) // size))
         columns = max(1, min(size, (width - left) // cell))
-        return Grid(left, cell, high, -(-count // lines), down, rows, columns)
+        return TileLayout(left, cell, high, -(-count // lines), down, rows, columns)
 
     cells = range(narrowest, widest + 1)
     whole = [grid(cell) for cell in cells if fitting(cell) * most_down >= count]
@@ -153,7 +155,7 @@ class TrianglesPanel(Panel):
             canvas.paragraph(min(y + 2, canvas.height - prose + 1), tiles.about)
 
     def _draw_tile(
-        self, canvas: Canvas, tiles: Tiles, tile: int, grid: Grid, rows: range, columns: range
+        self, canvas: Canvas, tiles: Tiles, tile: int, grid: TileLayout, rows: range, columns: range
     ) -> None:
         names, cell, tall = tiles.names(tile), grid.cell, grid.tall
         name = next((name for name in names if len(name) <= canvas.width), names[-1])
@@ -171,5 +173,7 @@ class TrianglesPanel(Panel):
         click = partial(self._click, tile, grid, rows, columns)
         canvas.on_click(0, HEADING, len(columns) * cell, len(rows) * tall, click)
 
-    def _click(self, tile: int, grid: Grid, rows: range, columns: range, x: int, y: int) -> None:
+    def _click(
+        self, tile: int, grid: TileLayout, rows: range, columns: range, x: int, y: int
+    ) -> None:
         self.pick_in(tile, rows[y // grid.tall], columns[x // grid.cell])

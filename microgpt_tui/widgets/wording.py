@@ -6,7 +6,7 @@ from ..canvas.canvas import Span, fit, width_of
 from ..engine.recording.backward import Status
 from ..engine.recording.episode import Phase
 from ..engine.recording.moment import Moment
-from ..engine.text import counted, exact, number
+from ..engine.text import counted, exact, number, visible
 from .scene import Scene
 
 
@@ -25,8 +25,8 @@ def gradient_spans(moment: Moment, node: int, brief: bool = False) -> list[Span]
         state = "final: backward starts here"
     elif uses == 0:
         state = "final: it doesn't reach the loss"
-    elif moment.grad(node).value != value:
-        state = "final: used by Adam, then cleared"
+    elif (left := moment.grad(node).value) != value:
+        state = f"final: the update has since {'changed' if left else 'cleared'} it"
     else:
         state = "final (its 1 use is in)" if uses == 1 else f"final (all {uses} uses in)"
     if brief:
@@ -61,7 +61,23 @@ def position_name(scene: Scene, position: int | None) -> str:
 
 def not_found(*names: str) -> str:
     """Why a panel is empty for a user's script."""
-    return f"Not found in this script: looked for {' and '.join(names)}, in a loop over pos_id."
+    return f"Not found in this script: looked for {' and '.join(names)}."
+
+
+def source_line(scene: Scene, node: int) -> str:
+    """The line that made a node, to quote where no known formula fits its numbers."""
+    if (site := scene.episode.site(node)) is None:
+        return "a line that isn't known"
+    text = scene.timeline.source(site.file).split("\n")[site.line - 1]
+    return f"line {site.line}: {visible(text.strip())}"
+
+
+def document_note(scene: Scene) -> str:
+    """For a title: which document of a batch is on show."""
+    documents = scene.moment.episode.documents
+    if len(documents) < 2:
+        return ""
+    return f" · document {documents.index(scene.episode) + 1} of {len(documents)}"
 
 
 def mid_backward(moment: Moment) -> bool:

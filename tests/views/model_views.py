@@ -11,6 +11,17 @@ from ..support import recorded_run, recording
 
 RECORDING = recording("trees-two-layers")
 FIRST, SECOND = RECORDING["iterations"]["1"], RECORDING["iterations"]["2"]
+SCORES = "[sum(q[j] * key[j] for j in own) / head_dim ** 0.5 for key in keys[li]]"
+ROPE_AFTER_CACHE = {
+    "def gpt(": """def turned(x, own, angle):
+    a, b, c, s = x[own[0]], x[own[1]], math.cos(angle), math.sin(angle)
+    return [a * c + b * -s, a * s + b * c]
+
+def gpt(""",
+    "attn_logits = " + SCORES: """q_h = turned(q, own, pos_id)
+            k_h = [turned(key, own, t) for t, key in enumerate(keys[li])]
+            attn_logits = [sum(a * b for a, b in zip(q_h, k)) / head_dim ** 0.5 for k in k_h]""",
+}
 
 
 def recorded(view, *commands, size=(160, 48)):

@@ -1,4 +1,5 @@
 import math
+from contextlib import ExitStack
 
 import pytest
 
@@ -11,6 +12,8 @@ from ..support import assert_recorded, small_run
 from .model_views import (
     FIRST,
     RECORDING,
+    ROPE_AFTER_CACHE,
+    SCORES,
     panel_text,
     picked_at,
     recorded,
@@ -34,7 +37,7 @@ def test_every_cell_is_the_recorded_weight():
     assert f"{FIRST['attention'][1][0][4][2]:.3f}"[1:] in screen.text
 
 
-def assert_working_leads_to_the_recorded_weight(screen):
+def assert_steps_lead_to_the_recorded_weight(screen):
     select(screen, 3, 4, 2).press("tab")
     weights, keys = FIRST["attention"][1][1][4], FIRST["keys"][1][2][4:]
     q, k, products = ([picked_at(screen, j, column)[0] for j in range(4)] for column in range(3))
@@ -57,14 +60,70 @@ def assert_working_leads_to_the_recorded_weight(screen):
     assert picked_at(screen, 5, 4)[0] == pytest.approx(sum(terms))
 
 
-def test_the_working_of_a_cell():
-    assert_working_leads_to_the_recorded_weight(recorded("attention", "goto 1 forward end"))
+def test_the_steps_behind_a_cell():
+    assert_steps_lead_to_the_recorded_weight(recorded("attention", "goto 1 forward end"))
 
 
-def test_the_working_of_a_cell_in_a_script(tmp_path, monkeypatch):
+def test_the_steps_behind_a_cell_in_a_script(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with scripted(corpus.write(tmp_path, **RECORDING["settings"]), "attention") as screen:
-        assert_working_leads_to_the_recorded_weight(screen.run("goto 1 forward end"))
+        assert_steps_lead_to_the_recorded_weight(screen.run("goto 1 forward end"))
+
+
+@pytest.fixture
+def edited(tmp_path, monkeypatch):
+    """The view of an edited script, with head 1's weight of query 2 on key 1 selected."""
+    monkeypatch.chdir(tmp_path)
+    with ExitStack() as stack:
+
+        def make(edits):
+            screen = stack.enter_context(scripted(corpus.write(tmp_path, edits), "attention"))
+            return select(screen.run("goto 1 forward end"), 1, 2, 1)
+
+        yield make
+
+
+def test_score_shows_the_rotated_q_and_k_that_were_multiplied(edited):
+    screen = edited(ROPE_AFTER_CACHE).press("tab")
+    episode = screen.debugger.moment.episode
+    a, b = episode.graph.data[episode.anatomy.keys[0, 1, 2:]]
+    q, k, products = ([picked_at(screen, j, column)[0] for j in range(2)] for column in range(3))
+    assert k == [a * math.cos(1) + b * -math.sin(1), a * math.sin(1) + b * math.cos(1)]
+    assert products == [q[0] * k[0], q[1] * k[1]]
+    assert picked_at(screen, 2, 2)[0] == sum(products)
+    assert "not one of the cache's" in prose(screen, screen.controller.panel)
+
+
+def prose(screen, panel):
+    return " ".join(panel_text(screen, panel).replace("│", " ").split())
+
+
+def test_the_query_is_found_on_either_side_of_the_product(edited):
+    screen = edited({"q[j] * key[j]": "key[j] * q[j]", "w * row[j]": "row[j] * w"})
+    anatomy, weight = screen.debugger.moment.episode.anatomy, screen.picked[0]
+    picked_at(screen.press("tab"), 0, 1)
+    assert screen.controller.selection.node == anatomy.keys[0, 1, 2]
+    assert picked_at(screen.press("tab tab"), 1, 0)[0] == weight
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "shown", "hidden"),
+    [
+        (" / head_dim ** 0.5", "", "unscaled", "√"),
+        ("/ head_dim ** 0.5", "/ n_embd ** 0.5", "× 0.5", "√"),
+        (SCORES, f"[z - t for t, z in enumerate({SCORES})]", "is from line", "√"),
+        ("(z - top).exp()", "z.exp()", "exp(score)", "top score"),
+        ("(z - top).exp()", "(2 * z).exp()", "are from line", "exp ÷ Σ"),
+        ("= softmax(attn_logits)", "= [z.relu() + 1 for z in attn_logits]", "", "adds up to 1"),
+        ("w * row[j]", "w * 2 * row[j]", "w is from line", "not found"),
+    ],
+)
+def test_a_formula_is_shown_only_if_the_script_follows_it(edited, old, new, shown, hidden):
+    screen = edited({old: new})
+    text = " ".join(prose(screen, panel) for panel in screen.controller.view.panels)
+    assert shown in text and hidden not in text
+    screen.size = 80, 24
+    assert hidden not in screen.settle().text
 
 
 def test_one_key_shows_gradients_that_agree_with_finite_differences():
@@ -109,7 +168,7 @@ def test_four_heads_of_seven_tokens_get_two_cells_each_in_a_small_window():
 
 def test_a_script_without_attention_says_what_was_looked_for(tmp_path):
     with scripted(script_without_a_model(tmp_path), "attention") as screen:
-        assert "looked for attn_weights" in screen.text
+        assert "looked for attention weights" in screen.text
 
 
 def test_a_narrow_panel_has_a_line_for_each_head_of_the_layer_at_work():

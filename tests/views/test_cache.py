@@ -4,9 +4,11 @@ import pytest
 
 from microgpt_tui.engine.model import gpt
 
+from ..engine.capture import corpus
 from ..support import assert_recorded, plain_start
 from .model_views import (
     FIRST,
+    ROPE_AFTER_CACHE,
     panel_text,
     picked_at,
     recorded,
@@ -85,7 +87,7 @@ def test_later_positions_shares_add_up_to_a_value_s_gradient():
     assert_recorded([picked_at(screen, i, 0)[0] for i in range(4)], weights)
     shares = [weight * picked_at(screen, i, 2)[1] for i, weight in enumerate(weights)]
     assert sum(shares) == pytest.approx(total)
-    shown = panel_text(screen, screen.controller.view.shares)
+    shown = panel_text(screen, screen.controller.view.readers)
     assert all(f"{abs(share):.5f}" in shown for share in [*shares, total] if abs(share) > 1e-4)
 
 
@@ -99,6 +101,15 @@ def test_the_last_position_s_gradient_flows_back_first():
     sent = screen.settle().controller.panel.detail.partition("length ")[2].partition(",")[0]
     assert length > 0 and float(sent) == pytest.approx(length)
     assert "nothing so far" in screen.press("up").controller.panel.detail
+
+
+def test_readers_do_not_call_a_rotation_q(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with scripted(corpus.write(tmp_path, ROPE_AFTER_CACHE), "cache") as screen:
+        for place, column in ("forward", "times"), ("backward", "local"):
+            picked_at(screen.run(f"goto 1 {place} end"), 1, 0)
+            shown = panel_text(screen, screen.controller.view.readers).split()
+            assert column in shown and "q" not in shown
 
 
 def test_a_script_without_a_cache_says_what_was_looked_for(tmp_path):

@@ -16,6 +16,7 @@ from microgpt_tui.engine.text import exact, number
 from ..engine.capture import corpus
 from ..screen.driver import Screen
 from ..support import assert_recorded, recording, small_run
+from .model_views import scripted
 
 
 @pytest.fixture
@@ -123,7 +124,15 @@ def test_the_map_follows_the_cursor_through_the_stages():
         stage = re.search(r"┃ *(\w[\w ]*?) *┃", screen.text.split("Map")[1])[1]
         visited += [stage] * (stage not in visited[-1:])
         screen.run("step 7")
-    assert visited == ["embedding", "attention 0", "MLP 0", "attention 1", "MLP 1", "head", "loss"]
+    assert visited == [
+        "embedding",
+        "attention 0",
+        "MLP 0",
+        "attention 1",
+        "MLP 1",
+        "lm_head",
+        "loss",
+    ]
     assert screen.text.count("residual") >= 4
 
 
@@ -134,11 +143,27 @@ def test_the_map_gives_the_gradient_of_softmax_and_cross_entropy(trees):
     screen.controller.panel.pick(1, 3)
     errors = episode.graph.data[episode.anatomy.probs[1]]
     errors[episode.tokens[2]] -= 1
-    size = re.search(r"head, position 1: gradient of size (\S+)\. ", screen.settle().text)[1]
+    size = re.search(r"lm_head, position 1: gradient of size (\S+)\. ", screen.settle().text)[1]
     assert float(size) == pytest.approx(np.linalg.norm(errors) / positions)
     assert screen.text.count(f" {number(1 / positions, 3)} ━") >= positions
     screen.press("enter")
     assert screen.controller.scene.node == episode.anatomy.logits[1, episode.tokens[2]]
+
+
+def test_boxes_that_share_a_name_are_told_apart(trees):
+    screen = graph_of(
+        trees, trees.moment.episode.anatomy.stages[0].output[0, 0], "goto 1 forward end"
+    )
+    titles = re.findall(r"[┌╔] (x\[0\][\w ]*?) [─═┐╗]", screen.text)
+    assert len(titles) == len(set(titles)) >= 4
+    assert {"x[0] embed", "x[0] embed rmsnorm", "x[0] attn", "x[0] attn rmsnorm"} <= set(titles)
+
+
+def test_the_map_draws_only_the_residual_paths_that_a_script_has(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    last = "        x = [a + b for a, b in zip(x, x_residual)]\n    logits"
+    with scripted(corpus.write(tmp_path, {last: "    logits"}), "graph") as screen:
+        assert screen.text.count("residual") == 1
 
 
 def test_a_sample_does_not_give_away_its_length(trees):
@@ -151,31 +176,13 @@ def test_a_sample_does_not_give_away_its_length(trees):
 def wander(debugger, places):
     """Press keys at random in both views. Every line must stay whole and as wide as the screen."""
     rng, screen = Random(0), Screen(debugger)
-    keys = [
-        "left",
-        "right",
-        "left",
-        "right",
-        "up",
-        "down",
-        "end",
-        "enter",
-        "enter",
-        "o",
-        "tab",
-        "backspace",
-        "z",
-        "s",
-        "S",
-        "m",
-        "g",
-    ]
+    keys = "left right left right up down end enter enter o tab backspace z s S m g"
     for place in places:
         screen.run(place)
         for size in (60, 18), (80, 24), (120, 34), (200, 60):
             screen.size = size
             for view in "12":
-                for key in rng.choices(keys, k=6):
+                for key in rng.choices(keys.split(), k=6):
                     screen.press(f"{view} {key}")
                     rows = map("".join, screen.controller.sheet.chars)
                     assert {width_of(row) for row in rows} == {size[0]}
@@ -207,5 +214,5 @@ def test_both_views_hold_up_on_a_script(tmp_path, monkeypatch, model):
     monkeypatch.chdir(tmp_path)
     with closing(ScriptRun(str(corpus.write(tmp_path, model=model)), ())) as timeline:
         debugger = Debugger(timeline)
-        assert ("looked for x_residual" in Screen(debugger).press("1").text) == (model == "mlp")
+        assert ("looked for a residual" in Screen(debugger).press("1").text) == (model == "mlp")
         wander(debugger, ["goto 1 forward 20", "goto 2 backward 30"])

@@ -4,15 +4,15 @@ import numpy as np
 
 from ...canvas.canvas import Canvas
 from ...canvas.shades import largest
-from ...engine.analysis.attention import Cell
+from ...engine.analysis.attention import Cell, HeadRow, head_row
+from ...engine.arrays import Floats, Ints
 from ...engine.recording.edits import ablated_heads
-from ...engine.recording.labels import place
-from ...engine.run.episodes import Replayed
+from ...engine.recording.episode import Episode
 from ...engine.text import number
 from ...widgets.scene import Scene
 from ...widgets.triangles import Tiles, TrianglesPanel
-from ...widgets.wording import not_found, when_gradients
-from .strips import Strips
+from ...widgets.wording import document_note, not_found, when_gradients
+from .head_rows import HeadRowsPanel
 
 
 class AttentionPanel(TrianglesPanel):
@@ -20,11 +20,27 @@ class AttentionPanel(TrianglesPanel):
 
     title = "Attention"
 
-    def __init__(self, widest_cell: int = 4, leads: bool = False) -> None:
-        """If it `leads`, other panels are about its selected cell, so that is always marked."""
+    def __init__(self, widest_cell: int = 4, primary: bool = False) -> None:
+        """Other panels show the selected cell of a `primary` one, so it is always marked."""
         super().__init__(widest_cell)
-        self.gradients, self._leads = False, leads
-        self._strips = Strips(self.pick_in)
+        self.gradients, self._primary = False, primary
+        self._head_rows = HeadRowsPanel(self.pick_in)
+        self._row: tuple[Episode, tuple[int, ...], HeadRow] | None = None
+
+    @property
+    def ramp(self) -> str:
+        return "grad" if self.gradients else "data"
+
+    def numbers(self, scene: Scene, nodes: Ints) -> Floats:
+        return scene.moment.grad_values(nodes) if self.gradients else scene.moment.data(nodes)
+
+    def selected(self, scene: Scene) -> tuple[Cell, HeadRow] | None:
+        """The selected weight, and the nodes behind its row."""
+        if (cell := self.cell(scene)) is None:
+            return None
+        if not (self._row and self._row[:2] == (scene.episode, cell[:3])):
+            self._row = scene.episode, cell[:3], head_row(scene.episode, *cell[:3])
+        return cell, self._row[2]
 
     def cell(self, scene: Scene) -> Cell | None:
         """The selected weight. Until the user picks one, it is the one being worked on, or else
@@ -33,7 +49,7 @@ class AttentionPanel(TrianglesPanel):
         if (found := anatomy.attention) is None:
             return None
         size, (layers, heads) = max(1, scene.positions), found.shape[:2]
-        position, layer, head = place(scene.episode, moment.node or 0)
+        position, layer, head = scene.place
         if layer is not None:
             shown = self.tile.index % heads if head is None else head
             tile = self.tile.clamp(layers * heads, layer * heads + shown)
@@ -58,16 +74,18 @@ class AttentionPanel(TrianglesPanel):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         moment, episode, cell = scene.moment, scene.episode, self.cell(scene)
         if cell is None or (found := episode.anatomy.attention) is None:
-            canvas.notice(not_found("attn_weights"))
+            canvas.notice(not_found("attention weights"))
             return
         size, (layers, heads) = max(1, scene.positions), found.shape[:2]
         nodes = found[:, :, :size, :size].reshape(-1, size, size)
-        values = moment.grad_values(nodes) if self.gradients else moment.data(nodes)
-        position, layer, head = place(episode, moment.node or 0)
-        scale = largest(values) if self.gradients else 1.0
+        values = self.numbers(scene, nodes)
+        weights = np.where(nodes >= 0, episode.graph.data[nodes], 0)
+        shares = not (weights < 0).any() and not (abs(weights.sum(axis=2) - 1) > 1e-6).any()
+        position, layer, head = scene.place
+        scale = 1.0 if shares and not self.gradients else largest(values)
         if clipped := not self.gradients and size > LONG and 0 < largest(values[:, LONG:]) < 0.5:
             scale = largest(values[:, LONG:])
-        cut = ablated_heads(episode.edits, episode.index) if isinstance(episode, Replayed) else ()
+        cut = ablated_heads(episode.edits, episode.index)
 
         def names(tile: int) -> tuple[str, ...]:
             layer, head = divmod(tile, heads)
@@ -78,6 +96,7 @@ class AttentionPanel(TrianglesPanel):
                 return f"{long}, ablated", f"{short} ablated", f"{short}✗"
             return long, short
 
+        about = (GRADIENTS if self.gradients else WEIGHTS) if shares else NOT_SHARES
         tiles = Tiles(
             values=values,
             names=names,
@@ -85,24 +104,24 @@ class AttentionPanel(TrianglesPanel):
             labels=[scene.position_label(i) for i in range(size)],
             axes=("query", "key"),
             scale=scale,
-            ramp="grad" if self.gradients else "data",
-            signed=self.gradients,
-            about=(GRADIENTS if self.gradients else WEIGHTS) * self._leads,
+            ramp=self.ramp,
+            signed=self.gradients or not shares,
+            about=about * self._primary,
             busy=(None if layer is None or head is None else layer * heads + head, position),
         )
-        self.title = "Attention"
-        if canvas.width <= NARROW and not (self.focused or self._leads):
-            self._strips.draw_row(canvas, tiles, cell, heads)
+        self.title = name = "Attention" + document_note(scene)
+        if canvas.width <= NARROW and not (self.focused or self._primary):
+            self._head_rows.draw_row(canvas, tiles, cell, heads)
             self.title += f" · {tiles.labels[cell.query]} looks at"
-            self.note = self._strips.note if np.isfinite(values).any() else ". runs a token"
+            self.note = self._head_rows.note if np.isfinite(values).any() else ". runs a token"
             return
-        self.draw_tiles(canvas, tiles, self.focused or self._leads)
+        self.draw_tiles(canvas, tiles, self.focused or self._primary)
         if canvas.width > 36:
             self.title += " · gradients" if self.gradients else " · where each token looks"
         if clipped and canvas.width > 60:
             self.title += f" · full colour from {number(scale, 2)} up"
         if not np.isfinite(values).any() and canvas.width > 36:
-            self.title = f"Attention · {when_gradients(moment) if self.gradients else NONE_YET}"
+            self.title = f"{name} · {when_gradients(moment) if self.gradients else NONE_YET}"
         if (node := int(found[cell])) >= 0:
             self.node = node
 
@@ -116,6 +135,7 @@ WEIGHTS = (
     "Each row is one token sharing out its attention among itself and the tokens before it, "
     "so each row adds up to 1. The upper half is empty because later tokens aren't read yet."
 )
+NOT_SHARES = "Each row is how much one token takes from each. These are not shares of 1."
 GRADIENTS = (
     "How the loss would change if one weight rose. Where the gradient is below the rest of its "
     "row, looking there more would have helped."

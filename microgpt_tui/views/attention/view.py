@@ -1,23 +1,24 @@
-"""The attention view: every head, and the working of the selected weight."""
+"""The attention view: every head, and the steps behind the selected weight."""
 
 from ...canvas.canvas import Rect
+from ...widgets.batch import NEXT_DOCUMENT
 from ...widgets.panel import Key, Layout, View
 from ...widgets.scene import Scene
 from .heads import AttentionPanel
-from .steps import MixPanel, ScorePanel, Selection, SoftmaxPanel, SummaryPanel
+from .steps import MixPanel, ScorePanel, SoftmaxPanel, SummaryPanel
 
 
 class AttentionView(View):
     def __init__(self) -> None:
-        self.heads = heads = AttentionPanel(widest_cell=7, leads=True)
-        selection = Selection(heads)
-        self.steps = ScorePanel(selection), SoftmaxPanel(selection), MixPanel(selection)
-        self.summary = SummaryPanel(selection)
+        self.heads = heads = AttentionPanel(widest_cell=7, primary=True)
+        self.steps = ScorePanel(heads), SoftmaxPanel(heads), MixPanel(heads)
+        self.summary = SummaryPanel(heads)
         self.panels = [heads, *self.steps]
         self.keys = [
             Key(("v",), "weights/grads", "weights or their gradients", self._switch, 1, _has_heads),
             Key((">",), "head", "next head", lambda _: heads.turn(1), 5, _has_heads),
             Key(("<",), "", "previous head", lambda _: heads.turn(-1), 0, _has_heads),
+            NEXT_DOCUMENT,
         ]
 
     def _switch(self, controller: object) -> None:
@@ -27,8 +28,8 @@ class AttentionView(View):
         if area.width >= 120 and area.height >= 27:
             left, right = area.columns(None, max(64, area.width * 2 // 5))
             spare = area.height - 2 * (scene.positions + 7)
-            settings = scene.run.settings
-            needed = settings.n_embd // settings.n_head + 7 if settings else 0
+            selected = self.heads.selected(scene)
+            needed = qk.products.shape[1] + 7 if selected and (qk := selected[1].qk) else 0
             first = max(min(13, area.height // 3), min(needed, spare))
             return [(self.heads, left), *zip(self.steps, right.rows(first, None, None))]
         if self.focused is self.heads:

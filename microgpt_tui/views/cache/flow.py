@@ -4,15 +4,14 @@ import numpy as np
 
 from ...canvas.canvas import Canvas
 from ...canvas.shades import largest
-from ...engine.analysis.cache import Reads, delivered, flow, reads
-from ...engine.arrays import Ints
-from ...engine.recording.episode import Episode
+from ...engine.analysis.cache import delivered, flow
+from ...engine.recording.graph import MUL
 from ...engine.recording.labels import label
 from ...engine.text import exact
-from ...widgets.node_table import Table, TablePanel
+from ...widgets.node_table import NodeTable, TablePanel
 from ...widgets.scene import Scene
 from ...widgets.triangles import Tiles, TrianglesPanel
-from ...widgets.wording import not_found, when_gradients
+from ...widgets.wording import not_found, source_line, when_gradients
 from .rows import SIDES, CachePanel
 
 ABOUT = (
@@ -21,37 +20,23 @@ ABOUT = (
 )
 
 
-class Traffic:
-    """The reads of the layer that the cache panel shows, found once an episode."""
-
-    def __init__(self, cache: CachePanel) -> None:
-        self.cache = cache
-        self._known: tuple[Episode, int, Reads] | None = None
-
-    def reads(self, episode: Episode, nodes: Ints) -> Reads:
-        layer = self.cache.layer.index
-        if not (self._known and self._known[:2] == (episode, layer)):
-            self._known = episode, layer, reads(episode, layer, nodes)
-        return self._known[2]
-
-
 class FlowPanel(TrianglesPanel):
     """`tile` is keys or values, `row` the position that sends, and `column` the cache's row."""
 
-    def __init__(self, traffic: Traffic) -> None:
+    def __init__(self, cache: CachePanel) -> None:
         super().__init__(widest_cell=7)
-        self._traffic = traffic
+        self._cache = cache
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         self.title = "Gradient flow"
-        if (selection := self._traffic.cache.selection(scene)) is None:
+        if (selection := self._cache.selection(scene)) is None:
             canvas.notice(not_found(*SIDES))
             return
         moment, (nodes, slot, doing), size = scene.moment, selection, max(1, scene.positions)
-        found = self._traffic.reads(scene.episode, nodes)
+        found = self._cache.reads(scene.episode, nodes)
         sizes = flow(moment, found, nodes.shape)[:, :size, :size]
         side = self.tile.clamp(2, slot.side)
-        reader = self.row.clamp(size, size - 1 if moment.position is None else moment.position)
+        reader = self.row.clamp(size, size - 1 if scene.position is None else scene.position)
         row = self.column.clamp(reader + 1, slot.row)
         labels = [scene.position_label(i) for i in range(size)]
         tiles = Tiles(
@@ -64,7 +49,7 @@ class FlowPanel(TrianglesPanel):
             ramp="grad",
             signed=False,
             about=ABOUT,
-            busy=(doing.touched and doing.touched.side, moment.position),
+            busy=(doing.touched and doing.touched.side, scene.position),
         )
         self.draw_tiles(canvas, tiles, self.focused)
         began = np.isfinite(sizes).any()
@@ -84,20 +69,20 @@ class FlowPanel(TrianglesPanel):
             self.detail += f", most into {label(scene.episode, self.node)}"
 
 
-class SharesPanel(TablePanel):
+class ReadersPanel(TablePanel):
     """The selected number's gradient, by the position that each share comes from."""
 
-    def __init__(self, traffic: Traffic) -> None:
+    def __init__(self, cache: CachePanel) -> None:
         super().__init__()
-        self._traffic = traffic
+        self._cache = cache
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         self.title = "Readers"
-        if (selection := self._traffic.cache.selection(scene)) is None:
+        if (selection := self._cache.selection(scene)) is None:
             canvas.notice(not_found(*SIDES))
             return
         moment, episode, (nodes, slot, _) = scene.moment, scene.episode, selection
-        graph, node, found = episode.graph, int(nodes[slot]), self._traffic.reads(episode, nodes)
+        graph, node, found = episode.graph, int(nodes[slot]), self._cache.reads(episode, nodes)
         self.title += f" · of {label(episode, node)} in row {scene.position_label(slot.row)}"
         ours = np.flatnonzero(found.slots == np.ravel_multi_index(slot, nodes.shape))
         ours = ours[found.readers[ours] < max(1, scene.positions)]
@@ -105,14 +90,21 @@ class SharesPanel(TablePanel):
         users = graph.users(edges)
         others = graph.operands[2 * graph.start[users] + 1 - edges]
         others = np.where(graph.start[users + 1] - graph.start[users] == 2, others, -1)
-        rows, other = [scene.position_label(i) for i in readers], ("q", "weight")[slot.side]
-        marked = readers.index(moment.position) if moment.position in readers else None
+        rows, multiplied = [scene.position_label(i) for i in readers], graph.op[users] == MUL
+        usual = (episode.anatomy.queries, episode.anatomy.attention)[slot.side]
+        direct = usual is not None and multiplied.all() and np.isin(others, usual).all()
+        other = ("q", "weight")[slot.side]
+        marked = readers.index(scene.position) if scene.position in readers else None
         if not readers:
             canvas.notice("No position's attention uses this number directly.")
         elif moment.phase is episode.first_phase:
             cells = np.stack([np.full(len(users), node), others, users], 1)
             about = f"Made once, then multiplied by each reader's own {other}."
-            table = Table(about, "reader", rows, ["cached", other, "product"], cells, 0, marked)
+            columns = ["cached", other, "product"]
+            if not direct:
+                about = f"Made once, then used by {source_line(scene, users[0])}"
+                columns[1:] = ["times", "product"] if multiplied.all() else ["with", "result"]
+            table = NodeTable(about, "reader", rows, columns, cells, 0, marked)
             values = np.where(moment.exists(users)[:, None], moment.data(cells), np.nan)
             self.draw_table(canvas, table, values, "data")
         else:
@@ -124,8 +116,8 @@ class SharesPanel(TablePanel):
             values[:-1, 2] = np.where(done, values[:-1, 0] * values[:-1, 1], np.nan)
             values[-1, 2] = moment.grad_values(np.array([node]))[0]
             about = "Every token that read it sends back a share of its gradient."
-            columns = [other, "upstream", "share"]
-            table = Table(about, "reader", [*rows, "grad"], columns, cells, 1, marked)
+            columns = [other if direct else "local", "upstream", "share"]
+            table = NodeTable(about, "reader", [*rows, "grad"], columns, cells, 1, marked)
             self.draw_table(canvas, table, values, "grad")
             row = self.row.index
             if self.column.index == 2 and row < len(readers) and done[row]:

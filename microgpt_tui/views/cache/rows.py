@@ -8,16 +8,15 @@ import numpy as np
 from ...canvas.axes import key_line, squeezed
 from ...canvas.canvas import Canvas, Span
 from ...canvas.shades import heat, largest, mark_cell, unit_for
-from ...engine.analysis.cache import cache_nodes
+from ...engine.analysis.cache import Reads, cache_nodes, head_slice, reads
 from ...engine.arrays import Ints
 from ...engine.recording.backward import Status
-from ...engine.recording.episode import Phase
-from ...engine.recording.labels import place
+from ...engine.recording.episode import Episode, Phase
 from ...engine.text import counted
 from ...widgets.heatmap import Side, column_labels
 from ...widgets.panel import Axis, Panel, scrolled
 from ...widgets.scene import Scene
-from ...widgets.wording import not_found, when_gradients
+from ...widgets.wording import document_note, not_found, when_gradients
 
 SIDES = "keys", "values"
 STATUS = 17
@@ -46,15 +45,14 @@ class Activity(NamedTuple):
 
 def activity(scene: Scene, layer: int, nodes: Ints) -> Activity:
     moment, episode, node = scene.moment, scene.episode, scene.moment.node or 0
-    position, working, head = place(episode, node)
-    if position is None or working != layer or position >= nodes.shape[1]:
+    position, current, head = scene.place
+    if position is None or current != layer or position >= nodes.shape[1]:
         return Activity()
     if head is None or episode.anatomy.attention is None:
         queries, row = episode.anatomy.queries, nodes[:, position]
         begins = row.min() - 1 if queries is None else queries[layer, position].max()
         writing = moment.phase is episode.first_phase and begins < node <= row.max()
         return Activity(position if writing else None)
-    size = nodes.shape[2] // episode.anatomy.attention.shape[1]
     graph, touched = episode.graph, None
     # A sum's additions read the cache only through the products just before them.
     for operand in graph.operands[graph.start[max(0, node - 2)] : graph.start[node + 1]].tolist():
@@ -62,7 +60,7 @@ def activity(scene: Scene, layer: int, nodes: Ints) -> Activity:
             touched = Slot(*found)
     if moment.phase is Phase.BACKWARD and touched and nodes[touched] not in graph.operands_of(node):
         touched = None
-    return Activity(None, head, range(head * size, (head + 1) * size), touched)
+    return Activity(None, head, head_slice(episode, nodes, layer, head, position), touched)
 
 
 class CachePanel(Panel):
@@ -70,10 +68,16 @@ class CachePanel(Panel):
 
     title = "KV cache"
 
-    def __init__(self, widest_cell: int = 2, leads: bool = False) -> None:
-        """If it `leads`, other panels are about its selected cell, so that is always marked."""
+    def __init__(self, widest_cell: int = 2, primary: bool = False) -> None:
+        """Other panels show the selected cell of a `primary` one, so it is always marked."""
         super().__init__()
-        self.layer, self._dimension, self._widest, self._leads = Axis(), Axis(), widest_cell, leads
+        self.layer, self._dimension, self._widest, self._primary = (
+            Axis(),
+            Axis(),
+            widest_cell,
+            primary,
+        )
+        self._reads: tuple[Episode, int, Reads] | None = None
         self.gradients: bool | None = None
         """None shows them during the backward pass."""
 
@@ -88,12 +92,18 @@ class CachePanel(Panel):
     def shows_gradients(self, scene: Scene) -> bool:
         return scene.moment.phase is Phase.BACKWARD if self.gradients is None else self.gradients
 
+    def reads(self, episode: Episode, nodes: Ints) -> Reads:
+        """Every use of the layer on show, found once an episode."""
+        if not (self._reads and self._reads[:2] == (episode, self.layer.index)):
+            self._reads = episode, self.layer.index, reads(episode, self.layer.index, nodes)
+        return self._reads[2]
+
     def selection(self, scene: Scene) -> tuple[Ints, Slot, Activity] | None:
         """The whole of the layer on show, the selected number, and what is happening there."""
         episode = scene.episode
-        position, working, _ = place(episode, scene.moment.node or 0)
+        position, current, _ = scene.place
         keys = episode.anatomy.keys
-        layer = self.layer.clamp(1 if keys is None else len(keys), working)
+        layer = self.layer.clamp(1 if keys is None else len(keys), current)
         if (nodes := cache_nodes(episode, layer)) is None:
             return None
         doing, width = activity(scene, layer, nodes), nodes.shape[2]
@@ -122,12 +132,12 @@ class CachePanel(Panel):
         left = 6 if canvas.width > 40 else 4
         room = max(1, (canvas.width - left - 1) // 2)
         cell = max(1, min(self._widest, room // width))
-        cell = 2 if cell == 1 and self._leads and room < width else cell
+        cell = 2 if cell == 1 and self._primary and room < width else cell
         unit = unit_for(scale, cell)
         top = 2 if canvas.height > min(size, 8) + 3 else 1
         spare = canvas.height - top - 1
         rows = self.row.window(size, spare - (spare > 2))
-        tall = 2 if self._leads and canvas.theme.shades and spare >= 2 * size + 1 else 1
+        tall = 2 if self._primary and canvas.theme.shades and spare >= 2 * size + 1 else 1
         self._dimension.move_to(slot.dimension)
         columns = self._dimension.window(width, room // cell)
         bottom, pitch = top + len(rows) * tall, len(columns) * cell + 1
@@ -143,7 +153,7 @@ class CachePanel(Panel):
                 canvas.put(at, bottom, "▔" * (len(read) * cell), "accent")
             click = partial(self._click, rows, columns.start + side * width, cell, tall)
             canvas.on_click(x, top, pitch - 1, bottom - top, click)
-            if (self.focused or self._leads) and side == slot.side and rows:
+            if (self.focused or self._primary) and side == slot.side and rows:
                 at = x + columns.index(slot.dimension) * cell
                 mark_cell(canvas, at, top + rows.index(slot.row) * tall, cell)
         for y, row in zip(range(top, bottom, tall), rows):
@@ -156,13 +166,13 @@ class CachePanel(Panel):
         canvas.part(0, y, height=1).clear()
         axes = ("position", "dimension") if canvas.width > 40 else ("pos", "dim")
         notes = [key_line(canvas, y, axes, scale, ramp, unit=unit)]
-        if self._leads and canvas.width >= len(ABOUT) + 72:
+        if self._primary and canvas.width >= len(ABOUT) + 72:
             canvas.right(canvas.width, y, ABOUT, "dim")
-        elif self._leads and y + 1 + (canvas.width < len(ABOUT)) < canvas.height:
+        elif self._primary and y + 1 + (canvas.width < len(ABOUT)) < canvas.height:
             canvas.paragraph(y + 1 + (y + 3 < canvas.height), ABOUT)
         if doing.writing is not None:
             notes.append("▶ being written" if canvas.width > 40 else "▶ writing")
-        elif doing.head is not None:
+        elif doing.dimensions:
             verb = "sends gradient into" if moment.phase is Phase.BACKWARD else "reads"
             notes.append(f"▔ head {doing.head}" + f" {verb} this slice" * (canvas.width > 40))
         if canvas.width > 40:
@@ -170,7 +180,7 @@ class CachePanel(Panel):
         elif len(notes) == 1 and len(columns) < width:
             notes.append(f"{len(columns)} of {width}")
         self.note = " · ".join(filter(None, notes))
-        facts = ["KV cache", counted(stored, "row")]
+        facts = ["KV cache" + document_note(scene), counted(stored, "row")]
         facts += [f"layer {self.layer.index}"] * (scene.episode.anatomy.layers > 1)
         facts += ["gradients" if canvas.width > 40 else "grad"] * gradients
         if canvas.width > 60 and not np.isfinite(values).any():
@@ -197,7 +207,7 @@ class CachePanel(Panel):
             backward = scene.moment.phase is Phase.BACKWARD
             words = "◂ grad arriving" if backward else "◂ being read"
             return "▹", "accent bold", (words, "accent bold")
-        if row == scene.moment.position:
+        if row == scene.position:
             return " ", "accent bold", None
         return " ", "dim" if nodes.max() < scene.moment.frontier else "faint", None
 
@@ -208,4 +218,4 @@ class CachePanel(Panel):
         grads = moment.grads(nodes)
         if (grads.status == Status.FINAL).all():
             return "grad final", "good"
-        return f"grad {grads.arrived.sum() / grads.uses.sum():.0%} in", "dim"
+        return f"grad {grads.arrived.sum() / max(1, grads.uses.sum()):.0%} in", "dim"

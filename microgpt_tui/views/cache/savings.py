@@ -1,4 +1,4 @@
-"""The cache's bargain: numbers stored against operations saved, position by position."""
+"""Numbers stored in the cache against operations saved, position by position."""
 
 from ...canvas.canvas import Canvas, fit
 from ...engine.analysis.cache import cache_nodes, savings
@@ -46,7 +46,7 @@ class SavingsPanel(Panel):
         shown = self.row.window(count, canvas.height - top - 1, count - 1)
         most = max(1, int((found.run + found.saved).max()))
         for y, i in enumerate(shown, top + 1):
-            style = "accent bold" if i == scene.moment.position else "dim"
+            style = "accent bold" if i == scene.position else "dim"
             canvas.put(0, y, fit(scene.position_label(i), LEFT, right=True), style)
             numbers = zip(found[:3], ("data", "accent", "good"))
             canvas.spans(LEFT, y, *((f"{column[i]:{cell},}", ink) for column, ink in numbers))

@@ -1,48 +1,37 @@
 """The cache view: the keys and values, who reads them, and what keeping them saves."""
 
+from functools import partial
+
 from ...canvas.canvas import Rect
+from ...widgets.batch import NEXT_DOCUMENT
 from ...widgets.controls import Controls
 from ...widgets.panel import Key, Layout, Panel, View
 from ...widgets.scene import Scene
-from .flow import FlowPanel, SharesPanel, Traffic
+from .flow import FlowPanel, ReadersPanel
 from .rows import CachePanel
 from .savings import SavingsPanel
 
 
 class CacheView(View):
     def __init__(self) -> None:
-        self.cache = CachePanel(widest_cell=6, leads=True)
-        traffic = Traffic(self.cache)
-        self.flow, self.shares = FlowPanel(traffic), SharesPanel(traffic)
+        self.cache = CachePanel(widest_cell=6, primary=True)
+        self.flow, self.readers = FlowPanel(self.cache), ReadersPanel(self.cache)
         self.savings = SavingsPanel()
-        self.panels = [self.cache, self.flow, self.shares, self.savings]
+        self.panels = [self.cache, self.flow, self.readers, self.savings]
         self.keys = [
             Key(
                 ("v",), "data/grads", "the numbers or their gradients", self._switch, 1, _has_cache
             ),
-            Key(
-                (">",),
-                "layer",
-                "next layer",
-                lambda controller: self._turn(controller, 1),
-                7,
-                _has_layers,
-            ),
-            Key(
-                ("<",),
-                "",
-                "previous layer",
-                lambda controller: self._turn(controller, -1),
-                0,
-                _has_layers,
-            ),
+            Key((">",), "layer", "next layer", partial(self._turn, 1), 7, _has_layers),
+            Key(("<",), "", "previous layer", partial(self._turn, -1), 0, _has_layers),
+            NEXT_DOCUMENT,
         ]
 
     def _switch(self, controller: Controls) -> None:
         if controller.scene:
             self.cache.gradients = not self.cache.shows_gradients(controller.scene)
 
-    def _turn(self, controller: Controls, way: int) -> None:
+    def _turn(self, way: int, controller: Controls) -> None:
         if controller.scene:
             layer = self.cache.layer
             layer.move_to((layer.index + way) % controller.scene.episode.anatomy.layers)
@@ -51,15 +40,15 @@ class CacheView(View):
         if area.width >= 120 and area.height >= 27:
             top, bottom = area.rows(area.height * 10 // 21, None)
             if scene.episode.is_sample and self.focused is not self.flow:
-                panels = self.cache, self.shares, self.savings
+                panels = self.cache, self.readers, self.savings
                 return list(zip(panels, (top, *bottom.columns(None, None))))
             left, right = bottom.columns(None, max(60, area.width * 2 // 5))
             return list(zip(self.panels, (top, left, *right.rows(None, None))))
         if self.focused is self.cache:
             backward = scene.moment.phase is not scene.episode.first_phase
-            other: Panel = self.shares if backward and area.height >= 24 else self.savings
+            other: Panel = self.readers if backward and area.height >= 24 else self.savings
             return list(zip((self.cache, other), area.rows(None, max(4, area.height // 2 - 5))))
-        if area.height >= (18 if self.focused is self.shares else 24):
+        if area.height >= (18 if self.focused is self.readers else 24):
             return list(zip((self.cache, self.focused), area.rows(None, None)))
         return [(self.focused, area)]
 

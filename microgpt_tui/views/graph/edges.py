@@ -8,7 +8,7 @@ from ...engine.analysis.neighbours import Bundle, Link, derivative, flow, share
 from ...engine.recording.moment import Moment
 from ...widgets.wording import fit_number
 from .layout import OPERANDS, USERS, Item
-from .parts import Parts
+from .painter import NodePainter
 
 
 class Wire(NamedTuple):
@@ -21,11 +21,17 @@ class Wire(NamedTuple):
 
 
 def draw_wires(
-    parts: Parts, gap: int, items: dict[int, Item], way: int, edge: int, trunk: int, roomy: bool
+    painter: NodePainter,
+    gap: int,
+    items: dict[int, Item],
+    way: int,
+    edge: int,
+    trunk: int,
+    roomy: bool,
 ) -> None:
     """Data runs to the right. An arrow to the left is a gradient that has arrived."""
-    canvas, length = parts.canvas, gap - 2
-    wires = {y: _wire(parts.moment, item.what, length - 1) for y, item in items.items()}
+    canvas, length = painter.canvas, gap - 2
+    wires = {y: _wire(painter.moment, item.what, length - 1) for y, item in items.items()}
     x = edge + 3 if way == USERS else edge - gap
     for y, wire in wires.items():
         text = wire.local.center(length - 1, wire.line)

@@ -14,14 +14,15 @@ from ...widgets.panel import Axis, scrolled
 from ...widgets.scene import Scene
 from ...widgets.wording import fit_label
 from .edges import draw_wires, wire_key
-from .layout import OPERANDS, TALL, USERS, Item, Side, arrange
-from .parts import Parts
+from .layout import OPERANDS, TALL, USERS, GraphSide, Item, arrange
+from .painter import NodePainter
+from .stage_names import qualifiers
 
 CENTRE = 2
 """The centre's column. Those of its neighbours count outwards from it."""
 
 
-class Measures(NamedTuple):
+class BoxWidths(NamedTuple):
     centre: int
     box: int
     gap: int
@@ -29,7 +30,7 @@ class Measures(NamedTuple):
     """There is room for the neighbours' neighbours."""
 
     @classmethod
-    def of(cls, width: int) -> "Measures":
+    def of(cls, width: int) -> "BoxWidths":
         gap = 14 if width >= 180 else 12 if width >= 72 else 9
         sides = 4 if width >= 133 else 2
         box = min(28, (width - sides * gap - 6 * (width >= 150)) // (sides + 1))
@@ -81,44 +82,49 @@ class GraphPanel(CentredPanel):
         neighbours, captioned = self._neighbours, canvas.height >= 16
         headed = canvas.height >= 9
         area = canvas.part(0, headed, None, canvas.height - headed - 2 * captioned)
-        parts, size = Parts(area, scene, neighbours), Measures.of(canvas.width)
+        painter, size = NodePainter(area, scene, neighbours), BoxWidths.of(canvas.width)
         where = str(place(scene.episode, node))
-        self.title = " · ".join(filter(None, [f"Graph of {parts.title(node)}", where]))
+        self.title = " · ".join(filter(None, [f"Graph of {painter.title(node)}", where]))
 
         fold = {
             OPERANDS: not self.opened,
             USERS: not (self.opened or neighbours.is_inside_sum(node)),
         }
-        sides = [Side(neighbours, scene.moment, node, way, fold[way]) for way in fold]
+        sides = [GraphSide(neighbours, scene.moment, node, way, fold[way]) for way in fold]
         boxed = {
             side.way: arrange(side, area.height, size.deep)
             for side in sides
             if side.count <= area.height // TALL
         }
-        self._settle(sides, boxed)
+        self._clamp_cursor(sides, boxed)
+        items = [each for side in boxed.values() for item in side for each in (item, *item.beyond)]
+        linked = (item.what.node for item in items if isinstance(item.what, Link))
+        painter.qualifiers = qualifiers(scene.episode, [node, *linked])
         x, y = (area.width - size.centre) // 2, (area.height - TALL) // 2
         self._place(area, x, y, size.centre, TALL, CENTRE, 0)
-        parts.node_box(x, y, size.centre, node, True, self._is_picked(CENTRE, 0))
+        painter.node_box(x, y, size.centre, node, True, self._is_picked(CENTRE, 0))
         self.node, notes = node, []
         for side in sides:
             edge = x if side.way == OPERANDS else x + size.centre - 1
             if not side.count:
-                _draw_nothing(parts, side, edge, y + 1)
+                _draw_nothing(painter, side, edge, y + 1)
             elif side.way in boxed:
-                self._draw_boxes(parts, size, boxed[side.way], side.way, 1, edge, y + 1, 0)
+                self._draw_boxes(painter, size, boxed[side.way], side.way, 1, edge, y + 1, 0)
             else:
-                notes.append(self._draw_rows(parts, size, side, edge, y + 1))
+                notes.append(self._draw_rows(painter, size, side, edge, y + 1))
             if headed and side.count:
                 _draw_heading(canvas, size, side, edge, side.way not in boxed)
         notes += ["o folds each Σ" if self.opened else "o opens each Σ"]
-        notes += ["pinned: esc lets go"] * (scene.selected is not None)
+        if scene.selected is not None:
+            notes.append("pinned")
+            self.hint("esc", "lets go")
         self.note = " · ".join(filter(None, notes))
-        self._describe(parts)
+        self._describe(painter)
         if captioned:
-            canvas.spans(0, canvas.height - 2, *self._edge_caption(parts))
+            canvas.spans(0, canvas.height - 2, *self._edge_caption(painter))
             canvas.spans(0, canvas.height - 1, *wire_key(scene.moment))
 
-    def _settle(self, sides: list[Side], boxed: dict[int, list[Item]]) -> None:
+    def _clamp_cursor(self, sides: list[GraphSide], boxed: dict[int, list[Item]]) -> None:
         """Bring the cursor on to something that will be drawn."""
         counts = {CENTRE: 1} | {CENTRE + side.way: side.count for side in sides}
         for way, items in boxed.items():
@@ -141,8 +147,8 @@ class GraphPanel(CentredPanel):
 
     def _draw_boxes(
         self,
-        parts: Parts,
-        size: Measures,
+        painter: NodePainter,
+        size: BoxWidths,
         items: list[Item],
         way: int,
         level: int,
@@ -156,20 +162,22 @@ class GraphPanel(CentredPanel):
         for row, item in enumerate(items, first_row):
             picked = self._is_picked(column, row)
             self._picked = item if picked else self._picked
-            self._place(parts.canvas, x, item.y, size.box, TALL, column, row)
+            self._place(painter.canvas, x, item.y, size.box, TALL, column, row)
             if isinstance(item.what, Bundle):
-                parts.bundle_box(x, size.box, item, way, picked)
+                painter.bundle_box(x, size.box, item, way, picked)
             else:
-                parts.node_box(x, item.y, size.box, item.what.node, False, picked)
+                painter.node_box(x, item.y, size.box, item.what.node, False, picked)
             if item.beyond:
                 far = x + (size.box - 1) * (way == USERS)
-                self._draw_boxes(parts, size, item.beyond, way, 2, far, item.y + 1, outer_row)
+                self._draw_boxes(painter, size, item.beyond, way, 2, far, item.y + 1, outer_row)
                 outer_row += len(item.beyond)
-        draw_wires(parts, size.gap, {item.y + 1: item for item in items}, way, edge, trunk, True)
+        draw_wires(painter, size.gap, {item.y + 1: item for item in items}, way, edge, trunk, True)
 
-    def _draw_rows(self, parts: Parts, size: Measures, side: Side, edge: int, trunk: int) -> str:
+    def _draw_rows(
+        self, painter: NodePainter, size: BoxWidths, side: GraphSide, edge: int, trunk: int
+    ) -> str:
         """Too many for boxes: a line each, which scroll. Returns a note of what is in view."""
-        canvas, column, scroll = parts.canvas, CENTRE + side.way, self._scrolls[side.way]
+        canvas, column, scroll = painter.canvas, CENTRE + side.way, self._scrolls[side.way]
         inside = self.held and self.column.index == column
         follow = self.row.index if inside else side.latest()
         shown = scroll.window(side.count, canvas.height, follow, 0 if inside else canvas.height)
@@ -181,17 +189,18 @@ class GraphPanel(CentredPanel):
         for y, row in zip(range(top, canvas.height, pitch), shown):
             item = items[y] = side.item(row)
             if isinstance(item.what, Link):
-                parts.row(x, y, width, item.what.node)
+                painter.row(x, y, width, item.what.node)
             else:
-                canvas.put(x, y, fit_label(parts.bundle_title(item, side.way), width))
+                canvas.put(x, y, fit_label(painter.bundle_title(item, side.way), width))
             self._place(canvas, x, y, width, 1, column, row)
             if self._is_picked(column, row):
                 self._picked = item
                 canvas.restyle(x, y, width, "accent on:ground bold reverse")
-        draw_wires(parts, size.gap, items, side.way, edge, trunk, pitch > 1)
+        draw_wires(painter, size.gap, items, side.way, edge, trunk, pitch > 1)
         return scrolled(shown, side.count, "users" if side.way == USERS else "operands")
 
-    def _describe(self, parts: Parts) -> None:
+    def _describe(self, painter: NodePainter) -> None:
+        self.enter_does = GraphPanel.enter_does
         if (item := self._picked) is None:
             return
         if isinstance(item.what, Link):
@@ -200,27 +209,26 @@ class GraphPanel(CentredPanel):
         way = USERS if self.column.index > CENTRE else OPERANDS
         near = abs(self.column.index - CENTRE) == 1
         self.node = item.parent
-        self.detail = (
-            f"{parts.bundle_title(item, way)}: a bar for each node's data and grad. Enter "
-            + ("opens the Σ." if near else f"centres on {parts.title(item.parent)}.")
-        )
+        self.detail = f"{painter.bundle_title(item, way)}: a bar for each node's data and grad"
+        self.enter_does = "opens the Σ" if near else f"centres on {painter.title(item.parent)}"
 
-    def _edge_caption(self, parts: Parts) -> list[Span]:
+    def _edge_caption(self, painter: NodePainter) -> list[Span]:
         """The selected edge's exact numbers."""
         item = self._picked
         if not (item and isinstance(item.what, Link)):
-            return [(self.hinting("Arrows pick a neighbour. Enter moves it to the centre."), "dim")]
-        names = [parts.title(item.parent), parts.title(item.what.node)]
+            enter = "" if self.muted else " Enter moves it to the centre."
+            return [(f"Arrows pick a neighbour.{enter}", "dim")]
+        names = [painter.title(item.parent), painter.title(item.what.node)]
         user, operand = names[::-1] if self.column.index > CENTRE else names
-        if (slope := derivative(parts.moment, item.what)) is None:
+        if (slope := derivative(painter.moment, item.what)) is None:
             return [(f"{user} will use {operand}, but hasn't yet.", "dim")]
         spans = [(f"∂({user}) / ∂({operand}) = ", "dim"), (exact(slope), "")]
-        if (passed := share(parts.moment, item.what)) is not None:
+        if (passed := share(painter.moment, item.what)) is not None:
             spans += (", and this way came a gradient of ", "dim"), (exact(passed), "grad")
         return spans
 
 
-def _list_span(canvas: Canvas, size: Measures, way: int, edge: int) -> tuple[int, int]:
+def _list_span(canvas: Canvas, size: BoxWidths, way: int, edge: int) -> tuple[int, int]:
     """The x and width of a side's lines."""
     if way == USERS:
         return edge + size.gap + 2, min(64, canvas.width - edge - size.gap - 2)
@@ -228,7 +236,9 @@ def _list_span(canvas: Canvas, size: Measures, way: int, edge: int) -> tuple[int
     return edge - size.gap - 1 - width, width
 
 
-def _draw_heading(canvas: Canvas, size: Measures, side: Side, edge: int, listed: bool) -> None:
+def _draw_heading(
+    canvas: Canvas, size: BoxWidths, side: GraphSide, edge: int, listed: bool
+) -> None:
     x, width = _list_span(canvas, size, side.way, edge)
     if side.way == USERS:
         text = counted(side.count, "user")
@@ -241,12 +251,12 @@ def _draw_heading(canvas: Canvas, size: Measures, side: Side, edge: int, listed:
         canvas.right(x + width, 0, f"{'pos' * (width >= 48):<7}{'data':>11}{'grad':>11}", "dim")
 
 
-def _draw_nothing(parts: Parts, side: Side, edge: int, y: int) -> None:
-    op, episode = parts.graph.op[side.node], parts.episode
+def _draw_nothing(painter: NodePainter, side: GraphSide, edge: int, y: int) -> None:
+    op, episode = painter.graph.op[side.node], painter.episode
     if side.way == OPERANDS:
         kind = {PARAM: "a parameter", CONST: "a constant"}.get(int(op), "an input")
-        parts.canvas.right(edge - 2, y, kind, "dim")
-        parts.canvas.right(edge - 2, y + 1, "has no operands", "dim")
+        painter.canvas.right(edge - 2, y, kind, "dim")
+        painter.canvas.right(edge - 2, y + 1, "has no operands", "dim")
     else:
         text = "backward starts here" if side.node == episode.loss else "nothing uses it"
-        parts.canvas.put(edge + 3, y, text, "dim")
+        painter.canvas.put(edge + 3, y, text, "dim")

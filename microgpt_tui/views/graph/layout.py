@@ -27,7 +27,7 @@ class Item:
         return max(1, len(self.beyond))
 
 
-class Side:
+class GraphSide:
     """The operands or the users of a node. Links are made on demand, as there can be thousands."""
 
     def __init__(
@@ -67,13 +67,13 @@ class Side:
         return Item(self._uses or Bundle.of(self.neighbours.operands(self.node)), self.node)
 
 
-def arrange(side: Side, height: int, deep: bool) -> list[Item]:
+def arrange(side: GraphSide, height: int, deep: bool) -> list[Item]:
     """Boxes for a side that has room for them, with a second level if `deep`."""
     items, room = side.items(), height // TALL
     spare = room - len(items)
     for item in items if deep else ():
         if isinstance(item.what, Link):
-            outer = Side(side.neighbours, side.moment, item.what.node, side.way, fold=True)
+            outer = GraphSide(side.neighbours, side.moment, item.what.node, side.way, fold=True)
             if outer.count - 1 <= min(spare, 3):
                 item.beyond = outer.items()
                 spare -= item.boxes - 1

@@ -6,13 +6,13 @@ from ...widgets.panel import Key, Layout, View
 from ...widgets.scene import Scene
 from ..step.inspector import InspectorPanel
 from ..step.source import SourcePanel
-from .architecture import ArchitecturePanel
 from .graph import GraphPanel
+from .map import MapPanel
 
 
 class GraphView(View):
     def __init__(self) -> None:
-        self.graph, self.map = GraphPanel(), ArchitecturePanel()
+        self.graph, self.map = GraphPanel(), MapPanel()
         self.source, self.inspector = SourcePanel(), InspectorPanel()
         self.panels = [self.graph, self.map]
         self.keys = [
@@ -23,8 +23,7 @@ class GraphView(View):
     def layout(self, area: Rect, scene: Scene) -> Layout:
         """A tall screen has room for the source and the inspector as well."""
         tall = area.height >= 52 and area.width >= 140
-        self.panels = [self.graph, self.map, *[self.source, self.inspector] * tall]
-        self.focus = min(self.focus, len(self.panels) - 1)
+        self.offer([self.graph, self.map, *[self.source, self.inspector] * tall])
         if area.height < 15:
             return [(self.focused, area)]
         positions = 8 if scene.episode.is_sample else scene.episode.anatomy.positions

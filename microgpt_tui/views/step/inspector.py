@@ -22,7 +22,7 @@ def _cell(canvas: Canvas) -> int:
     return 11 if canvas.width >= 56 else 9
 
 
-class Link(NamedTuple):
+class Edge(NamedTuple):
     edge: int
     user: int
     other: int
@@ -31,7 +31,7 @@ class Link(NamedTuple):
 
 class InspectorPanel(Panel):
     title = "Node"
-    _following: int | None = None
+    _followed: int | None = None
 
     def move(self, across: int, down: int) -> None:
         """The first arrow key only takes hold of the row that is already marked."""
@@ -43,24 +43,25 @@ class InspectorPanel(Panel):
             self.title = "Node"
             canvas.notice("A draw makes no node. S steps back to the last probability.")
             return
-        if scene.selected is None and node != self._following:
-            self._following = node
+        if scene.selected is None and node != self._followed:
+            self._followed = node
             self.release()
         graph, where = episode.graph, str(place(episode, node))
         kind = {"param": "parameter", "const": "constant"}.get(graph.op_name(node), where)
         self.title = " · ".join(filter(None, [label(episode, node), kind]))
-        self.note = f"node {node}" + (
-            " · pinned: esc lets go" if scene.selected is not None else ""
-        )
+        self.note = f"node {node}"
+        if scene.selected is not None:
+            self.note += " · pinned"
+            self.hint("esc", "lets go")
         y = self._draw_summary(canvas, moment, node)
 
         exists = node < moment.frontier
-        operands = [Link(edge, node, int(graph.operands[edge])) for edge in graph.edges(node)]
+        operands = [Edge(edge, node, int(graph.operands[edge])) for edge in graph.edges(node)]
         edges = graph.uses(node)
         users = graph.users(edges)
         made = int(np.searchsorted(users, moment.frontier))
         links = operands + [
-            Link(e, u, u) for e, u in zip(edges[:made].tolist(), users[:made].tolist())
+            Edge(e, u, u) for e, u in zip(edges[:made].tolist(), users[:made].tolist())
         ]
         roomy = canvas.height - y > len(links) + 4
         y += roomy
@@ -71,27 +72,14 @@ class InspectorPanel(Panel):
 
         if operands:
             self._draw_heading(canvas, y, "made from", "its grad" if backward else "")
-            y = self._draw_links(
-                canvas,
-                y + 1,
-                moment,
-                links,
-                range(shown.start, min(shown.stop, len(operands))),
-                backward,
-            )
-            y += roomy
+            rows = range(shown.start, min(shown.stop, len(operands)))
+            y = self._draw_links(canvas, y + 1, moment, links, rows, backward) + roomy
         later = f"{len(users) - made} to come" if made < len(users) and exists else ""
         if made:
             heading = f"used by {made}" + (f", {later}" if later and canvas.width > 60 else "")
             self._draw_heading(canvas, y, heading, "own grad" if backward else "")
-            self._draw_links(
-                canvas,
-                y + 1,
-                moment,
-                links,
-                range(max(shown.start, len(operands)), shown.stop),
-                backward,
-            )
+            rows = range(max(shown.start, len(operands)), shown.stop)
+            self._draw_links(canvas, y + 1, moment, links, rows, backward)
         elif exists:
             unused = "the graph ends here" if node == episode.loss else "never used"
             canvas.put(0, y, f"not used yet: {later}" if later else unused, "dim")
@@ -104,12 +92,9 @@ class InspectorPanel(Panel):
         if graph.op[node] > CONST:
             operands = graph.operands_of(node)
             written = formula(episode, node, [label(episode, other, 1) for other in operands])
+            known = name(episode, node)
             x = canvas.spans(
-                0,
-                0,
-                (f"{known} " if (known := name(episode, node)) else "", "bold"),
-                ("= ", "dim"),
-                (written, ""),
+                0, 0, (f"{known} " * bool(known), "bold"), ("= ", "dim"), (written, "")
             )
             if value is not None:
                 worked = Operation(episode, node).worked
@@ -137,7 +122,7 @@ class InspectorPanel(Panel):
     def _draw_heading(self, canvas: Canvas, y: int, title: str, whose: str) -> None:
         x, columns = self._columns(canvas, bool(whose))
         canvas.put(0, y, title, "dim bold")
-        names = {"upstream": "upstream", "before": whose, "after": "→ after"}
+        names = {"before": whose, "after": "→ after"}
         headings = (names.get(column, column).rjust(_cell(canvas)) for column in columns)
         canvas.put(x, y, "".join(headings), "dim")
 
@@ -146,7 +131,7 @@ class InspectorPanel(Panel):
         canvas: Canvas,
         top: int,
         moment: Moment,
-        links: list[Link],
+        links: list[Edge],
         rows: range,
         backward: Backward | None,
     ) -> int:
@@ -166,12 +151,8 @@ class InspectorPanel(Panel):
                     after=backward.after[edge],
                 )
             picked = i == self.row.index and self.focused
-            canvas.spans(
-                0,
-                y,
-                ("▸ " if picked else "  ", "accent"),
-                (fit_label(label(episode, other), left - 2), ""),
-            )
+            canvas.put(0, y, "▸" * picked, "accent")
+            canvas.put(2, y, fit_label(label(episode, other), left - 2))
             for x, column in enumerate(columns):
                 style = {"data": "data", "local": "", "before": "dim"}.get(column, "grad")
                 value, cell = cells[column], _cell(canvas)

@@ -3,19 +3,22 @@
 from rich.text import Text
 
 from ...canvas.canvas import Canvas, fit
-from ...engine.capture.run import ScriptRun
 from ...engine.debugger.moves import last_moment
 from ...engine.text import visible
 from ...widgets.panel import Panel, scrolled
 from ...widgets.scene import Scene
 
 
+def printed_so_far(scene: Scene) -> str | None:
+    """None for the built-in model, which prints nothing."""
+    moment = scene.run_moment
+    return scene.run.output(moment.episode.index, moment == last_moment(moment.episode))
+
+
 class OutputPanel(Panel):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        timeline, episode = scene.timeline, scene.episode
-        assert isinstance(timeline, ScriptRun)
-        self.title = f"Output · of {timeline.title}"
-        printed = timeline.output(episode.index, scene.moment == last_moment(episode))
+        self.title = f"Output · of {scene.run.title}"
+        printed = printed_so_far(scene) or ""
         if not printed.strip():
             canvas.notice("Nothing printed yet.")
             return

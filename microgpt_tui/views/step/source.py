@@ -52,7 +52,7 @@ class SourcePanel(Panel):
             if site.line <= i + 1 <= site.end_line
         }
         shift = self._shift(code.width, [lines[i][0] for i in shown], marks.get(site.line - 1))
-        stops = {b.line: b.enabled for b in scene.breakpoints}
+        stops = {b.line: b.enabled for b in scene.breakpoints if b.file == site.file}
         phase = scene.moment.phase
         for y, i in enumerate(shown):
             _, cells, styles = lines[i]

@@ -11,7 +11,7 @@ from ..loss.curve import LossCurvePanel
 from ..sampling.draw import DrawPanel
 from ..sampling.samples import SamplesPanel
 from .inspector import InspectorPanel
-from .output import OutputPanel
+from .output import OutputPanel, printed_so_far
 from .source import SourcePanel
 from .variables import VariablesPanel
 
@@ -19,14 +19,10 @@ from .variables import VariablesPanel
 class StepView(View):
     def __init__(self) -> None:
         self.inspector, self.source = InspectorPanel(), SourcePanel()
-        self.variables, self.attention, self.cache = (
-            VariablesPanel(),
-            AttentionPanel(),
-            CachePanel(),
-        )
+        self.attention, self.cache = AttentionPanel(), CachePanel()
         self.adam, self.draw = AdamPanel(), DrawPanel()
         self.loss, self.samples = LossCurvePanel(), SamplesPanel()
-        self.output = OutputPanel()
+        self.variables, self.output = VariablesPanel(), OutputPanel()
         self.panels = [self.inspector]
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
@@ -37,9 +33,8 @@ class StepView(View):
         elif phase is Phase.SAMPLE:
             of_phase = [self.draw, self.attention, self.cache]
         always = [self.source, self.variables, self.loss, self.samples]
-        self.offer(
-            [self.inspector, *of_phase, *always, *([] if scene.run.settings else [self.output])]
-        )
+        always += [self.output] * (printed_so_far(scene) is not None)
+        self.offer([self.inspector, *of_phase, *always])
         if area.width >= 120 and area.height >= 30:
             return self._roomy(area, of_phase)
         return self._tight(area, scene, of_phase[0])

@@ -8,20 +8,22 @@ from ...canvas.canvas import Canvas, Rect, fit
 from ...canvas.shades import largest
 from ...canvas.wires import outline
 from ...engine.analysis.stages import Sizes, Stage, sizes, stage_at, stages_of
+from ...engine.recording.episode import Episode
+from ...engine.recording.graph import ADD
 from ...engine.recording.labels import label
 from ...engine.text import exact, number
 from ...widgets.controls import Controls
 from ...widgets.panel import Panel, scrolled
 from ...widgets.scene import Scene
 from ...widgets.wording import fit_number, not_found, position_name
+from .stage_names import stage_name
 
 MARGIN = 7
 """Cells for the names of the positions."""
 NARROWEST = 12
-SHORT = {"embedding": "embed", "attention": "attn"}
 
 
-class ArchitecturePanel(Panel):
+class MapPanel(Panel):
     title = "Map"
     enter_does = "re-centre · i inspect"
 
@@ -33,16 +35,17 @@ class ArchitecturePanel(Panel):
         moment, episode = scene.moment, scene.episode
         if not (stages := stages_of(episode)):
             self.title = "Map"
-            canvas.notice(not_found("x_residual", "x", "logits", "loss_t"))
+            canvas.notice(not_found("a residual stream", "logits"))
             return
         ramp = "grad" if moment.backward else "data"
         what = "gradient at" if moment.backward else "data after"
         here = len(stages) - 1 if moment.node is None else stage_at(episode, stages, moment.node)
+        here = here if episode is moment.document else None
         pinned = None if scene.selected is None else stage_at(episode, stages, scene.selected)
         marks = "▼ cursor" + "  ◆ pinned node" * (pinned is not None)
         self.title = f"Map · the size of the {what} each stage  {marks}"
         top = 4 if canvas.height >= 6 else 2
-        rows = self.row.window(scene.positions, canvas.height - top, moment.position, margin=1)
+        rows = self.row.window(scene.positions, canvas.height - top, scene.position, margin=1)
         room = (canvas.width - MARGIN) // NARROWEST
         columns = self.column.window(len(stages), room, here, margin=1)
         width = min(36, (canvas.width - MARGIN) // len(columns))
@@ -50,12 +53,12 @@ class ArchitecturePanel(Panel):
         scale = largest(np.array([each.size for each in found]))
         canvas.put(0, top - 1, "↓ pos", "dim")
         for y, position in enumerate(rows, top):
-            style = f"{moment.phase} bold" if position == moment.position else "dim"
+            style = f"{moment.phase} bold" if position == scene.position else "dim"
             canvas.put(0, y, fit(position_name(scene, position), MARGIN - 1), style)
         for x, column, each in zip(range(MARGIN, canvas.width, width), columns, found):
             part = canvas.part(x, 0, width)
             style = f"{moment.phase} bold" if column == here else ""
-            _draw_stage(part, stages, column, top == 4, style, bool(moment.backward))
+            _draw_stage(part, episode, stages, column, top == 4, style, bool(moment.backward))
             if column == pinned:
                 part.put(3 if top == 4 else 1, top // 2 - 1, "◆", "accent bold")
             _draw_sizes(part.part(0, top), each, scale, ramp)
@@ -82,27 +85,34 @@ class ArchitecturePanel(Panel):
         if not isnan(size):
             kind = "gradient" if scene.moment.backward else "data"
             self.detail = (
-                f"{_name(stage, 30, True)}, position {self.row.index}: {kind} of size "
-                f"{exact(size)}. Enter centres on its largest, {label(scene.episode, self.node)}."
+                f"{stage_name(scene.episode, stage, 30)}, position {self.row.index}: {kind} of size "
+                f"{exact(size)}. Its largest is {label(scene.episode, self.node)}."
             )
 
 
-def _name(stage: Stage, room: int, numbered: bool) -> str:
-    layer = f" {stage.layer}" if numbered and stage.layer is not None else ""
-    return (
-        stage.kind if len(stage.kind + layer) <= room else SHORT.get(stage.kind, stage.kind)
-    ) + layer
+def _has_residual(episode: Episode, stages: list[Stage], index: int) -> bool:
+    """Whether the stage ends by adding its input to its result."""
+    if not index or (node := int(stages[index].output[0, 0])) < 0:
+        return False
+    graph, before = episode.graph, stages[index - 1].output[0, 0]
+    return bool(graph.op[node] == ADD and before in graph.operands_of(node))
 
 
 def _draw_stage(
-    canvas: Canvas, stages: list[Stage], index: int, boxed: bool, style: str, backward: bool
+    canvas: Canvas,
+    episode: Episode,
+    stages: list[Stage],
+    index: int,
+    boxed: bool,
+    style: str,
+    backward: bool,
 ) -> None:
     """A stage and the line on to the next. A block's residual path arches over it."""
     stage, width, y = stages[index], canvas.width, 2 if boxed else 1
-    residual, last = stage.layer is not None, index == len(stages) - 1
+    residual, last = _has_residual(episode, stages, index), index == len(stages) - 1
     left, right = (2 if residual else 0), width - (6 if width >= 20 else 4 if residual else 3)
     right += width < 15
-    text = _name(stage, right - left - 2, any(other.layer for other in stages))
+    text = stage_name(episode, stage, right - left - 2)
     canvas.put(0, y, "─" * (left if last else width), "dim")
     if not last:
         canvas.put(width - 1, y, "◀" if backward else "▶", "grad" if backward else "dim")

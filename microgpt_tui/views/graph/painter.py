@@ -18,13 +18,17 @@ from ...widgets.wording import fit_number, fit_tightly, position_name
 from .layout import OPERANDS, TALL, Item
 
 
-class Parts:
+class NodePainter:
     def __init__(self, canvas: Canvas, scene: Scene, neighbours: Neighbours) -> None:
         self.canvas, self.scene, self.neighbours = canvas, scene, neighbours
         self.moment, self.episode, self.graph = scene.moment, scene.episode, scene.episode.graph
+        self.qualifiers: dict[int, str] = {}
+        """What tells a node from others in view that have its name."""
 
     def title(self, node: int) -> str:
-        """A formula can hold constants, so one that hasn't run is known by its operation."""
+        """An unnamed node that hasn't run goes by its operation: its formula could show a result."""
+        if qualifier := self.qualifiers.get(node):
+            return f"{name(self.episode, node)} {qualifier}"
         if node < self.moment.frontier or self.neighbours.sum_of(node):
             return label(self.episode, node)
         return name(self.episode, node) or self.graph.op_name(node)

@@ -9,7 +9,7 @@ from ...widgets.panel import Panel
 from ...widgets.triangles import Tiles
 
 
-class Strips(Panel):
+class HeadRowsPanel(Panel):
     """Drawn inside the attention panel, to which it passes clicks."""
 
     def __init__(self, pick_in: Callable[[int, int, int], None]) -> None:
