@@ -84,10 +84,9 @@ class MapPanel(Panel):
             canvas.restyle(0, top + row, 9, "accent bold reverse")
         if not isnan(size):
             kind = "gradient" if scene.moment.backward else "data"
-            self.detail = (
-                f"{stage_name(scene.episode, stage, 30)}, position {self.row.index}: {kind} of size "
-                f"{exact(size)}. Its largest is {label(scene.episode, self.node)}."
-            )
+            where = f"{stage_name(scene.episode, stage, 30)}, position {self.row.index}"
+            most = label(scene.episode, self.node)
+            self.detail = f"{where}: {kind} of size {exact(size)}. Its largest is {most}."
 
 
 def _has_residual(episode: Episode, stages: list[Stage], index: int) -> bool:

@@ -26,7 +26,7 @@ class NodePainter:
         """What tells a node from others in view that have its name."""
 
     def title(self, node: int) -> str:
-        """An unnamed node that hasn't run goes by its operation: its formula could show a result."""
+        """An unnamed node that hasn't run goes by its operation, to give no number away."""
         if qualifier := self.qualifiers.get(node):
             return f"{name(self.episode, node)} {qualifier}"
         if node < self.moment.frontier or self.neighbours.sum_of(node):
