@@ -154,7 +154,7 @@ def test_boxes_that_share_a_name_are_told_apart(trees):
     screen = graph_of(
         trees, trees.moment.episode.anatomy.stages[0].output[0, 0], "goto 1 forward end"
     )
-    titles = re.findall(r"[┌╔] (x\[0\][\w ]*?) [─═┐╗]", screen.text)
+    titles = re.findall(r"[╭╔] ?(x\[0\][\w ]*?) ?[─═╮╗]", screen.text)
     assert len(titles) == len(set(titles)) >= 4
     assert {"x[0] embed", "x[0] embed rmsnorm", "x[0] attn", "x[0] attn rmsnorm"} <= set(titles)
 

@@ -68,7 +68,7 @@ class MapPanel(Panel):
         partial = any((~each.complete & ~np.isnan(each.size)).any() for each in found)
         notes = [
             scrolled(columns, len(stages), "stages"),
-            scrolled(rows, scene.positions, "positions") if len(rows) > 1 else "",
+            scrolled(rows, scene.positions) if len(rows) > 1 else "",
             "~ so far" * partial,
             f"size is √Σ{ramp}², a full bar {number(scale, 3)}" if scale else ". runs a token",
         ]
