@@ -2,7 +2,6 @@
 
 import math
 import sys
-import time
 from collections.abc import Callable, Iterable
 from types import FrameType
 
@@ -16,6 +15,7 @@ from ..capture.child.take import Take
 from ..capture.messages import Crash, Drawn, Finding, Finished, Line, Plan, Report, Tape
 from .chain import non_finite_gradient, non_finite_operation, reaching, wrong_backward
 from .derivatives import Derivatives
+from .verdict import Coverage
 from .weights import FELT, Record, Weights
 
 MOST_RECORDED = 10
@@ -28,7 +28,6 @@ SHORT_RUN = 30
 TOY = 30
 """A graph this small is a test of the Value class, and the model may be still to come."""
 MOST_ITERATIONS = 70
-SECONDS = 25
 """How long to wait for two updates, which is what it takes to see a stale gradient."""
 
 
@@ -37,11 +36,10 @@ class Checker(Job):
         super().__init__(link)
         self._weights, self._derivatives = Weights(), Derivatives()
         self._findings: dict[str, Finding] = {}
-        self._iterations = self._recorded = self._nodes = self._samples = 0
+        self._iterations = self._recorded = self._examined = self._nodes = self._samples = 0
         self._steps: int | None = None
         self._size = 0
         """How many nodes the latest recorded iteration made."""
-        self._began: float | None = None
         self._kind: NodeClass
         self._called_at = self._updated_at = Line("", 0)
         self._goto_end: str | None = None
@@ -55,14 +53,13 @@ class Checker(Job):
         self._steps = plan.steps
 
     def wants(self, like_training: bool) -> bool:
-        self._began = self._began or time.monotonic()
+        self.link.send(self._coverage(ended=False))
         enough = self._recorded >= MOST_RECORDED or self._nodes >= ENOUGH_NODES
         if (
             "non-finite" in self._findings
             or (enough and self._has_followed() and self._weights.updates >= 2)
             or self._iterations >= MOST_ITERATIONS
             or self._samples >= 50
-            or time.monotonic() - self._began > SECONDS
         ):
             self._report(None, ended=False)
             self.link.leave()
@@ -102,6 +99,7 @@ class Checker(Job):
             self._recorded += len(take.made) > TOY
             self._size = len(take.made)
             self._nodes += self._size
+            self._examined = self._iterations
             self._examine(take, tape)
 
     def finished(self, episode: Finished, take: Take | None) -> None:
@@ -201,6 +199,17 @@ class Checker(Job):
             goto = f"goto {iteration} backward {backward.order.index(user) + 1}"
             self._add([Finding("non-finite", "error", *line, what, goto)])
 
+    def _coverage(self, ended: bool) -> Coverage:
+        done, seen_twice = self._iterations, self._weights.updates >= 2
+        gaps = {
+            "stale gradients, which take two updates to show": not seen_twice,
+            f"derivatives after iteration {self._examined}": 0 < self._examined < done,
+            f"the run after iteration {done}": not (ended or self._samples),
+            f"the run after sample {self._samples}": not ended and self._samples,
+            "sampling": not (ended or self._samples),
+        }
+        return Coverage(done, [gap for gap in gaps if gaps[gap]], ended or seen_twice)
+
     def _report(self, crash: Crash | None, ended: bool) -> None:
         findings = [*self._derivatives.findings(), *self._findings.values()]
         if not crash and "non-finite" not in self._findings:
@@ -208,6 +217,7 @@ class Checker(Job):
             idle = waited and not self._weights.updates and self._iterations > 1
             findings += self._weights.never_updated(self._called_at, idle)
         findings += self._weights.unused(self._called_at)
+        self.link.send(self._coverage(ended))
         self.link.send(
             Report(findings, self._iterations, self._derivatives.operations, crash, self._goto_end)
         )

@@ -9,18 +9,17 @@ from ..engine.errors import MicrogptError
 from .options import commands_option, json_option, make_run, settings_options
 from .output import note, progress_bar, say, say_json
 from .reopen import open_option, take_saved
-from .scripts import rerun_option, script_arguments, take_script
+from .scripts import ScriptCommand, effects_options, take_script
 
 if TYPE_CHECKING:
     from ..engine.debugger.debugger import Debugger
 
 
-@click.command()
+@click.command(cls=ScriptCommand)
 @settings_options
 @open_option
 @click.option("--script", metavar="SCRIPT", help="Debug your own script. This executes it.")
-@script_arguments
-@rerun_option
+@effects_options
 @commands_option
 @json_option
 def batch(commands: tuple[str, ...], as_json: bool, **options: Any) -> None:

@@ -2,110 +2,210 @@
 
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..engine.errors import InputError
 from ..engine.progress import Progress
-from .options import commands_option, given, json_option
-from .output import progress_bar, say, say_json
+from .options import F, commands_option, given, json_option
+from .output import note, progress_bar, say, say_json
 from .screen import need_terminal, show
 
 if TYPE_CHECKING:
-    from ..engine.capture.messages import Report
+    from ..engine.capture.effects import Effects
+    from ..engine.capture.messages import Finding
+    from ..engine.check.verdict import Verdict
     from ..engine.debugger.debugger import Debugger
 
-script_arguments = click.argument("arguments", nargs=-1, metavar="[-- ARGS]")
-rerun_option = click.option(
-    "--rerun", is_flag=True, help="Run the script again, unasked, to go back to what isn't kept."
-)
+AFTER_DASHES = "script's own arguments go after --"
+SCRIPT_ENDINGS = ".py", ".pyw", ".ipynb"
 
 
-@click.command()
+class ScriptCommand(click.Command):
+    """What follows `--`, and nothing else, arrives as the keyword `arguments`."""
+
+    allow_extra_args = True
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        has_script = self.name in ("run", "check") or any(
+            word.startswith("--script") for word in args
+        )
+        try:
+            extra = super().parse_args(ctx, args[:split])
+        except click.NoSuchOption as error:
+            hint = f" The {AFTER_DASHES}" * has_script
+            raise click.UsageError(error.format_message() + hint) from error
+        if extra:
+            raise click.UsageError(f"unexpected argument {extra[0]}: a {AFTER_DASHES}")
+        ctx.params["arguments"] = tuple(args[split + 1 :])
+        return []
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- ARGS]"]
+
+
+def effects_options(function: F) -> F:
+    keep = click.option(
+        "--keep-files",
+        metavar="FOLDER",
+        type=click.Path(path_type=Path),
+        help="Put the files that the script writes in this new folder. [discard them]",
+    )
+    allow = click.option(
+        "--allow-effects",
+        is_flag=True,
+        help="Let the script start programs, use the network and the like, unasked.",
+    )
+    return keep(allow(function))
+
+
+@contextmanager
+def _inspecting(script: str, allow: bool, keep: Path | None) -> Iterator["Effects"]:
+    """Ends by saying which files the script wanted to change."""
+    from ..engine.capture.effects import Effects
+
+    effects = Effects(allow, keep)
+    try:
+        yield effects
+    finally:
+        if wanted := effects.note(script):
+            note(wanted)
+
+
+def _opener(
+    script: str, arguments: Sequence[str], allow_effects: bool, keep_files: Path | None
+) -> Callable[[Progress], "Debugger"]:
+    """Starts the script, which ends with the command.
+
+    The result opens a debugger at its first event or, if its first iteration crashes, at its last.
+    It can be called again after a NeedsConsent.
+    """
+    from ..engine.capture.run import ScriptRun
+
+    context = click.get_current_context()
+    effects = context.with_resource(_inspecting(script, allow_effects, keep_files))
+    timeline = ScriptRun(script, arguments, effects=effects)
+    context.call_on_close(timeline.close)
+
+    def debug(progress: Progress) -> "Debugger":
+        from ..engine.debugger.debugger import Debugger
+        from ..engine.debugger.moves import last_moment
+
+        debugger = Debugger(timeline, progress)
+        if debugger.moment.episode.fault:
+            debugger.move_to(last_moment(debugger.moment.episode))
+        return debugger
+
+    return debug
+
+
+@click.command(cls=ScriptCommand)
 @click.argument("script")
-@script_arguments
 @commands_option
-@rerun_option
-def run(script: str, arguments: tuple[str, ...], commands: tuple[str, ...], rerun: bool) -> None:
-    """Debug your own microgpt.py. This executes SCRIPT."""
+@effects_options
+def run(script: str, commands: tuple[str, ...], **options: Any) -> None:
+    """Debug your own microgpt.py, or a notebook. This executes SCRIPT."""
+    from ..engine.capture.ports import refuse_port
     from ..engine.capture.source import compile_script
 
     compile_script(script)
+    refuse_port(script)
     need_terminal()
-    show(
-        Path(script).name,
-        lambda progress: _debug(script, arguments, rerun, progress),
-        commands,
-    )
+    show(Path(script).name, _opener(script, **options), commands)
 
 
 def take_script(options: dict[str, Any]) -> "Debugger | None":
     """Take `batch`'s options for scripts out of `options`, and open the script if there is one."""
-    script, arguments, rerun = map(options.pop, ("script", "arguments", "rerun"))
+    script = options.pop("script")
+    own = {name: options.pop(name) for name in ("arguments", "allow_effects", "keep_files")}
     if script is None:
-        if arguments or rerun:
-            raise click.UsageError(f"{arguments[0] if arguments else '--rerun'} needs --script")
+        for name in filter(own.get, own):
+            word = own[name][0] if name == "arguments" else f"--{name.replace('_', '-')}"
+            raise click.UsageError(f"{word} needs --script")
         return None
     if given(options):
         raise click.UsageError("a script has its own settings; pass its arguments after --")
     with progress_bar() as progress:
-        return _debug(script, arguments, rerun, progress)
+        return _opener(script, **own)(progress)
 
 
-def _debug(script: str, arguments: Sequence[str], rerun: bool, progress: Progress) -> "Debugger":
-    """At the script's first event or, if its first iteration crashes, at its last."""
-    from ..engine.capture.run import ScriptRun
-    from ..engine.debugger.debugger import Debugger
-    from ..engine.debugger.moves import last_moment
-
-    timeline = ScriptRun(script, arguments, rerun)
-    try:
-        debugger = Debugger(timeline, progress)
-        if debugger.moment.episode.fault:
-            debugger.move_to(last_moment(debugger.moment.episode))
-    except BaseException:
-        timeline.close()
-        raise
-    return debugger
-
-
-@click.command()
-@click.argument("script")
-@script_arguments
+@click.command(cls=ScriptCommand)
+@click.argument("scripts", nargs=-1, required=True, metavar="FILE...")
 @json_option
-def check(script: str, arguments: tuple[str, ...], as_json: bool) -> None:
-    """Look for gradient bugs in a script. This executes SCRIPT."""
+@effects_options
+def check(
+    scripts: tuple[str, ...],
+    arguments: tuple[str, ...],
+    as_json: bool,
+    allow_effects: bool,
+    keep_files: Path | None,
+) -> None:
+    """Look for gradient bugs in scripts or notebooks. This executes each FILE."""
     from ..engine.check.check import check
+    from ..engine.check.verdict import Verdict
 
-    with progress_bar() as progress:
-        report = check(script, arguments, progress)
-    findings = []
-    for finding in report.findings:
-        fields = finding._asdict()
-        goto, tail = fields.pop("goto"), ["--", *arguments] if arguments else []
-        words = ["microgpt-tui", "run", script, "-x", goto, *tail]
-        findings.append(fields | {"command": shlex.join(words) if goto else None})
-    if as_json:
-        say_json({"findings": findings, "iterations": report.iterations})
-    else:
-        for fields in findings:
-            say("{file}:{line}: {severity}: {kind}: {message}".format_map(fields))
-            if fields["command"]:
-                say(f"    {fields['command']}")
-        say(_summary(report))
-    sys.exit(int(any(finding.severity == "error" for finding in report.findings)))
+    for script in scripts[1:]:
+        if not script.lower().endswith(SCRIPT_ENDINGS):
+            raise click.UsageError(f"{script} is not a .py or .ipynb file: a {AFTER_DASHES}")
+    status, several = 0, len(scripts) > 1
+    for number, script in enumerate(scripts, 1):
+        keep = (
+            keep_files / f"{number}-{Path(script).stem}" if keep_files and several else keep_files
+        )
+        with _inspecting(script, allow_effects, keep) as effects:
+            refusal = {}
+            try:
+                with progress_bar() as progress:
+                    verdict = check(script, arguments, progress, effects)
+            except InputError as error:
+                verdict, refusal = Verdict([], 0, (), ["everything"], False), {"error": str(error)}
+                note(f"microgpt-tui: {error}")
+            findings = [_fields(finding, script, arguments) for finding in verdict.findings]
+            if as_json:
+                found = {"script": script, "findings": findings, "iterations": verdict.iterations}
+                say_json(found | {"unchecked": verdict.unchecked} | refusal)
+            elif not refusal:
+                _say_findings(verdict, findings)
+                say(f"{script}: " * several + _summary(verdict))
+        status = max(status, verdict.status)
+    sys.exit(status)
 
 
-def _summary(report: "Report") -> str:
+def _fields(finding: "Finding", script: str, arguments: Sequence[str]) -> dict[str, Any]:
+    from ..engine.capture.source import cell_of
+
+    fields = finding._asdict()
+    if cell := cell_of(finding.file, finding.line):
+        fields["cell"], fields["line"] = cell
+    goto, tail = fields.pop("goto"), ["--", *arguments] if arguments else []
+    words = ["microgpt-tui", "run", script, "-x", goto, *tail]
+    return fields | {"command": shlex.join(words) if goto else None}
+
+
+def _say_findings(verdict: "Verdict", findings: list[dict[str, Any]]) -> None:
+    from ..engine.capture.source import place
+
+    for found, fields in zip(verdict.findings, findings):
+        say(f"{place(found.file, found.line)}: {found.severity}: {found.kind}: {found.message}")
+        if fields["command"]:
+            say(f"    {fields['command']}")
+
+
+def _summary(verdict: "Verdict") -> str:
     from ..engine.text import counted
 
-    errors = sum(finding.severity == "error" for finding in report.findings)
-    found = f"{counted(errors, 'error')} and {counted(len(report.findings) - errors, 'warning')}"
-    summary = f"{found if report.findings else 'No findings'} in "
-    summary += f"{counted(report.iterations, 'complete iteration')}."
-    return summary + (f" Measured: {', '.join(report.operations)}." if report.operations else "")
+    warnings = len(verdict.findings) - verdict.errors
+    found = f"{counted(verdict.errors, 'error')} and {counted(warnings, 'warning')}"
+    summary = "Couldn't finish. " * (verdict.status == 2)
+    summary += f"{found if verdict.findings else 'No findings'} in "
+    summary += f"{counted(verdict.iterations, 'complete iteration')}."
+    summary += f" Measured: {', '.join(verdict.operations)}." * bool(verdict.operations)
+    return summary + f" Not checked: {'; '.join(verdict.unchecked)}." * bool(verdict.unchecked)
 
 
 @click.command()

@@ -61,6 +61,9 @@ class Controller:
         self.message = ("", "")
         """Text and style, shown until the next key."""
         self.untouched = True
+        self.held: NeedsConsent | None = None
+        """A script's question, asked before there is anything else to show."""
+        self._start_again: Callable[[], None]
         self.sheet = CellGrid(0, 0, theme)
         self.layout: list[tuple[Panel, Rect]] = []
         self.selection: Selection = Selection(self)
@@ -79,6 +82,7 @@ class Controller:
             if self.scene:
                 self.host.after(0.05, self.scene.timeline.run.start)
 
+        self._start_again = lambda: self.start(make, commands)
         self.switch("start", make, opened)
         for line in commands:
             self.run(line, repeats=len(commands) + 1)
@@ -94,6 +98,9 @@ class Controller:
 
         def done(future: Future[None]) -> None:
             error = future.exception()
+            if isinstance(error, NeedsConsent) and not self.scene:
+                self.held = error
+                return
             if isinstance(error, Exception) and not self.scene:
                 self.host.leave(error)
                 return
@@ -207,6 +214,14 @@ class Controller:
         return [*self.view.keys, *KEYS]
 
     def press(self, key: str) -> None:
+        if held := self.held:
+            self.held = None
+            if key in ("y", "Y"):
+                held.agree()
+                self._start_again()
+            else:
+                self.host.leave(held)
+            return
         if self.prompt:
             self._type(self.prompt, key)
             return

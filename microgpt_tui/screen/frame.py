@@ -33,7 +33,9 @@ def draw_frame(sheet: CellGrid, controller: "Controller") -> Layout:
     draw_tabs(canvas.part(*tabs), controller)
 
     layout: Layout = []
-    if scene is None:
+    if controller.held:
+        canvas.part(*body).notice(f"{controller.held.question} (y yes · any other key quits)")
+    elif scene is None:
         canvas.part(*body).notice("Starting… The first launch takes a few seconds to compile.")
     else:
         if controller.guide:

@@ -100,7 +100,7 @@ def test_the_planted_bug_is_the_only_change(course):
     script = Path(course.open(page_at(11, 1)).debugger.timeline.script).read_text("utf-8")
     pairs = zip(script.splitlines(), standalone_source().splitlines(), strict=True)
     assert [ours.strip() for ours, theirs in pairs if ours != theirs] == [
-        "return a**k, a ** (k - 1)"
+        "def power(a, k): return a**k, a ** (k - 1)"
     ]
 
 

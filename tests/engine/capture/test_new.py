@@ -2,18 +2,22 @@ import subprocess
 import sys
 from pathlib import Path
 
-from microgpt_tui.engine.capture.standalone import standalone_source
+import pytest
+
+from microgpt_tui.engine.capture.standalone import line_in_copy, standalone_source, write_standalone
 from microgpt_tui.engine.check.check import check
+from microgpt_tui.engine.errors import InputError
+from microgpt_tui.engine.model import gpt
+from microgpt_tui.engine.model.settings import Settings
 from microgpt_tui.engine.start import new_run
 
-from ...support import TREES, assert_recorded, recording, run_cli
+from ...support import TREES, assert_recorded, recording, run_cli, small_run
 from . import corpus
 from .test_run import assert_as_recorded, assert_every_part_is_found
 
 
 def standalone(**settings):
-    edits = {"(read_docs(), Settings())": f"(read_docs(), Settings(**{settings}))"}
-    Path("mine.py").write_text(corpus.edited(standalone_source(), edits), "utf-8")
+    Path("mine.py").write_text(standalone_source(Settings(**settings)), "utf-8")
     return "mine.py"
 
 
@@ -58,3 +62,29 @@ def test_new_replaces_no_file(folder):
     done = run_cli("new", "mine.py")
     assert (done.returncode, Path("mine.py").read_text()) == (2, "my work")
     assert "already exists" in done.stderr
+
+
+def test_a_copy_carries_its_settings_and_data(folder):
+    run = small_run(("木b", "b c a", "c"), seed=7, beta1=0.5, eps_adam=1e-5)
+    Path("input.txt").write_text("other\ndata\n")
+    Path("work").mkdir()
+    write_standalone(Path("work/mine.py"), run.settings, run.job.dataset.docs)
+    output = subprocess.check_output([sys.executable, "-Xutf8", "work/mine.py"], encoding="utf-8")
+    samples = run.samples()
+    assert_recorded(corpus.printed(output, "losses"), run.losses)
+    assert [line.partition(": ")[2] for line in output.splitlines()[4:]] == samples
+
+
+def test_a_data_file_is_not_replaced_either(folder):
+    Path("mine-data.txt").write_text("my work")
+    with pytest.raises(InputError, match="already exists"):
+        write_standalone(Path("mine.py"), docs=["a"])
+    assert [path.read_text() for path in folder.iterdir()] == ["my work"]
+
+
+def test_the_models_lines_are_found_in_the_copy():
+    copy = standalone_source().splitlines()
+    assert len(copy) < 260
+    for number, text in enumerate(Path(gpt.__file__).read_text("utf-8").splitlines(), 1):
+        if text.startswith("    ") and " = " in text and "settings" not in text:
+            assert copy[line_in_copy(gpt.__file__, number) - 1] == text

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from microgpt_tui.engine.capture.effects import Effects
 from microgpt_tui.engine.capture.run import ScriptRun
 from microgpt_tui.engine.check.check import check
 from microgpt_tui.engine.errors import InputError
@@ -127,8 +128,10 @@ def test_a_long_run_is_stopped(folder):
         data=corpus.WORDS,
         num_steps=999,
     )
-    assert check(str(script)).iterations == 10
-    assert len(Path("seen").read_text()) == 11
+    verdict = check(str(script), effects=Effects(keep=Path("kept")))
+    assert (verdict.iterations, verdict.status) == (10, 0)
+    assert {"the run after iteration 10", "sampling"} <= set(verdict.unchecked)
+    assert len(Path("kept/seen").read_text()) == 11
 
 
 def test_the_command_lands_on_the_evidence(folder):
