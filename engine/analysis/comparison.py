@@ -7,13 +7,13 @@ import numpy as np
 
 from ..arrays import Floats
 from ..progress import Progress, silent
-from ..run.builtin import BuiltinRun
+from ..recording.timeline import Run
 
 RECENT = 100
 """How many of the last losses a comparison averages, since each is one document's."""
 
 
-class Outcome(NamedTuple):
+class RunResult(NamedTuple):
     """All that a run gives. A fault cuts it short."""
 
     losses: Floats
@@ -21,8 +21,8 @@ class Outcome(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    original: Outcome
-    edited: Outcome
+    original: RunResult
+    edited: RunResult
 
     @property
     def parted(self) -> int | None:
@@ -38,9 +38,9 @@ class Comparison(NamedTuple):
         return [number for number, (old, new) in enumerate(pairs, 1) if old != new]
 
 
-def compare(original: BuiltinRun, edited: BuiltinRun, progress: Progress = silent) -> Comparison:
+def compare(original: Run, edited: Run, progress: Progress = silent) -> Comparison:
     """Runs both to their end."""
-    return Comparison(_outcome(original, progress), _outcome(edited, progress))
+    return Comparison(_result(original, progress), _result(edited, progress))
 
 
 def first_difference(ours: Floats, theirs: Floats) -> int | None:
@@ -50,6 +50,6 @@ def first_difference(ours: Floats, theirs: Floats) -> int | None:
     return int(differing[0]) + 1 if len(differing) else None
 
 
-def _outcome(run: BuiltinRun, progress: Progress) -> Outcome:
+def _result(run: Run, progress: Progress) -> RunResult:
     samples = run.samples(progress)
-    return Outcome(run.losses, samples)
+    return RunResult(run.losses, samples)

@@ -2,9 +2,9 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from enum import StrEnum
-from itertools import pairwise
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..recording.edits import set_nodes
 from ..recording.episode import Episode
 from ..recording.graph import RELU
 from ..recording.timeline import Timeline
-from ..run.episodes import Replayed
+from .slopes import Measurement, Slope, measure
 
 TOLERANCE = 1e-5
 """Relative. The measurement's own error is allowed on top."""
@@ -31,27 +31,6 @@ class Verdict(StrEnum):
     PINNED = "pinned"
     """A later node has been set: it ignores the nudge, but backward still passes through it."""
     DIFFERS = "differs"
-
-
-class Slope(NamedTuple):
-    nudge: float
-    left: float
-    right: float
-
-    @property
-    def central(self) -> float:
-        return (self.left + self.right) / 2
-
-    @property
-    def gap(self) -> float:
-        return self.right - self.left
-
-
-class Measurement(NamedTuple):
-    slope: Slope
-    error: float
-    """How far the central slope may be from the truth, judged without the analytic gradient."""
-    has_corner: bool
 
 
 class Check(NamedTuple):
@@ -80,6 +59,7 @@ def gradcheck(
     if episode.backward is None or episode.loss is None:
         raise CommandError("this iteration has no backward pass, so no gradient to check")
 
+    @cache
     def loss_at(data: float) -> float:
         progress("nudging", 0, 0)
         return timeline.run.loss_with(episode, node, data)
@@ -87,49 +67,24 @@ def gradcheck(
     analytic = float(episode.backward.grad[node])
     if not math.isfinite(analytic):
         raise CommandError(f"this gradient is {analytic}, so there is no slope to set beside it")
-    slope, error, has_corner = measure(loss_at, float(episode.graph.data[node]))
+    slope, error, has_corner = _measure(loss_at, float(episode.graph.data[node]))
     if has_corner:
         return Check(analytic, slope, error, Verdict.KINK, _relu_at_kink(episode, node, slope))
     if abs(analytic - slope.central) <= TOLERANCE * abs(slope.central) + 4 * error:
         return Check(analytic, slope, error, Verdict.AGREES)
-    edited = set_nodes(episode.edits, episode.index) if isinstance(episode, Replayed) else {}
-    if later := [other for other in edited if other > node]:
+    if later := [other for other in set_nodes(episode.edits, episode.index) if other > node]:
         return Check(analytic, slope, error, Verdict.PINNED, min(later))
     return Check(analytic, slope, error, Verdict.DIFFERS)
 
 
-def measure(f: Callable[[float], float], x: float) -> Measurement:
-    """The slope of f at x, by whichever nudge gives the steadiest answer.
-
-    No one nudge suits every node. A large one jumps a ReLU's kink or pushes a small probability
-    below zero, and a small one is lost in rounding.
-    """
-    middle = f(x)
-    rounding = ROUNDING * max(1.0, abs(middle))
-    best: Measurement | None = None
-    for scale in (max(1.0, abs(x)), abs(x)) if 0 < abs(x) < 1e-3 else (max(1.0, abs(x)),):
-        for coarse, fine in pairwise(_slopes(f, x, middle, scale)):
-            noise = rounding / fine.nudge
-            if best and best.error < noise:
-                break
-            # On a smooth curve, the gap between the two sides shrinks with the nudge.
-            bend = abs(fine.gap - coarse.gap * fine.nudge / coarse.nudge)
-            error = abs(fine.central - coarse.central) + bend + noise
-            persists = math.isclose(fine.gap, coarse.gap, rel_tol=0.1)
-            if best is None or error < best.error:
-                best = Measurement(fine, error, persists and bend > 10 * noise)
-    if best is None:
+def _measure(loss_at: Callable[[float], float], x: float) -> Measurement:
+    """A tiny number, such as a probability, is also tried with nudges of its own size."""
+    rounding = ROUNDING * max(1.0, abs(loss_at(x)))
+    scales = (1.0, abs(x)) if 0 < abs(x) < 1e-3 else (max(1.0, abs(x)),)
+    tried = (measure(loss_at, x, [n * scale for n in NUDGES], rounding) for scale in scales)
+    if not (found := [measurement for measurement in tried if measurement]):
         raise CommandError("the loss isn't finite on both sides of this number, so it has no slope")
-    return best
-
-
-def _slopes(f: Callable[[float], float], x: float, middle: float, scale: float) -> Iterator[Slope]:
-    for nudge in NUDGES:
-        below, above = x - nudge * scale, x + nudge * scale
-        if below < x < above:
-            left, right = (middle - f(below)) / (x - below), (f(above) - middle) / (above - x)
-            if math.isfinite(left + right):
-                yield Slope(nudge * scale, left, right)
+    return min(found, key=lambda measurement: measurement.error)
 
 
 def _relu_at_kink(episode: Episode, node: int, slope: Slope) -> int | None:

@@ -1,4 +1,4 @@
-"""A node's gradient as a book of account: a line for each use, as of a moment."""
+"""A node's gradient as a table: a line for each use, as of a moment."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask
 from ..recording.episode import Episode
 from ..recording.moment import Moment
+from .zeros import misses_share
 
 
 class Order(StrEnum):
@@ -30,7 +31,7 @@ class Subtotal(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Ledger:
-    """Lines that have arrived come first, in that order; then those awaited; then dead ends.
+    """Lines that have arrived come first, in that order; then those awaited; then the rest.
 
     Arrays are by line, with NaN for what hasn't arrived.
     """
@@ -40,7 +41,7 @@ class Ledger:
     users: Ints
     local: Floats
     steps: Ints
-    """The backward step at which each reports; 0 for a dead end, and before backward begins."""
+    """The backward step at which each reports; 0 if it never does, and before backward begins."""
     upstream: Floats
     totals: Floats
     """The gradient as the backward pass left it after each line."""
@@ -91,8 +92,7 @@ class Ledger:
     def wrong(self) -> Mask:
         """Lines at which a script's backward pass did something other than add the share."""
         with np.errstate(all="ignore"):
-            miss = np.abs(self.befores + self.shares - self.totals)
-            found: Mask = miss > 1e-9 * (np.abs(self.befores) + np.abs(self.shares)) + 1e-15
+            found: Mask = misses_share(self.befores, self.shares, self.totals)
         return found
 
     @cached_property
@@ -141,7 +141,7 @@ def positions_of(episode: Episode, nodes: Ints) -> Ints:
 
 
 def busiest_operand(moment: Moment, node: int) -> Ledger | None:
-    """Of the ledgers that a node writes a line in, the longest. A constant has none to speak of."""
+    """Of the ledgers that a node writes a line in, the longest. Constants are left out."""
     graph = moment.episode.graph
     operands = [other for other in graph.operands_of(node) if graph.op_name(other) != "const"]
     ledgers = [Ledger.of(moment, other) for other in list(dict.fromkeys(operands))[:4]]

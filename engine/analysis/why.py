@@ -1,5 +1,6 @@
 """Where a gradient came from, as of a moment."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..recording.backward import Backward
 from ..recording.moment import Gradient, Moment
-from .zeros import Cause, causes_of_zero
+from ..text import number
+from .update import gradient_used
+from .zeros import Cause, causes_of_zero, is_early
 
 
 class Contribution(NamedTuple):
@@ -25,13 +28,15 @@ class Contribution(NamedTuple):
 class Story(NamedTuple):
     node: int
     grad: Gradient
-    """For a parameter that Adam has updated, the gradient that the update used."""
+    """As the backward pass left it, even if an update has since cleared it."""
     contributions: list[Contribution]
     """Those that have arrived, largest first."""
     path: list[int]
     """From the node to the loss, by the largest contribution at each step. Empty for a zero."""
     causes: list[Cause]
     """Why the gradient is zero, commonest first. Empty if it isn't."""
+    notes: list[str]
+    """Sentences on where the contributions don't account for it, and what the update did."""
 
 
 def why(moment: Moment, node: int) -> Story:
@@ -46,7 +51,35 @@ def why(moment: Moment, node: int) -> Story:
     if backward and grad.value and contributions:
         path = [node, *_strongest_path(backward, contributions[0].user)]
     causes = [] if grad.value else causes_of_zero(moment, node)
-    return Story(node, grad, contributions, path, causes)
+    notes = list(_departures(backward, node, grad, contributions)) if backward else []
+    if moment.is_updated(node):
+        notes += _in_update(moment, node, grad.value)
+    return Story(node, grad, contributions, path, causes, notes)
+
+
+def _departures(
+    backward: Backward, node: int, grad: Gradient, contributions: list[Contribution]
+) -> Iterator[str]:
+    if not (grad.value and contributions):
+        return
+    if opening := backward.before(backward.arrivals(node)[0]):
+        yield f"It held {number(opening)} before this backward pass began."
+    shares = [opening, *(part.share for part in contributions)]
+    if abs(sum(shares) - grad.value) > 1e-9 * sum(map(abs, shares)):
+        yield f"Its shares add up to {number(sum(shares))}: backward didn't add them as they are."
+    if any(is_early(backward, part.user) for part in contributions):
+        yield "Backward ran in the wrong order: a use handed on its gradient too soon."
+
+
+def _in_update(moment: Moment, param: int, grad: float) -> Iterator[str]:
+    used, left = gradient_used(moment.episode, param), moment.grad(param).value
+    since = "cleared it to 0" if left == 0 else f"left it at {number(left)}"
+    if used is None:
+        yield "The update didn't read it."
+    elif used != grad:
+        yield f"The script then changed it to {number(used)}, which is what the update used."
+    elif grad:
+        yield f"That is what the update used; it has since {since}."
 
 
 def _uses(backward: Backward, node: int, count: int | None = None) -> tuple[Ints, Floats, Floats]:

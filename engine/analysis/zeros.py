@@ -3,16 +3,18 @@
 from collections import Counter, deque
 from collections.abc import Iterator
 from enum import StrEnum
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arrays import Ints
 from ..recording.backward import Backward
 from ..recording.episode import Episode
 from ..recording.graph import ADD, CONST, EXP, MUL, RELU, Graph
 from ..recording.labels import label, placed_label
 from ..recording.moment import Moment
-from ..run.episodes import Replayed
+from ..recording.names import Weight
 from ..text import number, token_text
 
 
@@ -27,6 +29,9 @@ class Kind(StrEnum):
     ABLATED = "ablated"
     ZERO_FACTOR = "zero-factor"
     CANCELLED = "cancelled"
+    WRONG_ORDER = "wrong-order"
+    NOT_ADDED = "not-added"
+    SKIPPED = "skipped"
 
 
 class Cause(NamedTuple):
@@ -52,16 +57,33 @@ def causes_of_zero(moment: Moment, node: int) -> list[Cause]:
     if not arrived:
         return [_not_yet(moment, backward, node, edges)]
 
-    blocks = list(_blocks(episode, backward, node, edges[:arrived]))
-    nearest = dict(reversed(blocks))
+    found = list(_first_zeros(episode, backward, node, edges[:arrived]))
+    nearest = dict(reversed(found))
     causes = [
-        Cause(kind, nearest[kind], _words(episode, kind, nearest[kind]), places)
-        for kind, places in Counter(kind for kind, _ in set(blocks)).items()
+        Cause(kind, nearest[kind], _describe(episode, kind, nearest[kind]), places)
+        for kind, places in Counter(kind for kind, _ in set(found)).items()
     ]
     causes.sort(key=lambda cause: (-cause.places, cause.node))
     if arrived < len(edges):
         causes.append(_not_yet(moment, backward, node, edges[arrived:]))
     return causes
+
+
+def reaches_loss(episode: Episode, node: int) -> bool:
+    """By the graph alone, whatever a script's backward pass did."""
+    loss = episode.loss
+    return loss is not None and (node == loss or _last_arrivals(episode.graph, loss)[node] >= 0)
+
+
+@lru_cache(maxsize=1)
+def _last_arrivals(graph: Graph, loss: int) -> Ints:
+    return Backward.run(graph, loss).chains.last
+
+
+def is_early(backward: Backward, node: int) -> bool:
+    """Whether an operation hands on its gradient before all of it has arrived."""
+    last, step = backward.chains.last[node], backward.step_of(node)
+    return bool(last >= 0 and step and step < backward.chains.when[last])
 
 
 def _not_yet(moment: Moment, backward: Backward, node: int, edges: list[int]) -> Cause:
@@ -74,31 +96,35 @@ def _not_yet(moment: Moment, backward: Backward, node: int, edges: list[int]) ->
 def _unconnected(episode: Episode, node: int) -> Cause:
     graph, read = episode.graph, episode.tokens[:-1]
     unused = not len(graph.uses(node))
+    if not unused and reaches_loss(episode, node):
+        text = "the loss is made from it, but the script's backward pass never comes to it"
+        return Cause(Kind.SKIPPED, node, text)
     if unused and read and node < episode.parameters.count:
         matrix, (row, *_) = episode.parameters.locate(node)
-        if matrix == "wte" and row not in read:
-            return Cause(Kind.TOKEN_ABSENT, node, _absence(episode, row))
-        if matrix == "wpe" and row >= len(read):
+        role = episode.anatomy.roles.get(matrix)
+        if role and role.weight is Weight.TOKEN_EMBEDDING and row not in read:
+            return Cause(Kind.TOKEN_ABSENT, node, _absence(episode, matrix, row))
+        if role and role.weight is Weight.POSITION_EMBEDDING and row >= len(read):
             text = f"this document ends at position {len(read) - 1}, so row {row} is never read"
             return Cause(Kind.POSITION_UNUSED, node, text)
-    probs = episode.anatomy.probs
+    probs = episode.document_of(node).anatomy.probs
     if probs is not None and node in probs:
-        reason = "only the right token's probability counts towards it"
+        reason = "only the target token's probability counts towards it"
     else:
         reason = "nothing uses it" if unused else "nothing made from it is part of the loss"
     return Cause(Kind.DISCONNECTED, node, f"it doesn't reach the loss: {reason}")
 
 
-def _absence(episode: Episode, token: int) -> str:
+def _absence(episode: Episode, matrix: str, token: int) -> str:
     vocabulary, doc = episode.vocabulary, episode.doc
     name = f"the token '{token_text(vocabulary, token)}'"
     if vocabulary and doc and vocabulary.label(token) in doc:
         return f"block_size cuts this document short before {name} is read"
     shown = f" ({doc!r:.60})" if doc else ""
-    return f"{name} isn't in this document{shown}, so its row of wte is never read"
+    return f"{name} isn't in this document{shown}, so its row of {matrix} is never read"
 
 
-def _blocks(
+def _first_zeros(
     episode: Episode, backward: Backward, node: int, edges: list[int]
 ) -> Iterator[tuple[Kind, int]]:
     """Walk towards the loss through zero gradients, to each place where one first appears."""
@@ -106,26 +132,53 @@ def _blocks(
     waiting, seen = deque([(node, edges)]), {node}
     while waiting:
         node, edges = waiting.popleft()
+        uses = list(zip(edges, graph.users(np.array(edges, np.int32)).tolist()))
+        if faults := [fault for use in uses if (fault := _fault(backward, *use))]:
+            yield from faults
+            continue
         if any(backward.after[edge] for edge in edges):
             yield Kind.SOFTMAX_OF_ONE if _sole_share(graph, node) else Kind.CANCELLED, node
             continue
-        for edge, user in zip(edges, graph.users(np.array(edges, np.int32)).tolist()):
-            if graph.local[edge] == 0 or backward.grad[user]:
-                yield _flat(episode, user, edge)
+        for edge, user in uses:
+            if graph.local[edge] == 0 or _received(backward, user):
+                yield _zero_slope(episode, user, edge)
             elif user not in seen:
                 seen.add(user)
                 waiting.append((user, backward.arrivals(user)))
 
 
-def _flat(episode: Episode, user: int, edge: int) -> tuple[Kind, int]:
+def _received(backward: Backward, node: int) -> float:
+    last = backward.chains.last[node]
+    return float(backward.after[last]) if last >= 0 else float(backward.upstream(node))
+
+
+def _fault(backward: Backward, edge: int, user: int) -> tuple[Kind, int] | None:
+    """How a script's backward pass departs from the chain rule along an edge, if it does."""
+    local = float(backward.graph.local[edge])
+    if local and is_early(backward, user):
+        return Kind.WRONG_ORDER, user
+    share = local * _received(backward, user)
+    if misses_share(backward.before(edge), share, float(backward.after[edge])):
+        return Kind.NOT_ADDED, user
+    return None
+
+
+def misses_share(before: Any, share: Any, after: Any) -> Any:
+    """Whether `grad += share` isn't what happened. Takes numbers or arrays; NaN proves nothing."""
+    return abs(before + share - after) > 1e-9 * (abs(before) + abs(share)) + 1e-300
+
+
+def _zero_slope(episode: Episode, user: int, edge: int) -> tuple[Kind, int]:
     """Why an operation passes nothing along an edge: itself, or a factor that is zero."""
     graph, suspects = episode.graph, [user]
     if graph.op[user] == MUL:
         suspects = [int(graph.operands[other]) for other in graph.edges(user) if other != edge]
     for suspect in suspects:
+        if graph.data[suspect] and suspect != user:
+            continue
         if graph.op[suspect] == RELU and graph.data[graph.operands_of(suspect)[0]] <= 0:
             return Kind.RELU_OFF, suspect
-        if isinstance(episode, Replayed) and episode.is_ablated(suspect):
+        if episode.is_ablated(suspect):
             return Kind.ABLATED, suspect
     return Kind.ZERO_FACTOR, user
 
@@ -143,7 +196,7 @@ def _sole_share(graph: Graph, node: int) -> bool:
     return False
 
 
-def _words(episode: Episode, kind: Kind, node: int) -> str:
+def _describe(episode: Episode, kind: Kind, node: int) -> str:
     graph, name = episode.graph, placed_label(episode, node)
     operands = graph.operands_of(node)
     match kind:
@@ -156,7 +209,11 @@ def _words(episode: Episode, kind: Kind, node: int) -> str:
             return f"its head is ablated, so {name} stays at 0"
         case Kind.CANCELLED:
             return f"the contributions to {name} cancel exactly"
+        case Kind.WRONG_ORDER:
+            return f"backward ran in the wrong order: {name} handed on its gradient too soon"
+        case Kind.NOT_ADDED:
+            return f"backward didn't add the share from {name}, as `grad += local × upstream` would"
     zeros = [operand for operand in operands if graph.data[operand] == 0]
     if graph.op[node] == MUL and zeros:
         return f"on the way to the loss it is multiplied by {label(episode, zeros[0])}, which is 0"
-    return f"the slope of {name} is 0, or too small for a float to hold"
+    return f"the local derivative of {name} is 0, or its share is too small for a float to hold"

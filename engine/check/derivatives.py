@@ -5,9 +5,11 @@ import random
 import time
 from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
+from functools import partial
 from types import CodeType
 from typing import NamedTuple
 
+from ..analysis.slopes import measure
 from ..capture.child.calls import Call, CallTake, Replay, replay
 from ..capture.child.nodes import PROBE, Node, NodeClass, real
 from ..capture.messages import Finding, Severity, Tape
@@ -112,25 +114,30 @@ def _read(take: CallTake, tape: Tape, call: Call, node: int, goto: Goto) -> Iter
     for operand, using in chosen:
         x = real(kind.data(operand))
         h = 1e-4 * max(abs(x), 0.01)
-        steps = h, -h, h / 10, -h / 10
+        points = x + h, x - h, x + h / 10, x - h / 10
         try:
-            nudged = [replay(kind, call, operand, made_at.get(id(operand)), step) for step in steps]
+            nudged = {
+                to: replay(kind, call, operand, made_at.get(id(operand)), to - x) for to in points
+            }
         except (ArithmeticError, ValueError):  # nudged out of the operation's domain
             continue
-        if any(len(other.data) != len(base.data) for other in nudged):
+        if any(len(other.data) != len(base.data) for other in nudged.values()):
             continue
+        slope_of = partial(
+            _slope, nudged | {x: base}, x, h, getattr(kind.data(operand), "itemsize", 8)
+        )
         for i in list(dict.fromkeys(using))[:OPERANDS_A_CALL]:
             inputs, slopes, _, deaf = edges[i]
             original = _original(take, tape, call, node, base.data[i])
             slopes = slopes or _handed_on(tape, original, base.data[i], len(inputs))
             moves = [
-                (nudged[2].data[at] - nudged[3].data[at]) / (h / 5)
+                slope_of(at)[0]
                 if (at := made_at.get(id(other))) is not None
                 else float(other is operand)
                 for other in inputs
             ]
             claimed = sum(real(slope) * move for slope, move in zip(slopes, moves) if move)
-            measured, doubt = _slope(base, nudged, i, h, getattr(kind.data(operand), "itemsize", 8))
+            measured, doubt = slope_of(i)
             shift_cancels = (base.data[i], measured) == (1.0, 0.0) and len(base.own) < len(
                 base.made
             )
@@ -149,13 +156,15 @@ def _read(take: CallTake, tape: Tape, call: Call, node: int, goto: Goto) -> Iter
                 )
 
 
-def _slope(base: Replay, nudged: list[Replay], i: int, h: float, size: int) -> tuple[float, float]:
-    far_up, far_down, up, down = (other.data[i] for other in nudged)
-    here, small = base.data[i], h / 10
-    coarse, fine = (far_up - far_down) / (2 * h), (up - down) / (2 * small)
-    bend = abs((up - here) - (here - down)) / small
-    rounding = max(abs(here), 1e4 * h) * (2e-15 if size == 8 else 1e-6) / small
-    return fine, 4 * abs(coarse - fine) + bend + rounding
+def _slope(
+    replays: dict[float, Replay], x: float, h: float, size: int, i: int
+) -> tuple[float, float]:
+    """Of a call's i-th node, and how far off it could be. `size` is a float's, in bytes."""
+    rounding = max(abs(replays[x].data[i]), 1e4 * h) * (5e-16 if size == 8 else 2.5e-7)
+    found = measure(lambda to: replays[to].data[i], x, (h, h / 10), rounding)
+    if found is None:
+        return math.nan, math.nan
+    return found.slope.central, 4 * found.error + abs(found.slope.gap)
 
 
 def _largest_of_lists(kind: NodeClass, call: Call) -> set[int]:

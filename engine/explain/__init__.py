@@ -6,29 +6,28 @@ an ablated head or a script whose backward pass is wrong.
 
 from ..recording.episode import Phase
 from ..recording.moment import Moment
-from .adam import explain_update
 from .backward import explain_backward
 from .draws import explain_draw
-from .explanation import Explanation, told
+from .explanation import Explanation, compose
 from .forward import explain_forward
 from .operation import Operation
+from .update import explain_update
 
 __all__ = ["Explanation", "explain"]
 
 FAULT = (
     "Nothing after this event could be trusted, so the timeline ends here. Step backwards, or "
-    "follow the operands, to see where the numbers first went astray. In training, the usual cause "
-    "is a learning rate high enough to blow the weights up."
+    "follow the operands, to see where the numbers first went astray."
 )
 
 
 def explain(moment: Moment) -> Explanation:
     if fault := moment.fault:
-        return told(f"The run stops here: {fault.message}.", "", [fault.message], FAULT)
+        return compose(f"The run stops here: {fault.message}.", "", [fault.message], FAULT)
     if moment.node is None:
         return explain_draw(moment)
     if moment.phase is Phase.ADAM:
-        return explain_update(moment, moment.node)
+        return explain_update(moment.episode, moment.node)
     operation = Operation(moment.episode, moment.node)
     if moment.phase is Phase.BACKWARD:
         return explain_backward(operation)

@@ -3,12 +3,14 @@
 import math
 from typing import NamedTuple
 
+from ..analysis.figures import figures, product
+from ..analysis.zeros import is_early, misses_share
 from ..recording.backward import Backward
 from ..recording.graph import ADD, EXP, LOG, MUL, POW, RELU
 from ..recording.labels import name
+from ..recording.names import Variable
 from ..text import counted, number
-from .explanation import Explanation, told
-from .figures import figures, product
+from .explanation import Explanation, compose
 from .operation import Operation, same
 from .parts import Part
 
@@ -45,17 +47,17 @@ def explain_backward(it: Operation) -> Explanation:
     formula += [_working(share, upstream) for share in shares[:6]]
     if not shares:
         what = f"{it.title} was made from constants alone, so its gradient goes no further."
-        return told(what, "", formula, CHAIN_RULE)
+        return compose(what, "", formula, CHAIN_RULE)
     for share in shares:
         if not (math.isnan(share.local) or _adds_up(share, upstream)):
             expected = number(share.before + share.local * upstream)
             what = f"The script left the grad of {share.label} at {number(share.after)}."
             why = f"Adding local derivative × upstream to the grad before gives {expected}."
-            return told(what, why, formula, CHAIN_RULE)
-    share = _most_telling(it, shares)
+            return compose(what, why, formula, CHAIN_RULE)
+    share = _main_share(it, shares)
     why, rule = _why(it, share, upstream), _rule(it)
     paragraph = "" if rule == why else rule, _meaning(it, upstream), CHAIN_RULE
-    return told(_what(share, upstream), why, formula, *paragraph)
+    return compose(_what(share, upstream), why, formula, *paragraph)
 
 
 def _shares(it: Operation, backward: Backward) -> list[Share]:
@@ -76,8 +78,7 @@ def _shares(it: Operation, backward: Backward) -> list[Share]:
 
 def _adds_up(share: Share, upstream: float) -> bool:
     added = share.local * upstream
-    slack = 1e-9 * (abs(share.before) + abs(added))
-    return abs(share.before + added - share.after) <= slack
+    return not (math.isnan(added) or misses_share(share.before, added, share.after))
 
 
 def _working(share: Share, upstream: float) -> str:
@@ -94,7 +95,7 @@ def _working(share: Share, upstream: float) -> str:
     return f"grad of {share.label}: {before} + {local} × {up} = {state}"
 
 
-def _most_telling(it: Operation, shares: list[Share]) -> Share:
+def _main_share(it: Operation, shares: list[Share]) -> Share:
     """The line has room for one operand: a weight, a sum's new term, or else the first."""
     if it.sum and it.part is not Part.OTHER and not name(it.episode, shares[-1].operand):
         return shares[-1]._replace(label=f"term {it.terms_added} of {it.goal}")
@@ -129,6 +130,8 @@ def _why(it: Operation, share: Share, upstream: float) -> str:
     backward = it.episode.backward
     if backward and it.node == backward.loss == backward.order[0] and upstream == 1:
         return "The backward pass starts at the loss, whose own gradient is 1."
+    if backward and is_early(backward, it.node):
+        return f"The order is wrong: {it.title} hands on its gradient before all of it has come."
     if it.op == RELU:
         if it.inputs[0] > 0:
             return f"The unit {it.label} was on, so the gradient passes straight through."
@@ -147,15 +150,15 @@ def _in_the_model(it: Operation, share: Share) -> str:
     alone = it.part is Part.ATTENTION_SOFTMAX and it.sum and len(it.argument) == 1
     if alone and share.final and share.after == 0:
         return "Softmax of one input is 1 whatever that input is, so this grad's two shares cancel."
-    if not (it.op == ADD and it.variable == "exps" and it.is_constant(1) and share.final):
+    if not (it.op == ADD and it.variable == Variable.EXPS and it.is_constant(1) and share.final):
         return ""
-    anatomy, tokens, position = it.episode.anatomy, it.episode.tokens, it.position
+    anatomy, position = it.episode.anatomy, it.position
     if it.part is not Part.TOKEN_SOFTMAX or anatomy.probs is None or position is None:
         return ""
-    if position + 1 >= len(tokens) or it.index >= anatomy.probs.shape[1]:
+    if it.next_token is None or it.index >= anatomy.probs.shape[1]:
         return ""
     p, n = float(it.graph.data[anatomy.probs[position, it.index]]), anatomy.positions
-    is_target = tokens[position + 1] == it.index
+    is_target = it.next_token == it.index
     if not math.isclose(share.after, (p - is_target) / n, rel_tol=1e-6):
         return ""
     (shown,) = figures(lambda p: (p - is_target) / n, share.after, p)
@@ -173,7 +176,7 @@ def _sign(it: Operation, share: Share) -> str:
         return ""
     what = "this weight" if is_weight else share.label
     if share.after == 0:
-        return f"Zero: this document gives {what} no push either way."
+        return f"Zero, which says that nudging {what} wouldn't move the loss."
     if share.after < 0:
         return f"Negative, which says that raising {what} would lower the loss."
     return f"Positive, which says that lowering {what} would lower the loss."

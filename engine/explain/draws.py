@@ -2,15 +2,19 @@
 
 import numpy as np
 
-from ..recording.episode import Draw
+from ..recording.episode import Draw, Episode
 from ..recording.moment import Moment
 from ..text import number
-from .explanation import Explanation, quoted_token, told
+from .explanation import Explanation, compose, quoted_token
 
 DRAW = (
     "Lay the probabilities end to end, from 0 to 1. A random number u lands in one token's "
     "stretch, and that token is drawn, so a token is drawn as often as its probability says. It "
     "becomes the next input. BOS marks the end of a document as well as its start."
+)
+CHOICE = (
+    "The script draws from a list of its own, whose places aren't known to be tokens. Each choice "
+    "is drawn as often as its share of the list's weights says."
 )
 GREEDY = (
     "Temperature 0 is the limit of ever sharper probabilities: the likeliest token is always "
@@ -25,36 +29,48 @@ GIVEN = (
 def explain_draw(moment: Moment) -> Explanation:
     episode, draw = moment.episode, moment.draw
     assert draw
-    token, chance = quoted_token(episode, draw.token), _chance(draw)
-    ended = episode.vocabulary is not None and draw.token == episode.vocabulary.bos
-    is_last = len(moment.draws) == len(episode.draws)
-    then = "It is the next input."
-    if is_last:
-        then = "BOS ends the sample." if ended else "The sample goes no further."
-    elif ended:
-        then = ""
-    formula = [
-        f"{quoted_token(episode, int(other))}: {number(draw.probs[other])}"
-        for other in np.argsort(-draw.probs, kind="stable")[:3]
-    ]
-    formula = ["likeliest: " + ", ".join(formula)]
+    probs, by_token = draw.probs / draw.probs.sum(), _draws_tokens(episode)
+
+    def called(choice: int) -> str:
+        return quoted_token(episode, choice) if by_token else f"choice {choice}"
+
+    token, chance = called(draw.token), number(probs[draw.token])
+    then = _what_follows(episode, draw, by_token)
+    likeliest = np.argsort(-probs, kind="stable")[:3].tolist()
+    formula = ["likeliest: " + ", ".join(f"{called(i)}: {number(probs[i])}" for i in likeliest)]
     if draw.given:
         what = f"{token} is given, not drawn; the model gave it probability {chance}."
-        return told(what, then, formula, GIVEN)
-    if draw.temperature == 0 and draw.probs[draw.token] == draw.probs.max():
+        return compose(what, then, formula, GIVEN)
+    if draw.temperature == 0 and probs[draw.token] == probs.max():
         what = f"Temperature 0 takes the likeliest token, {token}, with no luck involved."
-        return told(what, then, formula, GREEDY)
-    ends = np.cumsum(draw.probs) / draw.probs.sum()
+        return compose(what, then, formula, GREEDY)
+    story, ends = DRAW if by_token else CHOICE, np.cumsum(probs)
     start, end = ends[draw.token - 1] if draw.token else 0.0, ends[draw.token]
     if not start - 1e-12 <= draw.u <= end + 1e-12:
-        return told(f"Drew {token}, whose probability was {chance}.", then, formula, DRAW)
+        return compose(f"Drew {token}, whose probability was {chance}.", then, formula, story)
     stretch = f"{number(start)} to {number(end)}"
     what = f"Drew {token}: u = {number(draw.u)} landed in its stretch, {stretch}."
-    likelier = int((draw.probs > draw.probs[draw.token]).sum())
-    rank = f"number {likelier + 1} of {len(draw.probs)}" if likelier else "and none was likelier"
+    likelier = int((probs > probs[draw.token]).sum())
+    rank = f"number {likelier + 1} of {len(probs)}" if likelier else "and none was likelier"
     formula.append(f"{token} covers {stretch}, and u = {number(draw.u)}")
-    return told(what, f"Its probability was {chance}, {rank}. {then}".strip(), formula, DRAW)
+    return compose(what, f"Its probability was {chance}, {rank}. {then}".strip(), formula, story)
 
 
-def _chance(draw: Draw) -> str:
-    return number(draw.probs[draw.token] / draw.probs.sum())
+def _draws_tokens(episode: Episode) -> bool:
+    """Whether the choices are the vocabulary. A script may draw a place in a shortlist instead."""
+    vocabulary, tokens = episode.vocabulary, episode.tokens
+    return all(
+        (vocabulary is None or len(draw.probs) == len(vocabulary))
+        and [*tokens[draw.position + 1 : draw.position + 2]] in ([], [draw.token])
+        for draw in episode.draws
+    )
+
+
+def _what_follows(episode: Episode, draw: Draw, by_token: bool) -> str:
+    if draw is episode.draws[-1]:
+        ended = by_token and episode.vocabulary and draw.token == episode.vocabulary.bos
+        return "BOS ends the sample." if ended else "The sample goes no further."
+    if draw.position + 1 >= len(episode.tokens):
+        return ""
+    following = quoted_token(episode, episode.tokens[draw.position + 1])
+    return "It is the next input." if by_token else f"The next input is {following}."

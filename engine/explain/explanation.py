@@ -19,17 +19,17 @@ class Explanation:
     paragraph: str
 
 
-def told(what: str, why: str, formula: list[str], *paragraph: str) -> Explanation:
+def compose(what: str, why: str, formula: list[str], *paragraph: str) -> Explanation:
     """Where the line has no room for `why`, the paragraph opens with it."""
-    what, why = _opened(what), _opened(why)
+    what, why = _capitalised(what), _capitalised(why)
     line = f"{what} {why}".strip()
     if len(line) > LONGEST_LINE:
         line, paragraph = clipped(what, LONGEST_LINE), (why, *paragraph)
-    prose = " ".join(map(_opened, filter(None, paragraph)))
+    prose = " ".join(map(_capitalised, filter(None, paragraph)))
     return Explanation(visible(line), list(map(visible, formula)), visible(prose))
 
 
-def _opened(sentence: str) -> str:
+def _capitalised(sentence: str) -> str:
     """A sentence may begin with a title such as "the product a × b". Names keep their case."""
     return re.sub(r"^(the|head) (?=\w)", lambda found: found[0].capitalize(), sentence)
 

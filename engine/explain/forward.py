@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable
 
-from ..recording.graph import ADD, EXP, LOG, MUL, POW
+from ..recording.graph import ADD, EXP, LOG, MUL, POW, RELU
 from ..recording.labels import sum_through
+from ..recording.names import Variable
 from ..text import counted, number
-from .explanation import Explanation, quoted_token, told
+from .explanation import Explanation, compose, quoted_token
 from .operation import Operation, same
 from .parts import Part
 
@@ -36,19 +37,19 @@ def explain_forward(it: Operation) -> Explanation:
     result = f"{it.label} = {number(it.data)}"
     if it.edited:
         why = f"Left alone, it would be {number(it.usual[0])}." if it.usual else ""
-        return told(f"{result}, because you set it.", why, [result, *slopes], EDITED)
+        return compose(f"{result}, because you set it.", why, [result, *slopes], EDITED)
     if it.ablated:
         what = f"{result}, because {it.head} is ablated."
-        return told(what, "What the head gathered is thrown away.", [result, *slopes], ABLATED)
+        return compose(what, "What the head gathered is thrown away.", [result, *slopes], ABLATED)
     named = f"{it.label} = {it.in_names}" if it.is_goal or it.sum else it.in_names
     formula = [named, it.in_numbers, *slopes]
     part = it.part
     if it.usual and not same(it.usual[0], it.data):
         why = f"Its operands would usually give {number(it.usual[0])}."
-        return told(f"The script made {result}.", why, [result, *slopes], ANY_OPERATION)
+        return compose(f"The script made {result}.", why, [result, *slopes], ANY_OPERATION)
     sentences = STEPS[part](it) if part in STEPS else None
     what, why = sentences or (_arithmetic(it), part.purpose or _remembers(it))
-    return told(what, why, formula, part.story or ANY_OPERATION)
+    return compose(what, why, formula, part.story or ANY_OPERATION)
 
 
 def _arithmetic(it: Operation) -> str:
@@ -77,11 +78,19 @@ def _rmsnorm(it: Operation) -> Sentences:
     if it.sum:
         done, count = it.terms_added, len(it.sum.terms)
         return f"Add up the squares, {done} of {count}: {it.in_numbers}.", measuring
-    if it.variable == "ms" and it.is_goal and it.divides_by(len(it.argument)):
+    if it.variable == Variable.MEAN_SQUARE and it.is_goal and it.divides_by(len(it.argument)):
         why = "rmsnorm will divide by its square root."
         return f"ms, the mean square of the input, is {it.in_numbers}.", why
-    if it.op == ADD and it.labels[0] == "ms" and it.is_constant(1) and 0 < it.inputs[1] < 0.01:
-        return f"Add a speck to ms: {it.in_numbers}.", "A vector of zeros can't divide by zero now."
+    if (
+        it.op == ADD
+        and it.labels[0] == Variable.MEAN_SQUARE
+        and it.is_constant(1)
+        and 0 < it.inputs[1] < 0.01
+    ):
+        return (
+            f"Add a little to ms: {it.in_numbers}.",
+            "A vector of zeros can't divide by zero now.",
+        )
     if it.op == POW and it.is_goal and it.episode.exponent(it.node) == -0.5:
         way = "grow" if it.data > 1.01 else "shrink" if it.data < 0.99 else "hardly change"
         why = f"That is one over the size of rmsnorm's input, so the scaled vector will {way}."
@@ -113,7 +122,7 @@ def _position(it: Operation, index: int) -> str:
 
 def _softmax(it: Operation) -> Sentences:
     attending = it.part is Part.ATTENTION_SOFTMAX
-    if it.op == ADD and it.variable == "exps" and it.is_constant(1) and _is_largest(it):
+    if it.op == ADD and it.variable == Variable.EXPS and it.is_constant(1) and _is_largest(it):
         if it.data == 0:
             what = f"{it.labels[0]} is the largest input, so less the largest it is 0."
             return what, "Softmax shifts its inputs so that exp can't overflow."
@@ -145,15 +154,9 @@ def _is_largest(it: Operation) -> bool:
 def _probability(it: Operation) -> str:
     episode, token = it.episode, quoted_token(it.episode, it.index)
     if episode.is_sample:
-        return f"That is the probability of {token} coming next."
-    comes = " It does." if _target(it) == it.index else ""
+        return f"That is the probability that softmax gives {token}."
+    comes = " It does." if it.next_token == it.index else ""
     return f"That is the model's probability that {token} comes next.{comes}"
-
-
-def _target(it: Operation) -> int | None:
-    tokens = it.episode.tokens
-    following = len(tokens) if it.position is None else it.position + 1
-    return tokens[following] if following < len(tokens) else None
 
 
 def _relu(it: Operation) -> Sentences:
@@ -163,7 +166,7 @@ def _relu(it: Operation) -> Sentences:
 
 
 def _mlp_out(it: Operation) -> Sentences:
-    if it.op == MUL and it.inputs[1] == 0 and it.operands[1] >= it.episode.parameters.count:
+    if it.op == MUL and it.inputs[1] == 0 and it.graph.op[it.operands[1]] == RELU:
         return _arithmetic(it), f"The unit {it.labels[1]} is off, so the weight has no effect here."
     return None
 
@@ -181,15 +184,13 @@ def _temperature(it: Operation) -> Sentences:
 
 
 def _surprise(it: Operation) -> Sentences:
-    if it.op == LOG and it.labels[0].startswith("probs["):
+    if it.op == LOG:
         why = "Only the probability of the true next token enters the loss."
         return f"{it.in_names} = {it.in_numbers}.", why
-    probs = it.episode.anatomy.probs
-    if not (it.is_goal and it.op == MUL and it.inputs[1] == -1) or probs is None:
+    probs, target = it.episode.anatomy.probs, it.next_token
+    if not it.is_goal or probs is None or target is None:
         return None
-    target, count = _target(it), probs.shape[1]
-    if target is None:
-        return None
+    count = probs.shape[1]
     even = math.log(count)
     verdict = "The same as" if same(it.data, even) else "Better than" if it.data < even else ""
     why = f"{verdict or 'Worse than'} an even guess, which scores ln {count} = {number(even)}."

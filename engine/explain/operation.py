@@ -1,18 +1,18 @@
-"""One node, and the part that it plays, told from the names in the code that made it."""
+"""One node, and the part that it plays, judged by the names in the code that made it."""
 
 import math
 from functools import cached_property
 
+from ..analysis.figures import figures
 from ..model import value as rules
 from ..recording.edits import set_nodes
 from ..recording.episode import Episode
 from ..recording.graph import ADD, CONST, EXP, LOG, MUL, POW, RELU
 from ..recording.labels import Sum, formula, label, name, place, sum_through
+from ..recording.names import Variable, Weight
 from ..recording.trace import Call, Marks, Name
-from ..run.episodes import Replayed
 from ..text import number
 from .explanation import clipped
-from .figures import figures
 from .parts import BY_MATRIX, BY_SOFTMAX_RESULT, BY_VARIABLE, Part
 
 FARTHEST_NAME = 1024
@@ -29,7 +29,7 @@ def same(a: float, b: float) -> bool:
 class Operation:
     def __init__(self, episode: Episode, node: int) -> None:
         graph = episode.graph
-        self.episode, self.graph, self.node = episode, graph, node
+        self.episode, self.graph, self.node = episode.document_of(node), graph, node
         self.op, self.data = int(graph.op[node]), float(graph.data[node])
         self.edges, self.operands = graph.edges(node), graph.operands_of(node)
         self.inputs = [float(graph.data[operand]) for operand in self.operands]
@@ -90,14 +90,11 @@ class Operation:
 
     @property
     def edited(self) -> bool:
-        episode = self.episode
-        return isinstance(episode, Replayed) and self.node in set_nodes(
-            episode.edits, episode.index
-        )
+        return self.node in set_nodes(self.episode.edits, self.episode.index)
 
     @property
     def ablated(self) -> bool:
-        return isinstance(self.episode, Replayed) and self.episode.is_ablated(self.node)
+        return self.episode.is_ablated(self.node)
 
     def is_constant(self, operand: int) -> bool:
         """`operand` counts among this node's own."""
@@ -162,10 +159,11 @@ class Operation:
     def position(self) -> int | None:
         return self.episode.anatomy.position_of(self.node)
 
-    def matrix(self, node: int) -> str:
-        """The matrix that a parameter belongs to, less its layer; "" for any other node."""
-        parameters = self.episode.parameters
-        return parameters.locate(node)[0].rpartition(".")[2] if node < parameters.count else ""
+    def roles(self, nodes: list[int]) -> set[Weight]:
+        """What the matrices do that any of these nodes belong to."""
+        parameters, roles = self.episode.parameters, self.episode.anatomy.roles
+        names = (parameters.locate(node)[0] for node in nodes if node < parameters.count)
+        return {roles[name].weight for name in names if name in roles}
 
     @cached_property
     def part(self) -> Part:
@@ -181,22 +179,45 @@ class Operation:
             return BY_SOFTMAX_RESULT.get(result.variable if result else "", Part.OTHER)
         if function == "linear":
             factors = self.graph.operands_of(self.sum.terms[0]) if self.sum else self.operands
-            return BY_MATRIX.get("".join(map(self.matrix, factors)), Part.OTHER)
+            parts = [BY_MATRIX[role] for role in self.roles(factors) if role in BY_MATRIX]
+            part = parts[0] if len(parts) == 1 else Part.OTHER
+            needs_relu = part in (Part.MLP_IN, Part.MLP_OUT)
+            return Part.OTHER if needs_relu and self.episode.anatomy.relu is None else part
+        if BY_VARIABLE.get(self.variable) is Part.SURPRISE and not self._is_surprise():
+            return Part.OTHER
         if self.variable in BY_VARIABLE:
             return BY_VARIABLE[self.variable]
-        if self.variable == "loss" and self.episode.anatomy.position_losses is not None:
+        if self.variable == Variable.LOSS and self.episode.anatomy.position_losses is not None:
             is_mean = Operation(self.episode, self._goal[0]).divides_by(
                 self.episode.anatomy.positions
             )
             return Part.MEAN_LOSS if is_mean else Part.OTHER
-        if self.variable == "scaled" and self.op == MUL and isinstance(self.episode, Replayed):
+        temperature = next((draw.temperature for draw in self.episode.draws), None)
+        if self.variable == Variable.SCALED and temperature and self.divides_by(temperature):
             return Part.TEMPERATURE
-        if self.op == ADD and self.is_goal and self.variable == "x":
+        if self.op == ADD and self.is_goal and self.variable == Variable.STREAM:
             return self._stream_part()
         return Part.OTHER
 
+    @property
+    def next_token(self) -> int | None:
+        """The token that follows this position in the text."""
+        tokens = self.episode.tokens
+        following = len(tokens) if self.position is None else self.position + 1
+        return tokens[following] if following < len(tokens) else None
+
+    def _is_surprise(self) -> bool:
+        """Whether the goal is −ln of the probability of the token that really comes next."""
+        probs, token = self.episode.anatomy.probs, self.next_token
+        goal = Operation(self.episode, self._goal[0])
+        if probs is None or token is None or token >= probs.shape[1] or not goal.divides_by(-1):
+            return False
+        log = goal.operands[0]
+        expected = [probs[self.position, token]]
+        return bool(self.graph.op[log] == LOG and self.graph.operands_of(log) == expected)
+
     def _stream_part(self) -> Part:
-        if sorted(map(self.matrix, self.operands)) == ["wpe", "wte"]:
+        if self.roles(self.operands) == {Weight.TOKEN_EMBEDDING, Weight.POSITION_EMBEDDING}:
             return Part.EMBEDDING
         anatomy, position = self.episode.anatomy, self.position
         carried = position is not None and any(

@@ -2,6 +2,8 @@
 
 from enum import Enum
 
+from ..recording.names import Variable, Weight
+
 
 class Part(Enum):
     """`purpose` ends a one-line explanation; `story` is its paragraph."""
@@ -111,17 +113,20 @@ class Part(Enum):
 
 
 BY_MATRIX = {
-    "attn_wq": Part.QUERY,
-    "attn_wk": Part.KEY,
-    "attn_wv": Part.VALUE,
-    "attn_wo": Part.ATTENTION_OUT,
-    "mlp_fc1": Part.MLP_IN,
-    "mlp_fc2": Part.MLP_OUT,
-    "lm_head": Part.LOGIT,
+    Weight.QUERY: Part.QUERY,
+    Weight.KEY: Part.KEY,
+    Weight.VALUE: Part.VALUE,
+    Weight.ATTENTION_OUT: Part.ATTENTION_OUT,
+    Weight.MLP_IN: Part.MLP_IN,
+    Weight.MLP_OUT: Part.MLP_OUT,
+    Weight.OUTPUT: Part.LOGIT,
 }
-BY_VARIABLE = {
-    "attn_logits": Part.ATTENTION_LOGIT,
-    "head_out": Part.HEAD_OUT,
-    "loss_t": Part.SURPRISE,
+BY_VARIABLE: dict[str, Part] = {
+    Variable.SCORES: Part.ATTENTION_LOGIT,
+    Variable.HEAD_OUT: Part.HEAD_OUT,
+    Variable.POSITION_LOSS: Part.SURPRISE,
 }
-BY_SOFTMAX_RESULT = {"attn_weights": Part.ATTENTION_SOFTMAX, "probs": Part.TOKEN_SOFTMAX}
+BY_SOFTMAX_RESULT: dict[str, Part] = {
+    Variable.ATTENTION: Part.ATTENTION_SOFTMAX,
+    Variable.PROBS: Part.TOKEN_SOFTMAX,
+}

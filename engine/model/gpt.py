@@ -101,12 +101,12 @@ def adam(
 ) -> tuple[float, float, float, float, float, float]:
     """One parameter's update: its new data, m and v, then the working."""
     beta1, beta2 = settings.beta1, settings.beta2
-    lr_t = settings.learning_rate * (1 - step / settings.num_steps)
+    lr_t = settings.learning_rate * (1 - step / settings.num_steps)  # running down
     m = beta1 * m + (1 - beta1) * grad  # which way, lately
     v = beta2 * v + (1 - beta2) * grad**2  # how steep, lately
     m_hat = m / (1 - beta1 ** (step + 1))  # both began at 0: correct for it
     v_hat = v / (1 - beta2 ** (step + 1))
-    data -= lr_t * m_hat / (v_hat**0.5 + settings.eps_adam)
+    data -= lr_t * m_hat / (v_hat**0.5 + settings.eps_adam)  # a step downhill
     return data, m, v, m_hat, v_hat, lr_t
 
 

@@ -18,10 +18,6 @@ SUMS = {
     rf"(?:=|:|is) {N} × {N} = {N}": lambda a, b: a * b,
     rf"(?:=|:|is) {N} \+ {N} = {N}": lambda a, b: a + b,
     rf": {N} \+ {N} × {N} = {N}": lambda a, b, c: a + b * c,
-    rf"= {N} × {N} \+ {N} × {N} = {N}": lambda a, b, c, d: a * b + c * d,
-    rf"= {N} × {N} \+ {N} × \({N}\)² = {N}": lambda a, b, c, d: a * b + c * d * d,
-    rf"= {N} / \(1 − {N} \*\* {N}\) = {N}": lambda a, b, k: a / (1 - b**k),
-    rf"= {N} − {N} × {N} / \(√{N} \+ {N}\) = {N}": lambda a, r, m, v, e: a - r * m / (v**0.5 + e),
     rf"(?:=|:) {N} \*\* {N} = {N}": lambda a, k: a**k,
     rf"exp\({N}\) = {N}": math.exp,
     rf"log\({N}\) = {N}": math.log,
@@ -43,12 +39,23 @@ def read(text):
     return float(text.replace("−", "-"))
 
 
+def calculate(typeset):
+    text = re.sub(r"√([\d.]+(?:e−?\d+)?)", r"sqrt(\1)", typeset).replace("√", "sqrt")
+    for symbol, python in {"·": "*", "−": "-", "^": "**", "²": "**2"}.items():
+        text = text.replace(symbol, python)
+    return eval(text.strip(), {"sqrt": math.sqrt})
+
+
 def check(moment, explanation):
     """Gives the claims that were made."""
     text = "\n".join([explanation.line, *explanation.formula, explanation.paragraph])
     for pattern, compute in SUMS.items():
         for *operands, result in re.findall(pattern, text):
             assert number(compute(*map(read, operands))) == result, text
+    if moment.phase is Phase.ADAM:
+        for line in explanation.formula:
+            if found := re.fullmatch(rf" +=(.*) = {N}", line):
+                assert number(calculate(found[1])) == found[2], text
     assert not re.search(VAGUE, explanation.line, re.IGNORECASE), explanation.line
     made = set()
     for pattern, holds in CLAIMS.items():

@@ -20,8 +20,8 @@ def find(screen, name):
 def test_nothing_of_an_update_shows_before_it(trees):
     screen = Screen(trees).press("6")
     assert "Adam · wte[BOS][0]" in screen.text and "a goes to its update" in screen.text
-    assert "β₁·m + (1−β₁)·g" in screen.text and "0.85·" not in screen.text
-    assert "0.85·0 + 0.15·" in screen.press("a").text
+    assert "beta1 * m + (1 - beta1) * grad" in screen.text and "0.85·" not in screen.text
+    assert "0.85·0 + (1 − 0.85)·" in screen.press("a").text
     assert trees.moment.phase == "adam" and trees.moment.node == screen.controller.selection.node
 
 
@@ -33,7 +33,7 @@ def test_the_update_is_the_recorded_one(trees, iteration, size):
     assert_recorded(screen.press("a").picked[0], after["lm_head_row_0"][3])
     assert f"= {number(after['lm_head_row_0'][3], 6)}" in screen.text
     assert f"/80) = {number(after['lr'], 6)}" in screen.text
-    assert f"lr_t = {exact(after['lr'])}" in screen.press("tab up").text
+    assert f"lr_t = {exact(after['lr'])}" in screen.press("tab up up up up up").text
 
 
 def test_keys_and_clicks_choose_a_parameter(trees):

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from itertools import zip_longest
 
-from ...analysis.comparison import RECENT, Comparison, Outcome, compare
+from ...analysis.comparison import RECENT, Comparison, RunResult, compare
 from ...errors import CommandError
 from ...recording.edits import MOST_EDITS, Ablate, Edit, Force, SetNode, SetWeight, ablated_heads
 from ...recording.labels import placed_label
@@ -131,10 +131,10 @@ def _about_losses(found: Comparison, run: BuiltinRun) -> list[str]:
     if found.parted is None:
         return ["Every loss is the same."]
 
-    def loss(outcome: Outcome, index: int) -> str:
+    def loss(outcome: RunResult, index: int) -> str:
         return number(outcome.losses[index], 7) if index < len(outcome.losses) else "a fault"
 
-    def ending(outcome: Outcome) -> str:
+    def ending(outcome: RunResult) -> str:
         if len(outcome.losses) < run.num_iterations:
             return f"a fault in iteration {len(outcome.losses) + 1}"
         return number(outcome.losses[-RECENT:].mean(), 5)

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
+from ...analysis.figures import product
 from ...analysis.gradcheck import Check, Verdict, gradcheck
-from ...analysis.history import Movement, movement
+from ...analysis.history import count_iterations
+from ...analysis.influence import Movement, movement
 from ...analysis.why import Story, why
 from ...analysis.zeros import Kind
 from ...errors import CommandError
-from ...explain.figures import product
 from ...recording.backward import Status
 from ...recording.episode import Episode
 from ...recording.labels import label, name, placed_label, sum_through
-from ...run.builtin import BuiltinRun
 from ...text import counted, number
 from ..command import Result, command
 from ..debugger import Debugger
@@ -59,15 +59,14 @@ def why_command(debugger: Debugger, text: str) -> Result:
     moment, episode = debugger.moment, debugger.moment.episode
     story = why(moment, node)
     data, lines = _story_data(episode, story), list(_story_lines(episode, story))
-    if story.grad.value and moment.grad(node).value == 0:
-        lines.insert(1, "  That is what the update used; it has since cleared it to 0.")
-    run = debugger.builtin if node < episode.parameters.count else None
-    if run and field == "grad":
+    lines[1:1] = [f"  {note}" for note in story.notes]
+    is_weight = node < episode.parameters.count
+    if is_weight and field == "grad":
         lines.append(f"`why {label(episode, node)}` names the documents that move it most.")
-    elif run:
-        moved, words = _documents(debugger, run, node)
+    elif is_weight:
+        moved, words = _documents(debugger, node)
         data["documents"] = [share._asdict() for share in moved.largest]
-        data |= {"moved": moved.total, "iterations": moved.iterations}
+        data |= {"moved": moved.total, "iterations": moved.iterations, "causal": moved.is_causal}
         lines += words
     explanation = "\n".join(lines)
     return Result(data | {"text": explanation}, explanation)
@@ -167,17 +166,22 @@ def _path_text(episode: Episode, path: list[int]) -> str:
     return " → ".join([label(episode, path[0]), *between, label(episode, path[-1])])
 
 
-def _documents(debugger: Debugger, run: BuiltinRun, param: int) -> tuple[Movement, list[str]]:
+def _documents(debugger: Debugger, param: int) -> tuple[Movement, list[str]]:
     """Over the updates up to the cursor or, where there are none yet, over the whole run."""
     timeline = debugger.timeline
     moment = timeline.in_run(debugger.moment)
-    done = min(run.num_iterations, moment.episode.index + moment.is_updated(param))
-    moved = movement(run, param, done or run.num_iterations, LISTED, debugger.progress)
+    run, episode = timeline.run, moment.episode
+    done = episode.number - 1 + moment.is_updated(param)
+    if episode.is_sample:
+        done = min(episode.index - episode.number + 1, len(run.losses))
+    end = done or count_iterations(run, debugger.progress)
+    moved = movement(run, param, end, LISTED, debugger.progress)
     weight, span = label(moment.episode, param), counted(moved.iterations, "iteration")
     if not moved.largest:
         return moved, [f"No document moves {weight} in {span}."]
     opening = f"Training has moved {weight}" if done else f"Training will move {weight}"
-    lines = [f"{opening} by {number(moved.total)} in {span}. The documents that move it most:"]
+    which = "that move it most" if moved.is_causal else "in whose iterations it moves most"
+    lines = [f"{opening} by {number(moved.total)} in {span}. The documents {which}:"]
     for share in moved.largest[:SHOWN]:
         lines.append(f"  {number(share.moved):>10}  {share.doc:.60} (iteration {share.iteration})")
     return moved, lines

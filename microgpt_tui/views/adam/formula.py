@@ -1,37 +1,18 @@
-"""One parameter's Adam update, line by line, with its numbers."""
+"""One parameter's update, line by line, with its numbers."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
-from ...canvas.canvas import Canvas, width_of
+from ...canvas.canvas import Canvas, fit, width_of
+from ...engine.analysis.update import Formula, formulas, gradient_used, is_overruled
 from ...engine.recording.backward import Status
 from ...engine.recording.labels import label
-from ...engine.text import exact, number
+from ...engine.text import exact, number, visible
 from ...widgets.panel import Panel
 from ...widgets.scene import Scene
 
 Chooser = Callable[[Scene], int | None]
 
-TERMS = {
-    "g": ("∂loss/∂data", "the slope that the backward pass found"),
-    "m": ("β₁·m + (1−β₁)·g", "which way it has sloped, lately"),
-    "v": ("β₂·v + (1−β₂)·g²", "how steep it has been, lately"),
-    "m_hat": ("m / (1 − β₁^t)", "bias correction: m began at 0"),
-    "v_hat": ("v / (1 − β₂^t)", "bias correction: so did v"),
-    "lr_t": ("rate·(1 − step/steps)", "the learning rate, running down"),
-    "data": ("data − lr_t·m_hat/(√v_hat + ε)", "a step downhill"),
-}
-"""The formula and the meaning of each line."""
-SCRIPT_STEP = "data + the script's step"
-
-
-class Line(NamedTuple):
-    name: str
-    worked: str
-    """The formula, with numbers."""
-    result: float | None
-    formula: str
-    meaning: str = ""
+GRADIENT = Formula("grad", "∂loss/∂data", "the slope that the backward pass found")
 
 
 def _at_cursor(scene: Scene) -> int | None:
@@ -40,47 +21,56 @@ def _at_cursor(scene: Scene) -> int | None:
 
 
 class AdamPanel(Panel):
-    title = "Adam"
+    title = "Update"
 
-    def __init__(self, choose: Chooser = _at_cursor, hint: str = "] goes on") -> None:
-        """`hint` names the key that reaches an update."""
+    def __init__(self, choose: Chooser = _at_cursor, how_to_reach: str = "] goes on") -> None:
         super().__init__()
-        self._choose, self._hint = choose, hint
+        self._choose, self._how_to_reach = choose, how_to_reach
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         param = self.node = self._choose(scene)
-        if param is None:
-            self.title = "Adam"
-            canvas.notice("There is no update here.")
+        update, name = scene.episode.update, "Adam" if scene.run.settings else "Update"
+        self.title = name if param is None else f"{name} · {label(scene.episode, param)}"
+        if param is None or update is None or update.event_of[param] > len(update.order):
+            sampling = scene.episode.is_sample
+            canvas.notice("Sampling changes no weight." if sampling else "There is no update here.")
+            self.note = self._how_to_reach * sampling
             return
-        self.title = f"Adam · {label(scene.episode, param)}"
-        if scene.moment.is_updated(param):
+        if done := scene.moment.is_updated(param):
             lines, self.note = _lines(scene, param), _outcome(scene, param)
         else:
-            lines = _blank_lines(scene, param)
-            waiting = "sampling changes no weight" if scene.episode.is_sample else "not updated yet"
-            self.note = f"{waiting}: {self._hint}"
+            lines, self.note = _blank_lines(scene, param), f"not updated yet: {self._how_to_reach}"
         rows = max(1, min(3, (canvas.height + 1) // len(lines)))
         rows -= rows == 2 and canvas.height < 2 * len(lines)
-        formulas = max(width_of(line.formula) for line in lines) + 3
-        beside = canvas.width >= 6 + formulas + max(len(line.worked) for line in lines) + 16
+        left = min(12, max(width_of(line.name) for line in lines)) + 1
+        texts = max(width_of(line.text) for line in lines) + 3
+        beside = canvas.width >= left + texts + max(len(line.worked) for line in lines) + 16
         shown = self.row.window(len(lines), (canvas.height + (rows == 3)) // rows, len(lines) - 1)
         for i in shown:
-            line, x, y = lines[i], 6, (i - shown.start) * rows
-            canvas.put(0, y, line.name, "adam bold")
-            if line.formula and (rows > 1 or beside or not line.worked):
-                x = canvas.put(x, y, f"= {line.formula} ", "dim")
-                if rows > 1 and x + len(line.meaning) < canvas.width:
-                    canvas.right(canvas.width, y, line.meaning, "adam")
-                x, y = (6, y + 1) if rows > 1 else (6 + formulas if beside else x, y)
-            x = canvas.put(x, y, f"= {line.worked} = " if line.worked else "= ")
-            colour = "faint" if line.result is None else "grad" if line.name == "g" else "data"
-            canvas.put(x, y, number(line.result, 6), f"{colour} bold")
+            line, x, y = lines[i], left, (i - shown.start) * rows
+            comment, result = visible(line.comment), number(line.result, 6)
+            canvas.put(0, y, fit(visible(line.name), left - 1), "adam bold")
+            if line.text and (rows > 1 or beside or not line.worked):
+                text = f"= {visible(line.text)} "
+                room = canvas.width - x - (len(result) + 2) * (rows == 1)
+                x = canvas.put(x, y, fit(text, min(room, width_of(text))), "dim")
+                if rows > 1 and x + width_of(comment) < canvas.width:
+                    canvas.right(canvas.width, y, comment, "adam")
+                x, y = (left, y + 1) if rows > 1 else (left + texts if beside else x, y)
+            if line.worked:
+                room = min(len(line.worked) + 2, canvas.width - x - len(result) - 3)
+                x = canvas.put(x, y, fit(f"= {line.worked}", room)) + 1
+            x = canvas.put(x, y, "= ")
+            if done and line.result is None:
+                canvas.put(x, y, "not recorded", "faint")
+            else:
+                colour = "faint" if line.result is None else "data" if i else "grad"
+                canvas.put(x, y, result, f"{colour} bold")
             if i == self.row.index and self.held:
                 self.highlight(canvas, y)
-                if line.name not in ("data", "set"):
+                if i < len(lines) - 1 and (line.result is not None or not done):
                     value = "not computed yet" if line.result is None else exact(line.result)
-                    self.detail = f"{line.name} = {value}  {line.meaning}"
+                    self.detail = f"{visible(line.name)} = {value}  {comment}"
         canvas.on_click(*canvas.rect, lambda x, y: self.pick(shown.start + y // rows))
 
 
@@ -88,52 +78,24 @@ def _outcome(scene: Scene, param: int) -> str:
     moved = (scene.moment.value(param) or 0) - scene.episode.graph.data[param]
     if not moved:
         return "it didn't move"
-    coasting = not scene.moment.grad(param, cleared=False).value
     return f"it moved {'up' if moved > 0 else 'down'} by {number(abs(moved))}" + (
-        ", with no gradient of its own" * coasting
+        ", with no gradient of its own" * (gradient_used(scene.episode, param) == 0)
     )
 
 
-def _blank_lines(scene: Scene, param: int) -> list[Line]:
+def _blank_lines(scene: Scene, param: int) -> list[Formula]:
     """Before the update, only the gradient can be known."""
-    g = scene.moment.grad(param)
-    known = {"g": g.value} if g.status is Status.FINAL else {}
-    if not (scene.run or scene.episode.moments):
-        return [Line("g", "", known.get("g"), *TERMS["g"]), Line("data", "", None, SCRIPT_STEP)]
-    return [Line(name, "", known.get(name), *words) for name, words in TERMS.items()]
+    grad = scene.moment.grad(param)
+    first = GRADIENT._replace(result=grad.value if grad.status is Status.FINAL else None)
+    return [first, *(f._replace(worked="", result=None) for f in formulas(scene.episode, param))]
 
 
-def _lines(scene: Scene, param: int) -> list[Line]:
-    episode = scene.episode
-    update, before = episode.update, episode.moments
-    assert update
-    old, new = float(episode.graph.data[param]), float(update.data[param])
-    g = scene.moment.grad(param, cleared=False).value
-    w = dict(update.working(param)) if update.working else {}
-    lines = [Line("g", "", g, *TERMS["g"])]
-    if not (before and scene.run):  # a script has its own formulas: show only what was seen
-        if before and update.moments:
-            for name, then, now in zip("mv", before, update.moments):
-                made = f"the script's update of {number(then[param])}"
-                lines.append(Line(name, "", now[param], made, TERMS[name][1]))
-        seen = [name for name in ("m_hat", "v_hat", "lr_t") if name in w]
-        lines += [Line(name, "", w[name], "as in the script", TERMS[name][1]) for name in seen]
-        return [*lines, Line("data", f"{number(old)} + {_term(new - old)}", new, SCRIPT_STEP)]
-
-    n = {name: _term(value) for name, value in w.items()}
-    t, settings = episode.number, scene.run.job.settings
-    worked = {
-        "m": f"{n['beta1']}·{_term(before.m[param])} + {_term(1 - w['beta1'])}·{n['grad']}",
-        "v": f"{n['beta2']}·{_term(before.v[param])} + {_term(1 - w['beta2'])}·{n['grad']}²",
-        "m_hat": f"{number(w['m'])} / (1 − {n['beta1']}^{t})",
-        "v_hat": f"{n['v']} / (1 − {n['beta2']}^{t})",
-        "lr_t": f"{_term(settings.learning_rate)}·(1 − {t - 1}/{settings.num_steps})",
-        "data": f"{number(old)} − {n['lr_t']}·{n['m_hat']}/(√{n['v_hat']} + {n['eps_adam']})",
-    }
-    lines += [Line(name, text, w[name], *TERMS[name]) for name, text in worked.items()]
-    edited = w["data"] != new and new == new
-    return [*lines, Line("set", "", new, "your edit")] if edited else lines
-
-
-def _term(value: float) -> str:
-    return f"({number(value)})" if value < 0 else number(value)
+def _lines(scene: Scene, param: int) -> list[Formula]:
+    episode, grad = scene.episode, scene.moment.grad(param, cleared=False).value
+    lines = [GRADIENT._replace(result=grad)]
+    if (used := gradient_used(episode, param)) not in (None, grad):
+        lines.append(Formula("grad", "as the script changed it", result=used))
+    lines += formulas(episode, param)
+    if is_overruled(episode, param):
+        lines.append(Formula("set", "your edit", result=scene.moment.value(param)))
+    return lines

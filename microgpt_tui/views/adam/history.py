@@ -1,6 +1,6 @@
 """One parameter over the whole run, and the parts of Adam that all parameters share."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,24 +9,19 @@ from ...canvas.chart import Chart, Graph
 from ...canvas.plot import Curve
 from ...engine.analysis.history import History, histories, stride
 from ...engine.analysis.schedule import schedule
+from ...engine.analysis.update import optimizer_state
 from ...engine.recording.backward import Status
 from ...engine.recording.labels import label
-from ...engine.run.builtin import BuiltinRun
-from ...engine.text import exact, number
+from ...engine.text import exact, number, visible
 from ...widgets.charted import ChartedPanel
+from ...widgets.controls import Controls
 from ...widgets.scene import Scene
 from .formula import Chooser
 
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
-
 MOST_POINTS = 450_000
 """One replay follows the parameter's neighbours too, up to this many iterations of them all."""
-SERIES = {"value": "data", "gradient": "grad", "m": "good", "v": "accent"}
-BUILT_IN_ONLY = (
-    "These plots replay the whole run, which only the built-in model can do. "
-    "} and { follow the parameter from iteration to iteration."
-)
+STYLES = "data", "grad", "good", "accent"
+"""Of the value, the gradient, and as much of the optimizer's state as is shown."""
 
 
 class UpdatesPanel(ChartedPanel):
@@ -36,26 +31,32 @@ class UpdatesPanel(ChartedPanel):
         super().__init__()
         self._choose = choose
 
-    def enter(self, controller: "Controller") -> None:
-        if (
-            controller.scene
-            and controller.scene.run
-            and (param := self._choose(controller.scene)) is not None
-        ):
-            controller.visit(f"{self.iteration} adam {param + 1}", self.release)
+    def enter(self, controller: Controls) -> None:
+        if controller.scene and (param := self._choose(controller.scene)) is not None:
+            visit_update(controller, self.iteration, param, self.release)
 
-    def draw(self, canvas: Canvas, scene: Scene) -> None:
-        param = self._choose(scene)
-        if scene.run is None or param is None:
-            canvas.notice(BUILT_IN_ONLY)
-        elif not scene.run.num_iterations:
-            canvas.notice("This run has no iterations.")
+
+def visit_update(
+    controller: Controls, iteration: int, param: int, then: Callable[[], None] | None = None
+) -> None:
+    """A script may update its weights in any order, or not at all: only the iteration can tell."""
+
+    def find() -> None:
+        assert controller.scene
+        episode = controller.scene.episode
+        if (update := episode.update) and update.event_of[param] <= len(update.order):
+            controller.visit(f"{iteration} adam {update.event_of[param]}", then)
         else:
-            self.stride = stride(scene.run.num_iterations)
-            self.draw_run(canvas, scene, scene.run, param)
+            controller.say(f"The script doesn't update {label(episode, param)} here")
 
-    def draw_run(self, canvas: Canvas, scene: Scene, run: BuiltinRun, param: int) -> None:
-        raise NotImplementedError
+    assert controller.scene
+    episode = controller.scene.episode
+    if controller.scene.run.settings:
+        controller.visit(f"{iteration} adam {param + 1}", then)
+    elif (episode.number, episode.is_sample) == (iteration, False):
+        find()
+    else:
+        controller.visit(f"{iteration} backward end", find)
 
 
 def _name_graphs(canvas: Canvas, chart: Chart, names: list[list[Span]]) -> None:
@@ -66,53 +67,71 @@ def _name_graphs(canvas: Canvas, chart: Chart, names: list[list[Span]]) -> None:
 class HistoryPanel(UpdatesPanel):
     title = "History"
 
-    def draw_run(self, canvas: Canvas, scene: Scene, run: BuiltinRun, param: int) -> None:
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        run, param = scene.run, self._choose(scene)
+        if param is None or run.num_iterations == 0:
+            canvas.notice("This run updates no weights.")
+            return
         self.title, self.node = f"History · {label(scene.episode, param)}", param
-        size = max(1, MOST_POINTS * self.stride // run.num_iterations)
-        block = range(run.job.parameters.count)[param - param % size :][:size]
+        size = max(1, MOST_POINTS // min(run.num_iterations or 1000, MOST_POINTS // 4))
+        block = range(scene.episode.parameters.count)[param - param % size :][:size]
         found = scene.later("history", (run, block), lambda meter: histories(run, block, meter))
         if not (found.fresh and found.value):
             canvas.notice(f"Replaying the run: {found.status}")
             return
-        series = _series(found.value[param - block.start])[: 4 if canvas.width >= 50 else 2]
+        history, iterations = found.value[param - block.start], run.num_iterations
+        iterations = iterations or max(1, len(run.losses))
+        self.stride = stride(iterations)
+        values = [("value", history.updated), ("gradient", history.grad), *history.state.items()]
+        values = values[: len(STYLES) if canvas.width >= 50 else 2]
 
         def graphs() -> list[Graph]:
-            levels = None, 0.0, 0.0, None
-            return [Graph([curve], level) for curve, level in zip(series, levels)]
+            return [
+                Graph([Curve(series, style)], 0.0 if i in (1, 2) else None)
+                for i, ((_, series), style) in enumerate(zip(values, STYLES))
+            ]
 
-        chart = self.chart(canvas, scene, run.num_iterations, (run, param), graphs)
-        now, index = _now(scene, param), self.column.index
-        self.note = "← → pick an iteration · enter goes there" if self.focused else ""
+        chart = self.chart(canvas, scene, iterations, (run, param), graphs)
+        now, index = _at_cursor(scene, param, history), self.column.index
+        self.note = "← → pick an iteration" * self.focused
         if self.held:
-            now = [float(c.values[index]) if index < len(c.values) else None for c in series]
-            self.note = f"after iteration {self.iteration:,} · enter goes there"
+            now = [float(series[index]) if index < len(series) else None for _, series in values]
+            self.note = f"after iteration {self.iteration:,}"
             self.detail = f"iteration {self.iteration:,}  " + "  ".join(
-                f"{name} = {exact(value)}" for name, value in zip(SERIES, now) if value is not None
+                f"{name} = {exact(x)}" for (name, _), x in zip(values, now) if x is not None
             )
+        if self.held or self.focused:
+            self.hint("enter", "goes there")
         names = [
-            [(f"{name} ", f"{style} bold"), (number(value), "")]
-            for (name, style), value in zip(SERIES.items(), now)
+            [(f"{visible(name)} ", f"{style} bold"), (number(value), "")]
+            for (name, _), style, value in zip(values, STYLES, now)
         ]
         _name_graphs(canvas, chart, names)
 
 
-def _series(history: History) -> list[Curve]:
-    return list(map(Curve, (history.updated, history.grad, history.m, history.v), SERIES.values()))
-
-
-def _now(scene: Scene, param: int) -> list[float | None]:
-    """The four numbers as of the cursor."""
+def _at_cursor(scene: Scene, param: int, history: History) -> list[float | None]:
+    """The value, the gradient and the optimizer's state."""
     moment = scene.run_moment
-    grad = moment.grad(param, cleared=False)
-    m, v = (float(average[param]) for average in moment.moments) if moment.moments else (None,) * 2
-    return [moment.value(param), None if grad.status is Status.UNREACHED else grad.value, m, v]
+    grad, done = moment.grad(param, cleared=False), moment.is_updated(param)
+    state = {name: pair[done] for name, pair in optimizer_state(moment.episode).items()}
+    state = state or (moment.moments._asdict() if moment.moments else {})
+    return [
+        moment.value(param),
+        None if grad.status is Status.UNREACHED else grad.value,
+        *(float(state[name][param]) if name in state else None for name in history.state),
+    ]
 
 
 class SchedulePanel(UpdatesPanel):
+    """For the built-in model, whose schedule follows from its settings."""
+
     title = "Schedule · the same for every parameter"
 
-    def draw_run(self, canvas: Canvas, scene: Scene, run: BuiltinRun, param: int) -> None:
-        settings = run.job.settings
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        if not ((settings := scene.run.settings) and settings.num_steps):
+            canvas.notice("This run has no iterations.")
+            return
+        self.stride = stride(settings.num_steps)
 
         def graphs() -> list[Graph]:
             whole = schedule(settings, np.arange(0, settings.num_steps, self.stride))

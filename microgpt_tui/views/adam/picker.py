@@ -2,7 +2,7 @@
 
 from ...canvas.canvas import Canvas, fit, width_of
 from ...engine.arrays import Ints
-from ...engine.recording.labels import BY_TOKEN
+from ...engine.recording.names import Weight
 from ...engine.recording.parameters import Parameters
 from ...widgets.heatmap import Side, heatmap
 from ...widgets.panel import Axis, Panel
@@ -31,7 +31,7 @@ class ParameterPicker(Panel):
         if arrived and scene.selected is not None and scene.selected < parameters.count:
             self.choose(parameters, scene.selected)
         elif not self.held:
-            self.choose(parameters, _natural(scene))
+            self.choose(parameters, _default(scene))
             self.release()
         self.matrix %= len(parameters)
         ids = _grid(parameters, self.matrix)
@@ -58,7 +58,7 @@ class ParameterPicker(Panel):
         if left:
             self._draw_names(canvas.part(0, 0, left - 1), names)
         rows = Side("row", marked=range(self.row.index, self.row.index + 1))
-        if name in BY_TOKEN:
+        if name in scene.episode.anatomy.by_token:
             rows = rows._replace(name="token", label=scene.token)
         columns = Side("column", marked=range(self.column.index, self.column.index + 1))
         heatmap(canvas.part(left, 0), self, scene.moment.data(ids), rows, columns, nodes=ids)
@@ -79,11 +79,12 @@ def _grid(parameters: Parameters, matrix: int) -> Ints:
     return ids.reshape(-1, ids.shape[-1] if ids.ndim else 1)
 
 
-def _natural(scene: Scene) -> int:
+def _default(scene: Scene) -> int:
     """The one being updated or else one that every document uses: the first of BOS's embedding."""
     parameters, vocabulary = scene.episode.parameters, scene.episode.vocabulary
     if scene.moment.node is not None and scene.moment.node < parameters.count:
         return scene.moment.node
-    if vocabulary and "wte" in parameters and len(parameters["wte"]) == len(vocabulary):
-        return int(parameters["wte"][vocabulary.bos].min())
+    embedding = scene.episode.anatomy.matrix(Weight.TOKEN_EMBEDDING)
+    if vocabulary and embedding is not None and len(embedding) == len(vocabulary):
+        return int(embedding[vocabulary.bos].min())
     return 0

@@ -1,22 +1,17 @@
 """The Adam view: any one parameter, its update, and its whole history."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ...canvas.canvas import Rect
 from ...engine.errors import CommandError, MicrogptError
 from ...engine.recording.labels import label
-from ...screen.prompt import Prompt
 from ...widgets.charted import step_at_cursor
+from ...widgets.controls import Controls
 from ...widgets.panel import Key, Layout, View
 from ...widgets.scene import Scene
 from .formula import AdamPanel
-from .history import HistoryPanel, SchedulePanel
+from .history import HistoryPanel, SchedulePanel, visit_update
 from .picker import ParameterPicker
-
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
 
 
 class AdamView(View):
@@ -25,7 +20,6 @@ class AdamView(View):
         self.update = AdamPanel(picker.chosen, "a goes to its update")
         self.history, self.schedule = HistoryPanel(picker.chosen), SchedulePanel(picker.chosen)
         self.panels = [picker, self.update, self.history, self.schedule]
-        self._asked: list[str] = []
         self.keys = [
             Key(("a",), "its update", "go to this parameter's update", self._go_to_update, 1),
             Key(("/",), "find", "choose a parameter by name", self._ask, 1),
@@ -36,17 +30,13 @@ class AdamView(View):
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
         roomy = area.width >= 120 and area.height >= 30
-        if scene.run is None:
-            self.offer([self.picker, self.update])
-            top, history = area.rows(None, 4 * roomy)
-            rects = top.columns(None, None) if roomy else top.rows(None, min(9, top.height // 2))
-            return [*zip(self.panels, rects), (self.history, history)]
-        self.offer([self.picker, self.update, self.history, self.schedule])
+        scheduled = scene.run.settings is not None
+        self.offer([self.picker, self.update, self.history, *[self.schedule] * scheduled])
         if roomy:
             left, right = area.columns(min(84, max(72, area.width * 12 // 25)), None)
             picker, update = left.rows(None, 22 if area.height >= 48 else 16)
-            history, schedule = right.rows(None, max(9, area.height * 3 // 10))
-            return list(zip(self.panels, (picker, update, history, schedule)))
+            charts = right.rows(None, max(9, area.height * 3 // 10)) if scheduled else [right]
+            return list(zip(self.panels, (picker, update, *charts)))
         if self.focused in (self.history, self.schedule):
             return [(self.focused, area)]
         top, update = area.rows(None, min(9, area.height // 2))
@@ -57,18 +47,11 @@ class AdamView(View):
         picker, history = top.columns(max(area.width // 2, 44), None)
         return [(self.picker, picker), (self.update, update), (self.history, history)]
 
-    def _go_to_update(self, controller: "Controller") -> None:
-        if not (scene := controller.scene) or (param := self.picker.chosen(scene)) is None:
-            return
-        update = scene.episode.update
-        if scene.run:
-            controller.visit(f"{step_at_cursor(scene) + 1} adam {param + 1}")
-        elif update and update.event_of[param] <= len(update.order):
-            controller.visit(f"{scene.episode.number} adam {update.event_of[param]}")
-        else:
-            controller.say(f"The script doesn't update {label(scene.episode, param)} here")
+    def _go_to_update(self, controller: Controls) -> None:
+        if (scene := controller.scene) and (param := self.picker.chosen(scene)) is not None:
+            visit_update(controller, step_at_cursor(scene) + 1, param)
 
-    def _steepest(self, controller: "Controller") -> None:
+    def _steepest(self, controller: Controls) -> None:
         if scene := controller.scene:
             parameters = scene.episode.parameters
             sizes = np.abs(scene.moment.grads(np.arange(parameters.count), cleared=False).value)
@@ -77,17 +60,15 @@ class AdamView(View):
             else:
                 controller.say("No parameter has a gradient here. E runs backward to its end.")
 
-    def _ask(self, controller: "Controller") -> None:
-        from ...engine.debugger.expressions import target
-
-        if not (scene := controller.scene):
+    def _ask(self, controller: Controls) -> None:
+        if not ((scene := controller.scene) and scene.episode.parameters.count):
             return
         parameters = scene.episode.parameters
 
         def choose(text: str) -> None:
             try:
                 whole = parameters.get(text.strip())
-                node = target(scene.debugger, text).node if whole is None else int(whole.min())
+                node = controller.node_named(text) if whole is None else int(whole.min())
                 if node >= parameters.count:
                     raise CommandError(f"{text:.40} is not a parameter")
             except MicrogptError as error:
@@ -95,11 +76,10 @@ class AdamView(View):
             else:
                 self.picker.choose(parameters, node)
 
-        controller.prompt = Prompt(
-            "parameter, such as wte[4][0]: ",
+        controller.ask(
+            f"parameter, such as {label(scene.episode, 0)}: ",
             choose,
-            self._asked,
-            lambda before: () if before else parameters,
+            words=lambda before: () if before else parameters,
         )
 
 

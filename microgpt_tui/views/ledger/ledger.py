@@ -7,6 +7,7 @@ import numpy as np
 from ...canvas.canvas import Canvas, Span, fit
 from ...canvas.shades import bar, largest
 from ...engine.analysis.ledger import Ledger, Order
+from ...engine.analysis.zeros import reaches_loss
 from ...engine.recording.episode import Phase
 from ...engine.recording.labels import label, place
 from ...engine.text import counted, exact
@@ -126,9 +127,9 @@ class LedgerPanel(CentredPanel):
         self, canvas: Canvas, columns: Columns, y: int, scene: Scene, ledger: Ledger, line: int
     ) -> None:
         moment, user, step = scene.moment, int(ledger.users[line]), int(ledger.steps[line])
-        arrived, dead = line < ledger.arrived, line >= ledger.expected
+        arrived, absent = line < ledger.arrived, line >= ledger.expected
         now = moment.phase is Phase.BACKWARD and step == moment.event
-        mark = ("▶", "grad bold") if now else ("✓", "good") if arrived else ("○×"[dead], "dim")
+        mark = ("▶", "grad bold") if now else ("✓", "good") if arrived else ("○×"[absent], "dim")
         canvas.put(0, y, *(("≠", "bad bold") if ledger.wrong[line] else mark))
         if columns.steps and step:
             canvas.right(columns.user - 2, y, f"{step:,}", "dim")
@@ -140,7 +141,7 @@ class LedgerPanel(CentredPanel):
             _put(canvas, columns, columns.local, y, ledger.local[line], ink)
         if not arrived:
             x = columns.local + columns.number * columns.factors + 2
-            canvas.put(x, y, _why_absent(scene, step, dead), "dim")
+            canvas.put(x, y, _why_absent(scene, user, step, absent), "dim")
             return
         if columns.factors:
             x = columns.local + columns.number
@@ -178,11 +179,11 @@ def _opening(ledger: Ledger) -> str:
     return "left over from before" if ledger.opening else "starts at"
 
 
-def _why_absent(scene: Scene, step: int, dead: bool) -> str:
+def _why_absent(scene: Scene, user: int, step: int, never: bool) -> str:
     if scene.episode.is_sample:
         return "no backward pass"
-    if dead:
-        return "no path to the loss" if scene.run else "never reports"
+    if never:
+        return "backward skips it" if reaches_loss(scene.episode, user) else "no path to the loss"
     if not step:
         return "waits for backward"
     return f"due in {counted(step - scene.moment.steps_done, 'step')}"

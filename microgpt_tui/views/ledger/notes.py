@@ -3,6 +3,7 @@
 from ...canvas.canvas import Canvas, fit, wrap
 from ...canvas.shades import bar
 from ...engine.analysis.ledger import Ledger
+from ...engine.analysis.zeros import is_early
 from ...engine.recording.labels import label
 from ...engine.text import counted, exact, number
 from ...widgets.panel import Panel, scrolled
@@ -10,11 +11,11 @@ from ...widgets.scene import Scene
 from ...widgets.wording import fit_number, position_name
 from .ledger import NO_NODE, share_style
 
-ADDING = (
+WHY_ADD = (
     "A number that is used more than once moves the loss by each route, and the effects add up. "
     "With =, each use would wipe out the one before."
 )
-SORTING = (
+WHY_SORT = (
     "A node hands on its gradient only once, so all its uses must report first. The sort sees "
     "that they do."
 )
@@ -55,9 +56,9 @@ class SubtotalsPanel(Panel):
         elif found := subtotals[self.row.index]:
             self.node = found.user
             self.detail = (
-                f"{found.arrived} of {counted(found.uses, 'use')} in, adding {exact(found.share)}. "
-                f"Enter opens {label(scene.episode, found.user)}."
+                f"{found.arrived} of {counted(found.uses, 'use')} in, adding {exact(found.share)}."
             )
+            self.enter_does = f"opens {label(scene.episode, found.user)}"
 
 
 class LessonsPanel(Panel):
@@ -69,8 +70,8 @@ class LessonsPanel(Panel):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         ledger, roomy = self.ledger, canvas.height >= 14
         lessons = [
-            ("Why +=?", ADDING, _adding(scene, ledger) if ledger else ""),
-            ("Why a topological sort?", SORTING, _sorting(scene, ledger) if ledger else ""),
+            ("Why +=?", WHY_ADD, _sum_example(scene, ledger) if ledger else ""),
+            ("Why a topological sort?", WHY_SORT, _order_example(scene, ledger) if ledger else ""),
         ]
         self.title = f"Why · {label(scene.episode, ledger.node)}" if ledger else "Why"
         lines: list[tuple[str, str]] = []
@@ -101,7 +102,7 @@ def _lines(canvas: Canvas, text: str, style: str) -> list[tuple[str, str]]:
     return [(line, style) for line in wrap(text, canvas.width) if line]
 
 
-def _adding(scene: Scene, ledger: Ledger) -> str:
+def _sum_example(scene: Scene, ledger: Ledger) -> str:
     uses, arrived = ledger.expected, ledger.arrived
     if scene.episode.is_sample or not uses:
         return ""
@@ -125,11 +126,14 @@ def _sum(ledger: Ledger) -> float:
     return float(sum(ledger.shares[: ledger.arrived].tolist()))
 
 
-def _sorting(scene: Scene, ledger: Ledger) -> str:
+def _order_example(scene: Scene, ledger: Ledger) -> str:
     moment, waiting = scene.moment, ledger.expected - ledger.arrived
     if not (moment.backward and ledger.expected):
         return ""
     last, turn = int(ledger.steps[ledger.expected - 1]), moment.backward.step_of(ledger.node)
+    users = ledger.users[: ledger.expected].tolist()
+    if (turn is None or turn > last) and any(is_early(moment.backward, user) for user in users):
+        return "This script's order is wrong: a use reports before its own gradient is final."
     if turn is None:
         comes = "comes" if waiting else "came"
         return f"No use reports until its own gradient is final. The last {comes} at step {last:,}."

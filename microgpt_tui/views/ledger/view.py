@@ -1,20 +1,16 @@
 """The ledger view: where a gradient comes from, and the ledger that it goes on to."""
 
-from typing import TYPE_CHECKING
-
 from ...canvas.canvas import Rect
 from ...engine.analysis.ledger import Ledger, Order, busiest_operand
 from ...engine.debugger.location import goto_command
 from ...engine.recording.episode import Phase
 from ...engine.recording.moment import Moment
+from ...widgets.controls import Controls
 from ...widgets.panel import Key, Layout, Panel, View
 from ...widgets.scene import Scene
 from .ledger import LedgerPanel
 from .notes import LessonsPanel, SubtotalsPanel
 from .waterfall import WaterfallPanel
-
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
 
 LESSONS, CHART = 22, 9
 """The rows that each of these panels needs."""
@@ -40,9 +36,9 @@ class LedgerView(View):
         self.own.open(own)
         self.onward.open(onward)
         self.onward.marked = node
-        # One use makes a poor example of adding up, so the operand stands in for it.
-        telling = onward if own and onward and own.expected <= 1 < onward.expected else own
-        self.subtotals.ledger = self.lessons.ledger = self.waterfall.ledger = telling
+        # One use shows nothing about adding up, so the operand's ledger is shown instead.
+        example = onward if own and onward and own.expected <= 1 < onward.expected else own
+        self.subtotals.ledger = self.lessons.ledger = self.waterfall.ledger = example
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
         """The chart takes whatever room the others leave. Tab brings in any that is left out."""
@@ -80,31 +76,31 @@ class LedgerView(View):
     def _table(self) -> LedgerPanel:
         return self.onward if self.focused is self.onward else self.own
 
-    def _sort(self, controller: "Controller") -> None:
+    def _sort(self, controller: Controls) -> None:
         orders = list(Order)
         order = orders[(orders.index(self.own.order) + 1) % len(orders)]
         for panel in self.own, self.onward:
             panel.order = order
             panel.release()
 
-    def _to_operand(self, controller: "Controller") -> None:
+    def _to_operand(self, controller: Controls) -> None:
         if self.focused is self.waterfall:
             self.waterfall.move(-1, 0)
         elif self.onward.ledger:
             self._open(controller, self.onward.ledger.node)
 
-    def _to_user(self, controller: "Controller") -> None:
+    def _to_user(self, controller: Controls) -> None:
         if self.focused is self.waterfall:
             self.waterfall.move(1, 0)
         elif self._table.user is not None:
             self._open(controller, self._table.user)
 
-    def _open(self, controller: "Controller", node: int) -> None:
+    def _open(self, controller: Controls, node: int) -> None:
         if controller.scene and controller.scene.selected != node:
             controller.selection.select(node)
         self.focus = 0
 
-    def _arrive(self, controller: "Controller") -> None:
+    def _arrive(self, controller: Controls) -> None:
         """The ledger is pinned, so that it is still the one on screen at the far end."""
         ledger, user = self._table.ledger, self._table.user
         backward = ledger.moment.episode.backward if ledger else None

@@ -4,7 +4,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from ...canvas.canvas import Canvas, fit, width_of
-from ...engine.analysis.comparison import RECENT, Comparison, Outcome, compare
+from ...engine.analysis.comparison import RECENT, Comparison, RunResult, compare
 from ...engine.debugger.experiments import describe
 from ...engine.run.builtin import BuiltinRun
 from ...engine.text import exact, number
@@ -71,7 +71,7 @@ class LossesComparedPanel(Panel):
         self.note = "enter goes there · :undo" if parted else ":undo takes an edit back"
 
 
-def _end(outcome: Outcome, planned: int) -> str:
+def _end(outcome: RunResult, planned: int) -> str:
     return (
         number(outcome.losses[-RECENT:].mean(), 5) if len(outcome.losses) == planned else "a fault"
     )

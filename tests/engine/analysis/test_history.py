@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from microgpt_tui.engine.analysis import history as module
-from microgpt_tui.engine.analysis.history import history, movement
+from microgpt_tui.engine.analysis.history import history
+from microgpt_tui.engine.analysis.influence import movement
 from microgpt_tui.engine.recording.edits import SetNode, SetWeight
 
 from ...support import small_run, small_runs
@@ -21,7 +22,8 @@ def test_history_is_the_plain_models(run, data):
     found = history(run.edited([SetNode(0, count, 0.5), SetWeight(last, param, 0.25)]), param)
     plain = PlainRun(run.job, changes).run()
     assert found.iterations.tolist() == list(range(1, last + 2))
-    for ours, theirs in zip(found[1:5], (plain.weights, plain.grads, plain.m, plain.v)):
+    series = found.data, found.grad, found.m, found.v
+    for ours, theirs in zip(series, (plain.weights, plain.grads, plain.m, plain.v)):
         assert ours.tolist() == [row[param] for row in theirs]
 
 
@@ -32,9 +34,7 @@ def test_a_long_history_is_thinned(monkeypatch):
     assert history(run, 3).data.tolist() == whole.data[::3].tolist()
 
 
-@pytest.mark.parametrize("block", [4, 4096])
-def test_each_documents_share_is_what_its_gradients_alone_add_through_m(monkeypatch, block):
-    monkeypatch.setattr(module, "BLOCK", block)
+def test_each_documents_share_is_what_its_gradients_alone_add_through_m():
     run, param = small_run(["ab", "bca", "c", "ab"], num_steps=18), 1
     settings, plain = run.job.settings, PlainRun(run.job, Changes()).run()
     shares = dict.fromkeys(run.job.docs, 0.0)

@@ -178,7 +178,7 @@ def test_a_script_that_is_no_gpt_gets_general_sentences(folder):
         ("relu", "calculus gives"),
         ("gelu", "script's own rule for gelu"),
         ("assigned", "The script left the grad"),
-        ("not reversed", "No gradient came"),
+        ("not reversed", "The order is wrong"),
         ("not cleared", "gains"),
     ],
 )
