@@ -1,10 +1,12 @@
-"""Wires the controller to Textual: events in, sheets out."""
+"""Wires the controller to Textual: events in, frames out."""
 
 import asyncio
 import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import App, ComposeResult
@@ -13,32 +15,39 @@ from .canvas.theme import Depth, Theme
 from .engine.debugger.debugger import Debugger
 from .engine.progress import Progress
 from .screen.controller import Controller
-from .screen.grid_widget import GridWidget
+from .screen.host import ScreenHost
+from .screen.terminal.grid import GridWidget
+
+if TYPE_CHECKING:  # imported on first use, to keep the start quick
+    from .screen.terminal.input import PromptInput
+    from .screen.terminal.popup import PopupScreen
 
 TICK = 0.1
 """Seconds between redraws while something is going on out of sight."""
 
 
-class DebuggerApp(App[Exception]):
+class DebuggerApp(App[Exception], ScreenHost):
     ENABLE_COMMAND_PALETTE = False  # it opens from the table of keys instead
     TITLE = "microgpt-tui"
+    CSS = "#_default { layers: view prompt; overflow: hidden; }"
 
     def __init__(
         self, title: str, start: Callable[[Progress], Debugger], commands: Sequence[str] = ()
     ) -> None:
-        super().__init__()
+        super().__init__(ansi_color=bool(os.environ.get("NO_COLOR")))
         depths: dict[str | None, Depth] = {"truecolor": "truecolor", "256": "256"}
         depth = "none" if self.no_color else depths.get(self.console.color_system, "16")
         self.controller = Controller(self, title, Theme(depth=depth))
-        self.board = GridWidget(on_new_size=self._redraw_soon)
+        self.grid = GridWidget(self.controller, self._redraw_soon)
         self._begin: Callable[[], None] = lambda: self.controller.start(start, commands)
-        self._redraw_due = False
+        self._input: PromptInput | None = None
+        self._redraw_due = self._popup_open = False
 
     def compose(self) -> ComposeResult:
-        yield self.board
+        yield self.grid
 
-    def on_mount(self) -> None:
-        self._redraw()
+    async def on_mount(self) -> None:
+        await self._redraw()
         self._begin()
         self.set_interval(TICK, self._tick)
         if sys.platform != "win32" and not self.is_headless:
@@ -46,30 +55,29 @@ class DebuggerApp(App[Exception]):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
 
     async def on_event(self, event: events.Event) -> None:
-        """Input is handled here, in the order that it came, unless the palette is open."""
-        if not (len(self.screen_stack) == 1 and self._handled(event)):
+        """Keys are handled here, in the order that they came, unless the palette is open."""
+        if isinstance(event, events.Key) and event.key == "ctrl+z":
+            self.action_suspend_process()
+        elif isinstance(event, events.Key | events.Paste) and not self._palette_open:
+            await self._handle(event)
+            self._redraw_soon()
+        else:
             await super().on_event(event)
 
-    def _handled(self, event: events.Event) -> bool:
-        controller = self.controller
+    async def _handle(self, event: events.Key | events.Paste) -> None:
+        controller, key = self.controller, ""
         if isinstance(event, events.Key):
-            typed = event.character if event.is_printable and event.key != "space" else None
-            controller.press(typed or event.key)
-        elif isinstance(event, events.Paste):
-            if controller.prompt:
-                controller.prompt.insert(" ".join(event.text.splitlines()))
-        elif isinstance(event, events.MouseScrollDown | events.MouseScrollUp):
-            if panel := controller.panel_at(event.screen_x, event.screen_y):
-                panel.move(0, 1 if isinstance(event, events.MouseScrollDown) else -1)
-        else:
-            return False
-        self._redraw_soon()
-        return True
+            key = event.character if event.is_printable and event.character else event.key
+        if controller.prompt and not controller.prompt.takes(key):
+            await self._show_prompt()
+            assert self._input
+            await self._input.edit(event)
+        elif key and not self._scrolls_popup(key):
+            controller.press(key)
 
-    def on_click(self, event: events.Click) -> None:
-        if len(self.screen_stack) == 1:
-            self.controller.click(event.screen_x, event.screen_y, twice=event.chain == 2)
-            self._redraw_soon()
+    def _scrolls_popup(self, key: str) -> bool:
+        popup = None if self.controller.prompt else self.controller.popup
+        return bool(popup and popup.cursor is None and self._popup_screen.scroll_by_key(key))
 
     def _tick(self) -> None:
         if not (self.is_headless or os.isatty(0)):  # the terminal closed, and no signal came
@@ -83,11 +91,54 @@ class DebuggerApp(App[Exception]):
             self._redraw_due = True
             self.call_later(self._redraw)
 
-    def _redraw(self) -> None:
+    async def _redraw(self) -> None:
         self._redraw_due = False
-        self.board.show(self.controller.draw(*(self.board.size or self.size)))
+        frame = self.controller.draw(*self.size)
+        if not self._palette_open:
+            await self._show_popup()
+            await self._show_prompt()
+        (self._popup_screen if self._popup_open else self).grid.show(frame)
 
-    # The controller's Host
+    async def _show_popup(self) -> None:
+        """One that comes while the user is typing waits until they have finished."""
+        if self.controller.prompt or not (popup := self.controller.popup):
+            self._hide_popup()
+            return
+        if not self._popup_open:
+            self._popup_open = True
+            self._popup_screen.grid.show(self.controller.sheet)
+            with self.batch_update():
+                await self.push_screen(self._popup_screen)
+                self._popup_screen.show(popup)
+        self._popup_screen.show(popup)
+
+    def _hide_popup(self) -> None:
+        if self._popup_open:
+            self._popup_open = False
+            self.pop_screen()
+
+    async def _show_prompt(self) -> None:
+        if self.controller.prompt and not self._input:
+            from .screen.terminal.input import PromptInput
+
+            self._input = PromptInput()
+            await self.screen_stack[0].mount(self._input)
+        if self._input:
+            self._input.show(self.controller.prompt, self.controller.theme)
+
+    @cached_property
+    def _popup_screen(self) -> "PopupScreen":
+        from .screen.terminal.popup import PopupScreen
+
+        screen = PopupScreen(self.controller, self._redraw_soon)
+        self.install_screen(screen, "popup")
+        return screen
+
+    @property
+    def _palette_open(self) -> bool:
+        return len(self.screen_stack) > 1 + self._popup_open
+
+    # ScreenHost
 
     def post(self, callback: Callable[[], None]) -> None:
         def call() -> None:
@@ -100,12 +151,11 @@ class DebuggerApp(App[Exception]):
         self.set_timer(max(seconds, 0.001), lambda: self.post(callback))
 
     def palette(self) -> None:
-        from textual.command import CommandPalette
+        from .screen.terminal.palette import palette_for
 
-        from .screen.palette import Actions
-
+        self._hide_popup()
         self.theme = "textual-light" if self.controller.theme.light else "textual-dark"
-        self.push_screen(CommandPalette([Actions], placeholder="Search keys and commands…"))
+        self.push_screen(palette_for(self.controller), lambda _: self._redraw_soon())
 
     def leave(self, error: Exception | None = None) -> None:
         self.exit(error)

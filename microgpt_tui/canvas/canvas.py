@@ -102,6 +102,10 @@ class CellGrid:
     def text(self) -> str:
         return "\n".join("".join(row).rstrip() for row in self.chars)
 
+    def text_in(self, rect: Rect) -> str:
+        rows = self.chars[rect.y : rect.y + rect.height]
+        return "\n".join("".join(row[rect.x : rect.x + rect.width]).rstrip() for row in rows)
+
     def segments(self, y: int) -> list[Segment]:
         chars, theme, at, segments = self.chars[y], self.theme, 0, []
         for style, run in groupby(self.styles[y]):
@@ -117,11 +121,12 @@ class CellGrid:
         console.size = self.width, self.height
         console.print(SegmentLines(map(self.segments, range(self.height)), new_lines=True), end="")
         svg = console.export_svg(title=visible(f"microgpt-tui · {title}"))
+        svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)  # or librsvg drops spaces
         return re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)  # it would fetch a web font
 
 
 class Canvas:
-    """A rectangle of a sheet, with its own origin. Whatever falls outside it is cut off."""
+    """A rectangle of a grid, with its own origin. Whatever falls outside it is cut off."""
 
     def __init__(self, sheet: CellGrid, rect: Rect | None = None) -> None:
         self.sheet, self.theme = sheet, sheet.theme

@@ -68,20 +68,20 @@ class Theme:
                 ink = word
         coloured = self.depth != "none"
         return Style(
-            color=self._colour(ink) if coloured else None,
-            bgcolor=self._colour(paper) if coloured else None,
+            color=self.colour(ink) if coloured else None,
+            bgcolor=self.colour(paper) if coloured else None,
             bold="bold" in words or None,
             dim=(not coloured and ink == "faint") or None,
             underline="underline" in words or None,
             reverse="reverse" in words or None,
         )
 
-    def _colour(self, name: str) -> Color:
+    def colour(self, name: str) -> Color:
         """A name from COLOURS, or a step of a ramp, such as `data-3`."""
         if not name[-1].isdigit():
             return Color.parse(COLOURS[ALIASES.get(name, name)][self.light + 2 * (not self.shades)])
         ramp, level = name[:-1], int(name[-1])
         if self.depth == "256":
             return Color.from_ansi(RAMPS_256[ramp][self.light][level])
-        ends = self._colour("raised").get_truecolor(), self._colour(ramp).get_truecolor()
+        ends = self.colour("raised").get_truecolor(), self.colour(ramp).get_truecolor()
         return Color.from_triplet(blend_rgb(*ends, level / LEVELS))

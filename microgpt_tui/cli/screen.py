@@ -1,4 +1,4 @@
-"""Handing the terminal over to the app, and getting it back."""
+"""Runs the app on the terminal."""
 
 import os
 import sys
@@ -20,6 +20,9 @@ def need_terminal() -> None:
 def show(title: str, start: Callable[[Progress], "Debugger"], commands: Sequence[str] = ()) -> None:
     """Open the app. `start` runs once the screen is up, and its error ends the program."""
     need_terminal()
+    # Read as Textual is imported. With the kitty protocol, a bare Shift is a key press, and
+    # text from an input method arrives as escape codes.
+    os.environ["TEXTUAL_DISABLE_KITTY_KEY"] = "1"
     from ..app import DebuggerApp
 
     for name in "COLUMNS", "LINES":  # Textual would believe these over the window

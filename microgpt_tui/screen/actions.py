@@ -1,86 +1,131 @@
-"""What keys do when no single command says it: they work out the command, or open a popup."""
+"""What keys do when no single command says it: they work out the command, or act on the screen."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 
 from ..engine.debugger.location import goto_command
 from ..engine.recording.labels import label
+from ..engine.text import exact
 from ..views.step.source import SourcePanel
 from ..widgets.scene import Scene
-
-if TYPE_CHECKING:
-    from .controller import Controller
-
-
-def show_help(controller: "Controller") -> None:
-    from .popups.help import HelpPopup
-
-    own = [key for key in controller.view.keys if key.offered(controller.scene)]
-    controller.popup = HelpPopup(controller.view_name, own)
+from .popups.breakpoints import BreakpointsPopup
+from .session import ScreenSession
 
 
-def explain(controller: "Controller") -> None:
-    from .popups.explanation import ExplanationPopup
-
-    controller.popup = ExplanationPopup()
-
-
-def list_breakpoints(controller: "Controller") -> None:
-    from .popups.breakpoints import BreakpointsPopup
-
-    controller.popup = BreakpointsPopup()
+def list_breakpoints(session: ScreenSession) -> None:
+    if scene := session.scene:
+        session.popup = BreakpointsPopup(lambda: (session.scene or scene).breakpoints, session.run)
 
 
-def end_of_backward(controller: "Controller") -> None:
+def end_of_backward(session: ScreenSession) -> None:
     """Where every gradient is final. From a sample, that is in the last iteration."""
-    if scene := controller.scene:
-        controller.visit(f"{scene.iteration} backward end")
+    if scene := session.scene:
+        session.visit(f"{scene.iteration} backward end")
 
 
-def toggle_breakpoint(controller: "Controller") -> None:
-    scene, panel = controller.scene, controller.panel
+def toggle_breakpoint(session: ScreenSession) -> None:
+    scene, panel = session.scene, session.panel
     if scene and scene.frame:
         line = panel.line if isinstance(panel, SourcePanel) else scene.frame.site.line
-        there = [str(point.number) for point in scene.debugger.breakpoints if point.line == line]
-        controller.run(f"delete {' '.join(there)}" if there else f"break {line}")
+        there = [str(point.number) for point in scene.breakpoints if point.line == line]
+        session.run(f"delete {' '.join(there)}" if there else f"break {line}")
 
 
-def about_selection(controller: "Controller", command: str, field: str = "") -> None:
+def cycle_panels(session: ScreenSession, way: int) -> None:
+    session.view.focus = (session.view.focus + way) % len(session.view.panels)
+
+
+def toggle_zoom(session: ScreenSession) -> None:
+    session.zoomed = not session.zoomed
+
+
+def escape(session: ScreenSession) -> None:
+    """Undo one thing: a zoom, then a selection, then a prompt, then the view."""
+    if session.zoomed:
+        session.zoomed = False
+    elif not session.selection.release() and not session.leave_prompt():
+        session.show("step")
+
+
+def why(session: ScreenSession) -> None:
+    """On a draw, explain the draw: a sample's nodes have no gradient to ask about."""
+    if session.scene and session.scene.moment.draw:
+        session.selection.pin(None)
+        session.run("why")
+    else:
+        about_selection(session, "why", ".grad")
+
+
+def about_selection(session: ScreenSession, command: str, field: str = "") -> None:
     """Run a command on the selected node, spelled as the user would spell it."""
-    if controller.scene and (node := controller.selection.node) is not None:
-        parameters = controller.scene.episode.parameters
+    if session.scene and (node := _selected(session)) is not None:
+        parameters, spelled = session.scene.episode.parameters, f"node({node})"
         if node < parameters.count:
             matrix, indices = parameters.locate(node)
             if all(part.isidentifier() for part in matrix.split(".")):
-                controller.run(f"{command} {matrix}{''.join(f'[{i}]' for i in indices)}{field}")
-                return
-        controller.run(f"{command} node({node}){field}")
+                spelled = matrix + "".join(f"[{i}]" for i in indices)
+        session.run(f"{command} {spelled}{field}")
 
 
-def travel(controller: "Controller", made: bool) -> None:
+def copy_number(session: ScreenSession, gradient: bool) -> None:
+    if session.panel.detail and session.selection.in_panel:
+        copy(session, str(session.panel.detail))
+    elif (
+        (scene := session.scene) and (draw := scene.moment.draw) and session.selection.node is None
+    ):
+        copy(session, exact(draw.u), "the draw's u")
+    elif scene and (node := _selected(session)) is not None:
+        moment, name = scene.moment, label(scene.episode, node) + ".grad" * gradient
+        read = partial(moment.grad_values, cleared=False) if gradient else moment.data
+        value = float(read(np.array([node]))[0])
+        if moment.value(node) is None or (gradient and np.isnan(value)):
+            session.say(f"{name} has no value here, so nothing was copied")
+        else:
+            copy(session, exact(value), name)
+
+
+def copy(session: ScreenSession, text: str, what: str = "") -> None:
+    """Minus signs become hyphens, which other programs can read."""
+    if text := text.replace("−", "-").strip("\n"):
+        session.host.copy_to_clipboard(text)
+        shown = f"{what} = {text}" if what else f"{len(text):,} characters"
+        session.message = f"Sent to the terminal's clipboard: {shown}", "bold"
+
+
+def travel(session: ScreenSession, made: bool) -> None:
     """Go to the event that made the selected node, or that completed its gradient."""
-    if not controller.scene or (node := controller.selection.node) is None:
+    if not (scene := session.scene) or (node := _selected(session)) is None:
         return
-    moment, name = controller.scene.moment, label(controller.scene.episode, node)
-    if node < moment.episode.parameters.count and made:
-        command = _last_update(controller.scene, node)
+    moment, name = scene.moment, label(scene.episode, node)
+    if made and node < scene.episode.parameters.count:
+        _go_to_last_update(session, scene, node)
+    elif there := moment.made_at(node) if made else moment.final_at(node):
+        session.run(goto_command(there), lambda: session.selection.pin(node))
     else:
-        there = moment.made_at(node) if made else moment.final_at(node)
-        command = goto_command(there) if there else None
-    if command:
-        controller.run(command, lambda: controller.selection.pin(node))
-    elif made:
-        controller.say(f"{name} has the value that it began with: no event here made it")
-    else:
-        controller.say(f"No gradient reaches {name} here")
+        session.say(f"No event here made {name}" if made else f"No gradient reaches {name} here")
 
 
-def _last_update(scene: Scene, param: int) -> str | None:
-    """The command that goes to the Adam event which gave a parameter its value."""
-    episode = scene.episode
-    event = episode.update.event_of[param] if episode.update else param + 1
-    if scene.moment.updated(np.array([param]))[0]:
-        return f"goto {episode.number} adam {event}"
-    number = len(scene.timeline.losses) if episode.is_sample else episode.number - 1
-    return f"goto {number} adam {event}" if number and scene.timeline.num_iterations != 0 else None
+def _go_to_last_update(session: ScreenSession, scene: Scene, param: int) -> None:
+    """Only an iteration's own recording says in which order it updates the parameters."""
+    moment, name = scene.run_moment, label(scene.episode, param)
+    number = scene.iteration if moment.updated(np.array([param]))[0] else scene.trained
+
+    def go_to_event() -> None:
+        session.selection.pin(param)
+        update = session.scene.episode.update if session.scene else None
+        if update and update.event_of[param] <= len(update.order):
+            session.run(f"goto {number} adam {update.event_of[param]}")
+        else:
+            session.say(f"Iteration {number} doesn't update {name}")
+
+    if number:
+        session.visit(f"{number} adam", go_to_event)
+    else:
+        session.say(f"{name} has the value that it began with: no event here made it")
+
+
+def _selected(session: ScreenSession) -> int | None:
+    if (node := session.selection.node) is None:
+        session.say("No node is selected. The arrows or a click select one.")
+    return node

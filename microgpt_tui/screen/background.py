@@ -12,9 +12,9 @@ from ..widgets.scene import Later
 from .command_queue import Meter
 
 T = TypeVar("T")
-MOMENT = 0.005
-"""Seconds. A frame waits this long for work that was quicker last time. Slower work waits this
-long for the frame to reach the terminal."""
+BRIEF = 0.005
+"""Seconds. A frame waits this long for work that was this quick last time. Slower work starts
+this much later, so that the frame reaches the terminal first."""
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Background:
     def __call__(self, name: str, key: Hashable, work: Callable[[Progress], T]) -> Later[T]:
         task = self._tasks.get(name)
         if task and task.key != key and not task.future.done():
-            task.key, task.meter.stopped = object(), True  # its own key must start it afresh
+            task.key, task.meter.stopped = object(), True  # so its old key, too, restarts it
         if task is None or (task.key != key and task.future.done()):
             if task:
                 self._collect(name, task)
@@ -64,15 +64,15 @@ class Background:
         meter, slow = Meter(), self._slow.get(name, False)
 
         def timed() -> T:
-            time.sleep(MOMENT * slow)
+            time.sleep(BRIEF * slow)
             began = time.perf_counter()
             try:
                 return work(meter)
             finally:
-                self._slow[name] = time.perf_counter() - began > MOMENT
+                self._slow[name] = time.perf_counter() - began > BRIEF
 
         future = self._threads.submit(timed)
-        if slow or not wait([future], MOMENT).done:
+        if slow or not wait([future], BRIEF).done:
             future.add_done_callback(lambda _: self._redraw())
         return _Task(key, future, meter)
 

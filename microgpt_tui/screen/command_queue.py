@@ -32,7 +32,7 @@ class Meter:
         return f"{what} {done:,}/{total:,}" if total else f"{what} {done:,}" if done else what
 
 
-class Session:
+class CommandQueue:
     def __init__(self, post: Callable[[Callable[[], None]], object]) -> None:
         """`post` has a function called on the screen's thread, from any thread."""
         self._post = post
@@ -47,7 +47,17 @@ class Session:
         recent = [waiting[0] for waiting in self._waiting][-repeats:]
         if recent != [name] * repeats:
             self._waiting.append((name, work, done))
-            self._carry_on()
+            self._run_waiting()
+
+    def set_aside(self) -> Callable[[], None]:
+        """Take out the waiting commands. The function that is returned puts them back."""
+        waiting, self._waiting = self._waiting, deque()
+
+        def resume() -> None:
+            self._waiting += waiting
+            self._run_waiting()
+
+        return resume
 
     def interrupt(self) -> None:
         self._waiting.clear()
@@ -58,7 +68,7 @@ class Session:
         self.interrupt()
         self._thread.shutdown()
 
-    def _carry_on(self) -> None:
+    def _run_waiting(self) -> None:
         while self._waiting and not self.meter:
             _, work, done = self._waiting.popleft()
             self.meter = Meter()
@@ -73,6 +83,6 @@ class Session:
         def finish() -> None:
             self.meter = None
             done(future)
-            self._carry_on()
+            self._run_waiting()
 
         future.add_done_callback(lambda _: self._post(finish))

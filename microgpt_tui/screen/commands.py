@@ -1,53 +1,46 @@
 """Commands that act on the screen. The prompt and `-x` take them beside the debugger's own."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..canvas.theme import Theme
 from ..engine.debugger.command import COMMANDS, did_you_mean
 from ..engine.debugger.debugger import Debugger
 from ..engine.errors import CommandError
 from ..views import VIEWS
-
-if TYPE_CHECKING:
-    from .controller import Controller
+from .session import ScreenSession
 
 
 class ScreenCommand(NamedTuple):
     usage: str
     summary: str
-    action: Callable[["Controller", str], None]
+    action: Callable[[ScreenSession, str], None]
 
 
-def _view(controller: "Controller", name: str) -> None:
+def _view(session: ScreenSession, name: str) -> None:
     names = list(VIEWS)
     name = names[int(name)] if name in tuple("0123456789") else name.lower()
     if name not in VIEWS:
         raise CommandError(
             f"no view {name!r:.40}{did_you_mean(name, names) or ': ' + ' '.join(names)}"
         )
-    controller.show(name)
+    session.show(name)
 
 
-def _inspect(controller: "Controller", text: str) -> None:
-    from ..engine.debugger.expressions import target
-
-    if controller.scene:
-        controller.selection.inspect(target(controller.scene.debugger, text).node)
+def _inspect(session: ScreenSession, text: str) -> None:
+    session.selection.inspect(session.node_named(text))
 
 
-def _theme(controller: "Controller", name: str) -> None:
+def _theme(session: ScreenSession, name: str) -> None:
     if name not in ("", "dark", "light"):
         raise CommandError("usage: theme [dark|light]")
-    controller.theme = Theme(
-        name == "light" if name else not controller.theme.light, controller.theme.depth
-    )
+    session.theme = Theme(name == "light" if name else not session.theme.light, session.theme.depth)
 
 
-def _tour(controller: "Controller", text: str) -> None:
-    from ..tour.guide import tour_command
+def _tour(session: ScreenSession, text: str) -> None:
+    from .tour import tour_command
 
-    tour_command(controller, text)
+    tour_command(session, text)
 
 
 SCREEN_COMMANDS = {
@@ -56,9 +49,9 @@ SCREEN_COMMANDS = {
         ScreenCommand("view NAME", "show a view", _view),
         ScreenCommand("inspect EXPR", "open a node in the inspector", _inspect),
         ScreenCommand("theme [dark|light]", "change the colours", _theme),
-        ScreenCommand("play", "play or pause", lambda controller, text: controller.player.toggle()),
+        ScreenCommand("play", "play or pause", lambda session, text: session.player.toggle()),
         ScreenCommand("tour [CHAPTER|end]", "start or resume the guided tour, or end it", _tour),
-        ScreenCommand("quit", "leave the debugger", lambda controller, text: controller.quit()),
+        ScreenCommand("quit", "leave the debugger", lambda session, text: session.quit()),
     ]
 }
 

@@ -1,36 +1,36 @@
 """The bottom lines: the selection, what just happened, and the keys."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ..canvas.canvas import Canvas
 from ..canvas.shades import bar
 from ..engine.recording.labels import label
 from ..engine.text import exact, number
 from ..views.sampling.samples import SamplesPanel, samples_now
-from ..widgets.panel import Key, Layout
+from ..widgets.panel import Key
 from ..widgets.scene import Scene
 from ..widgets.wording import gradient_spans
 from .commands import every_command
-from .prompt import Prompt
+from .prompt import TextRequest
+from .session import ScreenSession
 
-if TYPE_CHECKING:
-    from .controller import Controller
-
-SELECTION_KEYS = "m made · g grad final · y why"
-HINT = "Arrows or a click select any number. Enter opens it, and Backspace comes back."
+SELECTION_KEYS = "m made · g grad final · y why · Y copy"
+HINT = "Arrows or a click select any number."
+ENTER_HINT = " Enter opens it, and Backspace comes back."
 WELCOME = "New here? t starts the tour. Or: s steps, S steps back, space plays, + speeds it up."
 
 
-def draw_strip(canvas: Canvas, controller: "Controller", scene: Scene, layout: Layout) -> None:
+def draw_strip(canvas: Canvas, session: ScreenSession, scene: Scene) -> None:
     """The selection's exact numbers or, with none, how training is going."""
-    panel, moment = controller.panel, scene.moment
-    looking = panel.held or controller.view_name != "step"
-    if looking and panel.detail:
-        canvas.put(1, 0, panel.hinting(panel.detail))
-    elif looking and panel.node is not None:
+    panel, moment = session.panel, scene.moment
+    enter = f"enter {panel.enter_does}" if panel.enter_does and not panel.muted else ""
+    if session.selection.in_panel and panel.detail:
+        _keys_if_room(canvas, canvas.put(1, 0, panel.detail), enter, "Y copy")
+    elif session.selection.in_panel and panel.node is not None:
         value = moment.value(panel.node)
         x = canvas.spans(
             1,
@@ -40,14 +40,12 @@ def draw_strip(canvas: Canvas, controller: "Controller", scene: Scene, layout: L
             ("  grad ", "dim"),
             *gradient_spans(moment, panel.node, brief=canvas.width < 110),
         )
-        keys = panel.hinting(f"enter {panel.enter_does} · {SELECTION_KEYS}")
-        if x + len(keys) + 4 < canvas.width:
-            canvas.right(canvas.width - 1, 0, keys, "dim")
-    elif controller.untouched and scene.run and (scene.run.job.cut_note or moment.key == (0, 0, 1)):
+        _keys_if_room(canvas, x, enter, SELECTION_KEYS)
+    elif session.untouched and (scene.run.warning or moment.key == (0, 0, 1)):
         text = WELCOME if len(WELCOME) < canvas.width else WELCOME.partition(", +")[0] + "."
-        canvas.put(1, 0, scene.run.job.cut_note or text, "good")
-    elif any(isinstance(shown, SamplesPanel) for shown, _ in layout):
-        canvas.put(1, 0, panel.hinting(HINT), "dim")
+        canvas.put(1, 0, scene.run.warning or text, "good")
+    elif any(isinstance(shown, SamplesPanel) for shown, _ in session.layout):
+        canvas.put(1, 0, HINT + ENTER_HINT * (not panel.muted), "dim")
     else:
         x = 1
         if not scene.episode.is_sample:
@@ -63,21 +61,27 @@ def draw_strip(canvas: Canvas, controller: "Controller", scene: Scene, layout: L
             )
 
 
-def draw_narration(canvas: Canvas, controller: "Controller") -> None:
-    meter, scene = controller.session.meter, controller.scene
-    if controller.prompt:
-        _draw_suggestions(canvas, controller.prompt)
+def _keys_if_room(canvas: Canvas, x: int, *hints: str) -> None:
+    text = " · ".join(filter(None, hints))
+    if x + len(text) + 4 < canvas.width:
+        canvas.right(canvas.width - 1, 0, text, "dim")
+
+
+def draw_narration(canvas: Canvas, session: ScreenSession) -> None:
+    meter, scene = session.queue.meter, session.scene
+    if session.prompt:
+        _draw_suggestions(canvas, session.prompt)
     elif meter and time.monotonic() - meter.began > 0.1:
         _, done, total = meter.report
         x = canvas.put(0, 0, bar(done / total, 20) + " " if total else "", "accent on:raised")
         canvas.spans(x, 0, (f" {meter}…", "bold"), ("  ctrl+c stops", "dim"))
-    elif controller.message[0]:
-        canvas.paragraph(0, *controller.message)
+    elif session.message[0]:
+        canvas.paragraph(0, *session.message)
     elif scene and scene.moment.fault:
         canvas.paragraph(
             0, f"Fault: {scene.moment.fault.message}. S walks back from here.", "bad bold"
         )
-    elif controller.guide and controller.guide.stage.quiet:
+    elif session.card and session.card.state.quiet:
         canvas.paragraph(0, "This event's explanation would give the answer away. e shows it.")
     elif scene and canvas.height:
         from ..engine.explain import explain
@@ -85,7 +89,7 @@ def draw_narration(canvas: Canvas, controller: "Controller") -> None:
         canvas.paragraph(0, explain(scene.moment).line, "")
 
 
-def _draw_suggestions(canvas: Canvas, prompt: Prompt) -> None:
+def _draw_suggestions(canvas: Canvas, prompt: TextRequest) -> None:
     y = canvas.height - 1
     word, found = prompt.completions()
     known = every_command().get(prompt.text.split(" ")[0]) if prompt.label == ":" else None
@@ -95,16 +99,17 @@ def _draw_suggestions(canvas: Canvas, prompt: Prompt) -> None:
         canvas.spans(0, y, (known[0], "accent"), (f"  {known[1]}", "dim"))
 
 
-def draw_footer(canvas: Canvas, controller: "Controller") -> None:
-    if controller.prompt:
-        controller.prompt.draw(canvas)
+def draw_footer(
+    canvas: Canvas, session: ScreenSession, keys: list[Key[Any]], do: Callable[[Key[Any]], None]
+) -> None:
+    if session.prompt:
+        canvas.put(1, 0, session.prompt.label, "accent bold")
     else:
-        x, keys = (
-            0,
-            [key for key in controller.keys if key.footer and key.offered(controller.scene)],
-        )
-        if controller.player.playing:
-            x = canvas.put(0, 0, f" ▶ {controller.player.speed} ", "good bold reverse")
+        x, keys = 0, [key for key in keys if key.footer and key.offered(session.scene)]
+        if session.scene and session.scene.timeline.prompt is not None and not session.card:
+            x = canvas.spans(x, 0, (" esc", "accent bold"), (" leaves the prompt ", "dim"))
+        if session.player.playing:
+            x = canvas.put(x, 0, f" ▶ {session.player.speed} ", "good bold reverse")
             x = canvas.spans(x, 0, (" + -", "accent bold"), (" speed ", "dim"))
             keys = [
                 replace(key, name="pause", footer=-1) if key.name == "play" else key for key in keys
@@ -112,11 +117,11 @@ def draw_footer(canvas: Canvas, controller: "Controller") -> None:
         for key in _that_fit(keys, canvas.width - x):
             start = x
             x = canvas.spans(x, 0, (f" {key.keys[0]}", "accent bold"), (f" {key.name} ", "dim"))
-            canvas.on_click(start, 0, x - start, 1, partial(_do, controller, key))
+            canvas.on_click(start, 0, x - start, 1, partial(_do, do, key))
     canvas.restyle(0, 0, canvas.width, "on:raised")
 
 
-def _that_fit(keys: list[Key], room: int) -> list[Key]:
+def _that_fit(keys: list[Key[Any]], room: int) -> list[Key[Any]]:
     kept = set()
     for key in sorted(keys, key=lambda key: key.footer):
         room -= len(key.keys[0]) + len(key.name) + 3
@@ -126,5 +131,5 @@ def _that_fit(keys: list[Key], room: int) -> list[Key]:
     return [key for key in keys if id(key) in kept]
 
 
-def _do(controller: "Controller", key: Key, x: int, y: int) -> None:
-    controller.do(key)
+def _do(do: Callable[[Key[Any]], None], key: Key[Any], x: int, y: int) -> None:
+    do(key)

@@ -1,78 +1,67 @@
-"""Putting one frame together: the bars at top and bottom, and the view between them."""
+"""Puts one frame together: the bars at top and bottom, and the view between them."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Any
 
-from ..canvas.canvas import Canvas, CellGrid, Rect
-from ..widgets.panel import Layout
+from ..canvas.canvas import Canvas, Rect
+from ..widgets.panel import Key
 from ..widgets.scene import Scene
 from .footer import draw_footer, draw_narration, draw_strip
 from .header import draw_header, draw_tabs
-from .popups.popup import Popup
-
-if TYPE_CHECKING:
-    from .controller import Controller
+from .session import ScreenSession
 
 SMALLEST = 60, 18
 
 
-def draw_frame(sheet: CellGrid, controller: "Controller") -> Layout:
-    """Returns where each panel went, the topmost last."""
-    canvas, scene = Canvas(sheet), controller.scene
-    if sheet.width < SMALLEST[0] or sheet.height < SMALLEST[1]:
-        size, least = f"{sheet.width}×{sheet.height}", "×".join(map(str, SMALLEST))
+def draw_frame(
+    session: ScreenSession, keys: list[Key[Any]], do: Callable[[Key[Any]], None]
+) -> None:
+    canvas, scene = Canvas(session.sheet), session.scene
+    session.layout, session.popup_area = [], canvas.rect
+    if canvas.width < SMALLEST[0] or canvas.height < SMALLEST[1]:
+        size, least = f"{canvas.width}×{canvas.height}", "×".join(map(str, SMALLEST))
         canvas.notice(f"This window is too small: it is {size}, and needs {least}. q quits.")
-        return []
-    story = 1 if sheet.width >= 150 else 2
-    numbers = 1
-    if controller.guide and sheet.height < 32:  # there is room for the story or the strip, not both
-        speaking = controller.message[0] or controller.prompt or controller.session.meter
-        stepping = controller.view_name == "step" and not controller.panel.held
-        numbers, story = (0, story) if stepping else (0, 1) if speaking else (1, 0)
-    header, tabs, body, strip, narration, footer = canvas.rect.rows(1, 1, None, numbers, story, 1)
-    draw_header(canvas.part(*header), controller)
-    draw_tabs(canvas.part(*tabs), controller)
-
-    layout: Layout = []
-    if controller.held:
-        canvas.part(*body).notice(f"{controller.held.question} (y yes · any other key quits)")
-    elif scene is None:
+        return
+    header, tabs, body, strip, narration, footer = canvas.rect.rows(
+        1, 1, None, *_strip_and_narration_rows(session), 1
+    )
+    session.popup_area = body._replace(height=body.height + strip.height)
+    draw_header(canvas.part(*header), session)
+    draw_tabs(canvas.part(*tabs), session)
+    if scene:
+        _draw_view(canvas, body, session, scene)
+        draw_strip(canvas.part(*strip), session, scene)
+    elif not session.popup:
         canvas.part(*body).notice("Starting… The first launch takes a few seconds to compile.")
-    else:
-        if controller.guide:
-            body, dock = body.rows(None, _height(controller.guide, body, body.height // 2, scene))
-        view = controller.view
-        for panel in view.panels:
-            panel.focused, panel.node, panel.detail = panel is view.focused, None, ""
-        view.prepare(scene)
-        layout = [(view.focused, body)] if controller.zoomed else view.layout(body, scene)
-        if controller.guide:
-            layout.append((controller.guide, dock))
-        for panel, rect in layout:
-            panel.muted = bool(controller.guide) and panel is not controller.guide
-            panel.paint(canvas.part(*rect), scene)
-        if hidden := sum(panel not in dict(layout) for panel in view.panels):
-            _hint_at_more(
-                canvas.part(*body), "z shows all" if controller.zoomed else f"tab: {hidden} more"
-            )
-        draw_strip(canvas.part(*strip), controller, scene, layout)
-        if controller.popup:
-            area = Rect(0, body.y, sheet.width, narration.y - body.y)
-            _, rect = area.rows(None, _height(controller.popup, area, area.height, scene))
-            canvas.part(*rect).clear()
-            canvas.on_click(*rect, lambda x, y: None)
-            controller.popup.paint(canvas.part(*rect), scene)
-            layout.append((controller.popup, rect))
-    draw_narration(canvas.part(*narration).part(1, 0, sheet.width - 2), controller)
-    draw_footer(canvas.part(*footer), controller)
-    return layout
+    draw_narration(canvas.part(*narration).part(1, 0, canvas.width - 2), session)
+    draw_footer(canvas.part(*footer), session, keys, do)
 
 
-def _hint_at_more(body: Canvas, text: str) -> None:
-    """In the top right border, unless a title is there."""
-    start = body.width - len(text) - 3
-    if set(body.sheet.chars[body.top][start:-1]) == {"─"}:
-        body.put(start, 0, f" {text} ", "dim")
+def _strip_and_narration_rows(session: ScreenSession) -> tuple[int, int]:
+    """Under the tour's card, a small window has room for only one of them."""
+    narration = 1 if session.sheet.width >= 150 else 2
+    if not session.card or session.sheet.height >= 32:
+        return 1, narration
+    if not session.selection.in_panel:
+        return 0, narration
+    return (0, 1) if session.message[0] or session.prompt or session.queue.meter else (1, 0)
 
 
-def _height(popup: Popup, area: Rect, most: int, scene: Scene) -> int:
-    return min(most, popup.height(area.width - 4, scene) + 2)
+def _draw_view(canvas: Canvas, body: Rect, session: ScreenSession, scene: Scene) -> None:
+    view, card, docked = session.view, session.card, []
+    if card:
+        body, dock = body.rows(None, min(body.height // 2, card.height(body.width - 4) + 2))
+        docked = [(card, dock)]
+    for panel in view.panels:
+        panel.focused, panel.node, panel.detail = panel is view.focused, None, ""
+    view.prepare(scene)
+    layout = [(view.focused, body)] if session.zoomed else view.layout(body, scene)
+    session.layout = [*layout, *docked]
+    for panel, rect in session.layout:
+        panel.muted = bool(card) and panel is not card
+        panel.paint(canvas.part(*rect), scene)
+    if hidden := sum(panel not in dict(layout) for panel in view.panels):
+        text = "z shows all" if session.zoomed else f"tab: {hidden} more"
+        start = body.width - len(text) - 3
+        if set(session.sheet.chars[body.y][start:-1]) == {"─"}:  # no title is in the way
+            canvas.put(start, body.y, f" {text} ", "dim")

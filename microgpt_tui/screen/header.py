@@ -1,66 +1,74 @@
 """The two top lines: where we are, and the views."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from ..canvas.canvas import Canvas, Span, fit, width_of
 from ..engine.recording.episode import Phase
 from ..engine.text import counted
 from ..views import VIEWS
 from ..widgets.scene import Scene
-
-if TYPE_CHECKING:
-    from .controller import Controller
+from .session import ScreenSession
 
 
-def draw_header(canvas: Canvas, controller: "Controller") -> None:
-    scene, wide = controller.scene, canvas.width >= 120
-    x = canvas.put(
-        1, 0, fit(controller.title, min(width_of(controller.title), canvas.width // 5)), "bold"
-    )
+def draw_header(canvas: Canvas, session: ScreenSession) -> None:
+    scene, wide = session.scene, canvas.width >= 120
+    in_prompt = bool(scene and scene.timeline.prompt is not None)
+    room = 0 if in_prompt and not wide else canvas.width // 5
+    x = canvas.put(1, 0, fit(session.title, min(width_of(session.title), room)), "bold")
     if scene:
         moment = scene.moment
         count = f"{moment.event:,}/{moment.events:,}"
         right = canvas.right(canvas.width - 1, 0, count.rjust(2 * len(f"{moment.events:,}") + 1))
-        for phase in reversed(Phase) if wide else [moment.phase]:
+        phases = [
+            phase for phase in Phase if phase is not Phase.SAMPLE or scene.run.num_samples != 0
+        ]
+        for phase in reversed(Phase if in_prompt else phases) if wide else [moment.phase]:
+            name = _phase_name(scene, phase)
             if phase is moment.phase:
-                right = canvas.right(right - 1, 0, f" {phase.upper()} ", f"{phase} bold reverse")
+                right = canvas.right(right - 1, 0, f" {name.upper()} ", f"{phase} bold reverse")
             else:
-                right = canvas.right(right - 1, 0, f" {phase} ", "dim")
-            canvas.on_click(right, 0, len(phase) + 2, 1, partial(_go_to_phase, controller, phase))
+                right = canvas.right(right - 1, 0, f" {name} ", "dim")
+            canvas.on_click(right, 0, len(name) + 2, 1, partial(_go_to_phase, session, phase))
             if wide and phase is not Phase.FORWARD:
                 right = canvas.right(right - 1, 0, "›", "faint")
         left = canvas.part(0, 0, right - 1)
-        x = left.spans(x, 0, (" · ", "dim"), *_episode_name(scene, not controller.guide))
+        x = left.spans(x, 0, (" · " * (x > 1), "dim"), *_episode_name(scene))
         if scene.episode.tokens or scene.episode.doc:
             _draw_tokens(left.part(left.put(x, 0, " · ", "dim"), 0), scene)
     canvas.restyle(0, 0, canvas.width, "on:raised")
 
 
-def _go_to_phase(controller: "Controller", phase: Phase, x: int, y: int) -> None:
-    if scene := controller.scene:
-        controller.run(
-            "goto sample 1" if phase is Phase.SAMPLE else f"goto {scene.iteration} {phase}"
-        )
+def _go_to_phase(session: ScreenSession, phase: Phase, x: int, y: int) -> None:
+    if scene := session.scene:
+        session.visit("sample 1" if phase is Phase.SAMPLE else f"{scene.iteration} {phase}")
 
 
-def _episode_name(scene: Scene, has_escape: bool) -> list[Span]:
-    episode, timeline = scene.episode, scene.timeline
-    if scene.run and timeline is not scene.run:
-        return [("your prompt", "good bold"), (" (esc leaves)" * has_escape, "dim")]
-    kind, total = (
-        ("sample", timeline.num_samples)
-        if episode.is_sample
-        else ("iteration", timeline.num_iterations)
-    )
-    spans = [
-        (f"{kind} ", "dim"),
-        (str(episode.number), "bold"),
-        (f"/{total}" if total else "", "dim"),
-    ]
-    if scene.run and scene.run.edits:
-        spans += (" ", ""), (" EDITED ", "data bold reverse")
-    return spans
+def _phase_name(scene: Scene, phase: Phase) -> str:
+    """An update is only called Adam's if the recording has Adam's two averages."""
+    episode = scene.run_moment.episode
+    is_adam = scene.run.settings is not None or episode.moments is not None
+    return "update" if phase is Phase.ADAM and not is_adam else phase
+
+
+def _episode_name(scene: Scene) -> list[Span]:
+    episode, run = scene.episode, scene.run
+    if scene.timeline.prompt is not None:
+        spans = [("your prompt", "good bold"), (f" on {_weights_in_use(scene)}", "dim")]
+    else:
+        total = run.num_samples if episode.is_sample else run.num_iterations
+        spans = [
+            ("sample " if episode.is_sample else "iteration ", "dim"),
+            (str(episode.number), "bold"),
+            (f"/{total}" if total else "", "dim"),
+        ]
+    return [*spans, (" ", ""), (" EDITED ", "data bold reverse")] if run.edits else spans
+
+
+def _weights_in_use(scene: Scene) -> str:
+    moment = scene.run_moment
+    if moment.phase is Phase.ADAM and moment.event < moment.events:
+        return f"weights partway through update {moment.episode.number}"
+    return f"weights after iteration {scene.trained}" if scene.trained else "the starting weights"
 
 
 def _draw_tokens(canvas: Canvas, scene: Scene) -> None:
@@ -92,10 +100,10 @@ def _draw_tokens(canvas: Canvas, scene: Scene) -> None:
         ) + len(gap)
 
 
-def draw_tabs(canvas: Canvas, controller: "Controller") -> None:
+def draw_tabs(canvas: Canvas, session: ScreenSession) -> None:
     x, wide = 0, canvas.width >= 110
     for digit, name in enumerate(VIEWS):
-        current = name == controller.view_name
+        current = name == session.view_name
         title = name.capitalize()
         if not wide and not current:
             title = {"attention": "Attn", "sampling": "Sample"}.get(name, title)[
@@ -110,16 +118,17 @@ def draw_tabs(canvas: Canvas, controller: "Controller") -> None:
                 "accent bold" + " reverse" * wide,
             )
         else:
-            key = " " if controller.guide and str(digit) in controller.guide.choice_keys else digit
+            key = " " if session.card and str(digit) in session.card.choice_keys else digit
             x = canvas.spans(x, 0, (f" {key}{' ' * wide}", "accent"), (title + " " * wide, "dim"))
-        canvas.on_click(start, 0, x - start, 1, partial(_show, controller, name))
-    scene, room = controller.scene, canvas.width - x - 3
-    if scene and scene.run:
-        job = scene.run.job
-        facts = f"{counted(len(job.docs), 'document')} · {job.parameters.count:,} parameters"
+        canvas.on_click(start, 0, x - start, 1, partial(_show, session, name))
+    scene, room = session.scene, canvas.width - x - 3
+    if scene:
+        documents = scene.run.documents
+        facts = f"{counted(len(documents), 'document')} · " if documents else ""
+        facts += counted(scene.episode.parameters.count, "parameter")
         if len(facts) <= room:
             canvas.right(canvas.width - 1, 0, facts, "dim")
 
 
-def _show(controller: "Controller", name: str, x: int, y: int) -> None:
-    controller.show(name)
+def _show(session: ScreenSession, name: str, x: int, y: int) -> None:
+    session.show(name)

@@ -2,32 +2,53 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ..views import VIEWS
 from ..widgets.panel import Key
 from . import actions
-
-if TYPE_CHECKING:
-    from .controller import Controller
+from .commands import every_command
+from .popups.help import HelpPopup
+from .session import ScreenSession
 
 FAR = 10**9
+ASCII_KEYS = {
+    " ": "space",
+    "\N{IDEOGRAPHIC SPACE}": "space",
+    **{chr(code + 0xFEE0): chr(code) for code in range(ord("!"), ord("~") + 1)},
+    **dict(zip("。、【】「」『』《》〈〉・ー", ".,[][]{}<><>/-")),
+}
+"""What Chinese, Japanese and Korean input methods send for each key."""
 
 
-def _arrow(across: int, down: int) -> Callable[["Controller"], None]:
-    def move(controller: "Controller") -> None:
-        controller.panel.move(across, down)
-        if controller.panel.instant:
-            controller.panel.enter(controller)
+def _arrow(across: int, down: int) -> Callable[[ScreenSession], None]:
+    def move(session: ScreenSession) -> None:
+        session.panel.move(across, down)
+        if session.panel.instant:
+            session.panel.enter(session)
 
     return move
 
 
-def _page(way: int) -> Callable[["Controller"], None]:
-    return lambda controller: controller.panel.move(0, way * controller.panel.row.room)
+def _page(way: int) -> Callable[[ScreenSession], None]:
+    return lambda session: session.panel.move(0, way * session.panel.row.room)
 
 
-GROUPS: dict[str, list[Key]] = {
+def _help(session: ScreenSession) -> None:
+    own = [key for key in session.view.keys if key.offered(session.scene)]
+    groups: dict[str, list[Key[Any]]] = {f"In the {session.view_name} view": own, **GROUPS}
+    session.popup = HelpPopup(groups, every_command())
+
+
+def _explain(session: ScreenSession) -> None:
+    from .popups.explanation import ExplanationPopup
+
+    if scene := session.scene:
+        moves = [name for key in GROUPS["Move"] for name in key.keys]
+        session.popup = ExplanationPopup(lambda: (session.scene or scene).moment, moves)
+
+
+GROUPS: dict[str, list[Key[ScreenSession]]] = {
     "Move": [
         Key(("s",), "step", "run one event", "step", footer=1),
         Key(("n",), "next", "next line, variable, matrix or draw", "next", footer=2),
@@ -44,15 +65,9 @@ GROUPS: dict[str, list[Key]] = {
         Key(("E",), "", "to the end of the backward pass", actions.end_of_backward),
         Key(("}",), "iteration", "next iteration or sample", "iteration", footer=9),
         Key(("{",), "", "previous iteration or sample", "reverse-iteration"),
-        Key(
-            ("space",),
-            "play",
-            "play or pause",
-            lambda controller: controller.player.toggle(),
-            footer=3,
-        ),
-        Key(("+", "="), "", "play faster", lambda controller: controller.player.faster(1)),
-        Key(("-",), "", "play slower", lambda controller: controller.player.faster(-1)),
+        Key(("space",), "play", "play or pause", lambda session: session.player.toggle(), footer=3),
+        Key(("+", "="), "", "play faster", lambda session: session.player.faster(1)),
+        Key(("-",), "", "play slower", lambda session: session.player.faster(-1)),
     ],
     "Select": [
         Key(("up", "k"), "", "up", _arrow(0, -1)),
@@ -64,80 +79,59 @@ GROUPS: dict[str, list[Key]] = {
         Key(("home",), "", "to the top", _arrow(0, -FAR)),
         Key(("end",), "", "to the bottom", _arrow(0, FAR)),
         Key(
-            ("enter",),
-            "",
-            "open it in the inspector",
-            lambda controller: controller.panel.enter(controller),
+            ("enter",), "", "open it in the inspector", lambda session: session.panel.enter(session)
         ),
         Key(
             ("backspace",),
             "",
             "back to the one before",
-            lambda controller: controller.selection.go_back(),
+            lambda session: session.selection.go_back(),
         ),
-        Key(
-            ("escape",), "", "let go, and follow the cursor", lambda controller: controller.escape()
-        ),
+        Key(("escape",), "", "let go, and follow the cursor", actions.escape),
         Key(("m",), "", "travel to where it was made", partial(actions.travel, made=True)),
         Key(
-            ("g",),
-            "",
-            "travel to where its gradient is final",
-            partial(actions.travel, made=False),
+            ("g",), "", "travel to where its gradient is final", partial(actions.travel, made=False)
         ),
+        Key(
+            ("Y",), "copy", "copy its exact value", partial(actions.copy_number, gradient=False), 11
+        ),
+        Key(("G",), "", "copy its exact gradient", partial(actions.copy_number, gradient=True)),
         Key(("u",), "", "up the call stack", "up"),
         Key(("d",), "", "down the call stack", "down"),
     ],
     "Ask": [
-        Key(("e",), "explain", "explain this event in full", actions.explain, footer=5),
-        Key(
-            ("y",),
-            "",
-            "why is its gradient what it is?",
-            partial(actions.about_selection, command="why", field=".grad"),
-        ),
+        Key(("e",), "explain", "explain this event in full", _explain, footer=5),
+        Key(("y",), "", "why this gradient, or this draw?", actions.why),
         Key(("w",), "", "watch it", partial(actions.about_selection, command="watch")),
-        Key(
-            ("b",),
-            "",
-            "set or clear a breakpoint on the line",
-            actions.toggle_breakpoint,
-        ),
+        Key(("b",), "", "set or clear a breakpoint on the line", actions.toggle_breakpoint),
         Key(("B",), "", "list the breakpoints", actions.list_breakpoints),
-        Key(
-            (":",),
-            "command",
-            "type a command",
-            lambda controller: controller.open_prompt(),
-            footer=4,
-        ),
+        Key((":",), "command", "type a command", lambda session: session.open_prompt(), footer=4),
     ],
     "Screen": [
         *(
             Key((str(digit),), "", f"{name.capitalize()}: {shows}", f"view {name}")
             for digit, (name, shows) in enumerate(VIEWS.items())
         ),
-        Key(("tab",), "panel", "next panel", lambda controller: controller.cycle(1), footer=6),
-        Key(("shift+tab",), "", "previous panel", lambda controller: controller.cycle(-1)),
-        Key(
-            ("z",), "zoom", "zoom the panel", lambda controller: controller.toggle_zoom(), footer=10
-        ),
+        Key(("tab",), "panel", "next panel", partial(actions.cycle_panels, way=1), footer=6),
+        Key(("shift+tab",), "", "previous panel", partial(actions.cycle_panels, way=-1)),
+        Key(("z",), "zoom", "zoom the panel", actions.toggle_zoom, footer=10),
         Key(("t",), "", "start or resume the guided tour", "tour"),
         Key(("T",), "", "dark or light", "theme"),
         Key(
             ("p", "ctrl+p"),
             "",
             "palette: search every action",
-            lambda controller: controller.host.palette(),
+            lambda session: session.host.palette(),
         ),
-        Key(("?",), "help", "this help", actions.show_help, footer=1),
+        Key(("?",), "help", "this help", _help, footer=1),
+        Key(("ctrl+c",), "", "pause if running, else quit", ScreenSession.interrupt),
         Key(
-            ("ctrl+c",),
+            ("ctrl+z",),
             "",
-            "pause if running, else quit",
-            lambda controller: controller.interrupt(),
+            "suspend; fg comes back",
+            lambda session: session.host.action_suspend_process(),
         ),
-        Key(("q",), "quit", "quit", "quit", footer=4),
+        Key(("q",), "quit", "quit", ScreenSession.quit, footer=4),
     ],
 }
 KEYS = [key for group in GROUPS.values() for key in group]

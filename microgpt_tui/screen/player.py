@@ -1,19 +1,17 @@
-"""Playing: moving the cursor on a timer."""
+"""Play: moves the cursor on a timer."""
 
 import time
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..engine.recording.episode import Phase
 from ..widgets.scene import Scene
+from .state import ScreenState
 
-if TYPE_CHECKING:
-    from .controller import Controller
-
-FRAMES = 30
-"""A second, at most."""
-DRAWS = 12
-"""A second, at most, so that a name can be seen being spelled."""
+MAX_FRAME_RATE = 30
+MAX_DRAW_RATE = 12
+"""Slow enough to watch a sample being spelled."""
 
 
 class Speed(NamedTuple):
@@ -31,8 +29,13 @@ SPEEDS = [
 
 
 class Player:
-    def __init__(self, controller: "Controller") -> None:
-        self._controller, self.playing = controller, False
+    def __init__(
+        self,
+        state: ScreenState,
+        run: Callable[[str, Callable[[], None]], None],
+        after: Callable[[float, Callable[[], None]], None],
+    ) -> None:
+        self._state, self._run, self._after, self.playing = state, run, after, False
         self._turn = 0
         """Counts starts, so that the timer of an earlier one does nothing."""
         self._level = SPEEDS.index(Speed(10, "event"))
@@ -49,31 +52,29 @@ class Player:
         self._level = max(0, min(self._level + notches, len(SPEEDS) - 1))
         self._start()
         if not self.playing:
-            self._controller.say(f"Speed: {self.speed}. Space plays.")
+            self._state.say(f"Speed: {self.speed}. Space plays.")
 
     def _start(self) -> None:
         self._turn += 1
         self._play(self._turn)
 
     def _play(self, turn: int) -> None:
-        controller = self._controller
+        scene = self._state.scene
         if self.playing and turn == self._turn:
-            move, seconds = self._frame(controller.scene) if controller.scene else ("step", 0.1)
+            move, seconds = self._frame(scene) if scene else ("step", 0.1)
             due = time.monotonic() + seconds
             again = partial(self._play, turn)
-            controller.run(
-                f"until {move}", lambda: controller.host.after(due - time.monotonic(), again)
-            )
+            self._run(f"until {move}", lambda: self._after(due - time.monotonic(), again))
 
     def _frame(self, scene: Scene) -> tuple[str, float]:
         """The command for the next frame, and the seconds that the frame should last."""
         rate, unit = self.speed
-        count, seconds = max(1, rate // FRAMES), 1 / min(rate, FRAMES)
+        count, seconds = max(1, rate // MAX_FRAME_RATE), 1 / min(rate, MAX_FRAME_RATE)
         episode, last = scene.episode, scene.timeline.num_iterations
         if unit == "event":
             return f"step {count}", seconds
         if episode.is_sample:
-            return "next", max(seconds, 1 / DRAWS)
+            return "next", max(seconds, 1 / MAX_DRAW_RATE)
         if last is None or episode.number == last or Phase.BACKWARD not in episode.phases:
             return f"iteration {1 if last else count}", seconds
         # Where the backward pass ends, every panel has something to show.

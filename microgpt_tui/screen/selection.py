@@ -1,14 +1,12 @@
 """The node that the user is looking at, and the way back to those before it."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..engine.debugger.debugger import Debugger
-
-if TYPE_CHECKING:
-    from .controller import Controller
+from .state import ScreenState
 
 
-class Spot(NamedTuple):
+class BackEntry(NamedTuple):
     """Somewhere that Backspace can return to."""
 
     view: str
@@ -18,63 +16,71 @@ class Spot(NamedTuple):
     column: int
 
 
-class Selection:
-    def __init__(self, controller: "Controller") -> None:
-        self._controller = controller
-        self._trail: list[Spot] = []
+class NodeSelection:
+    def __init__(self, state: ScreenState) -> None:
+        self._state = state
+        self._back: list[BackEntry] = []
+
+    @property
+    def in_panel(self) -> bool:
+        """The focused panel's cursor is the selection. Otherwise the inspector's node is."""
+        return self._state.panel.held or self._state.view_name != "step"
 
     @property
     def node(self) -> int | None:
-        """The node that keys such as `w` act on: the focused panel's, or else the inspector's."""
-        controller, panel = self._controller, self._controller.panel
-        if panel.node is not None and (panel.held or controller.view_name != "step"):
-            return panel.node
-        return controller.scene.node if controller.scene else None
+        """The node that keys such as `w` act on."""
+        state = self._state
+        if state.panel.node is not None and self.in_panel:
+            return state.panel.node
+        return state.scene.node if state.scene else None
 
     def pin(self, node: int | None) -> None:
-        if scene := self._controller.scene:
-            scene.debugger.selected = node
-            self._controller.scene = scene.selecting(node)
+        if (state := self._state).scene and state.debugger:
+            state.debugger.selected = node
+            state.scene = state.scene.selecting(node)
 
     def select(self, node: int | None) -> None:
         """Pin a node, remembering where we were."""
-        controller, panel = self._controller, self._controller.panel
-        if controller.scene:
-            spot = controller.view_name, controller.view.focus, controller.scene.selected
-            self._trail.append(Spot(*spot, panel.row.index, panel.column.index))
+        state, panel = self._state, self._state.panel
+        if state.scene:
+            here = state.view_name, state.view.focus, state.scene.selected
+            self._back.append(BackEntry(*here, panel.row.index, panel.column.index))
             self.pin(node)
 
     def inspect(self, node: int) -> None:
-        controller = self._controller
+        state = self._state
         self.select(node)
-        zoomed = controller.zoomed and (controller.view_name, controller.view.focus) == ("step", 0)
-        controller.show("step")
-        controller.view.focus, controller.zoomed = 0, zoomed
-        controller.panel.release()
+        state.zoomed &= (state.view_name, state.view.focus) == ("step", 0)
+        state.view_name, state.stale = "step", True
+        state.view.focus = 0
+        state.panel.release()
 
     def go_back(self) -> None:
-        if self._trail:
-            controller, spot = self._controller, self._trail.pop()
-            controller.view_name = spot.view
-            controller.view.focus = min(spot.focus, len(controller.view.panels) - 1)
-            controller.panel.pick(spot.row, spot.column)
-            self.pin(spot.selected)
+        if self._back:
+            state, entry = self._state, self._back.pop()
+            state.view_name = entry.view
+            state.view.focus = min(entry.focus, len(state.view.panels) - 1)
+            state.panel.pick(entry.row, entry.column)
+            self.pin(entry.selected)
 
-    def let_go(self) -> bool:
+    def release(self) -> bool:
         """Follow the cursor again. False if nothing was held."""
-        scene, panels = self._controller.scene, self._controller.view.panels
+        scene, panels = self._state.scene, self._state.view.panels
         held = any(panel.held for panel in panels) or bool(scene and scene.selected is not None)
         for panel in panels:
             panel.release()
-        self._trail.clear()
+        self._back.clear()
         self.pin(None)
         return held
 
-    def follow(self, debugger: Debugger) -> None:
-        """After a command. Only a parameter is the same node in another iteration."""
-        scene, now = self._controller.scene, debugger.moment.episode
-        if scene and (scene.episode.index, scene.episode.is_sample) != (now.index, now.is_sample):
+    def drop_stale(self, debugger: Debugger) -> None:
+        """After a command. Only a parameter is the same node in another episode."""
+        scene, now = self._state.scene, debugger.moment.episode
+        if scene and (
+            (scene.episode.index, scene.timeline.prompt) != (now.index, debugger.timeline.prompt)
+            or (now.is_sample and scene.episode.tokens != now.tokens)
+        ):
             count = now.parameters.count
-            self._trail = [spot for spot in self._trail if (spot.selected or 0) < count]
+            self._back = [entry for entry in self._back if (entry.selected or 0) < count]
             if debugger.selected == scene.selected and (scene.selected or 0) >= count:
                 debugger.selected = None

@@ -16,16 +16,16 @@ from ..engine.progress import Progress
 from ..engine.recording.episode import Episode
 from ..engine.recording.labels import label
 from ..engine.recording.moment import Moment
-from .planted import Planted
+from .buggy_script import BuggyScript
 
 
-class Wording(str):
+class FullText(str):
     """Text that is shown whole, where a document would be cut short."""
 
 
 class Lookups:
-    def __init__(self, debugger: Debugger, planted: Planted | None, progress: Progress) -> None:
-        self.debugger, self._planted, self._progress = debugger, planted, progress
+    def __init__(self, debugger: Debugger, buggy: BuggyScript | None, progress: Progress) -> None:
+        self.debugger, self._buggy, self._progress = debugger, buggy, progress
         self.latest: dict[str, Any] = {}
         """What the page's last command gave."""
 
@@ -72,8 +72,8 @@ class Lookups:
 
     # Reading a node, even ahead of the cursor
 
-    def name(self, node: int) -> Wording:
-        return Wording(label(self._episode, node))
+    def name(self, node: int) -> FullText:
+        return FullText(label(self._episode, node))
 
     def value(self, node: int) -> float:
         """For a weight, as the iteration began."""
@@ -85,17 +85,17 @@ class Lookups:
 
     # Other things on show
 
-    def spelled(self, token: int) -> Wording:
-        return Wording(quoted_token(self._episode, token))
+    def spelled(self, token: int) -> FullText:
+        return FullText(quoted_token(self._episode, token))
 
-    def explanation(self) -> Wording:
-        return Wording(explain(self.debugger.moment).line)
+    def explanation(self) -> FullText:
+        return FullText(explain(self.debugger.moment).line)
 
-    def worked(self) -> Wording:
+    def worked(self) -> FullText:
         """This event's arithmetic, as the explanation gives it."""
         node = self.here()
         assert node is not None
-        return Wording(Operation(self._episode, node).in_numbers)
+        return FullText(Operation(self._episode, node).in_numbers)
 
     def operations(self, cached: bool) -> int:
         """For all the tokens so far, as the Savings panel counts them."""
@@ -117,12 +117,12 @@ class Lookups:
     def result(self, key: str) -> Any:
         return self.latest[key]
 
-    def findings(self) -> Wording:
+    def findings(self) -> FullText:
         """What `check` says of the script."""
-        assert self._planted
-        findings = self._planted.findings(self._progress)
+        assert self._buggy
+        findings = self._buggy.findings(self._progress)
         lines = [f"line {found.line}: {found.kind}: {found.message}" for found in findings]
-        return Wording(" ".join(lines))
+        return FullText(" ".join(lines))
 
     # Arithmetic that the debugger's expressions lack
 

@@ -3,15 +3,18 @@
 import queue
 import time
 
+from microgpt_tui.canvas.canvas import wrap
 from microgpt_tui.canvas.theme import Theme
 from microgpt_tui.screen.controller import Controller
+from microgpt_tui.screen.host import ScreenHost
 
 
-class Screen:
+class Screen(ScreenHost):
     """Every method returns once the screen has caught up. Timers fire only through `tick`."""
 
     def __init__(self, debugger, size=(160, 48), depth="truecolor"):
         self.size, self.left, self.timers = size, False, []
+        self.clipboard = None
         self._posted = queue.SimpleQueue()
         self.debugger = debugger
         self.controller = Controller(self, debugger.timeline.title, Theme(depth=depth))
@@ -24,8 +27,8 @@ class Screen:
     def after(self, seconds, callback):
         self.timers.append(callback)
 
-    def palette(self):
-        pass
+    def copy_to_clipboard(self, text):
+        self.clipboard = text
 
     def leave(self, error=None):
         self.left = True
@@ -35,7 +38,7 @@ class Screen:
             while not self._posted.empty():
                 self._posted.get()()
             self.controller.draw(*self.size)
-            if not (self.controller.session.meter or self.controller.background.busy):
+            if not self.controller.busy:
                 self.controller.draw(*self.size)
                 if self._posted.empty() and not self.controller.background.busy:
                     return self
@@ -50,7 +53,13 @@ class Screen:
     def press(self, keys):
         """Keys separated by spaces, such as "s s down enter"."""
         for key in keys.split():
-            self.controller.press(key)
+            prompt = self.controller.prompt
+            if prompt and not prompt.takes(key):  # in place of Textual's Input
+                typed = prompt.text + (" " if key == "space" else key * (len(key) == 1))
+                typed = typed[:-1] if key == "backspace" else typed
+                prompt.edit(typed, len(typed))
+            else:
+                self.controller.press(key)
             self.settle()
         return self
 
@@ -70,7 +79,14 @@ class Screen:
 
     @property
     def text(self):
-        return self.controller.sheet.text
+        """The grid, with what is being typed, and then the whole of any popup."""
+        controller, width = self.controller, self.size[0] - 6
+        text = controller.sheet.text + (controller.prompt.text if controller.prompt else "")
+        if popup := controller.popup:
+            lines = ["".join(part for part, _ in line) for line in popup.lines(width)]
+            wrapped = [part for line in lines for part in wrap(line, width)]
+            return "\n".join([text, popup.title, *wrapped, popup.hint])
+        return text
 
     @property
     def lines(self):

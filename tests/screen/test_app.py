@@ -11,7 +11,7 @@ def app_for(debugger, *commands):
 
 async def shows(app, text):
     async with asyncio.timeout(60):
-        while not (app.board.sheet and text in app.board.sheet.text):
+        while text not in app.controller.sheet.text:
             await asyncio.sleep(0.01)
 
 
@@ -21,7 +21,7 @@ async def test_keys_move_the_cursor_both_ways(trees):
         await pilot.press("s", "s", "S", "}", "]", "]", "[")
         await shows(app, "1/31,157")
         assert trees.moment.key == (1, 1, 1)
-        assert "BACKWARD" in app.board.render_line(0).text
+        assert "BACKWARD" in app.grid.render_line(0).text
 
 
 async def test_commands_given_at_the_start_run_in_order(trees):
@@ -54,7 +54,7 @@ async def test_clicks_pick_rows_and_a_double_click_opens_one(trees):
     app = app_for(trees)
     async with app.run_test(size=(160, 48)) as pilot:
         await shows(app, "made from")
-        lines = app.board.sheet.text.split("\n")
+        lines = app.controller.sheet.text.split("\n")
         y = next(y for y, line in enumerate(lines) if "made from" in line) + 2
         await pilot.click(offset=(lines[y].index("wpe[0][0]"), y), times=2)
         await shows(app, "wpe[0][0] · parameter")

@@ -88,8 +88,8 @@ def running(pid):
 
 def test_a_crash_gives_the_terminal_back_and_fails():
     script = (
-        "from microgpt_tui.ui.controller import Controller\n"
-        "Controller.toggle_zoom = lambda self: 1 / 0\n"
+        "from microgpt_tui.screen.controller import Controller\n"
+        "Controller.do = lambda self, key: 1 / 0\n"
         "from microgpt_tui.cli import main; main()"
     )
     with Terminal([sys.executable, "-c", script]) as terminal:

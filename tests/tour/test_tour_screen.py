@@ -26,25 +26,25 @@ def type_in(screen, text):
 
 
 def showing(screen):
-    page = screen.controller.guide.stage.page
+    page = screen.controller.card.state.page
     return page.chapter, page.number
 
 
 def assert_whole(screen):
     """All of the card's words are on the screen, and nothing has gone wrong."""
-    stage = screen.controller.guide.stage
+    state = screen.controller.card.state
     on_screen = "".join(screen.text.replace("│", "").split())
-    for spans in stage.text, stage.ask, *stage.choices:
+    for spans in state.text, state.ask, *state.choices:
         assert "".join("".join(text for text, _ in spans).split()) in on_screen
     assert screen.controller.message[1] != "bad"
     assert not screen.controller.popup
     assert not re.search(r"\b(enter|esc|backspace)\b", outside_the_card(screen), re.IGNORECASE)
-    if showing(screen) == (11, 2) or (showing(screen) == (11, 3) and stage.ask):
+    if showing(screen) == (11, 2) or (showing(screen) == (11, 3) and state.ask):
         assert "calculus" not in screen.text
 
 
 def outside_the_card(screen):
-    card = dict(screen.controller.layout)[screen.controller.guide]
+    card = dict(screen.controller.layout)[screen.controller.card]
     return "\n".join(screen.lines[: card.y] + screen.lines[card.y + card.height :])
 
 
@@ -63,14 +63,14 @@ def test_enter_alone_plays_every_page(screen, size):
             screen.press(
                 "1" if page.choices else "enter enter" if page.answer or page.types else "enter"
             )
-            assert not screen.controller.guide.stage.ask
+            assert not screen.controller.card.state.ask
             assert_whole(screen)
         if page.on_script:
             script = Path(screen.controller.scene.timeline.script)
         if "findings()" in page.text:
             assert "wrong-derivative" in screen.text
         screen.press("enter")
-    assert screen.controller.scene.debugger is screen.debugger
+    assert screen.controller.debugger is screen.debugger
     assert screen.controller.tour is None
     assert not script.parent.exists()
 
@@ -112,8 +112,8 @@ def test_leaving_to_explore_and_coming_back(screen):
 
     screen.press("escape").run("set wte[0][0] = 1")
     assert "Lose the edits" in screen.press("t").text
-    assert screen.press("n").controller.scene.debugger.edits
-    assert not screen.press("t y").controller.scene.debugger.edits
+    assert screen.press("n").controller.debugger.edits
+    assert not screen.press("t y").controller.debugger.edits
 
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 48)])
@@ -131,15 +131,15 @@ def test_leaving_to_explore_and_coming_back(screen):
 def test_the_number_that_a_page_quotes_is_selected(screen, size, chapter, keys):
     screen.size = size
     controller = screen.run(f"tour {chapter}").press(keys).controller
-    value, stage = controller.scene.moment.value(controller.selection.node), controller.guide.stage
-    assert (number(value), "data") in stage.text + stage.ask
+    value, state = controller.scene.moment.value(controller.selection.node), controller.card.state
+    assert (number(value), "data") in state.text + state.ask
     assert f" = {exact(value)} " in outside_the_card(screen)
 
 
 def test_the_cache_chapter_counts_as_the_savings_panel_does(screen):
     screen.run("tour 5").press("enter enter enter enter")
     counts = re.search(r"(\S+) operations run; with no cache ([\d,]*\d)", screen.text).groups()
-    assert all((count, "data") in screen.controller.guide.stage.text for count in counts)
+    assert all((count, "data") in screen.controller.card.state.text for count in counts)
 
 
 def test_keys_are_offered_only_while_they_work(screen):
@@ -157,9 +157,9 @@ def test_keys_are_offered_only_while_they_work(screen):
     ("chapter", "keys"), [(2, "s s s"), (2, "enter enter 1"), (4, "enter o a k enter")]
 )
 def test_an_answered_page_stays_answered(screen, chapter, keys):
-    left = screen.run(f"tour {chapter}").press(keys).controller.guide.stage
+    left = screen.run(f"tour {chapter}").press(keys).controller.card.state
     place = screen.controller.scene.moment.key
-    back = screen.press("escape S S t").controller.guide.stage
+    back = screen.press("escape S S t").controller.card.state
     assert (back.text, back.ask, screen.controller.scene.moment.key) == (left.text, [], place)
 
 
@@ -169,7 +169,7 @@ def test_the_users_own_run_is_left_alone(screen):
     screen.run("tour 7").press("enter enter q")
     assert "lose your edits" in screen.text
     screen.press("n").run("tour end")
-    debugger = screen.controller.scene.debugger
+    debugger = screen.controller.debugger
     assert (debugger.moment, debugger.edits) == before
     assert len(list(debugger.breakpoints)) == 1
     assert screen.controller.view_name == "loss"
@@ -177,7 +177,7 @@ def test_the_users_own_run_is_left_alone(screen):
 
 def test_the_tours_own_edits_never_hold_up_quitting(screen):
     screen.run("tour 7").press("enter enter")
-    assert screen.controller.scene.debugger.edits
+    assert screen.controller.debugger.edits
     assert screen.press("q").left
 
 

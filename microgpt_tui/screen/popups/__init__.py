@@ -1,1 +1,1 @@
-"""Panels that come up over any view."""
+"""What comes up over a view: text and keys. `terminal/popup.py` shows it."""

@@ -1,49 +1,50 @@
 """The breakpoints and watchpoints, with how often each has stopped the run."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
-from ...canvas.canvas import Canvas
+from ...canvas.canvas import Span, fit
+from ...engine.debugger.breakpoints.kinds import Breakpoint
 from ...engine.text import counted
-from ...widgets.scene import Scene
-from .popup import Popup
-
-if TYPE_CHECKING:
-    from ..controller import Controller
+from .base import Popup
 
 NONE_YET = "None yet. b stops on this line, w watches the selection; or try  :break if loss < 2"
+STEPS = {"up": -1, "k": -1, "down": 1, "j": 1}
 
 
 class BreakpointsPopup(Popup):
-    title = "Breakpoints"
+    closed_by = (*Popup.closed_by, "B")
+    cursor: int = 0
 
-    def height(self, width: int, scene: Scene) -> int:
-        return max(2, len(list(scene.debugger.breakpoints)))
+    def __init__(
+        self, points: Callable[[], Sequence[Breakpoint]], run: Callable[[str], None]
+    ) -> None:
+        super().__init__("Breakpoints", NONE_YET, "dim")
+        self._points, self._run = points, run
 
-    def draw(self, canvas: Canvas, scene: Scene) -> None:
-        found = list(scene.debugger.breakpoints)
-        self.note = "space on/off · x deletes · esc closes"
-        if not found:
-            canvas.paragraph(0, NONE_YET)
-        shown = self.row.window(len(found), canvas.height)
-        for y, i in enumerate(shown):
-            stop = found[i]
-            canvas.spans(
-                0,
-                y,
-                ("● on  " if stop.enabled else "○ off ", "bad" if stop.enabled else "dim"),
-                (f"{stop.number:3}", "bold"),
-                (f"{counted(stop.hits, 'hit'):>11}  ", "dim"),
-                (stop.command, "" if stop.enabled else "dim"),
-            )
-            if i == self.row.index:
-                self.highlight(canvas, y)
-        self.pickable(canvas, 0, 0, shown)
+    def lines(self, width: int) -> list[list[Span]]:
+        points = self._points()
+        self.cursor = max(0, min(self.cursor, len(points) - 1))
+        self.hint = "space on/off · x deletes · esc closes" if points else Popup.hint
+        return [
+            [
+                ("▸ " if i == self.cursor else "  ", "accent bold"),
+                ("● on  ", "bad") if point.enabled else ("○ off ", "dim"),
+                (f"{point.number:3}", "bold"),
+                (f"{counted(point.hits, 'hit'):>11}  ", "dim"),
+                (fit(point.command, width - 24), "" if point.enabled else "dim"),
+            ]
+            for i, point in enumerate(points)
+        ] or super().lines(width)
 
-    def press(self, key: str, controller: "Controller") -> bool:
-        found = list(controller.scene.debugger.breakpoints) if controller.scene else []
-        if not found or key not in ("space", "enter", "x", "delete", "backspace"):
-            return super().press("escape" if key == "B" else key, controller)
-        stop = found[self.row.clamp(len(found))]
-        verb = ("disable" if stop.enabled else "enable") if key in ("space", "enter") else "delete"
-        controller.run(f"{verb} {stop.number}")
+    def press(self, key: str) -> bool:
+        if not (points := self._points()):
+            return False
+        self.cursor = max(0, min(self.cursor + STEPS.get(key, 0), len(points) - 1))
+        point = points[self.cursor]
+        if key in ("space", "enter"):
+            self._run(f"{'disable' if point.enabled else 'enable'} {point.number}")
+        elif key in ("x", "delete", "backspace"):
+            self._run(f"delete {point.number}")
+        else:
+            return key in STEPS
         return True

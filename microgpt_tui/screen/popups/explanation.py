@@ -1,32 +1,28 @@
 """The event explained in full. It stays open, and keeps up, while the cursor moves."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection
 
-from ...canvas.canvas import Span
+from ...canvas.canvas import Span, wrap
 from ...engine.explain import explain
-from ...widgets.scene import Scene
-from ..keys import GROUPS
-from .popup import TextPopup
+from ...engine.recording.moment import Moment
+from .base import Popup
 
-if TYPE_CHECKING:
-    from ..controller import Controller
+WIDEST = 110
+"""Longer lines are hard to read."""
 
 
-class ExplanationPopup(TextPopup):
+class ExplanationPopup(Popup):
     hint = "moves keep it open · e closes"
+    closed_by = (*Popup.closed_by, "e")
 
-    def __init__(self) -> None:
+    def __init__(self, moment: Callable[[], Moment], move_keys: Collection[str]) -> None:
         super().__init__("What happened")
+        self._moment, self.stays_for = moment, move_keys
 
-    def lines(self, width: int, scene: Scene) -> list[Span]:
-        explained = explain(scene.moment)
-        formula = [(f"  {line}", "data") for line in explained.formula]
-        self.paragraphs = [*formula, ("", ""), (explained.paragraph, "")]
-        return super().lines(min(width, 110), scene)
-
-    def press(self, key: str, controller: "Controller") -> bool:
-        for move in GROUPS["Move"]:
-            if key in move.keys:
-                controller.do(move)
-                return True
-        return super().press("escape" if key == "e" else key, controller)
+    def lines(self, width: int) -> list[list[Span]]:
+        explained = explain(self._moment())
+        paragraphs = ["", *explained.paragraph.split("\n")]
+        return [
+            *([(f"  {line}", "data")] for line in explained.formula),
+            *([(line, "")] for text in paragraphs for line in wrap(text, min(width, WIDEST))),
+        ]

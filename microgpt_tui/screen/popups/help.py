@@ -1,52 +1,46 @@
 """Every key and command, from their tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
+from typing import Any
 
-from ...canvas.canvas import Canvas, Span
+from ...canvas.canvas import Span, width_of
 from ...widgets.panel import Key
-from ...widgets.scene import Scene
-from ..commands import every_command
-from ..keys import GROUPS
-from .popup import TextPopup
+from .base import Popup
 
-COLUMN = 72
-Line = list[Span]
+TWO_COLUMNS = 140
+"""The least width for them."""
+USAGE_WIDTH = 26
 
 
-class HelpPopup(TextPopup):
-    def __init__(self, view: str, view_keys: Sequence[Key]) -> None:
+class HelpPopup(Popup):
+    hint = "↑↓ scroll · any other key closes"
+    closed_by = (*Popup.closed_by, "?")
+
+    def __init__(
+        self, groups: Mapping[str, Sequence[Key[Any]]], commands: Mapping[str, tuple[str, str]]
+    ) -> None:
         super().__init__("Help · keys, then commands")
-        groups = {f"In the {view} view": view_keys, **GROUPS}
-        self._keys: list[Line] = []
+        self._keys: list[list[Span]] = []
         for title, keys in groups.items():
-            if keys:
-                rows = (
-                    [(key.label.rjust(9), "accent bold"), (f"  {key.help}", "")] for key in keys
-                )
-                self._keys += [[(title, "bold")], *rows, []]
-        self._commands: list[Line] = [[("Commands, after :", "bold")]]
-        for usage, summary in every_command().values():
-            if len(usage) > 26:
+            rows = [[(key.label.rjust(9), "accent bold"), (f"  {key.help}", "")] for key in keys]
+            self._keys += [[(title, "bold")], *rows, []] if rows else []
+        self._commands: list[list[Span]] = [[("Commands, after :", "bold")]]
+        for usage, summary in commands.values():
+            if len(usage) > USAGE_WIDTH:
                 self._commands.append([(f"  {usage}", "accent")])
-            self._commands.append(
-                [(f"  {usage if len(usage) <= 26 else '':26}  ", "accent"), (summary, "")]
-            )
+                usage = ""
+            self._commands.append([(f"  {usage:{USAGE_WIDTH}}  ", "accent"), (summary, "")])
 
-    def _rows(self, width: int) -> list[Sequence[Line]]:
+    def lines(self, width: int) -> list[list[Span]]:
         """The keys, in two columns if they fit, and under them the commands."""
-        half = len(self._keys)
-        if width >= 2 * COLUMN - 20:
-            ends = [i + 1 for i, line in enumerate(self._keys) if not line]
-            half = min(ends, key=lambda end: abs(2 * end - len(self._keys)))
-        pairs = zip_longest(self._keys[:half], self._keys[half:], fillvalue=Line())
-        return [*pairs, *([line] for line in self._commands)]
-
-    def height(self, width: int, scene: Scene) -> int:
-        return len(self._rows(width))
-
-    def draw(self, canvas: Canvas, scene: Scene) -> None:
-        rows = self._rows(canvas.width)
-        for y, i in enumerate(self.scroll(len(rows), canvas.height)):
-            for column, line in enumerate(rows[i]):
-                canvas.spans(column * (canvas.width // 2 - 6), y, *line)
+        if width < TWO_COLUMNS:
+            return [*self._keys, *self._commands]
+        ends = [i + 1 for i, line in enumerate(self._keys) if not line]
+        half = min(ends, key=lambda end: abs(2 * end - len(self._keys)))
+        pairs = zip_longest(self._keys[:half], self._keys[half:], fillvalue=list[Span]())
+        rows = [
+            [*left, (" " * (width // 2 - 6 - sum(width_of(text) for text, _ in left)), ""), *right]
+            for left, right in pairs
+        ]
+        return [*rows, *self._commands]

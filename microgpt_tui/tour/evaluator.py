@@ -14,14 +14,14 @@ from ..engine.debugger.expressions import evaluate
 from ..engine.explain.explanation import clipped
 from ..engine.progress import Progress, silent
 from ..engine.text import number, visible
-from .lookups import Lookups, Wording
+from .lookups import FullText, Lookups
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 LET = re.compile(r"let (\w+) = (.+)")
 MOST_ITEMS = 10
 
 
-class Live(ast.NodeTransformer):
+class PageEvaluator(ast.NodeTransformer):
     def __init__(self, lookups: Lookups, names: dict[str, Any]) -> None:
         self.lookups, self.names = lookups, names
         self.debugger: Debugger = lookups.debugger
@@ -39,8 +39,8 @@ class Live(ast.NodeTransformer):
     def spans(self, text: str) -> list[Span]:
         """The text, filled in. What the placeholders give is never read as markup."""
         spans = []
-        for i, stretch in enumerate(" ".join(text.split()).split("`")):
-            for j, part in enumerate(PLACEHOLDER.split(stretch)):
+        for i, piece in enumerate(" ".join(text.split()).split("`")):
+            for j, part in enumerate(PLACEHOLDER.split(piece)):
                 style = "accent bold" if i % 2 else "data" if j % 2 else ""
                 spans.append((visible(_shown(self.value(part)) if j % 2 else part), style))
         return spans
@@ -64,7 +64,7 @@ def _shown(value: Any) -> str:
     if isinstance(value, list):
         items = [*map(_shown, value[:MOST_ITEMS]), *["…"] * (len(value) > MOST_ITEMS)]
         return ", ".join(items)
-    if isinstance(value, Wording):
+    if isinstance(value, FullText):
         return value
     if isinstance(value, str):
         return clipped(value, 20) or "(nothing)"

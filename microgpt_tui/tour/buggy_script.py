@@ -14,7 +14,7 @@ DOCUMENTS, CHARACTERS = 20, 4
 """A script runs at Python's speed, so it gets only a little of the data."""
 
 
-class Planted:
+class BuggyScript:
     def __init__(self, docs: list[str]) -> None:
         self._folder = TemporaryDirectory(prefix="microgpt-tour-")
         script, data = Path(self._folder.name, "buggy.py"), Path(self._folder.name, "input.txt")

@@ -1,0 +1,181 @@
+"""Opening a debugger, running its commands, and showing what comes of them."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Protocol
+
+from ..canvas.theme import Theme
+from ..engine.debugger.command import Result
+from ..engine.debugger.debugger import Debugger
+from ..engine.errors import CommandError, MicrogptError, NeedsConsent
+from ..engine.progress import Progress
+from ..widgets.scene import Scene
+from .background import Background
+from .command_queue import MOST_REPEATS, CommandQueue
+from .host import ScreenHost
+from .player import Player
+from .popups.base import Popup, Question
+from .selection import NodeSelection
+from .state import ScreenState
+
+Then = Callable[[], None] | None
+NODE_VIEWS = ("graph", "ledger", "adam")
+"""The views that are about one node."""
+
+
+class RunningTour(Protocol):
+    @property
+    def unsaved(self) -> bool: ...
+    def press(self, key: str) -> bool: ...
+    def check_goal(self) -> None: ...
+    def resume(self, chapter: int | None) -> None: ...
+    def end(self) -> None: ...
+    def close(self) -> None: ...
+
+
+class ScreenSession(ScreenState):
+    def __init__(self, host: ScreenHost, title: str, theme: Theme) -> None:
+        super().__init__(title, theme)
+        self.host = host
+        self.queue = CommandQueue(host.post)
+        self.background = Background(lambda: host.post(lambda: None))
+        self.selection = NodeSelection(self)
+        self.player = Player(self, self.run, host.after)
+        self.tour: RunningTour | None = None
+        """From the tour's start to its end, even while its card is put away."""
+        self._trained = 0
+
+    def switch(self, name: str, make: Callable[[Progress], Debugger], then: Then) -> None:
+        """Show another debugger, and leave the one that was on show open."""
+
+        def work(progress: Progress) -> Result:
+            self.debugger = make(progress)
+            self.debugger.screenshot = lambda: self.sheet.svg(self.title)
+            return Result(routine=True)
+
+        def done(future: Future[Result]) -> None:
+            if not future.exception():
+                self.scene, self.selection, self.views = None, NodeSelection(self), {}
+            self._finish(future, then, lambda: self.switch(name, make, then))
+
+        self.queue.submit(name, work, done)
+
+    def run(self, line: str, then: Then = None, repeats: int = MOST_REPEATS) -> None:
+        """Queue a command. `then` follows if it succeeds."""
+
+        def work(progress: Progress) -> Result:
+            return self.debugger.execute(line, progress) if self.debugger else Result()
+
+        def done(future: Future[Result]) -> None:
+            self._finish(future, then, lambda: self.run(line, then))
+
+        self.queue.submit(line, work, done, repeats if self.scene else 1000)
+
+    def visit(self, place: str, then: Then = None) -> None:
+        """`goto` a place in the run, leaving a prompt first if one is open."""
+        self.leave_prompt()
+        self.run(f"goto {place}", then)
+
+    def leave_prompt(self) -> bool:
+        in_prompt = bool(self.scene and self.scene.timeline.prompt is not None)
+        if in_prompt:
+            self.run("prompt")
+        return in_prompt
+
+    def node_named(self, expression: str) -> int:
+        from ..engine.debugger.expressions import target
+
+        if self.queue.meter or not self.debugger:
+            raise CommandError("a command is still running; ctrl+c stops it")
+        return target(self.debugger, expression).node
+
+    def show(self, view: str) -> None:
+        """A node that the user has picked comes along to the views that are about one node."""
+        if view in NODE_VIEWS and self.panel.held and self.panel.node is not None:
+            self.selection.select(self.panel.node)
+        self.view_name, self.zoomed, self.stale = view, False, True
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.queue.meter or self.background.busy)
+
+    def changing(self) -> bool:
+        """Whether work out of sight has changed what should be drawn."""
+        before, self._trained = self._trained, len(self.scene.timeline.losses) if self.scene else 0
+        return self.busy or before != self._trained
+
+    def interrupt(self) -> None:
+        if self.player.playing or self.busy:
+            self.player.playing = False
+            self.queue.interrupt()
+            self.background.interrupt()
+        else:
+            self.quit()
+
+    def quit(self) -> None:
+        if (owner := self.tour or self.debugger) and owner.unsaved:
+            question = "Quit and lose your edits? (:save FILE keeps them)"
+            self.popup = Question(question, self.host.leave)
+        else:
+            self.host.leave()
+
+    def close(self) -> None:
+        for part in self.queue, self.background, self.tour, self.debugger:
+            if part:
+                part.close()
+
+    def _finish(self, future: Future[Result], then: Then, retry: Callable[[], None]) -> None:
+        if debugger := self.debugger:
+            self.selection.drop_stale(debugger)
+            self.scene = Scene.of(debugger, self.background)
+            self.title, self.stale = debugger.timeline.title, True
+        try:
+            result = future.result()
+        except NeedsConsent as request:
+            self._ask_consent(request, retry)
+        except MicrogptError as error:
+            self._fail(error)
+        except MemoryError:
+            self._fail(MicrogptError("Out of memory: this iteration is too large to show here."))
+        else:
+            self._report(result)
+            if then:
+                then()
+
+    def _report(self, result: Result) -> None:
+        data, text = result.data, result.text
+        if "stop" in data:
+            self.player.playing = False
+        if not result.routine and "fault" not in data:  # the narration tells of a fault
+            self.say(text.partition("\n")[2] if "event" in data and "stack" in data else text)
+        notice = data.get("notice", "")
+        if self.scene and self.scene.timeline.run.notice:
+            notice, self.scene.timeline.run.notice = self.scene.timeline.run.notice, ""
+        if notice:
+            self.player.playing = False
+            if self.popup and "notice" not in data and not result.routine:
+                notice = f"{text}\n\n{notice}"
+            self.popup = Popup("Notice", notice)
+
+    def _fail(self, error: MicrogptError) -> None:
+        self.player.playing = False
+        if self.scene:
+            self.say(str(error), "bad")
+        else:
+            self.host.leave(error)
+
+    def _ask_consent(self, request: NeedsConsent, retry: Callable[[], None]) -> None:
+        """Commands that were waiting run after a yes, and are dropped after a no."""
+        self.player.playing = False
+        resume = self.queue.set_aside()
+
+        def yes() -> None:
+            request.agree()
+            retry()
+            resume()
+
+        def no() -> None:
+            if not self.scene:
+                self.host.leave(request)
+
+        self.popup = Question(request.question, yes, no)

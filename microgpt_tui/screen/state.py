@@ -1,0 +1,91 @@
+"""What is on show: the scene, the view, and whatever is open over them."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from ..canvas.canvas import CellGrid, Rect
+from ..canvas.theme import Theme
+from ..engine.debugger.debugger import Debugger
+from ..views import make_view
+from ..widgets.panel import Layout, Panel, View
+from ..widgets.scene import Scene
+from .popups.base import Popup
+from .prompt import TextRequest
+from .tour_card import TourCard
+
+
+class ScreenState(ABC):
+    def __init__(self, title: str, theme: Theme) -> None:
+        self.title, self.theme = title, theme
+        self.debugger: Debugger | None = None
+        self.scene: Scene | None = None
+        self.view_name, self.zoomed = "step", False
+        self.views: dict[str, View] = {}
+        """Those that have been opened."""
+        self.popup: Popup | None = None
+        self.prompt: TextRequest | None = None
+        self.card: TourCard | None = None
+        """Docked under the view while a page of the tour is on show."""
+        self.message = ("", "")
+        """Text and style, shown until the next key."""
+        self.untouched = True
+        """No key has been pressed yet."""
+        self.sheet = CellGrid(0, 0, theme)
+        self.layout: Layout = []
+        self.popup_area = Rect(0, 0, 0, 0)
+        self.stale = True
+        """Something has changed since the last frame."""
+        self._histories: dict[str, list[str]] = defaultdict(list)
+
+    @abstractmethod
+    def draw(self, width: int, height: int) -> CellGrid: ...
+
+    @abstractmethod
+    def press(self, key: str) -> None: ...
+
+    @abstractmethod
+    def open_prompt(self, text: str = "") -> None: ...
+
+    def refresh(self) -> None:
+        """Draw now. A panel only knows its selection once it has been drawn."""
+        if self.sheet.width:
+            self.draw(self.sheet.width, self.sheet.height)
+
+    def catch_up(self) -> None:
+        """Before acting on the selection, since keys can come faster than frames."""
+        if self.stale:
+            self.refresh()
+
+    @property
+    def view(self) -> View:
+        if self.view_name not in self.views:
+            self.views[self.view_name] = make_view(self.view_name)
+        return self.views[self.view_name]
+
+    @property
+    def panel(self) -> Panel:
+        return self.view.focused
+
+    def panel_at(self, x: int, y: int) -> Panel | None:
+        return next((panel for panel, rect in self.layout if rect.holds(x, y)), None)
+
+    def say(self, text: str, style: str = "") -> None:
+        if "\n" in text or len(text) > self.sheet.width - 2:
+            self.popup = Popup("Error" if style == "bad" else "Result", text, style)
+        else:
+            self.message = text, style or "bold"
+
+    def ask(
+        self,
+        label: str,
+        submit: Callable[[str], None],
+        *,
+        words: Callable[[str], Iterable[str]] = lambda before: (),
+        changed: Callable[[str], None] = lambda text: None,
+        text: str = "",
+        if_empty: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Take a line of text. Each label has its own history."""
+        history = self._histories[label]
+        self.prompt = TextRequest(label, submit, history, words, changed, text, if_empty)

@@ -1,0 +1,1 @@
+"""The Textual widgets and screens that show a controller."""
