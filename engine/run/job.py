@@ -31,7 +31,7 @@ class Job:
         weights: Floats | None = None,
         trained_on: list[Training] | None = None,
     ) -> None:
-        """`weights` replace the random ones; the random stream is used up just the same."""
+        """`weights` replace the random ones, which are still drawn, so that samples match."""
         self.dataset, self.vocabulary = dataset, dataset.vocabulary
         self.settings = settings = check_settings(settings, len(self.vocabulary))
         self.recipe = Recipe(dataset, settings, weights, trained_on)

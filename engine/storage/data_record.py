@@ -24,7 +24,7 @@ class DataRecord:
 
 
 def record_of(dataset: Dataset, folder: Path) -> DataRecord:
-    """For a file in `folder`. The path says as little about the saver's folders as will do."""
+    """For a file in `folder`. The path is relative where it can be, to keep folders private."""
     source = dataset.source
     if source not in (BUILTIN, MAKEMORE, PIPED):
         path = Path(source).parent.resolve() / Path(source).name

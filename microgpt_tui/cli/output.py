@@ -16,7 +16,7 @@ from ..engine.text import visible_lines
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar
 
-PATIENCE = 0.1
+BAR_DELAY = 0.1
 """Seconds of work before a progress bar appears."""
 
 
@@ -42,7 +42,7 @@ def _finite(data: object) -> object:
 
 
 @contextmanager
-def progress_bar(patience: float = PATIENCE) -> Iterator[Progress]:
+def progress_bar(delay: float = BAR_DELAY) -> Iterator[Progress]:
     """Shown only on a terminal, and wiped afterwards."""
     if not sys.stderr.isatty():
         yield silent
@@ -52,7 +52,7 @@ def progress_bar(patience: float = PATIENCE) -> Iterator[Progress]:
 
         def report(what: str, done: int, total: int) -> None:
             nonlocal bar
-            if time.monotonic() - began >= patience:
+            if time.monotonic() - began >= delay:
                 bar = bar or stack.enter_context(_new_bar())
                 bar.update(bar.task_ids[0], description=what, completed=done, total=total or None)
 

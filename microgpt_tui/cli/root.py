@@ -75,7 +75,7 @@ root.add_command(tour)
 
 def main() -> None:
     gc.set_threshold(500_000)  # imports and traces make many objects, and hardly any garbage
-    atexit.register(gc.freeze)  # nor is it worth a last search on the way out
+    atexit.register(gc.freeze)  # skips the garbage collection at exit
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -27,7 +27,7 @@ def train(as_json: bool, **options: Any) -> None:
     steps = settings.num_steps
     if run.warning:
         note(run.warning)
-    with progress_bar(patience=0) as progress:
+    with progress_bar(delay=0) as progress:
         samples = run.samples(progress)
     if len(run.losses) < steps or len(samples) < settings.num_samples:
         end = Mover(run).edge()

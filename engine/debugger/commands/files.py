@@ -24,7 +24,7 @@ Exporter = Callable[[Debugger], tuple[str, Iterable[bytes]]]
 """Gives what is exported, in words, and the file's content."""
 
 
-class WouldOverwrite(Exception):
+class WouldLoseData(Exception):
     """Its arguments are what would be lost, and the question to ask the user."""
 
 
@@ -41,7 +41,7 @@ def file_command(name: str, summary: str, forced: str) -> Callable[[FileAction],
         debugger.agreed.clear()
         try:
             return action(debugger, Path(os.path.expanduser(file)), sure)
-        except WouldOverwrite as loss:
+        except WouldLoseData as loss:
             fact, question = loss.args
             raise NeedsConsent(
                 f"{fact}: `{name}! {text}` goes ahead and {forced}",
@@ -73,7 +73,7 @@ def open_command(debugger: Debugger, path: Path, sure: bool) -> Result:
         raise CommandError("open works on the built-in model, not on a script")
     opened = load(path, recipe.dataset)
     if debugger.unsaved and not sure:
-        raise WouldOverwrite("This run has unsaved edits", f"Discard them, and open {path}?")
+        raise WouldLoseData("This run has unsaved edits", f"Discard them, and open {path}?")
     adopt(debugger, restore(opened, debugger.progress))
     arrival = where(debugger)
     return Result(arrival.data | {"opened": str(path)}, f"Opened {path}\n{arrival.text}")
@@ -97,7 +97,7 @@ def _write(path: Path, chunks: Iterable[bytes], replace: bool) -> None:
     try:
         write_atomically(path, chunks, replace)
     except FileExistsError:
-        raise WouldOverwrite(f"{path} already exists", "Replace it?") from None
+        raise WouldLoseData(f"{path} already exists", "Replace it?") from None
 
 
 def _screen(debugger: Debugger) -> tuple[str, Iterable[bytes]]:

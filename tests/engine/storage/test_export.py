@@ -85,9 +85,9 @@ def test_exported_weights_are_the_originals(trees, tmp_path):
 def test_a_run_starts_from_given_weights_in_their_shape(small):
     small.execute("goto 5 adam 20")
     small.execute("export w.safetensors")
-    job = new_run("words.txt", weights="w.safetensors", n_embd=4).job
-    assert job.weights.tolist() == small.moment.weights.tolist()
-    assert job.settings[:4] == small.run.settings[:4] and job.settings.num_steps == 1000
+    recipe = new_run("words.txt", weights="w.safetensors", n_embd=4).recipe
+    assert recipe.weights.tolist() == small.moment.weights.tolist()
+    assert recipe.settings[:4] == small.run.settings[:4] and recipe.settings.num_steps == 1000
     done = run_cli("train", "--data", "words.txt", "--weights", "w.safetensors", "--n-head", "4")
     assert done.returncode == 2 and "--n-head 2, not 4" in done.stderr
 
@@ -105,8 +105,8 @@ def test_weights_from_another_program_need_no_metadata(small):
     save_file(matrices, "theirs.safetensors")
     with pytest.raises(InputError, match="add --n-head"):
         new_run("words.txt", weights="theirs.safetensors")
-    job = new_run("words.txt", weights="theirs.safetensors", **SMALL).job
-    assert job.weights == pytest.approx(small.moment.weights, rel=1e-6)
+    recipe = new_run("words.txt", weights="theirs.safetensors", **SMALL).recipe
+    assert recipe.weights == pytest.approx(small.moment.weights, rel=1e-6)
     del matrices["layer0.mlp_fc2"]
     save_file(matrices, "theirs.safetensors")
     with pytest.raises(InputError, match="mlp_fc2 is missing"):
