@@ -1,7 +1,8 @@
 """Plots over the iterations of a run: several at once, with shared, labelled axes."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,11 +25,43 @@ class Graph(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """Where a graph's curves went, and the values at its bottom and top."""
+    """Where a graph's curves went, and the values at its bottom and top edges."""
 
     area: Rect
     low: float
     high: float
+
+
+class Scale(NamedTuple):
+    """A vertical axis. The middle of each row is a round number, so labels are exact."""
+
+    top: int
+    """The middle of the first row, in steps."""
+    step: float
+    height: int
+
+    @classmethod
+    def fitting(cls, graph: Graph, height: int) -> "Scale":
+        level = [] if graph.level is None else [graph.level]
+        values = np.concatenate([*(curve.values for curve in graph.curves), level])
+        values = values[np.isfinite(values)].clip(-1e300, 1e300)
+        low, high = (float(values.min()), float(values.max())) if len(values) else (0, 1)
+        height, size = max(1, height), max(abs(low), abs(high))
+        span = max(high - low or size / 10 or 1, size * 1e-9, 1e-290)
+        for step in _round_numbers(span / max(1, height - 1), (1, 1.5, 2, 2.5, 3, 4, 5, 6, 7.5)):
+            if round(high / step) - (bottom := round(low / step)) < height:
+                break
+        return cls(bottom + height - 1, step, height)
+
+    @property
+    def edges(self) -> tuple[float, float]:
+        return (self.top - self.height + 0.5) * self.step, (self.top + 0.5) * self.step
+
+    @property
+    def labels(self) -> dict[int, str]:
+        """By row: every other one, where there are many."""
+        rows = [y for y in range(self.height) if self.height < 5 or (self.top - y) % 2 == 0]
+        return {y: number((self.top - y) * self.step, 14) for y in rows}
 
 
 class Chart:
@@ -37,32 +70,31 @@ class Chart:
 
     def __init__(self, canvas: Canvas, graphs: Sequence[Graph], count: int, stride: int) -> None:
         """Each curve has up to `count` points, `stride` iterations apart."""
-        self._sheet = CellGrid(canvas.width, canvas.height, canvas.theme)
-        whole, named = Canvas(self._sheet), len(graphs) > 1
+        self._cells = CellGrid(canvas.width, canvas.height, canvas.theme)
+        whole, named = Canvas(self._cells), len(graphs) > 1
         across = 2 if len(graphs) > 2 and canvas.height <= 3 * len(graphs) else 1
         down = -(-len(graphs) // across)
         self.frames: list[Frame] = []
         for side, column in enumerate(whole.rect.columns(*[None] * across)):
             own = graphs[side * down : (side + 1) * down]
             *boxes, axis = column.rows(*[None] * down, 1)
-            ranges = [_range(graph) for graph in own]
-            ticks = [_ticks(*ends, box.height - named) for ends, box in zip(ranges, boxes)]
-            widest = max(width_of(text) for each in ticks for text in each.values())
+            scales = [Scale.fitting(graph, box.height - named) for graph, box in zip(own, boxes)]
+            widest = max(width_of(text) for scale in scales for text in scale.labels.values())
             left = 1 + side + max(widest, 8 * named)
-            for graph, box, ends, labels in zip(own, boxes, ranges, ticks):
+            for graph, box, scale in zip(own, boxes, scales):
                 area = Rect(box.x + left, box.y + named, box.width - left, box.height - named)
-                self.frames.append(Frame(area, *ends))
-                _draw_graph(whole.part(*area), graph, count, *ends)
-                for y, text in labels.items():
+                self.frames.append(Frame(area, *scale.edges))
+                _draw_graph(whole.part(*area), graph, count, *scale.edges)
+                for y, text in scale.labels.items():
                     whole.right(area.x - 1, area.y + y, text, "dim")
             _draw_axis(whole.part(axis.x + left, axis.y, axis.width - left), count, stride)
         faded = FADED if canvas.theme.shades else dict.fromkeys(FADED, "dim") | {"dim": "faint"}
-        self._faded = [[faded.get(style, style) for style in row] for row in self._sheet.styles]
+        self._faded = [[faded.get(style, style) for style in row] for row in self._cells.styles]
         self._count = count
 
     def show(self, canvas: Canvas, now: int, style: str) -> None:
         """With a line, in this style, at point `now`."""
-        chars, styles = self._sheet.chars, self._sheet.styles
+        chars, styles = self._cells.chars, self._cells.styles
         for y in range(canvas.height):
             canvas.cells(0, y, chars[y], styles[y])
         for area, _, _ in self.frames:
@@ -73,32 +105,18 @@ class Chart:
                     canvas.cells(x, y, "│", [style])
 
 
-def _range(graph: Graph) -> tuple[float, float]:
-    level = [] if graph.level is None else [graph.level]
-    every = np.concatenate([*(curve.values for curve in graph.curves), level])
-    every = every[np.isfinite(every)]
-    return (float(every.min()), float(every.max())) if len(every) else (0, 1)
-
-
-def _round_step(rough: float) -> float:
-    """1, 2 or 5 times a power of ten, and no less than `rough`."""
-    power = 10.0 ** math.floor(math.log10(rough))
-    return next(power * times for times in (1, 2, 5, 10, 20) if power * times >= rough)
-
-
-def _ticks(low: float, high: float, height: int) -> dict[int, str]:
-    """Labels by row: round numbers where there is room, and otherwise the two ends."""
-    if height < 12 or not 1e-300 < high - low < 1e300:
-        return {max(0, height - 1): number(low, 3), 0: number(high, 3)}
-    step = _round_step((high - low) * 2 / height)
-    values = [i * step for i in range(math.ceil(low / step), math.floor(high / step) + 1)]
-    return {row_of(value, low, high, height): number(value, 5) for value in values}
+def _round_numbers(least: float, leading: Sequence[float]) -> Iterator[float]:
+    """Each of `leading` times each power of ten, in order, from `least` up."""
+    for power in itertools.count(math.floor(math.log10(least))):
+        yield from (size for digits in leading if (size := float(f"{digits}e{power}")) >= least)
 
 
 def _draw_graph(canvas: Canvas, graph: Graph, count: int, low: float, high: float) -> None:
     plot(canvas, graph.curves, count, low, high)
-    if graph.level is not None and canvas.height > 2 and (graph.level_name or low < graph.level):
+    if graph.level is not None and canvas.height > 2:
         y = row_of(graph.level, low, high, canvas.height)
+        if y == canvas.height - 1 and not graph.level_name:
+            return
         styles, chars = canvas.sheet.styles[canvas.top + y], canvas.sheet.chars[canvas.top + y]
         for x in range(canvas.width):
             if chars[canvas.left + x] == " " or styles[canvas.left + x] in BACKDROP:
@@ -111,7 +129,7 @@ def _draw_axis(canvas: Canvas, count: int, stride: int) -> None:
     last = (count - 1) * stride + 1
     end = canvas.right(canvas.width, 0, f"{last:,}", "dim")
     free = canvas.put(0, 0, "iteration 1" if end > 11 else "1", "dim")
-    step = max(1, round(_round_step(last * 14 / max(1, canvas.width))))
+    step = max(1, round(next(_round_numbers(last * 14 / max(1, canvas.width), (1, 2, 5)))))
     for iteration in range(step, last, step):
         text = f"{iteration:,}"
         x = column_of((iteration - 1) // stride, count, canvas.width) - len(text) // 2

@@ -38,7 +38,14 @@ def index_at(column: int, count: int, width: int) -> int:
 
 
 def row_of(value: float, low: float, high: float, height: int) -> int:
-    return round((high - value) / ((high - low) or 1) * (4 * height - 1)) // 4
+    """The cell row in which a value is drawn. `low` and `high` are the outer edges."""
+    return int(_dot_rows(np.array(value), low, high, 4 * height)) // 4
+
+
+def _dot_rows(values: Floats, low: float, high: float, rows: int) -> Floats:
+    with np.errstate(all="ignore"):
+        found: Floats = np.floor((high - values) / (high - low) * rows).clip(0, rows - 1)
+    return found
 
 
 def plot(canvas: Canvas, curves: Sequence[Curve], count: int, low: float, high: float) -> None:
@@ -49,7 +56,7 @@ def plot(canvas: Canvas, curves: Sequence[Curve], count: int, low: float, high: 
     bits, owner = np.zeros((height, width), int), np.zeros((height, width), int)
     for number, curve in enumerate(curves):
         if len(curve.values):
-            draw = _dots if curve.joined else _scatter
+            draw = _line if curve.joined else _scatter
             dots = draw(curve.values, count, low, high, 4 * height, 2 * width)
             own = (dots.reshape(height, 4, width, 2) * DOT_BITS[:, None]).sum(axis=(1, 3))
             bits, owner = np.where(own, own, bits), np.where(own, number, owner)
@@ -62,13 +69,13 @@ def _scatter(
     values: Floats, count: int, low: float, high: float, rows: int, columns: int
 ) -> Floats:
     (places,) = np.nonzero((low <= values) & (values <= high))
-    heights = np.rint((high - values[places]) / ((high - low) or 1) * (rows - 1))
+    heights = _dot_rows(values[places], low, high, rows)
     dots = np.zeros((rows, columns), int)
     dots[heights.astype(int), places * (columns - 1) // max(1, count - 1)] = 1
     return dots
 
 
-def _dots(values: Floats, count: int, low: float, high: float, rows: int, columns: int) -> Floats:
+def _line(values: Floats, count: int, low: float, high: float, rows: int, columns: int) -> Floats:
     """Each dot column is filled from the least to the greatest of the points that fall in it."""
     if count < columns:
         places = np.arange((len(values) - 1) * (columns - 1) // max(1, count - 1) + 1)
@@ -77,9 +84,8 @@ def _dots(values: Floats, count: int, low: float, high: float, rows: int, column
     starts = -(-np.arange(columns) * (count - 1) // (columns - 1))
     starts = starts[starts < len(values)]
     previous = values[np.maximum(starts - 1, 0)]
-    with np.errstate(all="ignore"):
-        ends = (join(join.reduceat(values, starts), previous) for join in (np.fmax, np.fmin))
-        top, bottom = (np.rint((high - end) / ((high - low) or 1) * (rows - 1)) for end in ends)
+    ends = (join(join.reduceat(values, starts), previous) for join in (np.fmax, np.fmin))
+    top, bottom = (_dot_rows(end, low, high, rows) for end in ends)
     dots, row = np.zeros((rows, columns)), np.arange(rows)[:, None]
     dots[:, : len(starts)] = (row >= top) & (row <= bottom)
     return dots.astype(int)

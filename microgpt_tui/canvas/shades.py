@@ -70,13 +70,14 @@ def heat(
     height: int = 1,
     margin: int = 0,
     unit: float = 1.0,
+    digits: bool = True,
 ) -> None:
-    """A 2-D array as cells of this size. From width 4, each has its number in it, as a
-    multiple of `unit`, with `margin` spaces after it."""
+    """A 2-D array as cells of this size. From width 4, and with `digits`, each has its number in
+    it, as a multiple of `unit`, with `margin` spaces after it."""
     texts, styles = heat_cells(canvas.theme, ramp, width)
     repeated = [[style] * width for style in styles]
     for dy, row in enumerate(levels(values, scale)):
-        if width >= 4:
+        if width >= 4 and digits:
             numbers, room = zip((values[dy] / unit).tolist(), row), width - margin
             chars = "".join(
                 ("·" if i == BLANK else short(v, room - 1)).rjust(room).ljust(width)

@@ -34,10 +34,12 @@ def heatmap(
     signed: bool = True,
     paint: Callable[[Canvas, range, range, int], None] | None = None,
     scale: float | None = None,
+    colour_first: bool = False,
 ) -> tuple[int, int]:
     """Fill the canvas, using the panel's cursor. Returns the selected (row, column).
 
     `paint` draws over the cells; it gets their canvas, the rows and columns, and a cell's width.
+    With `colour_first`, digits wait until a cell is selected, if the terminal can show shades.
     """
     height, width = values.shape
     shown = panel.row.window(height, canvas.height - 2, rows.follow)
@@ -54,12 +56,14 @@ def heatmap(
         canvas.put(0, y, fit(text, left - 1, right=True), style)
     scale = largest(values) if scale is None else scale
     part = values[shown.start : shown.stop, across.start : across.stop]
-    unit = unit_for(scale, cell)
-    heat(canvas, left, 1, part, scale, ramp, cell, unit=unit)
+    digits = panel.row.held or not (colour_first and canvas.theme.shades)
+    unit = unit_for(scale, cell) if digits else 1
+    heat(canvas, left, 1, part, scale, ramp, cell, unit=unit, digits=digits)
     if paint:
         paint(canvas.part(left, 1), shown, across, cell)
     if panel.focused and row in shown and column in across:
-        mark_cell(canvas, left + (column - across.start) * cell, 1 + row - shown.start, cell)
+        x, y = left + (column - across.start) * cell, 1 + row - shown.start
+        mark_cell(canvas, x, y, cell if digits else min(cell, 3))
     panel.pickable(canvas, left, 1, shown, across, cell)
 
     axes = key_line(canvas, len(shown) + 1, (rows.name, columns.name), scale, ramp, signed, unit)

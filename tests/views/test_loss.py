@@ -117,6 +117,13 @@ def test_a_prompt_shows_its_predictions_at_the_temperature(trees):
 
 
 def test_the_worst_document_is_marked_at_the_top_of_the_curve(trees):
-    screen = Screen(trees, (80, 24)).run("goto end").press("7 x")
+    screen = Screen(trees).run("goto end").press("7 x")
     legend = next(y for y, line in enumerate(screen.lines) if "● this one" in line)
-    assert "●" in screen.lines[legend + 1] and "Worst document" in screen.text
+    plotted = [line for line in screen.lines[legend + 1 :] if re.search("[●⠁-⣿]", line)]
+    assert "●" in plotted[0] and "Worst document" in screen.text
+
+
+def test_a_small_screen_shows_the_mean_without_the_noise(trees):
+    screen = Screen(trees, (80, 24)).run("goto end").press("7")
+    assert "each document" not in screen.text and "mean of the last 4" in screen.text
+    assert "each document" in screen.press("z").text

@@ -1,4 +1,7 @@
+import re
+
 import numpy as np
+import pytest
 
 from microgpt_tui.engine.analysis.lens import lens, project
 from microgpt_tui.engine.model import gpt
@@ -6,6 +9,7 @@ from microgpt_tui.engine.model.value import Value
 from microgpt_tui.engine.text import exact
 
 from ..engine.capture import corpus
+from ..screen.driver import Screen
 from ..support import assert_hash, assert_recorded, plain_start
 from .model_views import (
     FIRST,
@@ -82,6 +86,13 @@ def test_the_hints_lead_to_the_largest_finished_gradient():
     assert "so far. E runs" in screen.press(". . x").text
     steepest = max(np.ravel(FIRST["grads"]["layer0.attn_wq"]), key=abs)
     assert_recorded(screen.press("E x").picked[1], steepest)
+
+
+@pytest.mark.parametrize("depth", ["truecolor", "none"])
+def test_digits_wait_for_a_selection_unless_there_is_no_colour(trees, depth):
+    screen = Screen(trees, (120, 32), depth).press("5")
+    assert (len(re.findall(r"\.\d", screen.text)) > 200) == (depth == "none")
+    assert len(re.findall(r"\.\d", screen.press("down").text)) > 200
 
 
 def test_the_stream_begins_with_the_normalised_embedding():

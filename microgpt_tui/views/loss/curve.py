@@ -12,6 +12,8 @@ from ...engine.text import exact
 from ...widgets.charted import ChartedPanel, step_at_cursor
 from ...widgets.scene import Scene
 
+ROWS_FOR_DOTS = 14
+"""In fewer, each document's own loss would hide the mean and squash its scale."""
 Points = Callable[[Scene], Mapping[int, float]]
 """Losses on unseen documents, by the number of iterations finished."""
 
@@ -42,8 +44,10 @@ class LossCurvePanel(ChartedPanel):
             canvas.notice("No iteration has finished yet.")
             return
 
+        dots = self.raw and window > 1 and canvas.height >= ROWS_FOR_DOTS
+
         def graphs() -> list[Graph]:
-            curves = [Curve(losses, "dim", joined=False)] if self.raw and window > 1 else []
+            curves = [Curve(losses, "dim", joined=False)] * dots
             curves.append(Curve(smoothed(original, window), "violet"))
             curves.append(Curve(smoothed(losses, window), "accent"))
             if not vocabulary:
@@ -54,7 +58,7 @@ class LossCurvePanel(ChartedPanel):
         area = canvas.part(0, self.raw)
         key = timeline, _extent(len(losses), count), _extent(len(original), count)
         (frame,) = self.chart(area, scene, count, key, graphs).frames
-        legend: list[Span] = [("⠢⠂ each document", "dim")] * (window > 1) + [
+        legend: list[Span] = [("⠢⠂ each document", "dim")] * dots + [
             (f"━ {mean}", "accent")
         ]
         if len(original):
@@ -71,7 +75,7 @@ class LossCurvePanel(ChartedPanel):
         if self.raw:
             if loss_is_known(scene, now := step_at_cursor(scene)) and now < len(losses):
                 _mark(area, frame, now, losses[now], count, "●", "data bold")
-                legend.insert(window > 1, ("● this one", "data"))
+                legend.insert(dots, ("● this one", "data"))
             crowded = sum(len(text) + 2 for text, _ in legend) > canvas.width + 2
             canvas.spans(0, 0, *((f"{text}  ", style) for text, style in legend[crowded:]))
             self.note = "← → or a click picks an iteration · enter goes there"

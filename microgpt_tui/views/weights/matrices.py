@@ -108,7 +108,8 @@ class MatrixPanel(GridPanel):
         ramp = "grad" if field in (Field.GRAD, Field.M, Field.V) else "data"
         columns = Side(across, follow=at[1])
         body = canvas.part(0, 1)
-        cell = heatmap(body, self, values, rows, columns, ramp, nodes, field is not Field.V)
+        signed = field is not Field.V
+        cell = heatmap(body, self, values, rows, columns, ramp, nodes, signed, colour_first=True)
 
         x = 0
         for each in FIELDS:
@@ -126,7 +127,7 @@ class MatrixPanel(GridPanel):
         if about and below.height:
             below = below.part(0, below.paragraph(0, about) + 1)
         if below.height >= 4:
-            histogram(below.part(0, 0, height=9), values, ramp, str(field), field is not Field.V)
+            histogram(below.part(0, 0, height=9), values, ramp, str(field), signed)
 
     def _choose(self, field: Field, x: int, y: int) -> None:
         self.field = field
