@@ -1,15 +1,29 @@
 """The documents of the run on screen."""
 
+from collections.abc import Sequence
+
 from ..engine.analysis.corpus import Corpus
+from ..engine.recording.timeline import Run
 from .scene import Scene
 
 
 def corpus_of(scene: Scene) -> Corpus | None:
-    """None while it is being indexed. Without the data set, it holds what has been trained on."""
+    """None while it is being indexed. Unless the run is known to go round its data set in order,
+    it holds only what has been trained on."""
     run = scene.original
-    if (docs := run.documents) is not None and (planned := run.num_iterations) is not None:
+    if (docs := run.documents) and (planned := run.num_iterations) and _reads_in_order(run, docs):
         found = scene.later("corpus", run, lambda _: Corpus(docs, planned))
     else:
         seen = tuple(run.doc(step) or "" for step in range(len(run.losses)))
         found = scene.later("corpus", seen, lambda _: Corpus(seen, len(seen)))
     return found.value if found.fresh else None
+
+
+def is_whole(corpus: Corpus, scene: Scene) -> bool:
+    return corpus.docs is scene.original.documents
+
+
+def _reads_in_order(run: Run, docs: Sequence[str]) -> bool:
+    """Judged by the first and the latest iterations."""
+    steps = range(len(run.losses))
+    return all(run.doc(step) == docs[step % len(docs)] for step in (*steps[:8], *steps[-8:]))

@@ -125,5 +125,5 @@ def test_the_worst_document_is_marked_at_the_top_of_the_curve(trees):
 
 def test_a_small_screen_shows_the_mean_without_the_noise(trees):
     screen = Screen(trees, (80, 24)).run("goto end").press("7")
-    assert "each document" not in screen.text and "mean of the last 4" in screen.text
-    assert "each document" in screen.press("z").text
+    assert "each iteration" not in screen.text and "mean of the last 4" in screen.text
+    assert "each iteration" in screen.press("z").text

@@ -12,7 +12,7 @@ from microgpt_tui.engine.capture.run import ScriptRun
 from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.text import exact
 from microgpt_tui.views.sampling.draw import draw_shares
-from microgpt_tui.views.sampling.ladder import RUNGS
+from microgpt_tui.views.sampling.sweep import TEMPERATURES
 
 from ..engine.analysis.plain import Changes, PlainRun
 from ..engine.capture import corpus
@@ -134,9 +134,9 @@ def test_a_scripts_draw_is_shown_at_its_own_temperature(tmp_path, monkeypatch):
     assert not any(word in screen.lines[-1] for word in ("cooler", "hotter", "prompt"))
 
 
-def test_each_rung_of_the_ladder_picks_what_that_temperature_draws(trees):
+def test_each_row_of_the_sweep_picks_what_that_temperature_draws(trees):
     screen = Screen(trees).run("goto 50").press("8 shift+tab shift+tab home")
-    for temperature in RUNGS:
+    for temperature in TEMPERATURES:
         assert trees.temperature == temperature
         first = marked(screen)[0][1][0]
         assert f"at temperature {temperature:g}, u picks {first}," in screen.text

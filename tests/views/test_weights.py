@@ -104,14 +104,15 @@ def test_the_stream_begins_with_the_normalised_embedding():
     assert "after layer 0 attention" in screen.press(">").text
 
 
-def test_dead_units_are_the_ones_whose_weights_get_no_gradient():
+def test_units_off_in_a_text_are_the_ones_whose_weights_get_no_gradient():
     screen = recorded("weights", "goto 1 forward end").press("tab tab")
     screen.controller.panel.page.move_to(0)
     counts = [sum(not any(row) for row in FIRST["grads"][f"layer{i}.mlp_fc1"]) for i in range(2)]
     assert any(counts)
-    for dead in counts:
-        text = panel_text(screen.settle(), screen.controller.view.relu)
-        assert f"{dead} of 32 dead" in text and text.count("×") == 6 * dead + 1
+    for off in counts:
+        text = panel_text(screen.settle(), screen.controller.view.hidden)
+        assert f"{off} of 32 off in this text" in text and "dead" not in text
+        assert text.count("×") == 6 * off + 1
         screen.press(">")
 
 

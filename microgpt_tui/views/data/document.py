@@ -1,31 +1,37 @@
 """One document as the model reads it: tokens and their ids, and every iteration that it gets."""
 
-from typing import TYPE_CHECKING
-
 from ...canvas.canvas import Canvas, fit
+from ...engine.recording.episode import Episode
 from ...engine.text import counted, exact
+from ...widgets.controls import Controls
 from ...widgets.corpus import corpus_of
 from ...widgets.panel import Panel
 from ...widgets.scene import Scene
 from ...widgets.wording import loss_text
 from ..loss.curve import loss_is_known
-from .documents import DocumentsPanel, block_size_of
+from .documents import DocumentsPanel
 
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
+
+def _reads_as_encoded(episode: Episode, block_size: int | None) -> bool:
+    """Whether an iteration's tokens are its document's characters between two BOS."""
+    doc, vocabulary, end = episode.doc, episode.vocabulary, block_size and block_size + 1
+    if episode.is_sample or not (doc and vocabulary and set(doc) <= vocabulary.ids.keys()):
+        return True
+    return list(episode.tokens[:end]) == vocabulary.encode(doc[:end])[:end]
 
 
 class DocumentPanel(Panel):
     """`column` is one of the iterations that train on it."""
 
     title = "Tokens"
+    enter_does = "goes there"
 
     def __init__(self, documents: DocumentsPanel) -> None:
         super().__init__()
         self._documents = documents
         self._step: int | None = None
 
-    def enter(self, controller: "Controller") -> None:
+    def enter(self, controller: Controls) -> None:
         if self._step is not None:
             controller.visit(str(self._step + 1))
 
@@ -35,8 +41,11 @@ class DocumentPanel(Panel):
         if not (entry and corpus and vocabulary and set(entry.text) <= vocabulary.ids.keys()):
             canvas.notice("The selected document's tokens will show here.")
             return
+        if not _reads_as_encoded(scene.run_moment.document, scene.run.block_size):
+            canvas.notice("This script makes tokens its own way. 7 shows those at the cursor.")
+            return
         self.title = f"Tokens · document {entry.doc + 1:,}"
-        tokens, size = vocabulary.encode(entry.text[:2000]), block_size_of(scene)
+        tokens, size = vocabulary.encode(entry.text[:2000]), scene.run.block_size
         read = len(entry.text) + 2 if size is None else min(len(entry.text) + 2, size + 1)
         cell = max(4, len(str(len(vocabulary))) + 1)
         across, lines = max(1, (canvas.width - 6) // cell), max(1, (canvas.height - 2) // 2)
@@ -63,7 +72,7 @@ class DocumentPanel(Panel):
         if step is None:
             canvas.put(0, 1, "The run never trains on this one.", "dim")
             return
-        losses, cell = scene.timeline.losses, max(7, len(f"{steps[-1] + 1:,}") + 2)
+        losses, cell = scene.run.losses, max(7, len(f"{steps[-1] + 1:,}") + 2)
         canvas.put(0, 0, "iteration", "dim")
         canvas.put(0, 1, "loss", "dim")
         shown = self.column.window(len(steps), (canvas.width - 9) // cell, steps.index(step))
@@ -80,4 +89,4 @@ class DocumentPanel(Panel):
         self.pickable(canvas, 9, 0, range(2), shown, cell)
         self._step = step = steps[self.column.index]
         loss = exact(losses[step]) if step < len(losses) else "·"
-        self.detail = f"iteration {step + 1:,}  loss = {loss}  · enter goes there"
+        self.detail = f"iteration {step + 1:,}  loss = {loss}"

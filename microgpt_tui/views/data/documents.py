@@ -1,6 +1,6 @@
 """The documents, in training order or by loss, and the way to the iteration that trains on one."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,18 +10,16 @@ from ...engine.analysis.corpus import Corpus, Query
 from ...engine.arrays import Ints
 from ...engine.text import counted, exact
 from ...widgets.charted import step_at_cursor
+from ...widgets.controls import Controls
 from ...widgets.corpus import corpus_of
 from ...widgets.listing import ListPanel
 from ...widgets.scene import Scene
 from ...widgets.wording import loss_text
 from ..loss.curve import loss_is_known
 
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
-
 TEXT, STATE = 11, 9
 """Where the documents start, and the cells for whether each has been trained on."""
-NO_DOCUMENTS = "Not found in this script: looked for a string called doc in each iteration."
+NO_DOCUMENTS = "Found no document that this script's iterations read."
 
 
 class Entry(NamedTuple):
@@ -29,10 +27,6 @@ class Entry(NamedTuple):
     text: str
     step: int | None
     """An iteration that trains on it, from 0."""
-
-
-def block_size_of(scene: Scene) -> int | None:
-    return scene.run.job.settings.block_size if scene.run else None
 
 
 def corpus_or_notice(canvas: Canvas, scene: Scene) -> Corpus | None:
@@ -45,6 +39,7 @@ def corpus_or_notice(canvas: Canvas, scene: Scene) -> Corpus | None:
 
 class DocumentsPanel(ListPanel):
     title = "Documents"
+    enter_does = "goes there"
 
     def __init__(self) -> None:
         super().__init__()
@@ -66,7 +61,7 @@ class DocumentsPanel(ListPanel):
         self.by_loss = not self.by_loss
         super().release()
 
-    def enter(self, controller: "Controller") -> None:
+    def enter(self, controller: Controls) -> None:
         if controller.scene and (entry := self.picked(controller.scene)):
             if entry.step is None:
                 controller.say(
@@ -87,7 +82,7 @@ class DocumentsPanel(ListPanel):
         return self._entry(scene, corpus, int(found[self.row.clamp(len(found), follow)]))
 
     def _found(self, scene: Scene, corpus: Corpus) -> Ints | None:
-        query, by_loss, losses = self.query, self.by_loss, scene.timeline.losses
+        query, by_loss, losses = self.query, self.by_loss, scene.run.losses
 
         def find(progress: object) -> tuple[object, Ints]:
             docs = corpus.find(query)
@@ -98,7 +93,7 @@ class DocumentsPanel(ListPanel):
         return found[1] if found and found[0] == (corpus, query, by_loss) else None
 
     def _entry(self, scene: Scene, corpus: Corpus, item: int) -> Entry:
-        """By loss, an item is an iteration. Otherwise it is a document, in the cursor's round."""
+        """By loss, an item is an iteration. Otherwise it is a document, in the cursor's epoch."""
         doc, step = item % len(corpus.docs), item
         steps = corpus.steps(doc)
         if steps and not self.by_loss:
@@ -113,18 +108,15 @@ class DocumentsPanel(ListPanel):
         if found is not None and self.query != Query():
             self.title += f" · {len(found):,} {_described(self.query)}"
         if found is None or picked is None:
-            canvas.notice(
-                "Searching…"
-                if found is None
-                else self.hinting("No document matches. esc shows them all.")
-            )
+            canvas.notice("Searching…" if found is None else "No document matches.")
+            self.hint("esc", "shows them all")
             return
         longest = (len(corpus.by_length) - 1) * (1 if corpus.is_ascii else 2)
         beyond = 5 + (STATE + 12) * (canvas.width >= 64)
         loss_x = TEXT + max(9, min(longest + 2, canvas.width - TEXT - beyond))
         canvas.put(0, 0, "iteration  document", "dim")
         canvas.put(loss_x, 0, " loss", "dim")
-        losses, now = scene.timeline.losses, step_at_cursor(scene)
+        losses, now = scene.run.losses, step_at_cursor(scene)
         scale = largest(losses[:100_000]) or 1
         for i, y in self.rows(canvas, 1, len(found)):
             _, text, step = self._entry(scene, corpus, int(found[i]))
@@ -137,7 +129,8 @@ class DocumentsPanel(ListPanel):
             if step is not None and step < len(losses):
                 state = "now" if here else "trained" if known else "to come"
                 _draw_loss(canvas.part(loss_x, y), losses[step], scale, known, state)
-        self.add_note("enter goes there" * (canvas.width > 50))
+        if canvas.width > 50:
+            self.hint("enter", "goes there")
         self.detail = f"document {picked.doc + 1:,}"
         if picked.step is not None and picked.step < len(losses):
             self.detail = f"iteration {picked.step + 1:,}  loss = {exact(losses[picked.step])}"
@@ -145,7 +138,7 @@ class DocumentsPanel(ListPanel):
 
     def _draw_text(self, canvas: Canvas, scene: Scene, text: str, style: str) -> None:
         """With the match underlined, and a mark where block_size cuts it."""
-        size, wanted = block_size_of(scene), self.query.text
+        size, wanted = scene.run.block_size, self.query.text
         kept = text[:size][: canvas.width + 1]
         start = (kept.lower() if self.query.any_case else kept).find(wanted) if wanted else -1
         start, end = (start, start + len(wanted)) if start >= 0 else (len(kept),) * 2

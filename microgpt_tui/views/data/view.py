@@ -1,45 +1,24 @@
 """The Data view: the documents, and what they are made of."""
 
-from typing import TYPE_CHECKING
-
 from ...canvas.canvas import Rect
 from ...engine.analysis.corpus import Query
-from ...screen.prompt import Prompt
-from ...widgets.corpus import corpus_of
+from ...widgets.controls import Controls
 from ...widgets.panel import Key, Layout, View
 from ...widgets.scene import Scene
 from .document import DocumentPanel
-from .documents import DocumentsPanel, block_size_of
+from .documents import DocumentsPanel
 from .vocabulary import LengthsPanel, VocabularyPanel
-
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
 
 
 class DataView(View):
     def __init__(self) -> None:
         self.documents = documents = DocumentsPanel()
-        self.document, self.vocabulary = DocumentPanel(documents), VocabularyPanel(documents)
-        self.lengths = LengthsPanel(documents)
+        self.document, self.vocabulary = DocumentPanel(documents), VocabularyPanel(self._list)
+        self.lengths = LengthsPanel(self._list)
         self.panels = [documents, self.vocabulary, self.lengths, self.document]
-        self._searches: list[str] = []
         self.keys = [
-            Key(
-                ("/",),
-                "search",
-                "search the documents; esc shows all again",
-                self._search,
-                1,
-                _has_documents,
-            ),
-            Key(
-                ("x",),
-                "by loss",
-                "worst loss first, or training order",
-                self._sort,
-                1,
-                _has_documents,
-            ),
+            Key(("/",), "search", "search the documents; esc shows all again", self._search, 1),
+            Key(("x",), "by loss", "worst loss first, or training order", self._sort, 1),
         ]
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
@@ -47,7 +26,7 @@ class DataView(View):
             left, right = area.columns(None, max(62, area.width * 2 // 5))
             documents, document = left.rows(None, 8)
             vocabulary, lengths = right.rows(None, min(18, area.height // 2))
-            few = len(scene.episode.vocabulary or ()) <= 30 and (block_size_of(scene) or 0) <= 16
+            few = len(scene.episode.vocabulary or ()) <= 30 and (scene.run.block_size or 0) <= 16
             if area.height >= 43 and few:
                 vocabulary, lengths, document = right.rows(None, 18, 7 if area.width >= 190 else 8)
                 documents = left
@@ -60,22 +39,21 @@ class DataView(View):
         vocabulary, lengths = right.rows(None, min(9, area.height // 2 - 1))
         return [(self.documents, left), (self.vocabulary, vocabulary), (self.lengths, lengths)]
 
-    def _sort(self, controller: "Controller") -> None:
+    def _sort(self, controller: Controls) -> None:
         self.focus = 0
         self.documents.sort()
 
-    def _search(self, controller: "Controller") -> None:
-        def search(text: str) -> None:
-            """Capitals count only if there are some."""
-            self.documents.search(Query(text, text != text.upper() and text == text.lower()))
-
+    def _list(self, query: Query) -> None:
         self.focus = 0
+        self.documents.search(query)
+
+    def _search(self, controller: Controls) -> None:
+        def search(text: str) -> None:
+            """Case matters only if the text has capitals."""
+            self._list(Query(text, text != text.upper() and text == text.lower()))
+
         search("")
-        controller.prompt = Prompt("search: ", lambda text: None, self._searches, changed=search)
-
-
-def _has_documents(scene: Scene) -> bool:
-    return bool(scene.run or ((corpus := corpus_of(scene)) and corpus.counts))
+        controller.ask("search: ", lambda text: None, changed=search)
 
 
 def make() -> View:

@@ -1,20 +1,19 @@
 """What the data set is made of: its tokens, and the lengths of its documents."""
 
 import unicodedata
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from ...canvas.canvas import Canvas, fit
 from ...canvas.shades import bar, thin_bar
 from ...engine.analysis.corpus import Query
 from ...engine.arrays import Ints
 from ...engine.text import counted
+from ...widgets.controls import Controls
+from ...widgets.corpus import is_whole
 from ...widgets.listing import ListPanel
 from ...widgets.panel import Axis, Panel, scrolled
 from ...widgets.scene import Scene
-from .documents import DocumentsPanel, block_size_of, corpus_or_notice
-
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
+from .documents import corpus_or_notice
 
 ENTRY = 18
 """Cells for one token, at the least."""
@@ -24,22 +23,22 @@ class VocabularyPanel(Panel):
     """`row` is a token. Enter lists the documents that have it."""
 
     title = "Vocabulary"
+    enter_does = "lists documents"
 
-    def __init__(self, documents: DocumentsPanel) -> None:
+    def __init__(self, list_documents: Callable[[Query], None]) -> None:
         super().__init__()
-        self._documents, self._char = documents, ""
+        self._list, self._char = list_documents, ""
         self._columns, self._down = Axis(), 1
 
     def move(self, across: int, down: int) -> None:
         self.pick(self.row.index + down + across * self._down)
 
-    def enter(self, controller: "Controller") -> None:
-        self._documents.search(Query(self._char))
-        controller.view.focus = controller.view.panels.index(self._documents)
+    def enter(self, controller: Controls) -> None:
+        self._list(Query(self._char))
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         if (vocabulary := scene.episode.vocabulary) is None:
-            canvas.notice("Not found in this script: looked for its list of characters, uchars.")
+            canvas.notice("Found no list of tokens in this script.")
             return
         if not (corpus := corpus_or_notice(canvas, scene)):
             return
@@ -71,7 +70,9 @@ class VocabularyPanel(Panel):
         canvas.on_click(
             0, 1, canvas.width, down, lambda x, y: self.pick(tokens.start + x // width * down + y)
         )
-        self.note = scrolled(tokens, count, "tokens") or "enter lists documents that have it"
+        self.note = scrolled(tokens, count, "tokens")
+        if not self.note:
+            self.hint("enter", "lists documents that have it")
         self._char = vocabulary.decode([picked])
         name = "marks the start and the end of each document"
         if self._char:
@@ -85,21 +86,22 @@ class LengthsPanel(ListPanel):
     """Enter lists the documents of a length."""
 
     title = "Lengths"
+    enter_does = "lists them"
 
-    def __init__(self, documents: DocumentsPanel) -> None:
+    def __init__(self, list_documents: Callable[[Query], None]) -> None:
         super().__init__()
-        self._documents = documents
+        self._list = list_documents
         self._picked: range | None = None
 
-    def enter(self, controller: "Controller") -> None:
-        self._documents.search(Query(lengths=self._picked))
-        controller.view.focus = controller.view.panels.index(self._documents)
+    def enter(self, controller: Controls) -> None:
+        self._list(Query(lengths=self._picked))
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         if not (corpus := corpus_or_notice(canvas, scene)):
             return
-        size, by_length = block_size_of(scene), corpus.by_length
-        y = canvas.paragraph(0, _cut_words(size, by_length), "bold")
+        size, by_length = scene.run.block_size, corpus.by_length
+        partly = "Of the documents trained on so far. " * (not is_whole(corpus, scene))
+        y = canvas.paragraph(0, partly + _cut_words(size, by_length), "bold")
         bins = _bins(int(by_length.nonzero()[0][0]), len(by_length), size, canvas.height - y - 1)
         counts = [int(by_length[span.start : span.stop].sum()) for span in bins]
         canvas.put(0, y, "characters documents", "dim")
@@ -110,12 +112,12 @@ class LengthsPanel(ListPanel):
             share = bar(counts[i] / max(counts), max(0, canvas.width - x - 4)).rstrip()
             canvas.put(x, at, share + " cut" * (cut and counts[i] > 0), "bad" if cut else "data-")
         self._picked = bins[self.row.index]
-        self.detail = f"{counted(counts[self.row.index], 'document')}  · enter lists them"
+        self.detail = counted(counts[self.row.index], "document")
 
 
 def _cut_words(size: int | None, by_length: Ints) -> str:
     if size is None:
-        return "Of the documents that the script has trained on."
+        return ""
     cut = int(by_length[size:].sum())
     how_many = counted(cut, "document") if cut else "no document"
     return f"block_size {size} cuts {how_many} short."

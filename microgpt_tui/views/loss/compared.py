@@ -1,30 +1,24 @@
 """An edited run beside the original: where the losses part, and both sets of samples."""
 
 from itertools import zip_longest
-from typing import TYPE_CHECKING
 
 from ...canvas.canvas import Canvas, fit, width_of
-from ...engine.analysis.comparison import RECENT, Comparison, RunResult, compare
+from ...engine.analysis.comparison import RECENT, Comparison, compare
+from ...engine.arrays import Floats
 from ...engine.debugger.experiments import describe
-from ...engine.run.builtin import BuiltinRun
 from ...engine.text import exact, number
+from ...widgets.controls import Controls
 from ...widgets.listing import ListPanel
 from ...widgets.panel import Panel
 from ...widgets.scene import Scene
 
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
-
 
 def _comparison(canvas: Canvas, scene: Scene) -> Comparison | None:
     """Until there is one, the canvas says why."""
-    original, run = scene.debugger.original, scene.run
-    if not (run and run.edits and isinstance(original, BuiltinRun)):
-        canvas.notice("Nothing has been edited.")
-        return None
+    original, run = scene.original, scene.run
     found = scene.later("comparison", run, lambda progress: compare(original, run, progress))
     if not found.fresh:
-        canvas.notice(f"Running both to the end: {found.status}")
+        canvas.notice(found.status or "Running both to the end…")
     return found.value if found.fresh else None
 
 
@@ -32,16 +26,18 @@ class LossesComparedPanel(Panel):
     title = "Edited · against the original run"
     _place: str | None = None
 
-    def enter(self, controller: "Controller") -> None:
+    def enter(self, controller: Controls) -> None:
         if self._place:
             controller.visit(self._place)
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         self._place = None
-        if not (found := _comparison(canvas, scene)) or not (run := scene.run):
+        if not (found := _comparison(canvas, scene)):
             return
-        parted, changed, planned = found.parted, found.changed_samples, run.num_iterations
-        rows = [(f"mean of the last {min(RECENT, planned)}", [_end(o, planned) for o in found])]
+        run, parted, changed = scene.run, found.parted, found.changed_samples
+        planned = run.num_iterations or max(len(each.losses) for each in found)
+        means = [_recent_mean(each.losses, planned) for each in found]
+        rows = [(f"mean of the last {min(RECENT, planned)}", means)]
         if parted:
             words = f"The losses first part in iteration {parted:,}."
             losses = [
@@ -68,19 +64,20 @@ class LossesComparedPanel(Panel):
             )
         for edit in run.edits[::-1][: canvas.height]:
             y = canvas.paragraph(y, f"• {describe(run, edit)}")
-        self.note = "enter goes there · :undo" if parted else ":undo takes an edit back"
+        self.note = ":undo" if parted else ":undo takes an edit back"
+        if parted:
+            self.hint("enter", "goes there")
 
 
-def _end(outcome: RunResult, planned: int) -> str:
-    return (
-        number(outcome.losses[-RECENT:].mean(), 5) if len(outcome.losses) == planned else "a fault"
-    )
+def _recent_mean(losses: Floats, planned: int) -> str:
+    return number(losses[-RECENT:].mean(), 5) if len(losses) == planned else "a fault"
 
 
 class SamplesComparedPanel(ListPanel):
     title = "Edited · the samples at the end"
+    enter_does = "goes there"
 
-    def enter(self, controller: "Controller") -> None:
+    def enter(self, controller: Controls) -> None:
         controller.visit(f"sample {self.row.index + 1} end")
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
@@ -103,7 +100,7 @@ class SamplesComparedPanel(ListPanel):
                 (new, styles[1]),
             )
             if i == self.row.index:
-                self.detail = f"sample {i + 1}: {old} → {new}  · enter goes there"
+                self.detail = f"sample {i + 1}: {old} → {new}"
         self.note = f"{len(changed)} of {len(pairs)} differ" + (
             f", from sample {changed[0]}" if changed else ""
         )

@@ -2,18 +2,22 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from ...canvas.canvas import Canvas, Span
 from ...canvas.chart import Frame, Graph
 from ...canvas.plot import Curve, column_of, row_of, smoothed
 from ...engine.analysis.comparison import first_difference
 from ...engine.arrays import Floats
+from ...engine.progress import Progress
+from ...engine.recording.timeline import Run
 from ...engine.text import exact
 from ...widgets.charted import ChartedPanel, step_at_cursor
 from ...widgets.scene import Scene
+from .predictions import is_cross_entropy, is_mean
 
 ROWS_FOR_DOTS = 14
-"""In fewer, each document's own loss would hide the mean and squash its scale."""
+"""In fewer, each iteration's own loss would hide the mean and squash its scale."""
 Points = Callable[[Scene], Mapping[int, float]]
 """Losses on unseen documents, by the number of iterations finished."""
 
@@ -24,19 +28,32 @@ def loss_is_known(scene: Scene, step: int) -> bool:
     return step < scene.trained or (step == moment.episode.number - 1 and moment.loss is not None)
 
 
+def document_at(scene: Scene, step: int) -> str:
+    """The start of an iteration's document, or nothing if that isn't known."""
+    return (scene.run.doc(step) or "")[:200] if step < len(scene.run.losses) else ""
+
+
+def _guessing_loss(run: Run, progress: Progress) -> float | None:
+    """The loss of equal chances for every token, if the run's loss is a mean cross-entropy."""
+    first = run.episode(0, progress)
+    if not (first and run.vocabulary and all(map(is_cross_entropy, first.documents))):
+        return None
+    return math.log(len(run.vocabulary)) if is_mean(first, first.documents) else None
+
+
 class LossCurvePanel(ChartedPanel):
     title = "Loss"
+    enter_does = "goes there"
 
     def __init__(self, raw: bool = False, points: Points = lambda scene: {}) -> None:
-        """`raw` adds each document's own loss, and a legend."""
+        """`raw` adds each iteration's own loss, and a legend."""
         super().__init__()
         self.raw, self._points = raw, points
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        timeline, vocabulary = scene.run or scene.timeline, scene.episode.vocabulary
-        losses = timeline.losses
-        count = max(timeline.num_iterations or 0, len(losses))
-        original = scene.debugger.original.losses if scene.run and scene.run.edits else losses[:0]
+        run, losses = scene.run, scene.run.losses
+        count = max(run.num_iterations or 0, len(losses))
+        original = scene.original.losses if run.edits else losses[:0]
         window = _window(count)
         mean = f"mean of the last {window}" if window > 1 else "each iteration"
         self.title = "Loss · lower is better" if self.raw else f"Loss · {mean}"
@@ -45,22 +62,19 @@ class LossCurvePanel(ChartedPanel):
             return
 
         dots = self.raw and window > 1 and canvas.height >= ROWS_FOR_DOTS
+        guess = scene.later("guess", scene.original, partial(_guessing_loss, scene.original)).value
 
         def graphs() -> list[Graph]:
             curves = [Curve(losses, "dim", joined=False)] * dots
             curves.append(Curve(smoothed(original, window), "violet"))
             curves.append(Curve(smoothed(losses, window), "accent"))
-            if not vocabulary:
-                return [Graph(curves)]
-            guess = math.log(len(vocabulary))
-            return [Graph(curves, guess, f"guessing: ln {len(vocabulary)} = {guess:.2f}")]
+            name = f"guessing: ln {len(run.vocabulary or ())} = {guess:.2f}" if guess else ""
+            return [Graph(curves, guess, name)]
 
         area = canvas.part(0, self.raw)
-        key = timeline, _extent(len(losses), count), _extent(len(original), count)
+        key = run, guess, _progress_key(len(losses), count), _progress_key(len(original), count)
         (frame,) = self.chart(area, scene, count, key, graphs).frames
-        legend: list[Span] = [("⠢⠂ each document", "dim")] * dots + [
-            (f"━ {mean}", "accent")
-        ]
+        legend: list[Span] = [("⠢⠂ each iteration", "dim")] * dots + [(f"━ {mean}", "accent")]
         if len(original):
             legend.append(("━ original", "violet"))
             self.note = "" if self.raw else "violet: the original"
@@ -78,7 +92,8 @@ class LossCurvePanel(ChartedPanel):
                 legend.insert(dots, ("● this one", "data"))
             crowded = sum(len(text) + 2 for text, _ in legend) > canvas.width + 2
             canvas.spans(0, 0, *((f"{text}  ", style) for text, style in legend[crowded:]))
-            self.note = "← → or a click picks an iteration · enter goes there"
+            self.note = "← → or a click picks an iteration"
+            self.hint("enter", "goes there")
         self.detail = self._about(scene, losses, original)
 
     def _about(self, scene: Scene, losses: Floats, original: Floats) -> str:
@@ -89,21 +104,20 @@ class LossCurvePanel(ChartedPanel):
                 parts.append(f"(was {exact(original[step])})")
         else:
             parts.append("loss not computed yet")
-        if scene.run:
-            parts.append(scene.run.job.doc(step)[:200])
-        return "  ".join(parts)
+        return "  ".join([*parts, document_at(scene, step)])
 
 
 class DifferencePanel(ChartedPanel):
     title = "Edited − original · below 0 is better"
+    enter_does = "goes there"
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        edited, original = scene.timeline.losses, scene.debugger.original.losses
+        edited, original = scene.run.losses, scene.original.losses
         both = min(len(edited), len(original))
-        if not (scene.run and both):
+        if not both:
             canvas.notice("No iteration has finished in both.")
             return
-        count = scene.run.num_iterations
+        count = scene.run.num_iterations or both
 
         def graphs() -> list[Graph]:
             change = edited[:both] - original[:both]
@@ -111,7 +125,7 @@ class DifferencePanel(ChartedPanel):
             return [Graph([Curve(change, "dim", joined=False), mean], 0.0)]
 
         (frame,) = self.chart(
-            canvas, scene, count, (scene.run, _extent(both, count)), graphs
+            canvas, scene, count, (scene.run, _progress_key(both, count)), graphs
         ).frames
         if (now := step_at_cursor(scene)) < both and loss_is_known(scene, now):
             _mark(canvas, frame, now, edited[now] - original[now], count, "●", "data bold")
@@ -121,7 +135,7 @@ class DifferencePanel(ChartedPanel):
             )
 
 
-def _extent(done: int, iterations: int) -> int:
+def _progress_key(done: int, iterations: int) -> int:
     """Changes no more finely than a plot can show, so that a long run isn't redrawn in vain."""
     return -(-done * 2000 // iterations) + (done == iterations)
 

@@ -1,20 +1,47 @@
 """Each position of this document: the right answer, its probability and loss, and the guesses."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ...canvas.canvas import Canvas, fit, wrap
 from ...canvas.shades import largest, thin_bar
 from ...engine.arrays import Floats, Ints
+from ...engine.recording.episode import Episode
+from ...engine.recording.names import Variable
 from ...widgets.listing import ListPanel
 from ...widgets.scene import Scene
 from ...widgets.wording import loss_text, not_found, percent
+from ..sampling.draw import chance_nodes
 
-TOKENS, GUESS = 13, 11
+TOKENS, GUESS = 14, 11
 """Cells for a position and its two tokens, and for each guess."""
+TINY = 1e-320
+"""Keeps the logarithm of a chance of 0 finite."""
 ABOUT = (
     "At each position the model gives every token a chance of coming next. The loss is its "
     "surprise at the right one: 0 if it was certain, and larger the less it expected it."
 )
+
+
+def is_cross_entropy(document: Episode) -> bool:
+    """Whether the loss at each position is −ln of its target's probability."""
+    anatomy, data = document.anatomy, document.graph.data
+    probs, targets, losses = anatomy.probs, anatomy.targets, anatomy.position_losses
+    if probs is None or targets is None or losses is None:
+        return False
+    chances = data[[row[target] for row, target in zip(probs, targets)]]
+    return len(chances) == len(losses) and np.allclose(data[losses], -np.log(chances + TINY))
+
+
+def is_mean(episode: Episode, documents: Sequence[Episode]) -> bool:
+    """Whether the loss is the mean over these documents, by position or by document."""
+    found = [each.anatomy.position_losses for each in documents]
+    losses = [episode.graph.data[nodes] for nodes in found if nodes is not None]
+    if episode.loss is None or len(losses) < len(found):
+        return False
+    means = np.concatenate(losses).mean(), np.mean([each.mean() for each in losses])
+    return bool(np.isclose(means, episode.graph.data[episode.loss], atol=0).any())
 
 
 class PredictionsPanel(ListPanel):
@@ -24,35 +51,40 @@ class PredictionsPanel(ListPanel):
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         episode, moment = scene.episode, scene.moment
-        probs, surprises = episode.anatomy.probs, episode.anatomy.position_losses
-        if probs is None or len(episode.tokens) <= len(probs):
+        probs, loss_nodes = episode.anatomy.probs, episode.anatomy.position_losses
+        if probs is None:
             self.title = "Predictions"
-            canvas.notice(not_found("probs", "tokens"))
+            canvas.notice(not_found(Variable.PROBS))
             return
         self.title = f"Predictions · {_subject(scene)}"
         count = min(scene.positions, len(probs))
-        if surprises is None or episode.is_sample:
-            surprises = np.full(count, -1)
-        losses = moment.data(surprises)
+        targets = [d.token for d in moment.draws] if episode.is_sample else episode.anatomy.targets
+        usual, targets = is_cross_entropy(episode), targets or []
+        are_next = all(a == b for a, b in zip(targets, episode.tokens[1:]))
+        if loss_nodes is None or episode.is_sample:
+            loss_nodes = np.full(count, -1)
+        losses = moment.data(loss_nodes)
         bars = 0 if canvas.width < 70 else 6 if canvas.width < 90 else 10
         loss_x = TOKENS + 7 + bars
         guess_x = loss_x + (8 + bars) * (not episode.is_sample)
         guesses = min(probs.shape[1], (canvas.width - guess_x) // GUESS)
         column = self.column.clamp(2 + guesses)
-        canvas.put(0, 0, " reads next", "dim")
+        canvas.put(0, 0, " reads next" if are_next else " reads target", "dim")
         canvas.put(TOKENS, 0, "its chance" if bars else "chance", "dim")
-        canvas.put(loss_x, 0, ("loss = −ln p" if bars else " loss") * (guess_x > loss_x), "dim")
+        if not episode.is_sample:
+            canvas.put(loss_x, 0, "loss = −ln p" if bars and usual else " loss", "dim")
         canvas.put(guess_x + 1, 0, "the model's top guesses", "dim")
 
         has_mean, here = episode.loss is not None, moment.position
         for i, y in self.rows(canvas, 1, count + has_mean, count if here is None else here):
             if i == count and episode.loss is not None:
-                canvas.right(loss_x - 1, y, "their mean", "bold")
+                name = "their mean" if is_mean(episode, [episode]) else "the iteration's loss"
+                canvas.right(loss_x - 1, y, name, "bold")
                 cells = [(loss_x, 5, episode.loss)] * (2 + guesses)
                 canvas.put(loss_x, y, loss_text(moment.loss), "data bold")
             else:
-                known = not episode.is_sample or i < len(moment.draws)
-                target, row = episode.tokens[i + 1] if known else -1, moment.data(probs[i])
+                known = i < len(targets) and targets[i] < probs.shape[1]
+                target, row = targets[i] if known else -1, moment.data(probs[i])
                 _draw_tokens(canvas, y, scene, i, target)
                 chance = row[target] if known else np.nan
                 x = canvas.put(TOKENS, y, percent(chance), "data" if chance == chance else "faint")
@@ -62,16 +94,23 @@ class PredictionsPanel(ListPanel):
                     style = "data" if losses[i] == losses[i] else "faint"
                     x = canvas.put(loss_x, y, loss_text(losses[i]), style)
                     canvas.put(x + 1, y, thin_bar(losses[i] / (largest(losses) or 1), bars), "bad")
-                    cells[1] = loss_x, 5, int(surprises[i])
+                    cells[1] = loss_x, 5, int(loss_nodes[i])
                 best = _draw_guesses(canvas.part(guess_x, y), scene, row, target, guesses)
                 cells += [(guess_x + j * GUESS, GUESS, probs[i, t]) for j, t in enumerate(best)]
             self._offer(canvas, y, i, cells, column)
+        lines = wrap(ABOUT, canvas.width)
         if episode.is_sample:
-            return
-        if canvas.height >= count + 3 + len(lines := wrap(ABOUT, canvas.width)):
-            canvas.paragraph(canvas.height - len(lines), ABOUT)
-        if moment.loss is None:
-            self.add_note(". runs a position · ] runs them all")
+            if any(chance_nodes(episode, draw.position) is None for draw in moment.draws):
+                self.add_note("the draws used other chances: 8 shows them")
+        elif not targets or episode.anatomy.position_losses is None:
+            self.add_note("found no " + ("loss" if targets else "target") + " for each position")
+        elif not are_next:
+            self.add_note("these targets aren't the next tokens")
+        else:
+            if usual and canvas.height >= count + 3 + len(lines):
+                canvas.paragraph(canvas.height - len(lines), ABOUT)
+            if moment.loss is None:
+                self.add_note(". runs a position · ] runs them all")
 
     def _offer(
         self, canvas: Canvas, y: int, row: int, cells: list[tuple[int, int, int]], column: int

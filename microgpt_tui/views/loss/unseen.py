@@ -1,50 +1,34 @@
 """On request: how the weights at the cursor do on documents that the run never trains on."""
 
-from functools import lru_cache
-from typing import TYPE_CHECKING
-
 from ...canvas.canvas import Canvas
 from ...engine.analysis.evaluation import Evaluation, evaluate
-from ...engine.errors import CommandError
 from ...engine.recording.episode import Phase
 from ...engine.recording.moment import Moment
-from ...engine.run.builtin import BuiltinRun
+from ...engine.recording.timeline import Run
 from ...engine.text import counted, exact, number
+from ...widgets.controls import Controls
 from ...widgets.listing import ListPanel
 from ...widgets.scene import Scene
 
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
-
 When = tuple[int, int]
 """Iterations finished, and updates made since."""
-
-
-@lru_cache(maxsize=1)
-def _sizes(run: BuiltinRun) -> tuple[int, int, str]:
-    """How many documents are unseen and how many trained on, or why that isn't known."""
-    try:
-        unseen, training = run.split()
-    except CommandError as error:
-        return 0, 0, str(error)
-    return len(unseen), len(training), ""
 
 
 class UnseenPanel(ListPanel):
     """Results stay as the cursor moves on, until the run is edited."""
 
     title = "Unseen documents"
+    enter_does = "tests at the cursor"
 
     def __init__(self) -> None:
         super().__init__()
-        self._run: BuiltinRun | None = None
+        self._run: Run | None = None
         self._results: dict[When, Evaluation] = {}
         self._request: tuple[object, When, Moment] | None = None
         self._status = ""
 
-    def enter(self, controller: "Controller") -> None:
-        scene = controller.scene
-        if scene and scene.run and _sizes(scene.run)[0]:
+    def enter(self, controller: Controls) -> None:
+        if scene := controller.scene:
             self._poll(scene)
             moment = scene.run_moment
             updates = moment.event % moment.events if moment.phase is Phase.ADAM else 0
@@ -58,7 +42,10 @@ class UnseenPanel(ListPanel):
         if scene.run is not self._run:
             self._run, self._results, self._request = scene.run, {}, None
         self._status = ""
-        if self._request and (run := scene.run):
+        run = scene.run
+        if self._request and (split := scene.later("split", run, run.split)).fresh:
+            if not (split.value and split.value[0]):
+                return
             key, when, moment = self._request
             found = scene.later("unseen", key, lambda progress: evaluate(run, moment, progress))
             self._status = found.status
@@ -68,17 +55,15 @@ class UnseenPanel(ListPanel):
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         self._poll(scene)
-        if scene.run is None:
-            canvas.notice("Only the built-in model can be run on other documents.")
+        split = scene.later("split", scene.run, scene.run.split)
+        if not (split.fresh and split.value):
+            canvas.notice(split.status)
             return
-        unseen, training, unknown = _sizes(scene.run)
-        if unknown:
-            canvas.notice(f"{unknown[0].upper()}{unknown[1:]}.")
-            return
+        unseen, training = map(len, split.value)
         if not unseen:
             canvas.notice(
                 "This run trains on every document, so none is left to test on. "
-                "Fewer --num-steps than documents would leave some."
+                "Fewer iterations than documents would leave some."
             )
             return
         self.title = f"Unseen documents · mean loss on {unseen:,}"

@@ -1,47 +1,36 @@
 """The Loss view: the whole run's curve, and what makes up this document's loss."""
 
-from typing import TYPE_CHECKING
-
 from ...canvas.canvas import Rect
+from ...widgets.controls import Controls
 from ...widgets.panel import Key, Layout, Panel, View
-from ...widgets.scene import Scene, built_in
+from ...widgets.scene import Scene
 from .compared import LossesComparedPanel
 from .curve import DifferencePanel, LossCurvePanel
-from .hardest import HardestPanel, go_to_worst
 from .predictions import PredictionsPanel
 from .unseen import UnseenPanel
-
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
+from .worst import WorstPanel, go_to_worst
 
 
 class LossView(View):
     def __init__(self) -> None:
-        self.unseen, self.hardest = UnseenPanel(), HardestPanel()
+        self.unseen, self.worst = UnseenPanel(), WorstPanel()
         self.curve = LossCurvePanel(raw=True, points=self.unseen.points)
         self.predictions = PredictionsPanel()
         self.compared, self.difference = LossesComparedPanel(), DifferencePanel()
-        self.panels = [self.curve, self.predictions, self.hardest, self.unseen]
+        self.panels = [self.curve, self.predictions, self.worst, self.unseen]
         self.keys = [
             Key(("x",), "worst", "go to the run's worst document, then the next", go_to_worst, 1),
-            Key(
-                ("v",),
-                "unseen",
-                "test on documents that the run never trains on",
-                self._test,
-                1,
-                built_in,
-            ),
+            Key(("v",), "unseen", "test on documents that the run never trains on", self._test, 1),
         ]
 
-    def _test(self, controller: "Controller") -> None:
+    def _test(self, controller: Controls) -> None:
         self.focus = self.panels.index(self.unseen)
         self.unseen.enter(controller)
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
-        edited = bool(scene.run and scene.run.edits)
+        edited = bool(scene.run.edits)
         extra: list[Panel] = [self.compared, self.difference] if edited else []
-        self.offer([self.curve, self.predictions, *extra, self.hardest, self.unseen])
+        self.offer([self.curve, self.predictions, *extra, self.worst, self.unseen])
         if area.width < 120 or area.height < 30:
             top, bottom = area.rows(None, area.height // 2)
             usual = self.compared if edited else self.predictions
@@ -50,10 +39,10 @@ class LossView(View):
         top, bottom = area.rows(None, max(14, min(21, area.height * 9 // 20)))
         side = max(46, area.width * 3 // 10)
         predictions, right = bottom.columns(None, side)
-        hardest, unseen = right.rows(None, 7)
+        worst, unseen = right.rows(None, 7)
         layout: Layout = [
             (self.predictions, predictions),
-            (self.hardest, hardest),
+            (self.worst, worst),
             (self.unseen, unseen),
         ]
         if edited:

@@ -4,11 +4,31 @@ import numpy as np
 
 from ...canvas.canvas import Canvas, fit, width_of
 from ...canvas.shades import thin_bar
-from ...engine.recording.episode import Draw
+from ...engine.arrays import Ints
+from ...engine.recording.episode import Draw, Episode
 from ...engine.text import number
 from ...widgets.panel import Panel, scrolled
 from ...widgets.scene import Scene
 from ...widgets.wording import percent
+
+
+def chance_nodes(episode: Episode, position: int) -> Ints | None:
+    """A position's softmax, unless its draw used other chances, as top-k sampling does."""
+    probs = episode.anatomy.probs
+    if probs is None or position >= len(probs):
+        return None
+    nodes: Ints = probs[position]
+    used = [draw.probs for draw in episode.draws if draw.position == position]
+    same = (
+        len(p) == len(nodes) and np.allclose(p, episode.graph.data[nodes], atol=0) for p in used
+    )
+    return nodes if all(same) else None
+
+
+def u_picks(draw: Draw) -> bool:
+    """Whether u lands on the drawn token when the chances lie end to end in token order."""
+    start, end = np.cumsum([0, *draw.probs])[[draw.token, draw.token + 1]] / draw.probs.sum()
+    return bool(start - 1e-12 <= draw.u <= end + 1e-12)
 
 
 class DrawPanel(Panel):
@@ -31,7 +51,7 @@ class DrawPanel(Panel):
         shown = self.row.window(
             len(order), rows, 0 if order.index(draw.token) < rows else order.index(draw.token)
         )
-        nodes = scene.episode.anatomy.probs
+        nodes = chance_nodes(scene.episode, draw.position)
         for dy, i in enumerate(shown):
             token, picked = order[i], order[i] == draw.token
             x = canvas.put(
@@ -46,8 +66,8 @@ class DrawPanel(Panel):
                 self.highlight(canvas, y + dy)
         self.pickable(canvas, 0, y, shown)
         self.note = scrolled(shown, len(order), "likeliest")
-        if nodes is not None and draw.position < len(nodes) and nodes.shape[1] == len(order):
-            self.node = int(nodes[draw.position, order[self.row.index]])
+        if nodes is not None:
+            self.node = int(nodes[order[self.row.index]])
 
 
 def draw_line(
@@ -64,6 +84,8 @@ def draw_line(
     if draw.given or draw.temperature == 0:
         why = "was given, not drawn" if draw.given else "is the likeliest: temperature 0 takes it"
         canvas.spans(2, 0, (token, f"{colour} bold"), (f" {why}", ""))
+    elif not u_picks(draw):
+        canvas.spans(2, 0, (token, f"{colour} bold"), (" was drawn, in the script's own order", ""))
     else:
         x = cell_of(draw.u, width)
         text = (
@@ -93,7 +115,7 @@ def draw_shares(canvas: Canvas, scene: Scene, draw: Draw, colour: str) -> None:
     edges = total / (total[-1] or 1) * width
     middles = np.searchsorted(edges[1:-1], np.arange(width) + 0.5, side="right")
     owners: list[int] = middles.tolist()
-    if width and not (draw.given or draw.temperature == 0):
+    if width and not (draw.given or draw.temperature == 0) and u_picks(draw):
         owners[cell_of(draw.u, width)] = draw.token  # however thin its share
     starts = [x for x in range(width) if x == 0 or owners[x] != owners[x - 1]]
     others = ("on:data-4", "on:data-2") if canvas.theme.shades else ("dim", "dim")

@@ -3,18 +3,14 @@
 from collections import Counter
 from collections.abc import Hashable
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from ...canvas.canvas import Canvas, fit, width_of
 from ...engine.analysis.corpus import Origin
 from ...engine.recording.episode import Phase
-from ...engine.recording.prompt import Prompt
-from ...widgets.corpus import corpus_of
+from ...widgets.controls import Controls
+from ...widgets.corpus import corpus_of, is_whole
 from ...widgets.panel import Panel
-from ...widgets.scene import Scene
-
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
+from ...widgets.scene import Later, Scene
 
 LIVE = 20
 """How many samples are drawn from the weights at the cursor."""
@@ -34,18 +30,15 @@ def weights_key(scene: Scene) -> Hashable:
     return scene.run, moment.episode.index, updates, scene.temperature
 
 
-def live_samples(scene: Scene) -> list[str] | None:
-    """From the weights at the cursor; in a prompt, they complete its text. None until drawn."""
-    if (run := scene.run) is None:
-        return []
-    text = scene.timeline.text if isinstance(scene.timeline, Prompt) else ""
-    moment, temperature = scene.run_moment, scene.temperature
-    tokens = run.job.vocabulary.encode(text)[1:-1]
+def live_samples(scene: Scene) -> Later[list[str]]:
+    """From the weights at the cursor; in a prompt, they complete its text."""
+    run, moment, text = scene.run, scene.run_moment, scene.timeline.prompt or ""
+    tokens = run.vocabulary.encode(text)[1:-1] if run.vocabulary else []
     return scene.later(
         "samples",
         (weights_key(scene), text),
-        lambda _: list(islice(run.previews(moment, temperature, tokens), LIVE)),
-    ).value
+        lambda _: list(islice(run.previews(moment, scene.temperature, tokens), LIVE)),
+    )
 
 
 def drawn_samples(scene: Scene) -> list[str]:
@@ -58,15 +51,15 @@ def drawn_samples(scene: Scene) -> list[str]:
 
 def samples_now(scene: Scene, most: int) -> tuple[str, list[str]]:
     """A title, and the samples that matter most here."""
-    if scene.episode.is_sample or scene.run is None:
+    if scene.episode.is_sample:
         return "samples", drawn_samples(scene)[-most:]
-    return "samples now", (live_samples(scene) or [])[:most]
+    return "samples now", (live_samples(scene).value or [])[:most]
 
 
 def open_as_prompt(scene: Scene, text: str) -> str:
     """The command that runs as much of a text as leaves room for a draw."""
-    assert scene.run
-    return f'prompt "{text[: scene.run.job.settings.block_size - 1]}"'
+    size = scene.run.block_size
+    return f'prompt "{text[: size - 1] if size else text}"'
 
 
 class SamplesPanel(Panel):
@@ -81,13 +74,12 @@ class SamplesPanel(Panel):
         self._picked: str | None = None
 
     def is_live(self, scene: Scene) -> bool:
-        training = bool(scene.run) and not scene.episode.is_sample
-        return training if self._live is None else self._live
+        return not scene.episode.is_sample if self._live is None else self._live
 
     def move(self, across: int, down: int) -> None:
         self.pick(self.row.index + across + down * self._across)
 
-    def enter(self, controller: "Controller") -> None:
+    def enter(self, controller: Controls) -> None:
         if (scene := controller.scene) and self._picked is not None:
             if self.is_live(scene):
                 controller.run(open_as_prompt(scene, self._picked), self.release)
@@ -96,25 +88,27 @@ class SamplesPanel(Panel):
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         live, self._picked = self.is_live(scene), None
-        samples = live_samples(scene) if live else drawn_samples(scene)
         self.title = "Samples · the run's own, so far"
         if live:
-            what = "Completions" if isinstance(scene.timeline, Prompt) else "Live samples"
-            source = "from these weights, " * (canvas.width >= 44)
-            self.title = f"{what} · {source}at {scene.temperature:g}"
+            samples, fresh, status = live_samples(scene)
+            empty = "These weights meet a fault." if fresh else status or "Drawing…"
+            about = ["from these weights"] * (canvas.width >= 44 or scene.temperature is None)
+            about += [] if scene.temperature is None else [f"at {scene.temperature:g}"]
+            what = "Live samples" if scene.timeline.prompt is None else "Completions"
+            self.title = f"{what} · {', '.join(about)}"
+        else:
+            samples, empty = drawn_samples(scene), "None has been drawn yet."
         if not samples:
-            empty = "These weights meet a fault." if live else "The script hasn't drawn any yet."
-            canvas.notice("Drawing…" if samples is None else empty)
+            canvas.notice(empty)
             return
         growing = not live and scene.episode.is_sample and scene.moment.event < scene.moment.events
         origins = _origins(scene, samples[: len(samples) - growing]) + [None] * growing
         picked = self.row.clamp(len(samples), 0 if live else len(samples) - 1)
         self._draw_grid(canvas, samples, origins)
-        self.note = _legend(origins, canvas.width - 2, whole=scene.run is not None)
+        self.note = _legend(origins, canvas.width - 2)
         self._picked = samples[picked]
-        about = f"  {origins[picked]}" if origins[picked] else ""
-        goes = "runs it as a prompt" if live else "goes there"
-        self.detail = f"sample {picked + 1}: {samples[picked]}{about}  · enter {goes}"
+        self.enter_does = "runs it as a prompt" if live else "goes there"
+        self.detail = f"sample {picked + 1}: {samples[picked]}  {origins[picked] or ''}".rstrip()
 
     def _draw_grid(self, canvas: Canvas, samples: list[str], origins: Origins) -> None:
         """As few columns as will hold them all."""
@@ -140,17 +134,18 @@ class SamplesPanel(Panel):
 
 
 def _origins(scene: Scene, samples: list[str]) -> Origins:
-    """Of a script's data set, only the part that it has trained on is known."""
+    """Without the whole data set, only those trained on can be told."""
     if (corpus := corpus_of(scene)) is None:
         return [None] * len(samples)
-    trained = scene.trained
+    trained, whole = scene.trained, is_whole(corpus, scene)
     found = (corpus.origin(text, trained) for text in samples)
-    return [origin if scene.run or origin is Origin.TRAINED else None for origin in found]
+    return [origin if whole or origin is Origin.TRAINED else None for origin in found]
 
 
-def _legend(origins: Origins, room: int, whole: bool) -> str:
+def _legend(origins: Origins, room: int) -> str:
     """Each sample has one mark, so those trained on aren't counted again as in the data set."""
-    counts, listed = Counter(origins), list(MARKS) if whole else [Origin.TRAINED]
+    counts = Counter(origins)
+    listed = list(MARKS) if counts[Origin.NEW] or counts[Origin.IN_DATA] else [Origin.TRAINED]
     full = "  ".join(f"{MARKS[origin][0]} {counts[origin]} {origin}" for origin in listed)
     brief = " ".join(f"{MARKS[origin][0]} {counts[origin]} {BRIEFLY[origin]}" for origin in listed)
     return "" if not any(origins) else full if len(full) <= room else brief

@@ -1,6 +1,7 @@
-"""What flows through the model at each position: the residual stream, and the ReLU units."""
+"""What flows through the model at each position: the residual stream, and the hidden units."""
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,7 +9,10 @@ from ...canvas.canvas import Canvas
 from ...canvas.shades import BLANK, heat_cells, largest, levels
 from ...canvas.theme import LEVELS
 from ...engine.arrays import Floats, Ints, Mask
+from ...engine.recording.episode import Episode
+from ...engine.recording.graph import ADD
 from ...engine.recording.labels import place
+from ...engine.recording.names import Variable
 from ...widgets.heatmap import Side, heatmap
 from ...widgets.scene import Scene
 from ...widgets.wording import not_found, when_gradients
@@ -52,7 +56,7 @@ class StreamPanel(ActivationPanel):
         moment, anatomy = scene.moment, scene.episode.anatomy
         self.title, self.pages = "Residual stream", max(1, len(anatomy.stream))
         if not anatomy.stream:
-            canvas.notice(not_found("x", "x_residual"))
+            canvas.notice(not_found(Variable.STREAM, Variable.RESIDUAL))
             return
         latest = self.pages - 1
         if moment.position is not None and moment.node is not None:
@@ -62,55 +66,71 @@ class StreamPanel(ActivationPanel):
         ramp = self.read(scene, nodes)
         self.title += " · gradients" * self.gradients
         self.title += f" · after {stage} · stage {self.page.index + 1} of {self.pages}"
-        heatmap(canvas, self, self.values, positions(scene), Side("dimension"), ramp, nodes)
+        heatmap(
+            canvas,
+            self,
+            self.values,
+            positions(scene),
+            Side("dimension"),
+            ramp,
+            nodes,
+            colour_first=True,
+        )
         self.explain_blank(scene)
-        if canvas.height >= len(nodes) + 5:
+        if canvas.height >= len(nodes) + 5 and _each_stage_adds(scene.episode):
             about = "Each token's running summary: attention and the MLP each add to it."
             canvas.paragraph(len(nodes) + 3, about)
 
 
-class ReluPanel(ActivationPanel):
-    """`page` is the layer."""
+def _each_stage_adds(episode: Episode) -> bool:
+    graph, firsts = episode.graph, [nodes[0, 0] for nodes in episode.anatomy.stream.values()]
+    return all(
+        graph.op[after] == ADD
+        and before in graph.operands[graph.start[after] : graph.start[after + 1]]
+        for before, after in pairwise(firsts)
+    )
+
+
+class HiddenUnitsPanel(ActivationPanel):
+    """`page` is the layer. Only a ReLU is said to be on or off."""
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        moment, relu = scene.moment, scene.episode.anatomy.relu
-        self.title = "ReLU units"
-        if relu is None:
-            canvas.notice(not_found("relu operations"))
+        moment, anatomy = scene.moment, scene.episode.anatomy
+        is_relu = anatomy.relu is not None
+        self.title = "ReLU units" if is_relu else "Hidden units"
+        if anatomy.hidden is None:
+            canvas.notice(not_found("an MLP"))
             return
-        self.pages = len(relu)
+        self.pages = len(anatomy.hidden)
         layer = self.page.clamp(self.pages, place(scene.episode, moment.node or 0).layer)
-        nodes = relu[layer, : max(1, scene.positions)]
+        nodes = anatomy.hidden[layer, : max(1, scene.positions)]
         ramp, data = self.read(scene, nodes), moment.data(nodes)
         known, active = int(moment.exists(nodes).sum()), data > 0
-        dead = moment.exists(nodes[0]) & (active.sum(axis=0) == 0)
+        off = moment.exists(nodes[0]) & (active.sum(axis=0) == 0)
         self.title += " · gradients" * self.gradients + f" · layer {layer}" * (self.pages > 1)
-        if known:
-            self.title += f" · {active.sum() / known:.0%} active · {dead.sum()} of {len(dead)} dead"
-        paint = None if self.gradients else partial(_paint_units, data, dead)
+        if known and is_relu:
+            self.title += (
+                f" · {active.sum() / known:.0%} on · {off.sum()} of {len(off)} off in this text"
+            )
+        paint = partial(_paint_units, data, off) if is_relu and not self.gradients else None
         body = canvas.part(0, 0, height=canvas.height - (canvas.height > 5))
         rows, columns = positions(scene), Side("hidden unit")
-        heatmap(body, self, self.values, rows, columns, ramp, nodes, self.gradients, paint)
+        heatmap(body, self, self.values, rows, columns, ramp, nodes, not paint, paint)
         self.explain_blank(scene)
         if paint:
-            canvas.spans(
-                0,
-                min(len(nodes) + 2, body.height),
-                ("Blank: off.  ", "dim"),
-                ("×", "bold"),
-                (" dead: off at every position of this text so far.", "dim"),
-            )
+            legend = "Blank: off.  ×: off at every position of this text so far."
+            canvas.put(0, min(len(nodes) + 2, body.height), legend, "dim")
 
 
 def _paint_units(
-    data: Floats, dead: Mask, canvas: Canvas, rows: range, columns: range, cell: int
+    data: Floats, off: Mask, canvas: Canvas, rows: range, columns: range, cell: int
 ) -> None:
     """On or off matters more here than size, so a unit that is barely on still has a shade."""
     texts, styles = heat_cells(canvas.theme, "data", cell)
     texts, styles = [*texts, " " * cell, "×".center(cell)], [*styles, "", "faint"]
     part = data[rows.start : rows.stop, columns.start : columns.stop]
     kinds = np.maximum(levels(part, largest(data) or 1), LEVELS + 1)
-    kinds = np.where(part == 0, BLANK + 1 + dead[columns.start : columns.stop], kinds)
+    kinds = np.where(part == 0, BLANK + 1 + off[columns.start : columns.stop], kinds)
     for y, row in enumerate(kinds.tolist()):
         if cell < 4:
             chars = "".join([texts[kind] for kind in row])

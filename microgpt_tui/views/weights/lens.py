@@ -7,6 +7,8 @@ import numpy as np
 from ...canvas.canvas import Canvas, fit
 from ...canvas.shades import heat_cells, legend, levels, short
 from ...engine.analysis.lens import Lens, can_look, lens
+from ...engine.recording.anatomy import Stage, StageKind
+from ...engine.recording.names import Variable, Weight
 from ...engine.text import exact
 from ...widgets.panel import scrolled
 from ...widgets.scene import Scene
@@ -19,9 +21,10 @@ GUESS = 8
 """Cells for one guess."""
 
 
-def _brief(stage: str, width: int) -> str:
-    short_name = stage.replace("layer ", "L").replace("attention", "attn")
-    return stage if len(stage) <= width else short_name
+def _heading(stage: Stage, width: int) -> str:
+    kind = "attn" if stage.kind is StageKind.ATTENTION else stage.kind
+    brief = stage.layer is not None and len(stage.title) > width
+    return fit(f"L{stage.layer} {kind}" if brief else stage.title, width)
 
 
 class LensPanel(GridPanel):
@@ -36,15 +39,15 @@ class LensPanel(GridPanel):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         moment, episode = scene.moment, scene.episode
         if not can_look(episode):
-            canvas.notice(not_found("lm_head", "x"))
+            canvas.notice(not_found(Weight.OUTPUT, Variable.STREAM))
             return
         later = scene.later("lens", episode, partial(lens, episode))
         if not (later.fresh and (found := later.value)):
             self.values = np.zeros((0, 0))
-            canvas.notice(later.status or "applying lm_head…")
+            canvas.notice(later.status or "Working it out…")
             return
         size, stream = max(1, scene.positions), episode.anatomy.stream
-        stages = list(stream)
+        stages = [stage for stage in episode.anatomy.stages if stage.title in stream]
         ready = moment.exists(np.stack([nodes[:size].max(axis=1) for nodes in stream.values()], 1))
         self.values = np.where(ready, found.probs[:size, :, 0], np.nan)
         rows = self.row.window(size, canvas.height - 2, moment.position)
@@ -55,7 +58,7 @@ class LensPanel(GridPanel):
 
         canvas.put(0, 0, "  → next", "dim")
         for x, stage in zip(range(LEFT, canvas.width, cell), columns):
-            canvas.put(x, 0, fit(_brief(stages[stage], cell - 1), cell - 1), "dim")
+            canvas.put(x, 0, _heading(stages[stage], cell - 1), "dim")
         for y, row in enumerate(rows, 1):
             target = self._target(scene, row)
             style = "accent bold" if row == moment.position else "dim"
@@ -76,9 +79,8 @@ class LensPanel(GridPanel):
             x = legend(canvas, x, y, 1, "data", signed=False) + 2
         canvas.put(x, y, "✓ the true next token", "dim")
         if y + 3 < canvas.height:
-            canvas.paragraph(
-                y + 2, "lm_head early, at temperature 1. The last stage is the model's own."
-            )
+            own = " The last is the model's own." * (episode.anatomy.logits is not None)
+            canvas.paragraph(y + 2, f"The output matrix, applied early, at temperature 1.{own}")
         notes = scrolled(rows, size), scrolled(columns, len(stages), "stages")
         self.why_blank = NONE_YET
         self.note = " · ".join(filter(None, notes)) if ready.any() else NONE_YET
@@ -91,9 +93,9 @@ class LensPanel(GridPanel):
             episode.tokens[position + 1] if drawn and position + 1 < len(episode.tokens) else None
         )
 
-    def _describe(self, scene: Scene, found: Lens, stages: list[str], ready: bool) -> None:
+    def _describe(self, scene: Scene, found: Lens, stages: list[Stage], ready: bool) -> None:
         episode, at = scene.episode, (self.row.index, self.column.index)
-        nodes = episode.anatomy.stream[stages[at[1]]][at[0]]
+        nodes = stages[at[1]].output[at[0]]
         self.node = int(nodes[0])
         if not ready:
             return
@@ -102,8 +104,10 @@ class LensPanel(GridPanel):
             self.node = int(probs[at[0], min(guess, probs.shape[1] - 1)])
             if self.node < scene.moment.frontier:
                 return
+        head = episode.anatomy.matrix(Weight.OUTPUT)
+        assert head is not None
         with np.errstate(all="ignore"):
-            pull = data[nodes] * data[episode.parameters["lm_head"][guess]]
+            pull = data[nodes] * data[head[guess]]
         self.node = int(nodes[pull.argmax()])
         self.detail = f"p({scene.token(guess)}) = {exact(found.probs[at][0])}"
         if (target := self._target(scene, at[0])) is not None and target != guess:

@@ -9,50 +9,45 @@ from ...canvas.histogram import histogram
 from ...engine.analysis.fields import Field, Fields, Past, past
 from ...engine.progress import Progress
 from ...engine.recording.episode import Phase
-from ...engine.recording.labels import BY_TOKEN
 from ...engine.recording.moment import Moment
+from ...engine.recording.names import Weight
 from ...engine.text import exact, number
 from ...widgets.heatmap import Side, heatmap
 from ...widgets.panel import Panel, scrolled
-from ...widgets.scene import Scene
+from ...widgets.scene import Later, Scene
 from ...widgets.wording import fit_label, when_gradients
 from .grid import GridPanel
 
 FIELDS = list(Field)
 MEANINGS = {
     Field.DATA: "the weights",
-    Field.GRAD: "the loss's slope for each weight",
+    Field.GRAD: "the gradients",
     Field.M: "Adam's average of the gradient",
     Field.V: "Adam's average of the gradient²",
     Field.UPDATE: "the last update",
     Field.CHANGE: "change since the start",
 }
 ROLES = {
-    "wte": (
-        "token",
-        "dimension",
-        "A row for each token: what the model starts from on reading it.",
-    ),
-    "wpe": ("position", "dimension", "A row for each position, added to the token's own."),
-    "lm_head": ("next token", "dimension", "Each row scores one token as the next."),
-    "attn_wq": ("q", "input", "Makes the query: what a token seeks among the earlier ones."),
-    "attn_wk": ("k", "input", "Makes the key: what a token offers to later ones."),
-    "attn_wv": ("v", "input", "Makes the value: what a token hands to those that look at it."),
-    "attn_wo": ("output", "heads' output", "Mixes the heads' outputs into the residual stream."),
-    "mlp_fc1": ("hidden unit", "input", "Each row is the pattern that turns one ReLU unit on."),
-    "mlp_fc2": ("output", "hidden unit", "Each column is what one ReLU unit adds to the stream."),
+    Weight.TOKEN_EMBEDDING: ("token", "dimension", "Each row is what reading a token starts from."),
+    Weight.POSITION_EMBEDDING: ("position", "dimension", "Each row is added to the token's own."),
+    Weight.OUTPUT: ("next token", "dimension", "Each row scores one token as the next."),
+    Weight.QUERY: ("query", "input", "Makes the query: what a token seeks among the others."),
+    Weight.KEY: ("key", "input", "Makes the key: what a token offers to the others."),
+    Weight.VALUE: ("value", "input", "Makes the value: what a token hands to those that read it."),
+    Weight.ATTENTION_OUT: ("output", "heads' output", "Mixes the heads' outputs."),
+    Weight.MLP_IN: ("hidden unit", "input", "Each row is the pattern that one unit responds to."),
+    Weight.MLP_OUT: ("output", "hidden unit", "Each column is what one unit adds to the output."),
 }
 """What each matrix's rows and columns stand for, and what it does."""
 LOOK_BACK = 20_000
 """How many edges to search for the parameter used last."""
 
 
-def _fields(scene: Scene) -> tuple[Fields, bool]:
-    """Also whether the past has been replayed yet."""
-    timeline, moment = scene.timeline.run, scene.run_moment
-    found = scene.later("past weights", moment.episode, partial(past, timeline, moment.episode))
+def _fields(scene: Scene) -> tuple[Fields, Later[Past]]:
+    episode = scene.run_moment.episode
+    found = scene.later("past weights", episode, partial(past, scene.run, episode))
     known = found.value if found.fresh and found.value else Past()
-    return Fields(scene.timeline, scene.moment, known), found.fresh
+    return Fields(scene.timeline, scene.moment, known), found
 
 
 def _followed(scene: Scene) -> int | None:
@@ -102,9 +97,11 @@ class MatrixPanel(GridPanel):
         self.values = values = fields.values(field, nodes)
         self.title = f"{name} · {nodes.shape[0]}×{nodes.shape[1]} · {MEANINGS[field]}"
 
-        down, across, about = ROLES.get(name.rpartition(".")[2], ("row", "column", ""))
+        anatomy = scene.episode.anatomy
+        role = anatomy.roles.get(name)
+        down, across, about = ROLES[role.weight] if role else ("row", "column", "")
         at = (0, *path)[-2:] if 0 < len(path) <= 2 else (None, None)
-        rows = Side(down, scene.token if name in BY_TOKEN else str, at[0])
+        rows = Side(down, scene.token if name in anatomy.by_token else str, at[0])
         ramp = "grad" if field in (Field.GRAD, Field.M, Field.V) else "data"
         columns = Side(across, follow=at[1])
         body = canvas.part(0, 1)
@@ -117,8 +114,8 @@ class MatrixPanel(GridPanel):
             start, x = x, canvas.put(x, 0, f" {each} ", style)
             canvas.on_click(start, 0, x - start, 1, partial(self._choose, each))
         if np.isnan(values).all():
-            self.why_blank = _why_empty(scene.moment, field, scene.run is None)
-            self.note = self.why_blank if replayed else "…"
+            self.why_blank = _why_empty(scene.moment, field)
+            self.note = self.why_blank if replayed.fresh else replayed.status
         elif not np.isnan(value := values[cell]):
             text = f"{field} = {exact(value)}"
             if x + len(text) < canvas.width:
@@ -133,7 +130,7 @@ class MatrixPanel(GridPanel):
         self.field = field
 
 
-def _why_empty(moment: Moment, field: Field, script: bool) -> str:
+def _why_empty(moment: Moment, field: Field) -> str:
     if field is Field.GRAD:
         return when_gradients(moment)
     if field is Field.UPDATE and moment.episode.index == 0 and not moment.episode.is_sample:
@@ -141,7 +138,7 @@ def _why_empty(moment: Moment, field: Field, script: bool) -> str:
         return f"no update yet: {later}"
     if field in (Field.M, Field.V):
         return "not found in this script: looked for Adam's m and v"
-    return "that part of the script's run wasn't recorded" if script else "no numbers yet"
+    return "that part of the run wasn't recorded"
 
 
 class MatricesPanel(Panel):
@@ -171,7 +168,7 @@ class MatricesPanel(Panel):
         def work(progress: Progress) -> list[list[tuple[float, int] | None]]:
             return [[fields.largest(each, parameters[names[i]]) for each in FIELDS] for i in shown]
 
-        found = scene.later("largest weights", (scene.moment, replayed, shown), work)
+        found = scene.later("largest weights", (scene.moment, replayed.fresh, shown), work)
 
         cell = 9 if canvas.width >= 66 else 8
         left = min(max(map(width_of, names)) + 3, canvas.width - cell * len(FIELDS))

@@ -1,26 +1,22 @@
 """The weights view: the matrices on the left, and what flows through them on the right."""
 
-from typing import TYPE_CHECKING
-
 from ...canvas.canvas import Rect
+from ...widgets.controls import Controls
 from ...widgets.panel import Key, Layout, View
 from ...widgets.scene import Scene
 from ...widgets.wording import mid_backward
-from .activations import ActivationPanel, ReluPanel, StreamPanel
+from .activations import ActivationPanel, HiddenUnitsPanel, StreamPanel
 from .grid import GridPanel
 from .lens import LensPanel
 from .matrices import MatricesPanel, MatrixPanel
-
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
 
 
 class WeightsView(View):
     def __init__(self) -> None:
         self.matrix = MatrixPanel()
         self.matrices = MatricesPanel(self.matrix)
-        self.stream, self.relu, self.lens = StreamPanel(), ReluPanel(), LensPanel()
-        self.panels = [self.matrix, self.stream, self.relu, self.lens, self.matrices]
+        self.stream, self.hidden, self.lens = StreamPanel(), HiddenUnitsPanel(), LensPanel()
+        self.panels = [self.matrix, self.stream, self.hidden, self.lens, self.matrices]
         self.keys = [
             Key((">",), "matrix", "next matrix, stage or layer", lambda _: self.grid.turn(1), 1),
             Key(("<",), "", "previous matrix, stage or layer", lambda _: self.grid.turn(-1)),
@@ -37,11 +33,9 @@ class WeightsView(View):
     def _field(self, way: int) -> None:
         (self.grid if isinstance(self.grid, ActivationPanel) else self.matrix).next_field(way)
 
-    def _largest(self, controller: "Controller") -> None:
+    def _largest(self, controller: Controls) -> None:
         self.focus = self.panels.index(self.grid)
-        controller.draw(
-            controller.sheet.width, controller.sheet.height
-        )  # the matrix may have been out of sight
+        controller.refresh()  # the matrix may have been out of sight
         if (rank := self.grid.find_largest()) is None:
             controller.say(self.grid.why_blank[0].upper() + self.grid.why_blank[1:])
             return

@@ -1,57 +1,61 @@
 """One draw, tried at a range of temperatures with the same u."""
 
-from typing import TYPE_CHECKING
-
 from ...canvas.canvas import Canvas
 from ...engine.analysis.temperature import redrawn
 from ...engine.text import exact
+from ...widgets.controls import Controls
 from ...widgets.listing import ListPanel
 from ...widgets.scene import Scene
 from .draw import cell_of, draw_shares
-from .spelling import SpellingPanel
+from .sample import SamplePanel
 
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
-
-RUNGS = 0, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 5
+TEMPERATURES = 0, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 5
 LEFT, RIGHT = 6, 6
 
 
-class LadderPanel(ListPanel):
+class SweepPanel(ListPanel):
     title = "The same u · at other temperatures"
     instant = True
 
-    def __init__(self, spelling: SpellingPanel) -> None:
+    def __init__(self, sample: SamplePanel) -> None:
         super().__init__()
-        self._spelling = spelling
+        self._sample = sample
 
-    def enter(self, controller: "Controller") -> None:
-        controller.run(f"temperature {RUNGS[self.row.clamp(len(RUNGS))]}")
+    def enter(self, controller: Controls) -> None:
+        controller.run(f"temperature {TEMPERATURES[self.row.clamp(len(TEMPERATURES))]}")
         self.release()
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        choice = self._spelling.choice(scene)
+        choice = self._sample.choice(scene)
         if not (choice and (draw := choice.draw)) or (logits := choice.logits) is None:
             canvas.notice("After a draw, this shows what other temperatures would have picked.")
+            return
+        if not choice.can_retry:
+            canvas.notice(
+                "Not known, since this script draws in a way of its own."
+            )
             return
         if draw.given:
             canvas.notice("This token was given, so no temperature would change it.")
             return
         draws = scene.later(
-            "ladder",
+            "sweep",
             (logits.tobytes(), draw.u),
-            lambda _: [redrawn(draw, logits, rung) for rung in RUNGS],
+            lambda _: [redrawn(draw, logits, each) for each in TEMPERATURES],
         ).value
         if not draws:
             return
         now, width = scene.temperature or 0, canvas.width - LEFT - RIGHT
         canvas.put(LEFT + cell_of(draws[0].u, width), 0, "▼ u", "good bold")
         canvas.right(canvas.width, 0, "picks", "dim")
-        nearest = min(range(len(RUNGS)), key=lambda i: abs(RUNGS[i] - now))
-        for i, y in self.rows(canvas, 1, len(RUNGS), nearest):
-            here = RUNGS[i] == now
+        nearest = min(range(len(TEMPERATURES)), key=lambda i: abs(TEMPERATURES[i] - now))
+        for i, y in self.rows(canvas, 1, len(TEMPERATURES), nearest):
+            here = TEMPERATURES[i] == now
             canvas.put(
-                0, y, f"{'▸' if here else ' '}{RUNGS[i]:4g}", "accent bold" if here else "dim"
+                0,
+                y,
+                f"{'▸' if here else ' '}{TEMPERATURES[i]:4g}",
+                "accent bold" if here else "dim",
             )
             draw_shares(canvas.part(LEFT, y, width, 1), scene, draws[i], "good")
             canvas.right(canvas.width, y, scene.token(draws[i].token), "good bold")

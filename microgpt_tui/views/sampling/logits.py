@@ -1,51 +1,49 @@
 """From logits to chances: what the temperature does to each token."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ...canvas.canvas import Canvas, fit
 from ...canvas.shades import bar, largest
 from ...engine.analysis.temperature import chances
 from ...engine.arrays import Floats, Ints
-from ...engine.recording.episode import Episode
+from ...engine.recording.names import Variable
 from ...engine.text import exact
+from ...widgets.controls import Controls
 from ...widgets.listing import ListPanel
 from ...widgets.scene import Scene
 from ...widgets.wording import fit_number, not_found, percent
+from .draw import chance_nodes, u_picks
+from .sample import SamplePanel, SamplePosition
 from .samples import open_as_prompt
-from .spelling import Choice, SpellingPanel
-
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
 
 NUMBER = 7
 Column = tuple[Floats, Ints | None]
 """A number for each token and, where the sample itself computed them, their nodes."""
 
 
-class DistributionPanel(ListPanel):
+class LogitsPanel(ListPanel):
     """`column` runs over the logit, the scaled logit, the chance at 1 and the chance."""
 
     title = "Logits"
     from_top = True
 
-    def __init__(self, spelling: SpellingPanel) -> None:
+    def __init__(self, sample: SamplePanel) -> None:
         super().__init__()
-        self._spelling, self._token = spelling, 0
-        self._scaled: tuple[Episode, Ints | None] | None = None
+        self._sample, self._token = sample, 0
 
-    def enter(self, controller: "Controller") -> None:
+    def enter(self, controller: Controls) -> None:
         """A live sample isn't on the timeline, but the same numbers are in a prompt of its text."""
         scene = controller.scene
-        if not (scene and (choice := self._spelling.choice(scene)) and choice.live):
+        if not (scene and (choice := self._sample.choice(scene)) and choice.live):
             super().enter(controller)
             return
         position, token, column = choice.position, self._token, self.column.index
 
         def inspect() -> None:
             if now := controller.scene:
-                columns = self._columns(Choice(now.moment, position, False, now.temperature))
+                columns = self._columns(
+                    SamplePosition(now.moment, position, False, now.temperature)
+                )
                 nodes = columns[column][1] if columns[column][1] is not None else columns[0][1]
                 if nodes is not None:
                     controller.selection.inspect(int(nodes[token]))
@@ -54,11 +52,11 @@ class DistributionPanel(ListPanel):
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         self.title = "Logits"
-        if (choice := self._spelling.choice(scene)) is None:
+        if (choice := self._sample.choice(scene)) is None:
             canvas.notice("A sample's logits, and the chances that they give, will show here.")
             return
         if not (columns := self._columns(choice)):
-            canvas.notice(not_found("logits", "probs"))
+            canvas.notice(not_found(Variable.LOGITS))
             return
         self.title += f" · what follows {choice.before[-20:] or 'BOS'}"
         table, column = _Table(canvas.width, choice, columns), self.column.clamp(4)
@@ -83,24 +81,21 @@ class DistributionPanel(ListPanel):
         words += f", rank {place + 1}" * pinned
         self.add_note("n runs to the draw" if drawn is None else words)
 
-    def _select(self, scene: Scene, choice: Choice, token: int, column: Column) -> None:
+    def _select(self, scene: Scene, choice: SamplePosition, token: int, column: Column) -> None:
         (values, nodes), self._token = column, token
+        self.enter_does = "inspect" * (choice.live or nodes is not None)
         if nodes is not None and not choice.live:
             self.node = int(nodes[token])
             return
-        name = ("logit", "logit ÷ temperature", "chance at 1", "chance")[self.column.index]
+        name = ("logit", "scaled logit", "chance at 1", "chance")[self.column.index]
         value = exact(values[token]) if values[token] == values[token] else "·"
-        self.detail = (
-            f"{name} of {scene.token(token)} = {value}" + "  · enter inspects" * choice.live
-        )
+        self.detail = f"{name} of {scene.token(token)} = {value}"
 
-    def _columns(self, choice: Choice) -> list[Column]:
+    def _columns(self, choice: SamplePosition) -> list[Column]:
         moment, draw, logits = choice.moment, choice.draw, choice.logits
         episode, temperature = moment.episode, choice.temperature
-        if not self._scaled or self._scaled[0] is not episode:
-            self._scaled = episode, episode.anatomy.vectors("scaled")
-        tables = episode.anatomy.logits, self._scaled[1], None, episode.anatomy.probs
-        nodes = [choice.nodes(table) for table in tables]
+        nodes = [choice.nodes(episode.anatomy.logits), choice.nodes(episode.anatomy.scaled), None]
+        nodes.append(chance_nodes(episode, choice.position))
         known = [found for found in (*nodes, draw.probs if draw else None) if found is not None]
         if not known:
             return []
@@ -128,15 +123,16 @@ class DistributionPanel(ListPanel):
 class _Table:
     """Where the columns go at one width, and what is in them."""
 
-    def __init__(self, width: int, choice: Choice, columns: list[Column]) -> None:
+    def __init__(self, width: int, choice: SamplePosition, columns: list[Column]) -> None:
         self.temperature, retried = choice.temperature, choice.retried
         self.drawn = retried.token if retried else None
         self.logits, self.scaled, self.plain, self.final = (values for values, _ in columns)
         self.order: list[int] = np.lexsort((-self.final, -self.logits)).tolist()
         self.ends = np.cumsum([0, *self.final.tolist()])
         self.scale = max(largest(self.plain), largest(self.final)) or 1
-        self.has_stretches = width >= 84
-        spare = max(0, width - 4 * NUMBER - 8 - 16 * self.has_stretches)
+        self.has_intervals = width >= 84 and (not retried or choice.can_retry or u_picks(retried))
+        self.has_scaled = columns[1][1] is not None
+        spare = max(0, width - 4 * NUMBER - 8 - 16 * self.has_intervals)
         self.bars = (spare // 2, spare // 2) if spare >= 20 else (0, spare)
         self.xs = [4 + j * NUMBER for j in range(4)]
         self.xs[3] += self.bars[0] + bool(self.bars[0])
@@ -145,7 +141,7 @@ class _Table:
         at = "" if self.temperature is None else f"{self.temperature:g}"
         headings = (
             "logit",
-            f"÷ {at}" * bool(self.temperature),
+            f"÷ {at}" if self.temperature else "scaled" * self.has_scaled,
             "at 1",
             f"at {at}" if at else "chance",
         )
@@ -153,8 +149,8 @@ class _Table:
             canvas.put(x, 0, fit(heading, NUMBER, right=True), "dim")
         if self.bars[0] >= 14:
             canvas.put(self.xs[2] + NUMBER + 1, 0, "softmax alone", "dim")
-            canvas.put(self.xs[3] + NUMBER + 1, 0, "with temperature", "dim")
-        if self.has_stretches:
+            canvas.put(self.xs[3] + NUMBER + 1, 0, "with temperature" if at else "as drawn", "dim")
+        if self.has_intervals:
             canvas.right(canvas.width, 0, "its stretch of u", "dim")
 
     def draw_row(self, canvas: Canvas, y: int, scene: Scene, token: int) -> None:
@@ -162,7 +158,7 @@ class _Table:
         canvas.put(0, y, fit(scene.token(token), 4, right=True), "good bold" if drawn else "bold")
         texts = (
             _fixed(self.logits[token]),
-            _fixed(self.scaled[token]),
+            _fixed(self.scaled[token]) if self.temperature or self.has_scaled else "",
             percent(plain),
             percent(final),
         )
@@ -172,7 +168,7 @@ class _Table:
         share = bar(final / self.scale, self.bars[1]).rstrip()
         x = canvas.put(self.xs[3] + NUMBER + 1, y, share, "good" if drawn else "accent")
         canvas.put(x, y, " ◀" * drawn, "good bold")
-        if self.has_stretches and self.ends[-1] > 0:
+        if self.has_intervals and self.ends[-1] > 0:
             start, end = self.ends[token : token + 2] / self.ends[-1]
             canvas.right(canvas.width, y, f"{start:.4f}–{end:.4f}", "good" if drawn else "dim")
 

@@ -1,6 +1,6 @@
 """One sample, token by token, and the draw that chose the selected token."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,21 +13,18 @@ from ...engine.debugger.moves import last_moment
 from ...engine.progress import Progress
 from ...engine.recording.episode import Draw, Episode
 from ...engine.recording.moment import Moment
-from ...engine.recording.prompt import Prompt
 from ...engine.text import exact
+from ...widgets.controls import Controls
 from ...widgets.panel import Panel, scrolled
 from ...widgets.scene import Scene
 from ...widgets.wording import percent
-from .draw import draw_line
+from .draw import draw_line, u_picks
 from .samples import SamplesPanel, open_as_prompt, weights_key
-
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
 
 LEFT, CELL = 7, 7
 
 
-class Choice(NamedTuple):
+class SamplePosition(NamedTuple):
     """One position of the sample at the cursor or, in training, of a live sample."""
 
     moment: Moment
@@ -38,8 +35,16 @@ class Choice(NamedTuple):
 
     @property
     def own_temperature(self) -> float | None:
-        draws = self.moment.episode.draws
-        return draws[0].temperature if draws else self.temperature
+        """None if the draw isn't known to be from softmax(logits ÷ temperature)."""
+        draws = self.moment.episode.draws[: self.position + 1]
+        return draws[-1].temperature if draws else self.temperature
+
+    @property
+    def can_retry(self) -> bool:
+        """Whether it is known what the same u would pick at another temperature."""
+        draws = self.moment.episode.draws[self.position : self.position + 1]
+        in_order = all(draw.given or draw.temperature == 0 or u_picks(draw) for draw in draws)
+        return in_order and self.own_temperature is not None
 
     @property
     def draw(self) -> Draw | None:
@@ -73,22 +78,22 @@ class Choice(NamedTuple):
         return redrawn(draw, logits, self.temperature)
 
 
-class SpellingPanel(Panel):
+class SamplePanel(Panel):
     """`column` is a position."""
 
     title = "Draw"
 
     def __init__(self, live: SamplesPanel) -> None:
-        """In training, it spells out the sample that is selected in `live`."""
+        """In training, it shows the sample that is selected in `live`."""
         super().__init__()
         self._live = live
-        self._sample: object = None
+        self._shown: object = None
+        self._status = ""
 
-    def choice(self, scene: Scene) -> Choice | None:
+    def choice(self, scene: Scene) -> SamplePosition | None:
         live = not scene.episode.is_sample
-        text = scene.timeline.text if isinstance(scene.timeline, Prompt) else None
-        if self._sample != (sample := None if live else (text, scene.episode.index)):
-            self._sample = sample
+        if self._shown != (shown := None if live else (scene.timeline.prompt, scene.episode.index)):
+            self._shown = shown
             self.release()  # a position picked in one sample means nothing in the next
         if (moment := self._live_sample(scene) if live else scene.moment) is None:
             return None
@@ -98,24 +103,23 @@ class SpellingPanel(Panel):
             logits is None or follow >= len(logits) or not moment.exists(logits[follow]).any()
         ):
             follow -= 1  # nothing to see yet: stay with the last draw
-        choice = Choice(moment, self.column.clamp(count, follow), live, scene.temperature)
-        settled = live or scene.run is None
-        return choice._replace(temperature=choice.own_temperature) if settled else choice
+        choice = SamplePosition(moment, self.column.clamp(count, follow), live, scene.temperature)
+        if live or scene.temperature is None or not choice.can_retry:
+            return choice._replace(temperature=choice.own_temperature)
+        return choice
 
     def _live_sample(self, scene: Scene) -> Moment | None:
-        if (run := scene.run) is None:
-            return None
-        which = self._live.row.index
+        run, which = scene.run, self._live.row.index
 
         def write(progress: Progress) -> Episode:
             episode = run.prompted(scene.moment, (), scene.temperature, progress, which)
             _ = episode.phases, episode.anatomy.logits, episode.anatomy.probs
             return episode
 
-        episode = scene.later("live sample", (weights_key(scene), which), write).value
+        episode, _, self._status = scene.later("live sample", (weights_key(scene), which), write)
         return last_moment(episode) if episode else None
 
-    def enter(self, controller: "Controller") -> None:
+    def enter(self, controller: Controls) -> None:
         if (scene := controller.scene) and (choice := self.choice(scene)):
             if choice.live:
                 controller.run(open_as_prompt(scene, choice.before), self.release)
@@ -126,10 +130,12 @@ class SpellingPanel(Panel):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         if (choice := self.choice(scene)) is None:
             self.title = "Draw"
-            canvas.notice("Drawing…" if scene.run else "The script isn't sampling here. o runs on.")
+            canvas.notice(self._status or "Drawing…")
             return
         self.title = f"Draw · {self._subject(scene, choice)}"
-        self.note = "← → position · enter " + ("steps through it" if choice.live else "goes there")
+        self.note = "← → position"
+        self.enter_does = "steps through it" if choice.live else "goes there"
+        self.hint("enter", self.enter_does)
         roomy = canvas.height >= 8
         y = self._draw_tokens(canvas, scene, choice, roomy) + roomy
         draw, retried = choice.draw, choice.retried
@@ -138,7 +144,7 @@ class SpellingPanel(Panel):
             return
         self.detail = (
             f"position {draw.position}  u = {exact(draw.u)}  "
-            f"probs[{scene.token(draw.token)}] = {exact(draw.probs[draw.token])}"
+            f"chance of {scene.token(draw.token)} = {exact(draw.probs[draw.token])}"
         )
         if choice.temperature == choice.own_temperature:
             draw_line(canvas.part(0, y), scene, retried, 1 + 2 * roomy)
@@ -146,15 +152,17 @@ class SpellingPanel(Panel):
             y += draw_line(canvas.part(0, y), scene, draw)
             draw_line(canvas.part(0, y), scene, retried, supposed=True)
 
-    def _subject(self, scene: Scene, choice: Choice) -> str:
+    def _subject(self, scene: Scene, choice: SamplePosition) -> str:
         if choice.live:
             return f"live sample {self._live.row.index + 1}, from the weights at the cursor"
-        if isinstance(scene.timeline, Prompt):
-            return self.hinting("your prompt: esc goes back to the run")
+        if scene.timeline.prompt is not None:
+            return "your prompt" + ": esc goes back to the run" * (not self.muted)
         own = choice.own_temperature
         return f"sample {scene.episode.number}" + ("" if own is None else f", temperature {own:g}")
 
-    def _draw_tokens(self, canvas: Canvas, scene: Scene, choice: Choice, roomy: bool) -> int:
+    def _draw_tokens(
+        self, canvas: Canvas, scene: Scene, choice: SamplePosition, roomy: bool
+    ) -> int:
         draws, count = choice.moment.draws, _positions(choice.moment)
         names = ("token", "chance", "u")[: 2 + roomy]
         for y, name in enumerate(names):

@@ -1,44 +1,40 @@
 """The run's iterations, worst loss first."""
 
-from typing import TYPE_CHECKING
-
 from ...canvas.canvas import Canvas, fit
 from ...engine.analysis.corpus import worst_first
 from ...engine.text import exact, number
 from ...widgets.charted import step_at_cursor
+from ...widgets.controls import Controls
 from ...widgets.listing import ListPanel
 from ...widgets.scene import Scene
 from ...widgets.wording import loss_text
-from .curve import loss_is_known
-
-if TYPE_CHECKING:
-    from ...screen.controller import Controller
+from .curve import document_at, loss_is_known
 
 
-class HardestPanel(ListPanel):
+class WorstPanel(ListPanel):
     title = "Worst documents"
+    enter_does = "goes there"
     _step: int | None = None
 
-    def enter(self, controller: "Controller") -> None:
+    def enter(self, controller: Controls) -> None:
         if self._step is not None:
             controller.visit(f"{self._step + 1} forward end")
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        timeline, self._step = scene.run or scene.timeline, None
-        losses = timeline.losses
+        run, losses, self._step = scene.run, scene.run.losses, None
         ranked = scene.later(
-            "worst", (timeline, len(losses)), lambda _: (losses, worst_first(losses))
+            "worst", (run, len(losses)), lambda _: (losses, worst_first(losses))
         ).value
         if not (ranked and len(ranked[0])):
             canvas.notice("No iteration has finished yet.")
             return
         losses, order = ranked
-        self.title = f"Worst documents · {_extent(len(losses), timeline.num_iterations)}"
+        self.title = f"Worst {_noun(scene)}s · {_extent(len(losses), run.num_iterations)}"
         canvas.put(0, 0, "  loss  iteration  document", "dim")
         now = step_at_cursor(scene)
         for i, y in self.rows(canvas, 1, len(order)):
             step, past = int(order[i]), loss_is_known(scene, int(order[i]))
-            doc = _document(scene, step)
+            doc = document_at(scene, step)
             canvas.spans(
                 0,
                 y,
@@ -53,26 +49,24 @@ class HardestPanel(ListPanel):
         self.note = "x goes to the worst, then the next"
 
 
-def go_to_worst(controller: "Controller") -> None:
+def go_to_worst(controller: Controls) -> None:
     """From one of the worst, go on to the next."""
-    if not (scene := controller.scene) or not len(losses := scene.timeline.losses):
+    if not (scene := controller.scene) or not len(losses := scene.run.losses):
         controller.say("No iteration has finished yet. } runs one.")
         return
     order, now = worst_first(losses)[:100].tolist(), step_at_cursor(scene)
     moment = scene.moment
     arrived = now in order and moment.node is not None and moment.node == moment.episode.loss
     rank = (order.index(now) + 1) % len(order) if arrived and moment.phase == "forward" else 0
-    step, extent = order[rank], _extent(len(losses), (scene.run or scene.timeline).num_iterations)
-    which = f"Worst document {extent}" + f", number {rank + 1}" * (rank > 0)
-    words = f"{which}: loss {number(losses[step])}, {fit(_document(scene, step), 16).rstrip()}"
+    step, extent = order[rank], _extent(len(losses), scene.run.num_iterations)
+    which = f"Worst {_noun(scene)} {extent}" + f", number {rank + 1}" * (rank > 0)
+    words = f"{which}: loss {number(losses[step])}, {fit(document_at(scene, step), 16)}".strip(", ")
     controller.visit(f"{step + 1} forward end", lambda: controller.say(words))
+
+
+def _noun(scene: Scene) -> str:
+    return "document" if document_at(scene, 0) else "iteration"
 
 
 def _extent(done: int, planned: int | None) -> str:
     return "of the whole run" if done == planned else f"up to iteration {done:,}"
-
-
-def _document(scene: Scene, step: int) -> str:
-    if scene.run:
-        return scene.run.job.doc(step)[:200]
-    return (scene.timeline.run.doc(step) or "")[:200]
