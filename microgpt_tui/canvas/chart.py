@@ -15,6 +15,8 @@ FADED = {"accent": "data-6", "dim": "faint", "data": "data+5", "grad": "grad+5",
 """The colours of what lies after the cursor."""
 BACKDROP = "dim", "faint"
 """Curves in these styles give way to the cursor and to a level."""
+STEPS = 1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 7.5
+"""A row is one of these high, times a power of ten."""
 
 
 class Graph(NamedTuple):
@@ -48,7 +50,7 @@ class Scale(NamedTuple):
         low, high = (float(values.min()), float(values.max())) if len(values) else (0, 1)
         height, size = max(1, height), max(abs(low), abs(high))
         span = max(high - low or size / 10 or 1, size * 1e-9, 1e-290)
-        for step in _round_numbers(span / max(1, height - 1), (1, 1.5, 2, 2.5, 3, 4, 5, 6, 7.5)):
+        for step in _round_numbers(span / (height if height > 3 else max(1, height - 1)), STEPS):
             if round(high / step) - (bottom := round(low / step)) < height:
                 break
         return cls(bottom + height - 1, step, height)
@@ -60,7 +62,7 @@ class Scale(NamedTuple):
     @property
     def labels(self) -> dict[int, str]:
         """By row: every other one, where there are many."""
-        rows = [y for y in range(self.height) if self.height < 5 or (self.top - y) % 2 == 0]
+        rows = [y for y in range(self.height) if self.height < 8 or (self.top - y) % 2 == 0]
         return {y: number((self.top - y) * self.step, 14) for y in rows}
 
 

@@ -63,7 +63,8 @@ def heatmap(
         paint(canvas.part(left, 1), shown, across, cell)
     if panel.focused and row in shown and column in across:
         x, y = left + (column - across.start) * cell, 1 + row - shown.start
-        mark_cell(canvas, x, y, cell if digits else min(cell, 3))
+        size = cell if digits else min(cell, 3)
+        mark_cell(canvas, x + (cell - size) // 2, y, size)
     panel.pickable(canvas, left, 1, shown, across, cell)
 
     axes = key_line(canvas, len(shown) + 1, (rows.name, columns.name), scale, ramp, signed, unit)

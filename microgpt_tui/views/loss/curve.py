@@ -11,7 +11,7 @@ from ...engine.analysis.comparison import first_difference
 from ...engine.arrays import Floats
 from ...engine.progress import Progress
 from ...engine.recording.timeline import Run
-from ...engine.text import exact
+from ...engine.text import exact, number
 from ...widgets.charted import ChartedPanel, step_at_cursor
 from ...widgets.scene import Scene
 from .predictions import is_cross_entropy, is_mean
@@ -82,14 +82,15 @@ class LossCurvePanel(ChartedPanel):
             x = frame.area.x + column_of(parted - 1, count, frame.area.width)
             area.put(x, frame.area.height - 1, "▲", "violet bold")
             legend.append((f"▲ parts at {parted:,}", "violet"))
+        now = step_at_cursor(scene)
+        if self.raw and loss_is_known(scene, now) and now < len(losses):
+            _mark(area, frame, now, losses[now], count, "●", "data bold")
+            legend.insert(dots, ("● this one", "data"))
         if points := self._points(scene):
             for trained, loss in points.items():
                 _mark(area, frame, min(trained, count - 1), loss, count, "◆", "good bold")
-            legend.append(("◆ unseen", "good"))
+            legend.append((f"◆ unseen {number(loss)}", "good"))
         if self.raw:
-            if loss_is_known(scene, now := step_at_cursor(scene)) and now < len(losses):
-                _mark(area, frame, now, losses[now], count, "●", "data bold")
-                legend.insert(dots, ("● this one", "data"))
             crowded = sum(len(text) + 2 for text, _ in legend) > canvas.width + 2
             canvas.spans(0, 0, *((f"{text}  ", style) for text, style in legend[crowded:]))
             self.note = "← → or a click picks an iteration"

@@ -31,9 +31,7 @@ class SweepPanel(ListPanel):
             canvas.notice("After a draw, this shows what other temperatures would have picked.")
             return
         if not choice.can_retry:
-            canvas.notice(
-                "Not known, since this script draws in a way of its own."
-            )
+            canvas.notice("Not known, since this script draws in a way of its own.")
             return
         if draw.given:
             canvas.notice("This token was given, so no temperature would change it.")
