@@ -15,8 +15,6 @@ from types import FrameType
 from typing import Any
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
-DEVICES = (os.devnull, "/dev/std", "/dev/fd", "/proc/self/") if os.name == "posix" else ()
-"""How the paths begin that lead nowhere, or to what the process already has open."""
 FILES = {
     *("open", "os.chflags", "os.chmod", "os.chown", "os.link", "os.mkdir", "os.remove"),
     *("os.removexattr", "os.rename", "os.rmdir", "os.setxattr", "os.symlink", "os.truncate"),
@@ -86,7 +84,7 @@ class Guard:
             _audit_spawned_workers()
 
     def examine(self, event: str, arguments: tuple[Any, ...]) -> None:
-        caller = next(frame for frame in _frames() if not _is_plumbing(frame))
+        caller = next((frame for frame in _frames() if not _is_plumbing(frame)), sys._getframe())
         if event in FILES:
             file = arguments[0]
             only_reads = event == "open" and not arguments[2] & WRITING

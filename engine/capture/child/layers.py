@@ -69,6 +69,8 @@ class Layers:
         drive, rest = os.path.splitdrive(path)
         done, names = drive + os.sep, [name for name in rest.split(os.sep) if name not in ("", ".")]
         for depth, name in enumerate(names, 1):
+            if name == ".." and not isdir(self.find(done)):
+                return join(done, "nowhere")  # there is no way through, so nothing is found
             folder, done = done, dirname(done) if name == ".." else join(done, name)
             if (follow or depth < len(names)) and islink(found := self.find(done)):
                 done = self.resolve(join(folder, os.readlink(found)), True, links + 1)

@@ -7,6 +7,7 @@ import errno
 import importlib
 import io
 import os
+import re
 import stat
 import sys
 from collections.abc import Callable, Iterator
@@ -16,15 +17,18 @@ from types import ModuleType
 from typing import Any, Self
 from urllib.parse import quote, unquote
 
-from .guard import DEVICES, WRITING, Guard, suspended, thread
+from .guard import WRITING, Guard, suspended, thread
 from .layers import Layers, failure
 
 VARIABLE = "MICROGPT_TUI_OVERLAY"
 """The environment variable that names the private folder."""
 READERS = "stat", "lstat", "access", "readlink", "getxattr", "listxattr", "statvfs", "chdir"
-CHANGERS = "chmod", "chown", "lchown", "utime", "truncate", "setxattr", "removexattr", "chflags"
+CHANGERS = (
+    *("chmod", "fchmod", "lchmod", "chown", "fchown", "lchown", "chflags", "lchflags"),
+    *("utime", "truncate", "setxattr", "removexattr"),
+)
 MAKERS = "mkdir", "mkfifo", "mknod"
-ON_LINKS = "lstat", "readlink", "lchown"
+ON_LINKS = "lstat", "readlink", "lchmod", "lchown", "lchflags", "islink", "lexists"
 WINDOWS_TESTS = "exists", "lexists", "isdir", "isfile", "islink"
 """From Python 3.12, these functions of `os.path` don't call `os.stat` there."""
 DATABASES = {
@@ -34,6 +38,10 @@ DATABASES = {
 }
 """Modules whose C code opens files: that code's module and function, and the files' endings."""
 SQLITE_ATTACH = 24
+DEVICES = re.compile(
+    r"/dev/(null$|std|fd\b)|/proc/self/" if os.name == "posix" else r"(?i)(nul|con)$"
+)
+"""Paths that lead nowhere, or to what the process already has open."""
 PATH_KEYWORDS = "path", "file", "src", "database", "dst"
 
 Function = Callable[..., Any]
@@ -77,6 +85,10 @@ def _is_path(path: object) -> bool:
     return isinstance(path, str | bytes | os.PathLike)
 
 
+def _is_device(path: Any) -> bool:
+    return bool(DEVICES.match(os.fsdecode(path)))
+
+
 class Overlay:
     def __init__(self, folder: str) -> None:
         self._layers, self._guard = Layers(folder), Guard(folder)
@@ -115,16 +127,22 @@ class Overlay:
             able.update([swaps[id(function)] for function in able if id(function) in swaps])
         for name in DATABASES.keys() & sys.modules.keys():
             self._redirect_database(name)
-        sys.addaudithook(self._audit)
+        events, heed = self._guard.EVENTS | {"import", "os.fork"}, self._heed
 
-    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in self._guard.EVENTS:
-            if not thread.suspended:
-                self._guard.examine(event, arguments)
-        elif event == "import" and arguments[0] in DATABASES:
-            self._redirect_database(arguments[0])
+        def audit(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in events:  # this runs at every `id()`, so it does nothing else
+                heed(event, arguments)
+
+        sys.addaudithook(audit)
+
+    def _heed(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "import":
+            if arguments[0] in DATABASES:
+                self._redirect_database(arguments[0])
         elif event == "os.fork":
             self._changed = True  # the other process may write what this one reads
+        elif not thread.suspended:
+            self._guard.examine(event, arguments)
 
     # Paths
 
@@ -140,11 +158,19 @@ class Overlay:
     def _target(self, path: Any, dir_fd: int | None = None, follow: bool = False) -> str:
         """The path that a call is about to change."""
         self._changed = True
-        return self._layers.resolve(self._layers.public(self._absolute(path, dir_fd)), follow)
+        if (path := self._absolute(path, dir_fd)).endswith(".py"):
+            importlib.invalidate_caches()  # the real folder's date won't tell of a new module
+        return self._layers.resolve(path, follow)
 
     def _is_plain(self, path: Any) -> bool:
         """Whether the overlay has no bearing on reading a path."""
-        return not (self._changed and _is_path(path)) or os.fsdecode(path).startswith(DEVICES)
+        return not (self._changed and _is_path(path)) or _is_device(path)
+
+    def _is_real(self, descriptor: int) -> bool:
+        """Whether it was opened, for reading, on the user's own file."""
+        with suppress(OSError):
+            return os.path.samestat(os.fstat(descriptor), os.stat(self._absolute(descriptor)))
+        return False
 
     # What stands in for each function. The function itself comes first.
 
@@ -160,6 +186,10 @@ class Overlay:
         return plain(os.fsencode(found) if isinstance(path, bytes) else found, *args, **options)
 
     def _change(self, plain: Function, path: Any, *args: Any, **options: Any) -> Any:
+        if isinstance(path, int):
+            if not self._is_real(path):
+                return plain(path, *args, **options)
+            plain = getattr(os, plain.__name__.removeprefix("f"))
         follow = options.get("follow_symlinks", plain.__name__ not in ON_LINKS)
         target = self._target(path, options.pop("dir_fd", None), follow)
         os.lstat(self._layers.find(target))
@@ -210,7 +240,7 @@ class Overlay:
     def _open_descriptor(
         self, plain: Function, path: Any, flags: int, mode: int = 0o777, *, dir_fd: Any = None
     ) -> int:
-        if not flags & WRITING or os.fsdecode(path).startswith(DEVICES):
+        if not flags & WRITING or _is_device(path):
             descriptor: int = self._read(plain, path, flags, mode, dir_fd=dir_fd)
         else:
             descriptor = plain(self._to_write(path, flags, dir_fd), flags, mode)
