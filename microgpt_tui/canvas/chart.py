@@ -9,7 +9,7 @@ import numpy as np
 
 from ..engine.text import number
 from .canvas import Canvas, CellGrid, Rect, width_of
-from .plot import BRAILLE, Curve, column_of, plot, row_of
+from .plot import BRAILLE, Curve, column_of, draw_curves, row_of
 
 FADED = {"accent": "data-6", "dim": "faint", "data": "data+5", "grad": "grad+5", "good": "grad-5"}
 """The colours of what lies after the cursor."""
@@ -19,15 +19,15 @@ STEPS = 1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 7.5
 """A row is one of these high, times a power of ten."""
 
 
-class Graph(NamedTuple):
+class Plot(NamedTuple):
     curves: Sequence[Curve]
     level: float | None = None
     """A dashed line is drawn at this height, with this name."""
     level_name: str = ""
 
 
-class Frame(NamedTuple):
-    """Where a graph's curves went, and the values at its bottom and top edges."""
+class PlotArea(NamedTuple):
+    """Where a plot's curves went, and the values at its bottom and top edges."""
 
     area: Rect
     low: float
@@ -43,9 +43,9 @@ class Scale(NamedTuple):
     height: int
 
     @classmethod
-    def fitting(cls, graph: Graph, height: int) -> "Scale":
-        level = [] if graph.level is None else [graph.level]
-        values = np.concatenate([*(curve.values for curve in graph.curves), level])
+    def fitting(cls, plot: Plot, height: int) -> "Scale":
+        level = [] if plot.level is None else [plot.level]
+        values = np.concatenate([*(curve.values for curve in plot.curves), level])
         values = values[np.isfinite(values)].clip(-1e300, 1e300)
         low, high = (float(values.min()), float(values.max())) if len(values) else (0, 1)
         height, size = max(1, height), max(abs(low), abs(high))
@@ -67,26 +67,26 @@ class Scale(NamedTuple):
 
 
 class Chart:
-    """Drawn once, then copied to the screen each frame. Each of several graphs has a free line
+    """Drawn once, then copied to the screen each frame. Each of several plots has a free line
     above it for its name."""
 
-    def __init__(self, canvas: Canvas, graphs: Sequence[Graph], count: int, stride: int) -> None:
+    def __init__(self, canvas: Canvas, plots: Sequence[Plot], count: int, stride: int) -> None:
         """Each curve has up to `count` points, `stride` iterations apart."""
         self._cells = CellGrid(canvas.width, canvas.height, canvas.theme)
-        whole, named = Canvas(self._cells), len(graphs) > 1
-        across = 2 if len(graphs) > 2 and canvas.height <= 3 * len(graphs) else 1
-        down = -(-len(graphs) // across)
-        self.frames: list[Frame] = []
+        whole, named = Canvas(self._cells), len(plots) > 1
+        across = 2 if len(plots) > 2 and canvas.height <= 3 * len(plots) else 1
+        down = -(-len(plots) // across)
+        self.frames: list[PlotArea] = []
         for side, column in enumerate(whole.rect.columns(*[None] * across)):
-            own = graphs[side * down : (side + 1) * down]
+            own = plots[side * down : (side + 1) * down]
             *boxes, axis = column.rows(*[None] * down, 1)
-            scales = [Scale.fitting(graph, box.height - named) for graph, box in zip(own, boxes)]
+            scales = [Scale.fitting(plot, box.height - named) for plot, box in zip(own, boxes)]
             widest = max(width_of(text) for scale in scales for text in scale.labels.values())
             left = 1 + side + max(widest, 8 * named)
-            for graph, box, scale in zip(own, boxes, scales):
+            for plot, box, scale in zip(own, boxes, scales):
                 area = Rect(box.x + left, box.y + named, box.width - left, box.height - named)
-                self.frames.append(Frame(area, *scale.edges))
-                _draw_graph(whole.part(*area), graph, count, *scale.edges)
+                self.frames.append(PlotArea(area, *scale.edges))
+                _draw_plot(whole.part(*area), plot, count, *scale.edges)
                 for y, text in scale.labels.items():
                     whole.right(area.x - 1, area.y + y, text, "dim")
             _draw_axis(whole.part(axis.x + left, axis.y, axis.width - left), count, stride)
@@ -113,18 +113,18 @@ def _round_numbers(least: float, leading: Sequence[float]) -> Iterator[float]:
         yield from (size for digits in leading if (size := float(f"{digits}e{power}")) >= least)
 
 
-def _draw_graph(canvas: Canvas, graph: Graph, count: int, low: float, high: float) -> None:
-    plot(canvas, graph.curves, count, low, high)
-    if graph.level is not None and canvas.height > 2:
-        y = row_of(graph.level, low, high, canvas.height)
-        if y == canvas.height - 1 and not graph.level_name:
+def _draw_plot(canvas: Canvas, plot: Plot, count: int, low: float, high: float) -> None:
+    draw_curves(canvas, plot.curves, count, low, high)
+    if plot.level is not None and canvas.height > 2:
+        y = row_of(plot.level, low, high, canvas.height)
+        if y == canvas.height - 1 and not plot.level_name:
             return
         styles, chars = canvas.sheet.styles[canvas.top + y], canvas.sheet.chars[canvas.top + y]
         for x in range(canvas.width):
             if chars[canvas.left + x] == " " or styles[canvas.left + x] in BACKDROP:
-                canvas.put(x, y, "╌", "dim" if graph.level_name else "faint")
-        if graph.level_name:
-            canvas.right(canvas.width, y, f" {graph.level_name}", "text")
+                canvas.put(x, y, "╌", "dim" if plot.level_name else "faint")
+        if plot.level_name:
+            canvas.right(canvas.width, y, f" {plot.level_name}", "text")
 
 
 def _draw_axis(canvas: Canvas, count: int, stride: int) -> None:

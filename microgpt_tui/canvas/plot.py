@@ -48,7 +48,9 @@ def _dot_rows(values: Floats, low: float, high: float, rows: int) -> Floats:
     return found
 
 
-def plot(canvas: Canvas, curves: Sequence[Curve], count: int, low: float, high: float) -> None:
+def draw_curves(
+    canvas: Canvas, curves: Sequence[Curve], count: int, low: float, high: float
+) -> None:
     """Fill the canvas with curves of up to `count` points. Later ones are drawn on top."""
     height, width = canvas.height, canvas.width
     if not (height and width):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
 from ..canvas.canvas import Canvas
-from ..canvas.chart import Chart, Graph
+from ..canvas.chart import Chart, Plot
 from ..canvas.plot import column_of, index_at
 from .controls import Controls
 from .panel import Panel
@@ -43,12 +43,12 @@ class ChartedPanel(Panel):
         scene: Scene,
         iterations: int,
         key: Hashable,
-        graphs: Callable[[], Sequence[Graph]],
+        plots: Callable[[], Sequence[Plot]],
     ) -> Chart:
-        """Fill the canvas. `graphs` is called again only when `key` changes."""
+        """Fill the canvas. `plots` is called again only when `key` changes."""
         count, key = -(-iterations // self.stride), (key, iterations, canvas.rect, canvas.theme)
         if not self._drawn or self._drawn[0] != key:
-            self._drawn = key, Chart(canvas, graphs(), count, self.stride)
+            self._drawn = key, Chart(canvas, plots(), count, self.stride)
         chart, now = self._drawn[1], min(step_at_cursor(scene) // self.stride, count - 1)
         chart.show(canvas, now, str(scene.run_moment.phase))
         picked = self.column.clamp(count, now)

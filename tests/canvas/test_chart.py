@@ -3,14 +3,14 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from microgpt_tui.canvas.canvas import Canvas, CellGrid
-from microgpt_tui.canvas.chart import Chart, Graph
+from microgpt_tui.canvas.chart import Chart, Plot
 from microgpt_tui.canvas.plot import Curve, column_of, row_of
 from microgpt_tui.canvas.theme import Theme
 
 
 def drawn(values, height, joined=False):
     canvas = Canvas(cells := CellGrid(90, height + 1, Theme()))
-    chart = Chart(canvas, [Graph([Curve(np.array(values), "accent", joined)])], len(values), 1)
+    chart = Chart(canvas, [Plot([Curve(np.array(values), "accent", joined)])], len(values), 1)
     chart.show(canvas, 0, "forward")
     return cells.chars[:height], chart.frames[0]
 

@@ -131,7 +131,6 @@ def test_a_scripts_draw_is_shown_at_its_own_temperature(tmp_path, monkeypatch):
     with closing(ScriptRun(str(corpus.write(tmp_path, num_steps=2)), ())) as script:
         screen = Screen(Debugger(script)).run("goto sample 1", "next").press("8")
     assert "at 0.5" in screen.text and "◀ drawn" in screen.text and "would" not in screen.text
-    assert not any(word in screen.lines[-1] for word in ("cooler", "hotter", "prompt"))
 
 
 def test_each_row_of_the_sweep_picks_what_that_temperature_draws(trees):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...canvas.canvas import Canvas, Span
-from ...canvas.chart import Chart, Graph
+from ...canvas.chart import Chart, Plot
 from ...canvas.plot import Curve
 from ...engine.analysis.history import History, histories, stride
 from ...engine.analysis.schedule import schedule
@@ -85,9 +85,9 @@ class HistoryPanel(UpdatesPanel):
         values = [("value", history.updated), ("gradient", history.grad), *history.state.items()]
         values = values[: len(STYLES) if canvas.width >= 50 else 2]
 
-        def graphs() -> list[Graph]:
+        def graphs() -> list[Plot]:
             return [
-                Graph([Curve(series, style)], 0.0 if i in (1, 2) else None)
+                Plot([Curve(series, style)], 0.0 if i in (1, 2) else None)
                 for i, ((_, series), style) in enumerate(zip(values, STYLES))
             ]
 
@@ -133,10 +133,10 @@ class SchedulePanel(UpdatesPanel):
             return
         self.stride = stride(settings.num_steps)
 
-        def graphs() -> list[Graph]:
+        def graphs() -> list[Plot]:
             whole = schedule(settings, np.arange(0, settings.num_steps, self.stride))
             shares = Curve(whole.m_share, "good"), Curve(whole.v_share, "accent")
-            return [Graph([Curve(whole.lr_t, "data")], 0.0), Graph(shares, 0.0)]
+            return [Plot([Curve(whole.lr_t, "data")], 0.0), Plot(shares, 0.0)]
 
         chart = self.chart(canvas, scene, settings.num_steps, settings, graphs)
         lr_t, m_share, v_share = (x[0] for x in schedule(settings, np.array([self.iteration - 1])))

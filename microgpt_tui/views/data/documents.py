@@ -22,7 +22,7 @@ TEXT, STATE = 11, 9
 NO_DOCUMENTS = "Found no document that this script's iterations read."
 
 
-class Entry(NamedTuple):
+class ListedDocument(NamedTuple):
     doc: int
     text: str
     step: int | None
@@ -70,7 +70,7 @@ class DocumentsPanel(ListPanel):
             else:
                 controller.visit(str(entry.step + 1))
 
-    def picked(self, scene: Scene) -> Entry | None:
+    def picked(self, scene: Scene) -> ListedDocument | None:
         corpus = corpus_of(scene)
         found = self._found(scene, corpus) if corpus and corpus.docs else None
         if corpus is None or found is None or not len(found):
@@ -92,13 +92,13 @@ class DocumentsPanel(ListPanel):
         found = scene.later("documents", key, find).value
         return found[1] if found and found[0] == (corpus, query, by_loss) else None
 
-    def _entry(self, scene: Scene, corpus: Corpus, item: int) -> Entry:
+    def _entry(self, scene: Scene, corpus: Corpus, item: int) -> ListedDocument:
         """By loss, an item is an iteration. Otherwise it is a document, in the cursor's epoch."""
         doc, step = item % len(corpus.docs), item
         steps = corpus.steps(doc)
         if steps and not self.by_loss:
             step = steps[min(step_at_cursor(scene) // len(corpus.docs), len(steps) - 1)]
-        return Entry(doc, corpus.docs[doc], step if steps else None)
+        return ListedDocument(doc, corpus.docs[doc], step if steps else None)
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         self.title = "Documents · " + ("worst loss first" if self.by_loss else "in training order")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from ...canvas.canvas import Canvas, Span
-from ...canvas.chart import Frame, Graph
+from ...canvas.chart import Plot, PlotArea
 from ...canvas.plot import Curve, column_of, row_of, smoothed
 from ...engine.analysis.comparison import first_difference
 from ...engine.arrays import Floats
@@ -64,16 +64,16 @@ class LossCurvePanel(ChartedPanel):
         dots = self.raw and window > 1 and canvas.height >= ROWS_FOR_DOTS
         guess = scene.later("guess", scene.original, partial(_guessing_loss, scene.original)).value
 
-        def graphs() -> list[Graph]:
+        def plots() -> list[Plot]:
             curves = [Curve(losses, "dim", joined=False)] * dots
             curves.append(Curve(smoothed(original, window), "violet"))
             curves.append(Curve(smoothed(losses, window), "accent"))
             name = f"guessing: ln {len(run.vocabulary or ())} = {guess:.2f}" if guess else ""
-            return [Graph(curves, guess, name)]
+            return [Plot(curves, guess, name)]
 
         area = canvas.part(0, self.raw)
         key = run, guess, _progress_key(len(losses), count), _progress_key(len(original), count)
-        (frame,) = self.chart(area, scene, count, key, graphs).frames
+        (frame,) = self.chart(area, scene, count, key, plots).frames
         legend: list[Span] = [("⠢⠂ each iteration", "dim")] * dots + [(f"━ {mean}", "accent")]
         if len(original):
             legend.append(("━ original", "violet"))
@@ -120,13 +120,13 @@ class DifferencePanel(ChartedPanel):
             return
         count = scene.run.num_iterations or both
 
-        def graphs() -> list[Graph]:
+        def plots() -> list[Plot]:
             change = edited[:both] - original[:both]
             mean = Curve(smoothed(change, _window(count)), "accent")
-            return [Graph([Curve(change, "dim", joined=False), mean], 0.0)]
+            return [Plot([Curve(change, "dim", joined=False), mean], 0.0)]
 
         (frame,) = self.chart(
-            canvas, scene, count, (scene.run, _progress_key(both, count)), graphs
+            canvas, scene, count, (scene.run, _progress_key(both, count)), plots
         ).frames
         if (now := step_at_cursor(scene)) < both and loss_is_known(scene, now):
             _mark(canvas, frame, now, edited[now] - original[now], count, "●", "data bold")
@@ -147,7 +147,7 @@ def _window(iterations: int) -> int:
 
 
 def _mark(
-    canvas: Canvas, frame: Frame, step: int, loss: float, count: int, sign: str, style: str
+    canvas: Canvas, frame: PlotArea, step: int, loss: float, count: int, sign: str, style: str
 ) -> None:
     """One point, over the curves and the cursor's line. An arrow if it is off the scale."""
     area, shown = canvas.part(*frame.area), max(frame.low, min(frame.high, loss))
