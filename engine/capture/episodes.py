@@ -8,13 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from ..data.dataset import Vocabulary
-from ..recording.anatomy import position_marks
 from ..recording.backward import Backward
-from ..recording.episode import Draw, Episode, Fault, Moments, Phase, Update
+from ..recording.draws import RawDraw, add_tokens
+from ..recording.episode import Episode, Fault, Moments, Phase, Update
 from ..recording.faults import backward_fault, forward_fault, update_fault
 from ..recording.graph import CONST, OP_NAMES, PARAM, Graph
 from ..recording.parameters import Parameters
-from ..recording.trace import Trace
 from .formulas import is_built_in, spread
 from .messages import Finished, Tape, Tokens
 
@@ -121,26 +120,7 @@ def make_episode(
     node_of = np.full(len(trace.site), -1, np.int32)
     node_of[:count] = np.arange(count)
     node_of[marks] = np.arange(tape.first_made, len(tape.data))
-    starts = position_marks(trace)
-    draws = [
-        Draw(
-            max(0, int(np.searchsorted(starts, draw.mark, "right")) - 1) if starts else place,
-            tape.first_made + draw.made,
-            draw.mark,
-            np.array(draw.probs),
-            draw.u,
-            draw.token,
-            draw.temperature,
-        )
-        for place, draw in enumerate(finished.draws)
-    ]
-    tokens = _tokens(trace, starts, draws)
-    if vocabulary and not all(0 <= token < len(vocabulary) for token in tokens):
-        vocabulary = None
-    doc = finished.doc
-    if doc is None and vocabulary and tokens and not finished.is_sample:
-        doc = vocabulary.decode(_last_tokens(trace) or tokens)
-    return ScriptEpisode(
+    episode = ScriptEpisode(
         index=index,
         number=number,
         is_sample=finished.is_sample,
@@ -151,12 +131,16 @@ def make_episode(
         node_of=node_of,
         loss=tape.backward.loss if tape.backward else None,
         moments=_moments(tape.moments),
-        draws=draws,
         vocabulary=vocabulary,
-        tokens=tokens,
-        doc=doc,
+        doc=finished.doc,
         tape=tape,
     )
+    raws = [
+        RawDraw(tape.first_made + d.made, d.mark, d.u, d.probs, d.token, None, d.temperature)
+        for d in finished.draws
+    ]
+    add_tokens(episode, raws)
+    return episode
 
 
 def _graph(tape: Tape, parameters: int) -> Graph:
@@ -188,27 +172,3 @@ def _graph(tape: Tape, parameters: int) -> Graph:
 
 def _moments(moments: tuple[list[float], list[float]] | None) -> Moments | None:
     return Moments(*map(np.array, moments)) if moments else None
-
-
-def _last_tokens(trace: Trace) -> tuple[int, ...]:
-    for _, binding in reversed(trace.history.get("tokens", [])):
-        if type(binding.value) is tuple and all(type(token) is int for token in binding.value):
-            return binding.value
-    return ()
-
-
-def _tokens(trace: Trace, starts: list[int], draws: list[Draw]) -> list[int]:
-    """What `token_id` held as each position began, then the token that follows the last."""
-    bound = [
-        (trace.calls[call].span(binding.visit).stop, binding.value)
-        for call, binding in trace.history.get("token_id", [])
-        if type(binding.value) is int
-    ]
-    read = [[token for time, token in bound if time <= start][-1:] for start in starts]
-    tokens, listed = [token for found in read for token in found], _last_tokens(trace)
-    if not starts:
-        return []
-    if draws:
-        return [*tokens, draws[-1].token] if all(read) else []
-    agrees = len(listed) > len(starts) and listed[: len(tokens)] == tuple(tokens)
-    return list(listed[: len(starts) + 1]) if agrees else []

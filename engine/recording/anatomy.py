@@ -1,7 +1,8 @@
-"""The parts of a transformer, found in a recording by their usual variable names."""
+"""The parts of a transformer in one document's recording. `discovery.py` finds them."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -9,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Ints
-from .graph import RELU, Graph
 from .names import Weight
 from .parameters import Parameters
-from .trace import Marks, Nested, Trace
+from .trace import Trace
+from .vectors import Linear
 
 
 class StageKind(StrEnum):
@@ -29,10 +30,13 @@ class Stage(NamedTuple):
     layer: int | None
     output: Ints
     """[position, n]"""
+    repeat: int = 0
+    """How many stages of its kind come before it in its layer."""
 
     @property
     def title(self) -> str:
-        return str(self.kind) if self.layer is None else f"layer {self.layer} {self.kind}"
+        title = str(self.kind) if self.layer is None else f"layer {self.layer} {self.kind}"
+        return f"{title} {self.repeat + 1}" if self.repeat else title
 
 
 class Role(NamedTuple):
@@ -40,214 +44,160 @@ class Role(NamedTuple):
     layer: int | None
 
 
+class HeadNodes(NamedTuple):
+    """One head's work for one query, with −1 for each node that a script does without.
+
+    Axes: K keys, D dimensions of the head.
+    """
+
+    q: Ints
+    """[D]"""
+    keys: Ints
+    """[K, D], as they were multiplied: a script may rotate what it takes from the cache."""
+    products: Ints
+    """[K, D]: q × key."""
+    dots: Ints
+    """[K]"""
+    scores: Ints
+    """[K]"""
+    exps: Ints
+    """[K]"""
+    total: int
+    weights: Ints
+    """[K]"""
+    values: Ints
+    """[K, D]"""
+    terms: Ints
+    """[K, D]: weight × value."""
+    out: Ints
+    """[D]"""
+
+
+@dataclass(eq=False, kw_only=True)
 class Anatomy:
     """Arrays of node ids, with −1 where there is no node. A part that wasn't found is None.
 
     Axes: L layers, H heads, T positions, D dimensions, V tokens. The arrays cover the whole
-    episode; `Moment.data` says which of their nodes exist yet.
+    episode; `Moment.data` says which of their nodes exist yet. Episodes share them: change none.
     """
 
-    def __init__(
-        self,
-        trace: Trace,
-        graph: Graph,
-        origin: Ints,
-        node_of: Ints,
-        tokens: list[int],
-        parameters: Parameters,
-    ) -> None:
-        most = len(tokens) - 1 if tokens else None
-        self.tokens, self._parameters = tokens[:-1], parameters
-        self.targets: list[int] | None = tokens[1:] or None
-        self._trace, self._graph, self._node_of = trace, graph, node_of
-        marks = np.array(position_marks(trace)[:most], np.int32)
-        self.position_starts: list[int] = np.searchsorted(origin, marks).tolist()
-        """The first node of each position."""
-        self.positions = len(marks)
+    parameters: Parameters
+    position_starts: list[int] = field(default_factory=list)
+    """The first node of each position."""
+    interleaved: Ints | None = None
+    """By node, its position or −1, if the model starts on one before it has finished the last."""
+    tokens: Sequence[int] = ()
+    """The row of the embedding table that each position reads."""
+    targets: Sequence[int] | None = None
+    """The token whose probability each position's loss takes."""
+    layers: int = 1
+    heads: Mapping[tuple[int, int, int], HeadNodes] = field(default_factory=dict)
+    """By layer, head and query."""
+    attention: Ints | None = None
+    """[L, H, query, key]"""
+    attn_logits: Ints | None = None
+    """[L, H, query, key]"""
+    queries: Ints | None = None
+    """[L, T, D]"""
+    keys: Ints | None = None
+    """[L, T, D], as later positions read them."""
+    values: Ints | None = None
+    """[L, T, D]"""
+    head_out: Ints | None = None
+    """[L, T, D], the heads side by side."""
+    hidden: Ints | None = None
+    """[L, T, unit]: the MLP's activations, whatever function makes them."""
+    relu: Ints | None = None
+    """[L, T, unit]"""
+    stages: Sequence[Stage] = ()
+    """The residual stream as the embedding and each residual sum leave it."""
+    head_input: Ints | None = None
+    """[T, D]: what the output matrix multiplies. It is the last stage, or a norm of it."""
+    logits: Ints | None = None
+    """[T, V]"""
+    scaled: Ints | None = None
+    """[T, V]: what the last softmax takes, where that isn't the logits themselves."""
+    probs: Ints | None = None
+    """[T, V]"""
+    position_losses: Ints | None = None
+    """[T]"""
+    linears: Sequence[Sequence[Linear]] = ()
+    """By position, every matrix product in order."""
+    matrices: Sequence[tuple[str, Role]] = ()
+    """What each matrix is used for. A tied one is listed twice."""
+    trace: Trace | None = None
+    node_of: Ints | None = None
+
+    @property
+    def positions(self) -> int:
+        return len(self.position_starts)
 
     def position_of(self, node: int) -> int | None:
-        position = bisect_right(self.position_starts, node) - 1
+        if self.interleaved is None:
+            position = bisect_right(self.position_starts, node) - 1
+        else:
+            position = int(self.interleaved[node])
         return position if position >= 0 else None
 
-    def stage_of(self, position: int, node: int) -> int:
-        """How many stages of `stream` were complete when the node was made."""
-        return sum(int(nodes[position].max() < node) for nodes in self.stream.values())
-
-    def layer_and_head(self, position: int, node: int) -> tuple[int | None, int | None]:
-        stage = self.stage_of(position, node)
-        if not 0 < stage <= 2 * self.layers or len(self.stream) != 2 * self.layers + 1:
-            return None, None
-        layer = (stage - 1) // 2
-        if self.values is None or self.head_out is None or self.attention is None:
-            return layer, None
-        outputs = self.head_out[layer, position]
-        if not self.values[layer, position].max() < node <= outputs.max():
-            return layer, None
-        return layer, int((outputs < node).sum()) * self.attention.shape[1] // len(outputs)
-
-    @cached_property
-    def layers(self) -> int:
-        for _, binding in self._trace.history.get("keys", []):
-            cache = binding.value.nested if isinstance(binding.value, Marks) else 0
-            if isinstance(cache, tuple) and cache and any(_rows(cache[0])):
-                return len(cache)
-        found = _by_position(self._trace, "k", True)
-        return max(1, len(found[0])) if found else 1
-
-    @cached_property
-    def attention(self) -> Ints | None:
-        """[L, H, query, key]"""
-        return self._triangle("attn_weights")
-
-    @cached_property
-    def attn_logits(self) -> Ints | None:
-        """[L, H, query, key]"""
-        return self._triangle("attn_logits")
-
-    @cached_property
-    def queries(self) -> Ints | None:
-        """[L, T, D]"""
-        rows = []
-        for found in _by_position(self._trace, "q", True):
-            each = len(found) // self.layers or 1  # a script may rotate q, and call it q again
-            rows.append(sum(found[each - 1 :: each], ()))
-        return self._by_layer(self._table(rows))
-
-    @cached_property
-    def keys(self) -> Ints | None:
-        """[L, T, D]"""
-        return self._cache("keys")
-
-    @cached_property
-    def values(self) -> Ints | None:
-        """[L, T, D]"""
-        return self._cache("values")
-
-    @cached_property
-    def head_out(self) -> Ints | None:
-        """[L, T, D], the heads side by side."""
-        return self._by_layer(self.vectors("head_out"))
-
-    @cached_property
-    def relu(self) -> Ints | None:
-        """[L, T, unit]"""
-        nodes = np.flatnonzero(self._graph.op == RELU)
-        nodes = nodes[nodes >= min(self.position_starts, default=0)]
-        if not (len(nodes) and self.positions) or len(nodes) % self.positions:
-            return None
-        return self._by_layer(nodes.reshape(self.positions, -1))
-
-    @cached_property
-    def logits(self) -> Ints | None:
-        """[T, V]"""
-        return self._nth("logits", 0)
-
-    @cached_property
-    def probs(self) -> Ints | None:
-        """[T, V]"""
-        return self._nth("probs", -1)
-
-    @cached_property
-    def position_losses(self) -> Ints | None:
-        """[T]"""
-        found = self._nth("loss_t", 0)
-        return None if found is None else found[:, 0]
+    def positions_of(self, nodes: Ints) -> Ints:
+        """With −1 for a node that belongs to none."""
+        if self.interleaved is None:
+            return np.searchsorted(self.position_starts, nodes, "right") - 1
+        return self.interleaved[nodes]
 
     @cached_property
     def stream(self) -> dict[str, Ints]:
-        """The residual stream, [T, D], as each stage leaves it."""
-        stages = ["embedding"]
-        for layer in range(self.layers):
-            stages += f"layer {layer} attention", f"layer {layer} MLP"
-        found = [self._nth("x_residual", i, first=False) for i in range(len(stages) - 1)]
-        found.append(self._nth("x", -1))
-        return {stage: nodes for stage, nodes in zip(stages, found) if nodes is not None}
+        """Each stage's output, [T, D], by its title."""
+        return {stage.title: stage.output for stage in self.stages}
 
-    @cached_property
-    def stages(self) -> list[Stage]:
-        kinds = StageKind.ATTENTION, StageKind.MLP
-        steps = [(kind, layer) for layer in range(self.layers) for kind in kinds]
-        stages = [Stage(*step, np.zeros(0, int)) for step in [(StageKind.EMBEDDING, None), *steps]]
-        return [s._replace(output=self.stream[s.title]) for s in stages if s.title in self.stream]
+    def stage_of(self, position: int, node: int) -> int:
+        """How many of `stages` were complete when the node was made."""
+        return sum(0 <= int(stage.output[position].max()) < node for stage in self.stages)
+
+    def layer_and_head(self, position: int, node: int) -> tuple[int | None, int | None]:
+        stage = self.stage_of(position, node)
+        layer = self.stages[stage].layer if stage < len(self.stages) else None
+        if layer is not None and self.attention is not None and self.values is not None:
+            for head in range(self.attention.shape[1]):
+                found = self.heads.get((layer, head, position))
+                if found and self.values[layer, position].max() < node <= found.out.max():
+                    return layer, head
+        return layer, None
 
     @cached_property
     def roles(self) -> dict[str, Role]:
-        return {
-            name: Role(weight, int(name[5 : name.index(".")]) if name[:5] == "layer" else None)
-            for name in self._parameters
-            for weight in Weight
-            if name.endswith(weight)
-        }
+        """By matrix, its first use. One that makes q, k and v together has none."""
+        queries = {name for name, role in self.matrices if role.weight is Weight.QUERY}
+        joint = {name for name, role in self.matrices if role.weight is Weight.KEY} & queries
+        return {name: role for name, role in reversed(self.matrices) if name not in joint}
 
     def matrix(self, weight: Weight, layer: int | None = None) -> Ints | None:
-        found = (name for name, role in self.roles.items() if role == (weight, layer))
-        return self._parameters.get(next(found, ""))
+        """The parameters of the one matrix that has this role."""
+        names = [name for name, role in self.matrices if role == (weight, layer)]
+        return self.parameters[names[0]] if len(names) == 1 and names[0] in self.roles else None
 
-    @property
+    @cached_property
     def by_token(self) -> set[str]:
-        return {Weight.TOKEN_EMBEDDING, Weight.OUTPUT}
-
-    @property
-    def hidden(self) -> Ints | None:
-        return self.relu
-
-    @property
-    def scaled(self) -> Ints | None:
-        return self.vectors("scaled")
+        """The matrices that have a row for each token."""
+        weights = Weight.TOKEN_EMBEDDING, Weight.OUTPUT
+        return {name for name, role in self.matrices if role.weight in weights}
 
     def vectors(self, name: str) -> Ints | None:
         """[T, n]: every node first called `name` at each position, end to end."""
-        rows = [sum(found, ()) for found in _by_position(self._trace, name, True)]
-        return self._table(rows)
-
-    def _nth(self, name: str, which: int, first: bool = True) -> Ints | None:
-        found = _by_position(self._trace, name, first)[: self.positions]
-        enough = all(len(rows) > max(which, 0) for rows in found)
-        return self._table([rows[which] for rows in found]) if enough else None
-
-    def _table(self, rows: list[tuple[int, ...]]) -> Ints | None:
-        rows = rows[: self.positions]
-        regular = len({len(row) for row in rows}) == 1 and rows[0]
-        return self._node_of[np.array(rows)] if regular else None
-
-    def _by_layer(self, table: Ints | None) -> Ints | None:
-        if table is None or table.shape[1] % self.layers:
+        if self.trace is None or self.node_of is None:
             return None
-        return table.reshape(len(table), self.layers, -1).swapaxes(0, 1)
+        marks = [mark for mark, first in self.trace.names.items() if first.variable == name]
+        nodes = self.node_of[np.array(marks, int)]
+        positions = np.where(nodes < 0, -1, self.positions_of(nodes))
+        return table([nodes[positions == position] for position in range(self.positions)])
 
-    def _triangle(self, name: str) -> Ints | None:
-        found = _by_position(self._trace, name, True)[: self.positions]
-        if len({len(rows) for rows in found}) != 1 or not found[0] or len(found[0]) % self.layers:
-            return None
-        square = np.full((len(found[0]), len(found), len(found)), -1, np.int32)
-        for query, rows in enumerate(found):
-            for head, row in enumerate(rows):
-                if len(row) > query + 1:
-                    return None
-                square[head, query, query + 1 - len(row) : query + 1] = self._node_of[list(row)]
-        return square.reshape(self.layers, -1, len(found), len(found))
 
-    def _cache(self, name: str) -> Ints | None:
-        for _, binding in reversed(self._trace.history.get(name, [])):
-            if isinstance(binding.value, Marks) and isinstance(binding.value.nested, tuple):
-                layers = [tuple(_rows(layer))[: self.positions] for layer in binding.value.nested]
-                if layers and all(len(rows) == self.positions for rows in layers):
-                    tables = [t for rows in layers if (t := self._table(list(rows))) is not None]
-                    return np.stack(tables) if len(tables) == len(layers) else None
+def table(rows: Sequence[Ints | None]) -> Ints | None:
+    """Equally long rows, stacked, with −1 in place of any that is missing."""
+    shapes = {row.shape for row in rows if row is not None}
+    if len(shapes) != 1 or 0 in (shape := shapes.pop()):
         return None
-
-
-def _rows(nested: Nested) -> Iterator[tuple[int, ...]]:
-    for row in nested if isinstance(nested, tuple) else ():
-        if vector := _vector(row):
-            yield vector
-
-
-def _vector(nested: Nested) -> tuple[int, ...]:
-    """A node or a flat list of nodes, as a tuple. Anything deeper gives an empty one."""
-    if isinstance(nested, int):
-        return (nested,)
-    return nested if nested and isinstance(nested[0], int) else ()  # type: ignore[return-value]
+    return np.array([np.full(shape, -1) if row is None else row for row in rows], np.int32)
 
 
 @lru_cache(maxsize=8)
@@ -261,27 +211,3 @@ def position_marks(trace: Trace) -> list[int]:
         elif binding.value == 0 and len(marks) > 1 and start < len(trace.site):
             marks = [start]
     return marks
-
-
-@lru_cache(maxsize=128)
-def _by_position(trace: Trace, name: str, first: bool) -> list[list[tuple[int, ...]]]:
-    """The vectors bound to a name at each position.
-
-    If `first`, each counts once, at its full length, and not in a call that was only handed it.
-    """
-    starts = position_marks(trace)
-    found: list[list[tuple[int, ...]]] = [[] for _ in starts]
-    places: dict[int, tuple[int, int]] = {}
-    for index, binding in trace.history.get(name, []):
-        if isinstance(binding.value, Marks) and (vector := _vector(binding.value.nested)):
-            call = trace.calls[index]
-            position = bisect_right(starts, call.starts[binding.visit]) - 1
-            if position < 0 or (first and vector[0] < call.starts[0]):
-                continue
-            if first and vector[0] in places:
-                position, place = places[vector[0]]
-                found[position][place] = max(found[position][place], vector, key=len)
-            else:
-                places[vector[0]] = position, len(found[position])
-                found[position].append(vector)
-    return found

@@ -1,6 +1,7 @@
 """One iteration or one sample, complete: the unit in which a run is recorded."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -12,9 +13,11 @@ from ..arrays import Floats, Ints
 from ..data.dataset import Vocabulary
 from .anatomy import Anatomy
 from .backward import Backward
+from .discovery import discover
 from .edits import Edit
 from .graph import Graph
 from .parameters import Parameters
+from .tokens import document_text
 from .trace import Name, Site, Trace
 
 
@@ -44,6 +47,8 @@ class Draw(NamedTuple):
     temperature: float | None = None
     given: bool = False
     """The token was forced or came from a prompt, whatever u would have picked."""
+    order: Sequence[int] | None = None
+    """The tokens on offer as they were laid end to end, if that wasn't all of them in order."""
 
 
 class Moments(NamedTuple):
@@ -93,6 +98,8 @@ class Episode:
     number: int
     """Which iteration or sample it is, from 1."""
     is_sample: bool
+    is_prompt: bool = False
+    """A sample made from the user's text, which is no part of the run."""
     graph: Graph
     parameters: Parameters
     trace: Trace
@@ -183,19 +190,42 @@ class Episode:
         return self.trace.sites[index] if index >= 0 else None
 
     @cached_property
+    def _discovered(self) -> tuple[list[Anatomy], Ints | None]:
+        anatomies, document_of = discover(self.graph, self.parameters)
+        for anatomy in anatomies:
+            anatomy.trace, anatomy.node_of = self.trace, self.node_of
+        return anatomies, document_of
+
+    @property
+    def anatomies(self) -> list[Anatomy]:
+        """One for each document of a batch, or each pass of a sample that keeps no cache."""
+        return self._discovered[0]
+
+    @cached_property
     def anatomy(self) -> Anatomy:
-        tokens = list(self.tokens)
-        return Anatomy(self.trace, self.graph, self.origin, self.node_of, tokens, self.parameters)
+        return self.anatomies[-1 if self.is_sample else 0]
 
     @property
     def documents(self) -> Sequence["Episode"]:
-        """This episode as each document of its batch sees it: only `anatomy`, `tokens` and `doc`
-        differ."""
-        return [self]
+        """This episode as each of `anatomies` sees it: only `anatomy`, `tokens` and `doc` differ."""
+        return self._batch if len(self.anatomies) > 1 else [self]
+
+    @cached_property
+    def _batch(self) -> list["Episode"]:
+        _ = self.phases  # so that the copies share the backward pass and the update
+        batch: list[Episode] = []
+        for anatomy in self.anatomies:
+            episode = self if anatomy is self.anatomy else copy(self)
+            episode.__dict__.update(anatomy=anatomy, _batch=batch)
+            if episode is not self and not self.is_sample:
+                episode.tokens, episode.doc = document_text(anatomy, self.trace, self.vocabulary)
+            batch.append(episode)
+        return batch
 
     def document_of(self, node: int | None) -> "Episode":
         """The one of `documents` that a node was made for."""
-        return self
+        _, document_of = self._discovered
+        return self if node is None or document_of is None else self._batch[document_of[node]]
 
     @cached_property
     def variables_final(self) -> dict[int, list[Name]]:

@@ -1,14 +1,16 @@
 """What to call a node: its meaning first, and its id only as a last resort."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 from ..data.dataset import Vocabulary
 from ..text import number, token_text
 from .episode import Episode
 from .graph import ADD, CONST, MUL, POW
+from .names import Weight
 
-BY_TOKEN = ("wte", "lm_head", "logits", "probs", "scaled")
-"""Matrices and vectors whose first index is a token."""
+BY_TOKEN = (Weight.TOKEN_EMBEDDING, Weight.OUTPUT)
+"""The built-in model's matrices with a row for each token. `Anatomy.by_token` serves any model."""
 
 
 class Sum(NamedTuple):
@@ -32,19 +34,30 @@ class Place(NamedTuple):
 def name(episode: Episode, node: int) -> str | None:
     """A parameter's or variable's name with its indices, such as `q[3]` or `wte['e'][5]`."""
     if node < episode.parameters.count:
-        variable, path = episode.parameters.locate(node)
-    else:
-        mark = int(episode.origin[node])
-        found = episode.trace.names.get(mark)
-        if found is None or episode.node_of[mark] != node:
-            return None
-        variable, path = found.variable, found.path
-    return indexed(variable, path, episode.vocabulary)
+        matrix, path = episode.parameters.locate(node)
+        return indexed(matrix, path, episode.vocabulary, episode.anatomy.by_token)
+    mark = int(episode.origin[node])
+    found = episode.trace.names.get(mark)
+    if found is None or episode.node_of[mark] != node:
+        return None
+    anatomy = episode.document_of(node).anatomy
+    position, tables = anatomy.position_of(node), (anatomy.logits, anatomy.scaled, anatomy.probs)
+    by_token = position is not None and any(
+        nodes[position, found.path[0] :][:1].tolist() == [node]
+        for nodes in tables
+        if nodes is not None and len(found.path) == 1
+    )
+    return indexed(found.variable, found.path, episode.vocabulary, [found.variable] * by_token)
 
 
-def indexed(variable: str, path: tuple[int, ...], vocabulary: Vocabulary | None) -> str:
+def indexed(
+    variable: str,
+    path: tuple[int, ...],
+    vocabulary: Vocabulary | None,
+    by_token: Container[str] = BY_TOKEN,
+) -> str:
     indices = [str(i) for i in path]
-    if vocabulary and variable in BY_TOKEN and path and path[0] < len(vocabulary):
+    if vocabulary and variable in by_token and path and path[0] < len(vocabulary):
         token = token_text(vocabulary, path[0])
         indices[0] = token if path[0] == vocabulary.bos else f"'{token}'"
     return variable + "".join(f"[{index}]" for index in indices)
@@ -133,10 +146,8 @@ def place(episode: Episode, node: int) -> Place:
     """The position, layer and head that a node was made for."""
     if node < episode.parameters.count:
         return Place(None, None, None)
-    anatomy = episode.anatomy
-    position = anatomy.position_of(node)
-    if position is None or (
-        anatomy.position_losses is not None and node > anatomy.position_losses[-1] >= 0
-    ):
+    anatomy = episode.document_of(node).anatomy
+    position, losses = anatomy.position_of(node), anatomy.position_losses
+    if position is None or (losses is not None and node > losses[-1] >= 0):
         return Place(None, None, None)
     return Place(position, *anatomy.layer_and_head(position, node))

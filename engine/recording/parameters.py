@@ -15,6 +15,7 @@ class Parameters(Mapping[str, Ints]):
 
     def __init__(self, shapes: Mapping[str, tuple[int, ...]]) -> None:
         self._names = list(shapes)
+        self.layout = tuple(shapes.items())
         self._starts = [0, *accumulate(map(prod, shapes.values()))]
         self.count = self._starts[-1]
         self._ids = {
@@ -37,3 +38,7 @@ class Parameters(Mapping[str, Ints]):
         name = self._names[which]
         indices = np.unravel_index(node - self._starts[which], self[name].shape)
         return name, tuple(map(int, indices))
+
+    def matrix_of(self, nodes: Ints) -> Ints:
+        """For each parameter, its matrix's place in this mapping."""
+        return np.searchsorted(self._starts, nodes, "right") - 1
