@@ -207,7 +207,7 @@ class Episode:
 
     @property
     def documents(self) -> Sequence["Episode"]:
-        """This episode as each of `anatomies` sees it: only `anatomy`, `tokens` and `doc` differ."""
+        """This episode as each of `anatomies` sees it, with its own `tokens` and `doc`."""
         return self._batch if len(self.anatomies) > 1 else [self]
 
     @cached_property

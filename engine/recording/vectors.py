@@ -1,6 +1,7 @@
 """The vector operations in a graph of scalars: dot products, matrix products and softmaxes."""
 
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -128,7 +129,7 @@ class Vectors:
                 outputs[first:end],
                 int(self.depth[outputs[first]]),
             )
-            for first, end in zip(bounds, bounds[1:])
+            for first, end in pairwise(bounds)
         ]
 
     @cached_property

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from microgpt_tui.engine.analysis.attention import working
 from microgpt_tui.engine.analysis.stages import stage_at, stages_of
 from microgpt_tui.engine.recording import labels
 from microgpt_tui.engine.recording.names import Weight
@@ -24,7 +23,7 @@ LOSS = "-probs[target_id].log()"
 TRUTH = {
     "        x = linear(x_attn,": "        note(queries=q, keys=k, values=v, head_out=x_attn)\n"
     "        x = linear(x_attn,",
-    "            x_attn.extend": "            note(attention=attn_weights, attn_logits=attn_logits)\n"
+    "x_attn.extend": "note(attention=attn_weights, attn_logits=attn_logits)\n"
     "            x_attn.extend",
     "        x_residual = x\n": "        x_residual = x\n        note(stream=x)\n",
     "        x = linear(x, state_dict[f'layer{li}.mlp_fc2": "        note(hidden=x)\n"
@@ -55,9 +54,7 @@ EDITS = {
     "tanh of exp": {RELU: "x = [1 - ((2 * xj).exp() + 1) ** -1 * 2 for xj in x]"},
     "one sum": variants.SUMMED,
     "rope": TURN
-    | {
-        "        keys[li].app": "        q, k = turn(q, pos_id), turn(k, pos_id)\n        keys[li].app"
-    },
+    | {"keys[li].app": "q, k = turn(q, pos_id), turn(k, pos_id)\n        keys[li].app"},
     "bare embedding": {
         "[a + b for a, b in zip(state_dict['wte'][token_id], state_dict['wpe'][pos_id])]\n"
         "    x = rmsnorm(x)": "state_dict['wte'][token_id]"
@@ -69,7 +66,7 @@ EDITS = {
         LOSS: "sum(z.exp() for z in logits).log() - logits[target_id]",
     },
     "fused softmax": {
-        "    exps = [(z - top).exp() for z in logits]": "    exps = [math.exp(z.data) for z in logits]",
+        "(z - top).exp()": "math.exp(z.data)",
         SOFTMAX: "    ps = [e / total for e in exps]\n    return [Value(p, tuple(logits), "
         "[p * ((i == j) - r) for j, r in enumerate(ps)]) for i, p in enumerate(ps)]",
     },
@@ -163,9 +160,9 @@ def test_keys_rotated_after_the_cache(folder, debug):
     script = corpus.write(folder, edits | TRUTH, **QUICK)
     episode = debug(script).moment.episode
     assert found_numbers(episode) == printed_truth(script)[0]
-    work, data = working(episode, 0, 1, 2), episode.graph.data
+    work, data = episode.anatomy.heads[0, 1, 2], episode.graph.data
     assert (data[work.q] * data[work.keys] == data[work.products]).all()
-    assert data[work.products].sum(axis=1) * work.factor == pytest.approx(data[work.scores])
+    assert data[work.products].sum(axis=1) / 2**0.5 == pytest.approx(data[work.scores])
 
 
 def test_each_document_of_a_batch(folder, debug):
