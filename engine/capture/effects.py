@@ -65,7 +65,10 @@ class Overlay:
         )
         self._folder = Path(self._temporary.name).resolve()
         self._layers = Layers(str(self._folder))
-        self.environment = {VARIABLE: str(self._folder)}
+        self.environment = {
+            VARIABLE: str(self._folder),
+            "MPLBACKEND": "agg",
+        }  # no window to wait on
         (self._folder / "gone").touch()
         if effects.allow:
             (self._folder / "allow-all").touch()

@@ -25,13 +25,16 @@ LIBRARIES = {
     "numpy": "NumPy",
 }
 GRADIENTS = {"grad", "gradient", "_grad"}
+COMPANIONS = "matplotlib", "tqdm", "requests", "tiktoken", "wandb", "pandas", "scipy", "optax"
+"""Common beside a port, and known to have no Value class even where they aren't installed."""
 ONLY_SCALARS = "only scalar models, built from a Value class like microgpt's, can be followed"
 
 
 def refuse_port(script: str) -> None:
     """Judged from the source alone, and only where no class of scalar nodes can be in it."""
     folder, imported = Path(script).absolute().parent, set()
-    waiting, seen = [(folder, read_source(script))], set()
+    waiting: list[tuple[Path, str | bytes]] = [(folder, read_source(script))]
+    seen: set[Path] = set()
     while waiting:
         home, source = waiting.pop()
         try:
@@ -44,7 +47,7 @@ def refuse_port(script: str) -> None:
         for level, name in _imports(tree):
             top, base = name.partition(".")[0], (home / "_").parents[level - 1] if level else folder
             if files := list(_own_files(base, name)):
-                waiting += [(f.parent, read_source(str(f))) for f in files if f not in seen]
+                waiting += [(f.parent, f.read_bytes()) for f in files if f not in seen]
                 seen.update(files)
             elif top in LIBRARIES:
                 imported.add(top)
@@ -95,10 +98,6 @@ def _may_hold_node_class(name: str) -> bool:
         return top in ("importlib", "runpy")
     moved = not PathFinder.find_spec(top) and name.rpartition(".")[2] in ("*", top)
     return "grad" in top or name.endswith(".Value") or (moved and top not in COMPANIONS)
-
-
-COMPANIONS = "matplotlib", "tqdm", "requests", "tiktoken", "wandb", "pandas", "scipy", "optax"
-"""Common beside a port, and known to have no Value class even where they aren't installed."""
 
 
 def _imports(tree: ast.AST) -> Iterator[tuple[int, str]]:

@@ -14,17 +14,13 @@ from pathlib import Path
 from types import CodeType
 
 from ..errors import InputError
+from ..recording.cells import heading_of, is_notebook, line_label
 
-HEADING = re.compile(r"(?:.*  )?# ── cell (\d+) ──$")
 MAGIC = re.compile(r"(\s*)(?:([\w, ]+=)\s*)?([%!?].*|[\w.]+\?\??|(?:pip|conda|cd|ls|pwd)\b.*)$")
 TIMED = re.compile(r"%(?:time|timeit|prun)\s+(?:-\w\s*\d*\s+)*(.+)")
 PYTHON_CELLS = "%%time", "%%timeit", "%%capture", "%%prun"
 """Cell magics whose body is Python, to be run once."""
 FUTURE = "from __future__ import annotations"
-
-
-def is_notebook(file: str) -> bool:
-    return file.lower().endswith(".ipynb")
 
 
 def shown(file: str) -> str:
@@ -33,30 +29,9 @@ def shown(file: str) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def cell_of(file: str, line: int) -> tuple[int, int] | None:
-    """A notebook's cell, counting every kind from 1, and the line within it."""
-    if is_notebook(file):
-        lines = linecache.getlines(abspath(file))[:line]
-        for back, text in enumerate(reversed(lines)):
-            if heading := HEADING.match(text):
-                return int(heading[1]), back
-    return None
-
-
-def line_of_cell(file: str, cell: int, line: int) -> int | None:
-    """The reverse of `cell_of`."""
-    lines = linecache.getlines(abspath(file))
-    for number, text in enumerate(lines, 1):
-        if (heading := HEADING.match(text)) and int(heading[1]) == cell:
-            inside = number + line <= len(lines) and cell_of(file, number + line) == (cell, line)
-            return number + line if inside else None
-    return None
-
-
 def place(file: str, line: int, name: str | None = None) -> str:
     """`mine.py:24` or `mine.ipynb:cell 3:2`. `name` stands in for the file's path."""
-    cell = cell_of(file, line)
-    return f"{name or shown(file)}:{f'cell {cell[0]}:{cell[1]}' if cell else line}"
+    return f"{name or shown(file)}:{line_label(file, line)}"
 
 
 def read_source(script: str) -> str:
@@ -99,7 +74,7 @@ def _notebook(script: str, data: bytes) -> str:
         raise InputError(f"{script} is not a Jupyter notebook (format 4)") from error
     if not str(language).lower().startswith("python"):
         raise InputError(f"{script} is a notebook in {language}, not Python")
-    lines = [line for n, cell in cells.items() for line in (f"# ── cell {n} ──", *_python(cell))]
+    lines = [line for n, cell in cells.items() for line in (heading_of(n), *_python(cell))]
     ahead = [FUTURE] * (FUTURE in lines)
     ahead += ["display = print"] * any("display(" in line for line in lines)
     lines = [f"# {line}" if line == FUTURE else line for line in lines]

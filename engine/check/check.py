@@ -8,9 +8,10 @@ from contextlib import closing
 from ..capture.effects import Effects
 from ..capture.messages import Crash, Ended, Finding, Plan, Report
 from ..capture.process import ScriptProcess
-from ..capture.source import is_notebook, place, shown
+from ..capture.source import place, shown
 from ..errors import InputError, NeedsConsent
 from ..progress import Progress, silent
+from ..recording.cells import line_words
 from .verdict import Coverage, Verdict
 
 MOST_SECONDS = 600
@@ -72,7 +73,6 @@ def _crash_finding(crash: Crash, process: ScriptProcess, goto: str | None) -> Fi
     file, line = crash.lines[-1] if crash.lines else (process.script, 1)
     message = process.explain(crash)
     if callers := [caller for caller in crash.lines if caller != crash.lines[-1]]:
-        is_near = callers[-1].file == file and not is_notebook(file)
-        caller = f"line {callers[-1].line}" if is_near else place(*callers[-1])
-        message += f" (called from {caller})"
+        words = line_words if callers[-1].file == file else place
+        message += f" (called from {words(*callers[-1])})"
     return Finding("crash", "error", file, line, message, goto)

@@ -37,7 +37,8 @@ class Root(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in self.commands and os.path.isfile(args[0]):
-            way = {".py": "run", ".json": "open"}.get(os.path.splitext(args[0])[1], "--data")
+            ways = {".py": "run", ".ipynb": "run", ".json": "open"}
+            way = ways.get(os.path.splitext(args[0])[1], "--data")
             raise click.UsageError(f"that is a file, not a command: try `{way} {args[0]}`")
         return super().resolve_command(ctx, args)
 

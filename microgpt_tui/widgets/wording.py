@@ -4,6 +4,7 @@ import re
 
 from ..canvas.canvas import Span, fit, width_of
 from ..engine.recording.backward import Status
+from ..engine.recording.cells import line_words
 from ..engine.recording.episode import Phase
 from ..engine.recording.moment import Moment
 from ..engine.text import counted, exact, number, visible
@@ -69,7 +70,7 @@ def source_line(scene: Scene, node: int) -> str:
     if (site := scene.episode.site(node)) is None:
         return "a line that isn't known"
     text = scene.timeline.source(site.file).split("\n")[site.line - 1]
-    return f"line {site.line}: {visible(text.strip())}"
+    return f"{line_words(*site[:2])}: {visible(text.strip())}"
 
 
 def document_note(scene: Scene) -> str:

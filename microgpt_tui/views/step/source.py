@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import PurePath
 
 from ...canvas.canvas import Canvas, cells_of, width_of
+from ...engine.recording.cells import cell_of, line_label
 from ...engine.recording.trace import Site
 from ...widgets.controls import Controls
 from ...widgets.panel import Panel
@@ -35,7 +36,9 @@ class SourcePanel(Panel):
             self._site = site
             self.release()
         lines = _coloured(scene.timeline.source(site.file))
-        self.title = f"{PurePath(site.file).name} · {' › '.join(frame.function for frame in stack)}"
+        cell = cell_of(site.file, site.line)
+        name = PurePath(site.file).name + (f" · cell {cell[0]}" if cell else "")
+        self.title = f"{name} · {' › '.join(frame.function for frame in stack)}"
         if scene.depth:
             self.note = f"showing {scene.frame.function} · d goes back in"
         elif self.focused:
@@ -56,7 +59,8 @@ class SourcePanel(Panel):
         phase = scene.moment.phase
         for y, i in enumerate(shown):
             _, cells, styles = lines[i]
-            canvas.right(gutter - 1, y, str(i + 1), "bold" if i in marks else "faint")
+            _, number = cell_of(site.file, i + 1) or (0, i + 1)
+            canvas.right(gutter - 1, y, str(number or ""), "bold" if i in marks else "faint")
             code.cells(-shift, y, cells, styles)
             if len(cells) - shift > code.width:
                 code.put(code.width - 1, y, "…", "dim")
@@ -87,7 +91,7 @@ def _draw_caller(canvas: Canvas, scene: Scene, site: Site) -> None:
     lines = _coloured(scene.timeline.source(site.file))
     if site.line <= len(lines):
         text = lines[site.line - 1][0].strip()
-        canvas.spans(0, 0, (f"from {site.line}: ", "faint"), (text, "dim"))
+        canvas.spans(0, 0, (f"from {line_label(*site[:2])}: ", "faint"), (text, "dim"))
 
 
 def _marked(site: Site, number: int, text: str) -> range:

@@ -5,6 +5,7 @@ import numpy as np
 from ...canvas.canvas import Canvas, fit
 from ...canvas.shades import bars, levels, mark_cell
 from ...engine.arrays import Ints
+from ...engine.recording.cells import line_words
 from ...engine.recording.moment import Frame, Moment
 from ...engine.recording.nodes import Nodes
 from ...engine.recording.variables import variables
@@ -56,7 +57,7 @@ class VariablesPanel(Panel):
             row = rows[i]
             if isinstance(row, Frame):
                 canvas.spans(
-                    0, y, (row.function, "accent bold"), (f"  line {row.site.line}", "dim")
+                    0, y, (row.function, "accent bold"), (f"  {line_words(*row.site[:2])}", "dim")
                 )
                 if y == 0 and firsts:
                     canvas.put(left, y, "data", "data")
