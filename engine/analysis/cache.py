@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
+from ..recording.anatomy import HeadNodes
 from ..recording.episode import Episode, Phase
 from ..recording.moment import Moment
 
@@ -40,51 +41,43 @@ def cache_nodes(episode: Episode, layer: int | slice = slice(None)) -> Ints | No
     return np.stack([keys[layer], values[layer]])
 
 
-def head_slice(episode: Episode, cache: Ints, layer: int, head: int, position: int) -> range:
-    """The dimensions of one layer's values that a head reads, if they lie side by side."""
-    anatomy, graph = episode.anatomy, episode.graph
-    if anatomy.attention is None or anatomy.head_out is None:
-        return range(0)
-    weights = anatomy.attention[layer, :, position, position]
-    last = np.array_split(anatomy.head_out[layer, position], len(weights))[head].max()
-    edges = graph.start[weights[head]] + np.flatnonzero(
-        graph.operands[graph.start[weights[head]] : graph.start[last + 1]] == weights[head]
-    )
-    factors = graph.operands[graph.start[graph.users(edges)][:, None] + [0, 1]]
-    read = np.flatnonzero(np.isin(cache[1, position], factors))
+def head_slice(head: HeadNodes, values: Ints) -> range:
+    """The columns of one layer's `values` that a head reads, if they lie side by side."""
+    read = np.flatnonzero(np.isin(values, head.values[head.values >= 0]).any(axis=0))
     return range(read[0], read[-1] + 1) if len(read) and np.ptp(read) < len(read) else range(0)
 
 
 def savings(moment: Moment, cache: Ints) -> Savings:
-    anatomy, graph = moment.episode.anatomy, moment.episode.graph
-    starts = np.array(anatomy.position_starts)
-    ends = np.append(starts[1:], len(graph))
-    if anatomy.logits is not None:
-        ends = anatomy.logits.max(axis=1) + 1
-    bounds = np.minimum([starts, cache.max(axis=(0, 1, 3)) + 1, ends], moment.frontier)
-    first, filled, last = np.searchsorted(graph.operations, bounds.astype(np.int32))
-    run, refill = last - first, filled - first
+    anatomy, operations = moment.episode.anatomy, moment.episode.graph.operations
+    done = operations[: np.searchsorted(operations, np.int32(moment.frontier))]
+    positions = anatomy.positions_of(done)
+
+    def count(last: Ints) -> Ints:
+        """Each position's operations so far, up to its node in `last`."""
+        counted = (positions >= 0) & (done <= last[positions])
+        return np.bincount(positions[counted], minlength=anatomy.positions)
+
+    ends = np.full(anatomy.positions, moment.frontier)
+    run = count(ends if anatomy.logits is None else anatomy.logits.max(axis=1))
+    refill = count(cache.max(axis=(0, 1, 3)))
     columns = moment.exists(cache).sum(axis=(0, 1, 3)), run, _before(run), _before(refill)
-    return Savings(*(column[starts < moment.frontier] for column in columns))
+    begun = np.array(anatomy.position_starts) < moment.frontier
+    return Savings(*(column[begun] for column in columns))
 
 
 def _before(counts: Ints) -> Ints:
     return np.cumsum(counts) - counts
 
 
-def reads(episode: Episode, layer: int, cache: Ints) -> Reads:
-    """`cache` is that layer's. Only each position's stretch of attention is searched."""
-    anatomy, graph = episode.anatomy, episode.graph
-    firsts, ends = cache.max(axis=(0, 2)) + 1, np.append(anatomy.position_starts[1:], len(graph))
-    if anatomy.head_out is not None and layer < len(anatomy.head_out):
-        ends = anatomy.head_out[layer].max(axis=1) + 1
-    spans = [np.arange(graph.start[first], graph.start[end]) for first, end in zip(firsts, ends)]
-    edges, readers = np.concatenate(spans), np.repeat(range(len(spans)), list(map(len, spans)))
-    flat, operands = cache.ravel(), graph.operands[edges]
-    order = np.argsort(flat)
-    slots = order[np.minimum(np.searchsorted(flat[order], operands), len(flat) - 1)]
-    hit = flat[slots] == operands
-    return Reads(edges[hit], readers[hit], slots[hit])
+def reads(episode: Episode, cache: Ints) -> Reads:
+    """`cache` is one layer's."""
+    graph, flat = episode.graph, cache.ravel()
+    slot_of = np.full(len(graph), -1, np.int32)
+    slot_of[flat[flat >= 0]] = np.flatnonzero(flat >= 0)
+    edges = np.flatnonzero((slot_of >= 0)[graph.operands])
+    readers = episode.anatomy.positions_of(graph.users(edges))
+    edges, readers = edges[readers >= 0], readers[readers >= 0]
+    return Reads(edges, readers, slot_of[graph.operands[edges]])
 
 
 def delivered(moment: Moment, edges: Ints) -> tuple[Mask, Floats]:

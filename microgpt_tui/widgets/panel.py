@@ -157,7 +157,7 @@ class Panel:
         x = edge.put(0, 0, f" {name} ", "accent bold" if self.focused else "bold")
         if dot:
             edge.put(x, 0, f"· {rest} ", "dim")
-        hints = [] if self.muted else [f"{key} {does}" for key, does in self.hints]
+        hints = [] if self.muted else map(" ".join, self.hints)
         if note := " · ".join(filter(None, [self.hinting(self.note), *hints])):
             note = fit(note, min(width_of(note), edge.width - 2))
             edge.right(edge.width, edge.height - 1, f" {note} ", "dim")

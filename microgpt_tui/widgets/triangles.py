@@ -17,7 +17,7 @@ HEADING = 2
 
 class Tiles(NamedTuple):
     values: Floats
-    """[tile, row, column]; only the lower triangles are shown."""
+    """[tile, row, column]; only the lower triangles are shown, unless `square`."""
     names: Callable[[int], tuple[str, ...]]
     """A tile's name, in ever shorter forms."""
     noun: str
@@ -30,6 +30,7 @@ class Tiles(NamedTuple):
     """A paragraph that goes underneath, if there is room."""
     busy: tuple[int | None, int | None] = (None, None)
     """The tile and the row that the event belongs to."""
+    square: bool = False
 
 
 class TileLayout(NamedTuple):
@@ -78,20 +79,22 @@ def arrange(
 
 
 class TrianglesPanel(Panel):
-    """`tile` is the selected triangle, and `column` never passes `row`."""
+    """`tile` is the selected triangle, and `column` stays within it."""
 
     def __init__(self, widest_cell: int) -> None:
         super().__init__()
         self.tile, self._page, self._widest = Axis(), Axis(), widest_cell
         self._across = self._count = self._size = 1
+        self._square = False
 
     def move(self, across: int, down: int) -> None:
         """Arrows run off one triangle into the next."""
         tile, row, column = self.tile.index, self.row.index + down, self.column.index + across
-        if across and column > row and tile + 1 < self._count:
+        last = self._size - 1 if self._square else row
+        if across and column > last and tile + 1 < self._count:
             tile, column = tile + 1, 0
         elif column < 0 < tile:
-            tile, column = tile - 1, row
+            tile, column = tile - 1, last
         elif row >= self._size and down == 1 and tile + self._across < self._count:
             tile, row = tile + self._across, 0
         elif row < 0 and down == -1 and tile >= self._across:
@@ -119,9 +122,10 @@ class TrianglesPanel(Panel):
         room = canvas.height - 1 - prose
         if grid.tall > 1 and grid.down * (size + HEADING) <= room:
             grid = arrange(canvas.width, room, count, tiles.labels, self._widest, tallest)
-        self._across = grid.across
+        self._across, self._square = grid.across, tiles.square
         rows = self.row.window(size, grid.rows, margin=grid.rows // 3)
-        columns = self.column.window(rows.stop, grid.columns)
+        keys = size if tiles.square else rows.stop
+        columns = self.column.window(keys, grid.columns)
         self._page.move_to(self.tile.index // grid.across)
         page = self._page.window(-(-count // grid.across), grid.down)
         shown = range(page.start * grid.across, min(count, page.stop * grid.across))
@@ -147,7 +151,7 @@ class TrianglesPanel(Panel):
         notes = (
             f"{len(shown)} of {count} {tiles.noun}" * (len(shown) < count),
             scrolled(rows, size),
-            scrolled(columns, rows.stop, "columns"),
+            scrolled(columns, keys, "columns"),
             key_line(canvas, y, tiles.axes, tiles.scale, tiles.ramp, tiles.signed, unit),
         )
         self.note = " · ".join(filter(None, notes))
@@ -166,7 +170,7 @@ class TrianglesPanel(Panel):
         canvas.put(0, 1, "".join(labels), "dim")
         part = tiles.values[tile, rows.start : rows.stop, columns.start : columns.stop]
         heat(canvas, 0, HEADING, part, tiles.scale, tiles.ramp, cell, tall, margin, unit)
-        for y in range(len(rows) * tall):
+        for y in range(0 if tiles.square else len(rows) * tall):
             seen = max(0, rows[y // tall] + 1 - columns.start)
             empty = (len(columns) - seen) * cell
             canvas.cells(seen * cell, HEADING + y, " " * empty, [""] * empty)

@@ -22,7 +22,7 @@ class HeadRowsPanel(Panel):
     def draw_row(self, canvas: Canvas, tiles: Tiles, cell: Cell, heads: int) -> None:
         """The heads of this cell's layer, at its query."""
         self._first, self._query = first, query = cell.layer * heads, cell.query
-        values = tiles.values[first : first + heads, query, : query + 1]
+        values = tiles.values[first : first + heads, query, : None if tiles.square else query + 1]
         labels = ["•" if text == "BOS" else text for text in tiles.labels]
         busy = range(0) if tiles.busy[0] is None else range(cell.head, cell.head + 1)
         rows = Side("head", lambda head: tiles.names(first + head)[-1], cell.head, busy)

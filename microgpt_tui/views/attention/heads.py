@@ -4,10 +4,10 @@ import numpy as np
 
 from ...canvas.canvas import Canvas
 from ...canvas.shades import largest
-from ...engine.analysis.attention import Cell, HeadRow, head_row
+from ...engine.analysis.attention import Cell
 from ...engine.arrays import Floats, Ints
 from ...engine.recording.edits import ablated_heads
-from ...engine.recording.episode import Episode
+from ...engine.recording.anatomy import HeadNodes
 from ...engine.text import number
 from ...widgets.scene import Scene
 from ...widgets.triangles import Tiles, TrianglesPanel
@@ -25,7 +25,6 @@ class AttentionPanel(TrianglesPanel):
         super().__init__(widest_cell)
         self.gradients, self._primary = False, primary
         self._head_rows = HeadRowsPanel(self.pick_in)
-        self._row: tuple[Episode, tuple[int, ...], HeadRow] | None = None
 
     @property
     def ramp(self) -> str:
@@ -34,13 +33,11 @@ class AttentionPanel(TrianglesPanel):
     def numbers(self, scene: Scene, nodes: Ints) -> Floats:
         return scene.moment.grad_values(nodes) if self.gradients else scene.moment.data(nodes)
 
-    def selected(self, scene: Scene) -> tuple[Cell, HeadRow] | None:
+    def selected(self, scene: Scene) -> tuple[Cell, HeadNodes] | None:
         """The selected weight, and the nodes behind its row."""
-        if (cell := self.cell(scene)) is None:
-            return None
-        if not (self._row and self._row[:2] == (scene.episode, cell[:3])):
-            self._row = scene.episode, cell[:3], head_row(scene.episode, *cell[:3])
-        return cell, self._row[2]
+        cell = self.cell(scene)
+        nodes = cell and scene.episode.anatomy.heads.get(cell[:3])
+        return (cell, nodes) if cell and nodes else None
 
     def cell(self, scene: Scene) -> Cell | None:
         """The selected weight. Until the user picks one, it is the one being worked on, or else
@@ -60,7 +57,8 @@ class AttentionPanel(TrianglesPanel):
             done = int(moment.exists(square.diagonal()).sum()) - 1
             position = done if position is None else min(position, done)
         query = self.row.clamp(size, position)
-        weights = square[query, : query + 1]
+        seen = max(query, *np.flatnonzero(square[query] >= 0).tolist(), 0) + 1
+        weights = square[query, :seen]
         if head is not None and moment.node is not None and moment.node <= weights[-1]:
             ends = (
                 weights if anatomy.attn_logits is None else anatomy.attn_logits[layer, head, query]
@@ -69,7 +67,7 @@ class AttentionPanel(TrianglesPanel):
             key = int(np.argmax(ends >= moment.node))
         else:
             key = int(np.nan_to_num(moment.data(weights)).argmax())
-        return Cell(tile // heads, tile % heads, query, self.column.clamp(query + 1, key))
+        return Cell(tile // heads, tile % heads, query, self.column.clamp(seen, key))
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         moment, episode, cell = scene.moment, scene.episode, self.cell(scene)
@@ -97,6 +95,8 @@ class AttentionPanel(TrianglesPanel):
             return long, short
 
         about = (GRADIENTS if self.gradients else WEIGHTS) if shares else NOT_SHARES
+        if ahead := bool(np.triu(nodes >= 0, 1).any()):
+            about = LOOKS_AHEAD
         tiles = Tiles(
             values=values,
             names=names,
@@ -107,6 +107,7 @@ class AttentionPanel(TrianglesPanel):
             ramp=self.ramp,
             signed=self.gradients or not shares,
             about=about * self._primary,
+            square=ahead,
             busy=(None if layer is None or head is None else layer * heads + head, position),
         )
         self.title = name = "Attention" + document_note(scene)
@@ -135,6 +136,7 @@ WEIGHTS = (
     "Each row is one token sharing out its attention among itself and the tokens before it, "
     "so each row adds up to 1. The upper half is empty because later tokens aren't read yet."
 )
+LOOKS_AHEAD = "The upper half is not empty: in this script, tokens read the tokens after them."
 NOT_SHARES = "Each row is how much one token takes from each. These are not shares of 1."
 GRADIENTS = (
     "How the loss would change if one weight rose. Where the gradient is below the rest of its "

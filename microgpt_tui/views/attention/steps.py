@@ -8,8 +8,9 @@ import math
 import numpy as np
 
 from ...canvas.canvas import Canvas, Span
-from ...engine.analysis.attention import Cell, HeadRow, score_factor, softmax_exponent
+from ...engine.analysis.attention import Cell, applied_weights, score_factor, softmax_exponent
 from ...engine.arrays import Ints
+from ...engine.recording.anatomy import HeadNodes
 from ...engine.text import number
 from ...widgets.node_table import NodeTable, TablePanel
 from ...widgets.panel import Panel
@@ -18,11 +19,11 @@ from ...widgets.wording import not_found, source_line
 from .heads import AttentionPanel
 
 
-def _scaling(scene: Scene, row: HeadRow) -> str | None:
+def _scaling(scene: Scene, head: HeadNodes) -> str | None:
     """What turns a dot product into a score, such as "÷ √4"."""
-    if row.qk is None or (factor := score_factor(scene.episode.graph, row)) is None:
+    if (factor := score_factor(scene.episode.graph, head)) is None:
         return None
-    size = row.qk.products.shape[1]
+    size = len(head.q)
     return f"÷ √{size}" if math.isclose(factor, size**-0.5) else f"× {number(factor)}"
 
 
@@ -31,8 +32,8 @@ def _pair(scene: Scene, cell: Cell) -> str:
     return f"{query} ({cell.query}) looks at {key} ({cell.key})"
 
 
-def _row_names(scene: Scene, cell: Cell) -> list[str]:
-    return [*map(scene.position_label, range(cell.query + 1)), "Σ"]
+def _row_names(scene: Scene, head: HeadNodes) -> list[str]:
+    return [*map(scene.position_label, range(len(head.weights))), "Σ"]
 
 
 def _dimensions(cache: Ints | None, cell: Cell, nodes: Ints) -> list[int] | None:
@@ -43,23 +44,21 @@ def _dimensions(cache: Ints | None, cell: Cell, nodes: Ints) -> list[int] | None
 
 class StepPanel(TablePanel):
     name: str
-    needs: str
 
     def __init__(self, heads: AttentionPanel) -> None:
         super().__init__()
         self._heads = heads
 
-    def table(self, scene: Scene, cell: Cell, row: HeadRow) -> tuple[str, NodeTable] | None:
-        """A subtitle and the table, unless a script lacks what it needs."""
+    def table(self, scene: Scene, cell: Cell, head: HeadNodes) -> tuple[str, NodeTable]:
+        """A subtitle and the table."""
         raise NotImplementedError
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         heads, self.title = self._heads, self.name
-        selected = heads.selected(scene)
-        if not (found := selected and self.table(scene, *selected)):
-            canvas.notice(not_found(self.needs))
+        if (selected := heads.selected(scene)) is None:
+            canvas.notice(not_found("attention weights"))
             return
-        subtitle, table = found
+        subtitle, table = self.table(scene, *selected)
         if heads.gradients:
             table = table._replace(about="Each figure is that number's gradient, not its value.")
         self.title += " · gradients" * heads.gradients + f" · {subtitle}"
@@ -67,14 +66,14 @@ class StepPanel(TablePanel):
 
 
 class ScorePanel(StepPanel):
-    name, needs = "Score", "a dot product of a query and a key"
+    name = "Score"
 
-    def table(self, scene: Scene, cell: Cell, row: HeadRow) -> tuple[str, NodeTable] | None:
-        if row.qk is None:
-            return None
-        q, k, products, dot = (part[cell.key] for part in row.qk)
-        score, scaling = row.scores[cell.key], _scaling(scene, row)
-        nodes = np.vstack([np.stack([q, k, products], 1), [-1, -1, dot], [-1, -1, score]])
+    def table(self, scene: Scene, cell: Cell, head: HeadNodes) -> tuple[str, NodeTable]:
+        k, products, dot, score = (
+            part[cell.key] for part in (head.keys, head.products, head.dots, head.scores)
+        )
+        scaling = _scaling(scene, head)
+        nodes = np.vstack([np.stack([head.q, k, products], 1), [-1, -1, dot], [-1, -1, score]])
         about = "The query q says what a token seeks, and the key k what one offers."
         dimensions = _dimensions(scene.episode.anatomy.keys, cell, k)
         if score < 0:
@@ -92,38 +91,38 @@ class ScorePanel(StepPanel):
 
 
 class SoftmaxPanel(StepPanel):
-    name, needs = "Softmax", "attention weights"
+    name = "Softmax"
 
-    def table(self, scene: Scene, cell: Cell, row: HeadRow) -> tuple[str, NodeTable]:
-        nodes = np.vstack([np.stack([row.scores, row.exps, row.weights], 1), [-1, row.total, -1]])
-        if exponent := softmax_exponent(scene.episode.graph, row):
+    def table(self, scene: Scene, cell: Cell, head: HeadNodes) -> tuple[str, NodeTable]:
+        nodes = np.vstack(
+            [np.stack([head.scores, head.exps, head.weights], 1), [-1, head.total, -1]]
+        )
+        if exponent := softmax_exponent(scene.episode.graph, head):
             about = f"exp is exp({exponent}), and weight is exp ÷ Σ."
         else:
             self.title = "Weights"
-            about = f"The weights are from {source_line(scene, row.weights.max())}"
+            about = f"The weights are from {source_line(scene, head.weights.max())}"
         columns = ["score", "exp", "weight"]
-        table = NodeTable(about, "key", _row_names(scene, cell), columns, nodes, 1, cell.key)
+        table = NodeTable(about, "key", _row_names(scene, head), columns, nodes, 1, cell.key)
         return "scores become weights", table
 
 
 class MixPanel(StepPanel):
-    name, needs = "Weighted sum", "a weighted sum of values"
+    name = "Weighted sum"
 
-    def table(self, scene: Scene, cell: Cell, row: HeadRow) -> tuple[str, NodeTable] | None:
-        if row.mix is None:
-            return None
-        weights, values, terms, out = row.mix
-        nodes = np.full((cell.query + 2, 1 + 2 * len(out)), -1)
-        nodes[:-1, 0], nodes[:-1, 1::2], nodes[:-1, 2::2] = weights[0], values.T, terms.T
-        nodes[-1, 2::2] = out
+    def table(self, scene: Scene, cell: Cell, head: HeadNodes) -> tuple[str, NodeTable]:
+        weights = applied_weights(scene.episode.graph, head)
+        nodes = np.full((len(weights) + 1, 1 + 2 * len(head.out)), -1)
+        nodes[:-1, 0], nodes[:-1, 1::2], nodes[:-1, 2::2] = weights, head.values, head.terms
+        nodes[-1, 2::2] = head.out
         columns = ["w"]
-        dimensions = _dimensions(scene.episode.anatomy.values, cell, values[:, cell.key])
-        for j in dimensions or range(len(out)):
+        dimensions = _dimensions(scene.episode.anatomy.values, cell, head.values[cell.key])
+        for j in dimensions or range(len(head.out)):
             columns += f"v[{j}]", "× w"
         about = "Each value v counts as much as its weight w. Σ is the head's output."
-        if (weights[0] != row.weights).any():
+        if (weights != head.weights).any():
             about += f" w is from {source_line(scene, weights.max())}"
-        table = NodeTable(about, "key", _row_names(scene, cell), columns, nodes, 1, cell.key, False)
+        table = NodeTable(about, "key", _row_names(scene, head), columns, nodes, 1, cell.key, False)
         return "what the head passes on", table
 
 
@@ -138,42 +137,38 @@ class SummaryPanel(Panel):
         heads, self.title = self._heads, "One weight"
         if (selected := heads.selected(scene)) is None:
             return
-        cell, row = selected
+        cell, head = selected
         self.title += f" · layer {cell.layer}" * (scene.episode.anatomy.layers > 1)
         self.title += f" · head {cell.head} · {_pair(scene, cell)}"
         self.note = "tab opens each step"
-        if row.weights[key := cell.key] < 0:
+        if head.weights[key := cell.key] < 0:
             canvas.notice("This query doesn't look at this key.")
             return
 
         def shown(nodes: Ints | int, between: str = " ") -> Span:
             if np.min(nodes) < 0:
-                return "not found", "dim"
+                return "(no node of its own)", "dim"
             values = heads.numbers(scene, np.atleast_1d(nodes)).tolist()
             return between.join(number(x if x == x else None, 3) for x in values), heads.ramp
 
         def quoted(node: int) -> list[Span | str]:
             return [f", from {source_line(scene, node)}"] if node >= 0 else []
 
-        qk, mix = row.qk, row.mix
-        dot = shown(qk.totals[key] if qk else -1)
-        score, weight = shown(row.scores[key]), shown(row.weights[key])
+        dot, applied = shown(head.dots[key]), shown(applied_weights(scene.episode.graph, head)[key])
+        score, weight = shown(head.scores[key]), shown(head.weights[key])
         lines: dict[str, list[Span | str]] = {
-            "q · k": [dot, " = ", shown(qk.products[key], " + ")] if qk else [dot],
-            "score": [score, *quoted(row.scores[key])],
-            "weight": [weight, *quoted(row.weights[key])],
-            "output": [shown(-1)],
+            "q · k": [dot, " = ", shown(head.products[key], " + ")],
+            "score": [score, *quoted(head.scores[key])],
+            "weight": [weight, *quoted(head.weights[key])],
+            "output": ["+= ", applied, " × v = [", shown(head.terms[key], ", "), "]"],
         }
-        if scaling := _scaling(scene, row):
+        if scaling := _scaling(scene, head):
             lines["score"] = [score, " = ", dot, f" {scaling}"]
-        if exponent := softmax_exponent(scene.episode.graph, row):
-            exp, total = shown(row.exps[key]), shown(row.total)
+        if exponent := softmax_exponent(scene.episode.graph, head):
+            exp, total = shown(head.exps[key]), shown(head.total)
             lines["weight"] = [weight, f" = exp({exponent}) ÷ Σ = ", exp, " ÷ ", total]
-        if mix:
-            terms = shown(mix.products[:, key], ", ")
-            lines["output"] = ["+= ", shown(mix.left[0, key]), " × v = [", terms, "]"]
         if heads.gradients:
-            out = shown(mix.totals if mix else -1, ", ")
+            out = shown(head.out, ", ")
             grads = {"output": out, "weight": weight, "score": score, "q · k": dot}
             lines = {f"grad of {name}": [span] for name, span in grads.items()}
         left = max(map(len, lines)) + 2

@@ -29,7 +29,7 @@ class AttentionView(View):
             left, right = area.columns(None, max(64, area.width * 2 // 5))
             spare = area.height - 2 * (scene.positions + 7)
             selected = self.heads.selected(scene)
-            needed = qk.products.shape[1] + 7 if selected and (qk := selected[1].qk) else 0
+            needed = len(selected[1].q) + 7 if selected else 0
             first = max(min(13, area.height // 3), min(needed, spare))
             return [(self.heads, left), *zip(self.steps, right.rows(first, None, None))]
         if self.focused is self.heads:

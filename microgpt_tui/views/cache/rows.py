@@ -48,7 +48,7 @@ def activity(scene: Scene, layer: int, nodes: Ints) -> Activity:
     position, current, head = scene.place
     if position is None or current != layer or position >= nodes.shape[1]:
         return Activity()
-    if head is None or episode.anatomy.attention is None:
+    if head is None:
         queries, row = episode.anatomy.queries, nodes[:, position]
         begins = row.min() - 1 if queries is None else queries[layer, position].max()
         writing = moment.phase is episode.first_phase and begins < node <= row.max()
@@ -60,7 +60,8 @@ def activity(scene: Scene, layer: int, nodes: Ints) -> Activity:
             touched = Slot(*found)
     if moment.phase is Phase.BACKWARD and touched and nodes[touched] not in graph.operands_of(node):
         touched = None
-    return Activity(None, head, head_slice(episode, nodes, layer, head, position), touched)
+    read = head_slice(episode.anatomy.heads[layer, head, position], nodes[1])
+    return Activity(None, head, read, touched)
 
 
 class CachePanel(Panel):
@@ -95,7 +96,7 @@ class CachePanel(Panel):
     def reads(self, episode: Episode, nodes: Ints) -> Reads:
         """Every use of the layer on show, found once an episode."""
         if not (self._reads and self._reads[:2] == (episode, self.layer.index)):
-            self._reads = episode, self.layer.index, reads(episode, self.layer.index, nodes)
+            self._reads = episode, self.layer.index, reads(episode, nodes)
         return self._reads[2]
 
     def selection(self, scene: Scene) -> tuple[Ints, Slot, Activity] | None:
