@@ -1,4 +1,6 @@
 import math
+import re
+import textwrap
 from contextlib import ExitStack
 
 import pytest
@@ -124,6 +126,30 @@ def test_a_formula_is_shown_only_if_the_script_follows_it(edited, old, new, show
     assert shown in text and hidden not in text
     screen.size = 80, 24
     assert hidden not in screen.settle().text
+
+
+def test_a_script_that_reads_later_tokens_shows_whole_squares(edited):
+    loop = "    for pos_id in range(n):\n"
+    appends = "        keys[li].append(k)\n        values[li].append(v)\n"
+    once = "        if pos_id == len(keys[li]):\n" + textwrap.indent(appends, "    ")
+    ahead = f"{loop}        gpt(tokens[pos_id], pos_id, keys, values)\n{loop}"
+    screen = edited({appends: once, loop: ahead})
+    assert "upper half is empty" not in screen.text
+
+
+def test_a_batch_is_seen_one_document_at_a_time(edited):
+    extra = """    keys, values = [[]], [[]]
+    for pos_id, token_id in enumerate([BOS, 0, 1]):
+        losses.append(-softmax(gpt(token_id, pos_id, keys, values))[2].log())
+"""
+    screen = edited({"    loss = (1 / n)": extra + "    loss = (1 / n)"}).run("goto 1 backward end")
+    screen.press("escape" * screen.controller.panel.held)
+    shown = {}
+    for _ in range(2):
+        number = re.search(r"document (\d) of 2", screen.press("x").text)[1]
+        shown[number] = re.search(r"(\d) rows", screen.press("4").text)[1]
+        screen.press("3")
+    assert shown == {"1": "5", "2": "3"}
 
 
 def test_one_key_shows_gradients_that_agree_with_finite_differences():

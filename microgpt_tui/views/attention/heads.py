@@ -6,8 +6,8 @@ from ...canvas.canvas import Canvas
 from ...canvas.shades import largest
 from ...engine.analysis.attention import Cell
 from ...engine.arrays import Floats, Ints
-from ...engine.recording.edits import ablated_heads
 from ...engine.recording.anatomy import HeadNodes
+from ...engine.recording.edits import ablated_heads
 from ...engine.text import number
 from ...widgets.scene import Scene
 from ...widgets.triangles import Tiles, TrianglesPanel
