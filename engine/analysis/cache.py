@@ -47,8 +47,9 @@ def head_slice(head: HeadNodes, values: Ints) -> range:
     return range(read[0], read[-1] + 1) if len(read) and np.ptp(read) < len(read) else range(0)
 
 
-def savings(moment: Moment, cache: Ints) -> Savings:
-    anatomy, operations = moment.episode.anatomy, moment.episode.graph.operations
+def savings(moment: Moment, cache: Ints, document: Episode | None = None) -> Savings:
+    """`cache` is the document's, which is the cursor's unless another is given."""
+    anatomy, operations = (document or moment.document).anatomy, moment.episode.graph.operations
     done = operations[: np.searchsorted(operations, np.int32(moment.frontier))]
     positions = anatomy.positions_of(done)
 

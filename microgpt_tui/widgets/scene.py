@@ -127,7 +127,7 @@ class Scene:
 
     def position_label(self, position: int) -> str:
         """The token that a position reads; in a sample, a dot until it has been drawn."""
-        tokens = self.episode.tokens
+        tokens = self.episode.anatomy.tokens or self.episode.tokens
         if self.episode.is_sample and position > len(self.moment.draws):
             return "·"
         return self.token(tokens[position]) if position < len(tokens) else str(position)

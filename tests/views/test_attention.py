@@ -1,6 +1,5 @@
 import math
 import re
-import textwrap
 from contextlib import ExitStack
 
 import pytest
@@ -128,13 +127,23 @@ def test_a_formula_is_shown_only_if_the_script_follows_it(edited, old, new, show
     assert hidden not in screen.settle().text
 
 
-def test_a_script_that_reads_later_tokens_shows_whole_squares(edited):
+def test_a_script_with_no_causal_mask_shows_whole_squares(edited):
+    attend = "        x_attn = []\n"
     loop = "    for pos_id in range(n):\n"
-    appends = "        keys[li].append(k)\n        values[li].append(v)\n"
-    once = "        if pos_id == len(keys[li]):\n" + textwrap.indent(appends, "    ")
-    ahead = f"{loop}        gpt(tokens[pos_id], pos_id, keys, values)\n{loop}"
-    screen = edited({appends: once, loop: ahead})
-    assert "upper half is empty" not in screen.text
+    screen = edited(
+        {
+            attend: "        yield\n" + attend,
+            "    return logits": "    yield logits",
+            loop: "    runs = [gpt(tokens[i], i, keys, values) for i in range(n)]\n"
+            f"    for run in runs:\n        next(run)\n{loop}",
+            "logits = gpt(token_id, pos_id, keys, values)": "logits = next(runs[pos_id])",
+        }
+    )
+    row = [select(screen, 0, 1, key).picked[0] for key in range(5)]
+    assert len(set(row)) == 5 and sum(row) == pytest.approx(1)
+    assert f"{row[4]:.3f}"[1:-1] in panel_text(screen, screen.controller.view.heads)
+    assert "upper half is not empty" in screen.text
+    assert "5 rows" in screen.press("4").text
 
 
 def test_a_batch_is_seen_one_document_at_a_time(edited):

@@ -64,9 +64,9 @@ class FlowPanel(TrianglesPanel):
         ours = (found.readers == reader) & (found.slots // width == side * nodes.shape[1] + row)
         done, added = delivered(moment, found.edges[ours])
         most = found.slots[ours][done][np.abs(added).argmax()] % width if len(added) else 0
-        self.node = int(nodes[side, row, most])
-        if len(added):
-            self.detail += f", most into {label(scene.episode, self.node)}"
+        if (node := int(nodes[side, row, most])) >= 0:
+            self.node = node
+            self.detail += f", most into {label(scene.episode, node)}" * bool(len(added))
 
 
 class ReadersPanel(TablePanel):
@@ -83,6 +83,9 @@ class ReadersPanel(TablePanel):
             return
         moment, episode, (nodes, slot, _) = scene.moment, scene.episode, selection
         graph, node, found = episode.graph, int(nodes[slot]), self._cache.reads(episode, nodes)
+        if node < 0:
+            canvas.notice("No position reads this row.")
+            return
         self.title += f" · of {label(episode, node)} in row {scene.position_label(slot.row)}"
         ours = np.flatnonzero(found.slots == np.ravel_multi_index(slot, nodes.shape))
         ours = ours[found.readers[ours] < max(1, scene.positions)]
@@ -96,7 +99,7 @@ class ReadersPanel(TablePanel):
         other = ("q", "weight")[slot.side]
         marked = readers.index(scene.position) if scene.position in readers else None
         if not readers:
-            canvas.notice("No position's attention uses this number directly.")
+            canvas.notice("No position uses this number.")
         elif moment.phase is episode.first_phase:
             cells = np.stack([np.full(len(users), node), others, users], 1)
             about = f"Made once, then multiplied by each reader's own {other}."

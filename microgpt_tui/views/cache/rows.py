@@ -186,7 +186,7 @@ class CachePanel(Panel):
         facts += ["gradients" if canvas.width > 40 else "grad"] * gradients
         if canvas.width > 60 and not np.isfinite(values).any():
             facts.append(when_gradients(moment) if gradients else ". runs a token, and adds one")
-        self.title, self.node = " · ".join(facts), int(nodes[slot])
+        self.title, self.node = " · ".join(facts), int(nodes[slot]) if nodes[slot] >= 0 else None
 
     def _click(self, rows: range, first: int, cell: int, tall: int, x: int, y: int) -> None:
         self.pick(rows[y // tall], first + x // cell)
@@ -214,6 +214,8 @@ class CachePanel(Panel):
 
     def _status(self, scene: Scene, nodes: Ints) -> Span:
         moment = scene.moment
+        if nodes.max() < 0:
+            return "never read", "faint"
         if moment.phase is not Phase.BACKWARD:
             return ("stored", "dim") if nodes.max() < moment.frontier else ("to come", "faint")
         grads = moment.grads(nodes)

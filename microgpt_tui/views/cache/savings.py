@@ -19,7 +19,7 @@ class SavingsPanel(Panel):
         if (cache := cache_nodes(scene.episode)) is None:
             canvas.notice(not_found(*SIDES))
             return
-        found = savings(scene.moment, cache)
+        found = savings(scene.moment, cache, scene.episode)
         stored, run, saved, refill = (int(column.sum()) for column in found)
         canvas.spans(
             0,
