@@ -1,6 +1,5 @@
 """What panels and views are made from."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
@@ -10,9 +9,6 @@ from .controls import Controls
 from .scene import Scene
 
 C = TypeVar("C")
-
-KEY_HINT = re.compile(r"(^|· |: (?=esc )|(?<=\. ))([Ee]nter|esc|backspace) [^·]*")
-"""A clause that begins with one of those keys, such as "· enter goes there"."""
 
 
 class Hint(NamedTuple):
@@ -100,10 +96,6 @@ class Panel:
     def hint(self, key: str, does: str) -> None:
         self.hints += (Hint(key, does),)
 
-    def hinting(self, text: str) -> str:
-        """The text, less any hints that are untrue just now."""
-        return KEY_HINT.sub("", text).strip(" ·") if self.muted else text
-
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         raise NotImplementedError
 
@@ -158,7 +150,7 @@ class Panel:
         if dot:
             edge.put(x, 0, f"· {rest} ", "dim")
         hints = [] if self.muted else map(" ".join, self.hints)
-        if note := " · ".join(filter(None, [self.hinting(self.note), *hints])):
+        if note := " · ".join(filter(None, [self.note, *hints])):
             note = fit(note, min(width_of(note), edge.width - 2))
             edge.right(edge.width, edge.height - 1, f" {note} ", "dim")
 

@@ -35,7 +35,6 @@ class Worker(Protocol):
 class Scene:
     """Taken between commands, so it holds still while a slow one runs."""
 
-    debugger: Debugger
     timeline: Timeline
     """The run, or the prompt that is open."""
     original: Run
@@ -57,7 +56,6 @@ class Scene:
         if selected is not None and not 0 <= selected < len(moment.episode.graph):
             selected = None
         return cls(
-            debugger=debugger,
             timeline=debugger.timeline,
             original=debugger.original,
             moment=moment,
@@ -138,8 +136,3 @@ class Scene:
         if self.episode.is_sample:
             return min((self.moment.position or 0) + 1, self.episode.anatomy.positions)
         return self.episode.anatomy.positions
-
-
-def built_in(scene: Scene) -> bool:
-    """For keys that don't work on a user's script."""
-    return scene.run.settings is not None

@@ -114,7 +114,7 @@ def test_the_query_is_found_on_either_side_of_the_product(edited):
         ("/ head_dim ** 0.5", "/ n_embd ** 0.5", "× 0.5", "√"),
         (SCORES, f"[z - t for t, z in enumerate({SCORES})]", "is from line", "√"),
         ("(z - top).exp()", "z.exp()", "exp(score)", "top score"),
-        ("(z - top).exp()", "(2 * z).exp()", "are from line", "exp ÷ Σ"),
+        ("total = sum(exps)", "total = sum(exps) + 1", "", "exp ÷ Σ"),
         ("= softmax(attn_logits)", "= [z.relu() + 1 for z in attn_logits]", "", "adds up to 1"),
         ("w * row[j]", "w * 2 * row[j]", "w is from line", "not found"),
     ],

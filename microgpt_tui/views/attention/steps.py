@@ -100,7 +100,7 @@ class SoftmaxPanel(StepPanel):
         if exponent := softmax_exponent(scene.episode.graph, head):
             about = f"exp is exp({exponent}), and weight is exp ÷ Σ."
         else:
-            self.title = "Weights"
+            self.title, nodes[-1] = "Weights", -1
             about = f"The weights are from {source_line(scene, head.weights.max())}"
         columns = ["score", "exp", "weight"]
         table = NodeTable(about, "key", _row_names(scene, head), columns, nodes, 1, cell.key)
