@@ -1,5 +1,8 @@
 """The step view, the prompt and the keys."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import pytest
 
 from microgpt_tui.engine.debugger.debugger import Debugger
@@ -120,3 +123,11 @@ def test_help_lists_every_key(trees, size):
     screen = Screen(trees, size).press("?")
     text = "".join(screen.text + screen.press("pagedown").text for _ in range(9))
     assert [key.help for key in KEYS if key.help not in text] == []
+
+
+def test_a_breakpoint_is_marked_only_in_its_own_file(trees):
+    screen, site = Screen(trees), trees.frame.site
+    for file in site.file, "other.py":
+        point = SimpleNamespace(file=file, line=site.line, enabled=True)
+        screen.controller.scene = replace(screen.controller.scene, breakpoints=(point,))
+        assert any(line.startswith("│ ●") for line in screen.settle().lines) == (file == site.file)
