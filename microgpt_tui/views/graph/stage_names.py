@@ -21,6 +21,7 @@ def stage_name(episode: Episode, stage: Stage, room: int = 0) -> str:
         if len(text) > room:
             text = Variable.LOGITS
     layer = f" {stage.layer}" * (stage.layer is not None and episode.anatomy.layers > 1)
+    layer += f" ({stage.repeat + 1})" * bool(stage.repeat)
     return (text if len(text + layer) <= room else SHORT.get(text, text)) + layer
 
 
