@@ -49,6 +49,7 @@ class DebuggerApp(App[Exception], ScreenHost):
     async def on_mount(self) -> None:
         await self._redraw()
         self._begin()
+        self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh(layout=True))
         self.set_interval(TICK, self._tick)
         if sys.platform != "win32" and not self.is_headless:
             for number in signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:

@@ -48,15 +48,6 @@ def escape(session: ScreenSession) -> None:
         session.show("step")
 
 
-def why(session: ScreenSession) -> None:
-    """On a draw, explain the draw: a sample's nodes have no gradient to ask about."""
-    if session.scene and session.scene.moment.draw:
-        session.selection.pin(None)
-        session.run("why")
-    else:
-        about_selection(session, "why", ".grad")
-
-
 def about_selection(session: ScreenSession, command: str, field: str = "") -> None:
     """Run a command on the selected node, spelled as the user would spell it."""
     if session.scene and (node := _selected(session)) is not None:

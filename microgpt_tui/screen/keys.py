@@ -48,6 +48,14 @@ def _explain(session: ScreenSession) -> None:
         session.popup = ExplanationPopup(lambda: (session.scene or scene).moment, moves)
 
 
+def _why(session: ScreenSession) -> None:
+    """On a draw, explain the draw, whatever is selected: a sample has no gradients."""
+    if session.scene and session.scene.moment.draw:
+        _explain(session)
+    else:
+        actions.about_selection(session, "why", ".grad")
+
+
 GROUPS: dict[str, list[Key[ScreenSession]]] = {
     "Move": [
         Key(("s",), "step", "run one event", "step", footer=1),
@@ -101,7 +109,7 @@ GROUPS: dict[str, list[Key[ScreenSession]]] = {
     ],
     "Ask": [
         Key(("e",), "explain", "explain this event in full", _explain, footer=5),
-        Key(("y",), "", "why this gradient, or this draw?", actions.why),
+        Key(("y",), "", "why this gradient, or this draw?", _why),
         Key(("w",), "", "watch it", partial(actions.about_selection, command="watch")),
         Key(("b",), "", "set or clear a breakpoint on the line", actions.toggle_breakpoint),
         Key(("B",), "", "list the breakpoints", actions.list_breakpoints),

@@ -13,11 +13,11 @@ class TextRequest:
     label: str
     submit: Callable[[str], None]
     history: list[str]
-    words: Callable[[str], Iterable[str]] = lambda before: ()
+    words: Callable[[str], Iterable[str]]
     """What could come next, given the text before the word being typed."""
-    changed: Callable[[str], None] = lambda text: None
-    text: str = ""
-    if_empty: Callable[[], None] = lambda: None
+    changed: Callable[[str], None]
+    text: str
+    if_empty: Callable[[], None]
 
     def __post_init__(self) -> None:
         self.caret, self._recalled, self._draft = len(self.text), len(self.history), ""
@@ -65,6 +65,3 @@ class TextRequest:
         self._recalled = max(0, min(self._recalled + way, len(self.history)))
         text = [*self.history, self._draft][self._recalled]
         self.edit(text, len(text))
-
-
-Prompt = TextRequest

@@ -80,7 +80,7 @@ class Course:
     def __init__(self, users: Run) -> None:
         self._dataset = users.recipe.dataset if users.recipe else load_dataset()
         self.run: Run = run_from(Recipe(self._dataset, Settings()))
-        self._documents = self.run.documents or ()
+        self._documents = list(self.run.documents or ())
         self._buggy: BuggyScript | None = None
         self._typed: dict[str, str] = {}
 

@@ -36,7 +36,7 @@ class Question(Popup):
     def __init__(
         self, question: str, yes: Callable[[], None], no: Callable[[], None] = lambda: None
     ) -> None:
-        super().__init__("Are you sure?", question, "bold")
+        super().__init__("Confirm", question, "bold")
         self._yes, self._no = yes, no
 
     def close(self, key: str) -> bool:

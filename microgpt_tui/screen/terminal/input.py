@@ -5,6 +5,7 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding
 from textual.color import Color
+from textual.geometry import Offset
 from textual.widgets import Input
 
 from ...canvas.canvas import width_of
@@ -60,8 +61,13 @@ class PromptInput(Input):
         if self._request:
             self._request.edit(self.value, self.cursor_position)
 
+    @property
+    def cursor_screen_offset(self) -> Offset:
+        """Where input methods compose. At the end of the text, Textual's is a cell too far."""
+        return super().cursor_screen_offset - Offset(self.cursor_at_end, 0)
+
     def on_resize(self) -> None:
-        self.app.cursor_position = self.cursor_screen_offset  # where input methods compose
+        self.app.cursor_position = self.cursor_screen_offset
 
     def _type(self, text: str) -> None:
         self.replace(text[: LONGEST_LINE + 1 - len(self.value)], *self.selection)
