@@ -68,13 +68,15 @@ def movement(run: Run, param: int, end: int, count: int, progress: Progress = si
                 shares, is_causal = split, True
                 break
 
+    first = run.episode(0, progress)
+    in_batches = first is not None and len(first.documents) > 1
     by_doc: dict[str | int, Influence] = {}
     for index in np.flatnonzero(shares).tolist():
-        doc = run.doc(index)
+        doc = None if in_batches else run.doc(index)
         key = index if doc is None else doc
-        known = by_doc.get(key) or Influence("an unknown document" if doc is None else doc, 0, 0.0)
-        total = known.moved + float(shares[index])
-        by_doc[key] = Influence(known.doc, known.iteration or index + 1, total)
+        unnamed = "a batch of documents" if in_batches else "an unknown document"
+        known = by_doc.get(key) or Influence(unnamed if doc is None else doc, index + 1, 0.0)
+        by_doc[key] = known._replace(moved=known.moved + float(shares[index]))
     largest = sorted(by_doc.values(), key=lambda share: -abs(share.moved))[:count]
     return Movement(len(moved), float(shares.sum()), largest, is_causal)
 
@@ -85,7 +87,8 @@ def _split(moved: Floats, sums: Floats, grads: Floats, fade: float) -> Floats:
     added = np.where(grads == 0, 0, sums - fade * np.append(0, sums[:-1]))
     per_unit = np.divide(moved, sums, out=np.zeros(len(sums)), where=sums != 0)
     reach = list(accumulate(per_unit[::-1].tolist(), lambda later, now: now + fade * later))
-    return added * np.array(reach[::-1])
+    shares: Floats = added * np.array(reach[::-1])
+    return shares
 
 
 def _fading_sums(step: Step, previous: Mapping[str, Floats]) -> dict[str, float]:

@@ -57,7 +57,9 @@ class _Assignment(NamedTuple):
 def gradient_used(episode: Episode, param: int) -> float | None:
     """A script may change a gradient after the backward pass. None if the update read none."""
     update, backward = episode.update, episode.backward
-    grads = update.grad if update and update.grad is not None else backward and backward.grad
+    grads = update.grad if update else None
+    if grads is None and backward:
+        grads = backward.grad
     return None if grads is None or math.isnan(grads[param]) else float(grads[param])
 
 

@@ -10,7 +10,7 @@ from ..recording.backward import Backward
 from ..recording.moment import Gradient, Moment
 from ..text import number
 from .update import gradient_used
-from .zeros import Cause, causes_of_zero, is_early
+from .zeros import ZeroCause, causes_of_zero, is_early
 
 
 class Contribution(NamedTuple):
@@ -33,7 +33,7 @@ class Story(NamedTuple):
     """Those that have arrived, largest first."""
     path: list[int]
     """From the node to the loss, by the largest contribution at each step. Empty for a zero."""
-    causes: list[Cause]
+    causes: list[ZeroCause]
     """Why the gradient is zero, commonest first. Empty if it isn't."""
     notes: list[str]
     """Sentences on where the contributions don't account for it, and what the update did."""

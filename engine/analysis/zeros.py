@@ -34,7 +34,7 @@ class Kind(StrEnum):
     SKIPPED = "skipped"
 
 
-class Cause(NamedTuple):
+class ZeroCause(NamedTuple):
     kind: Kind
     node: int
     """Where the gradient is lost; the nearest such place if there are several."""
@@ -42,17 +42,17 @@ class Cause(NamedTuple):
     places: int = 1
 
 
-def causes_of_zero(moment: Moment, node: int) -> list[Cause]:
+def causes_of_zero(moment: Moment, node: int) -> list[ZeroCause]:
     """Commonest first. A cause that lasts comes before "backward hasn't got there yet"."""
     episode, backward = moment.episode, moment.episode.backward
     if backward is None:
         what = "sampling has no loss and" if episode.is_sample else "this iteration has"
-        return [Cause(Kind.NO_BACKWARD, node, f"{what} no backward pass")]
+        return [ZeroCause(Kind.NO_BACKWARD, node, f"{what} no backward pass")]
     edges, arrived = backward.arrivals(node), moment.grad(node).arrived
     if not edges and node != backward.loss:
         causes = [_unconnected(episode, node)]
         if moment.phase is episode.first_phase:
-            causes.append(Cause(Kind.NOT_YET, node, "the backward pass hasn't begun yet"))
+            causes.append(ZeroCause(Kind.NOT_YET, node, "the backward pass hasn't begun yet"))
         return causes
     if not arrived:
         return [_not_yet(moment, backward, node, edges)]
@@ -60,7 +60,7 @@ def causes_of_zero(moment: Moment, node: int) -> list[Cause]:
     found = list(_first_zeros(episode, backward, node, edges[:arrived]))
     nearest = dict(reversed(found))
     causes = [
-        Cause(kind, nearest[kind], _describe(episode, kind, nearest[kind]), places)
+        ZeroCause(kind, nearest[kind], _describe(episode, kind, nearest[kind]), places)
         for kind, places in Counter(kind for kind, _ in set(found)).items()
     ]
     causes.sort(key=lambda cause: (-cause.places, cause.node))
@@ -86,33 +86,33 @@ def is_early(backward: Backward, node: int) -> bool:
     return bool(last >= 0 and step and step < backward.chains.when[last])
 
 
-def _not_yet(moment: Moment, backward: Backward, node: int, edges: list[int]) -> Cause:
+def _not_yet(moment: Moment, backward: Backward, node: int, edges: list[int]) -> ZeroCause:
     step = backward.chains.when[edges[0]] if edges else 1
     which = "next" if moment.grad(node).arrived else "first"
     text = f"backward hasn't got there yet; its {which} share arrives at backward event {step:,}"
-    return Cause(Kind.NOT_YET, node, text)
+    return ZeroCause(Kind.NOT_YET, node, text)
 
 
-def _unconnected(episode: Episode, node: int) -> Cause:
+def _unconnected(episode: Episode, node: int) -> ZeroCause:
     graph, read = episode.graph, episode.tokens[:-1]
     unused = not len(graph.uses(node))
     if not unused and reaches_loss(episode, node):
         text = "the loss is made from it, but the script's backward pass never comes to it"
-        return Cause(Kind.SKIPPED, node, text)
+        return ZeroCause(Kind.SKIPPED, node, text)
     if unused and read and node < episode.parameters.count:
         matrix, (row, *_) = episode.parameters.locate(node)
         role = episode.anatomy.roles.get(matrix)
         if role and role.weight is Weight.TOKEN_EMBEDDING and row not in read:
-            return Cause(Kind.TOKEN_ABSENT, node, _absence(episode, matrix, row))
+            return ZeroCause(Kind.TOKEN_ABSENT, node, _absence(episode, matrix, row))
         if role and role.weight is Weight.POSITION_EMBEDDING and row >= len(read):
             text = f"this document ends at position {len(read) - 1}, so row {row} is never read"
-            return Cause(Kind.POSITION_UNUSED, node, text)
+            return ZeroCause(Kind.POSITION_UNUSED, node, text)
     probs = episode.document_of(node).anatomy.probs
     if probs is not None and node in probs:
         reason = "only the target token's probability counts towards it"
     else:
         reason = "nothing uses it" if unused else "nothing made from it is part of the loss"
-    return Cause(Kind.DISCONNECTED, node, f"it doesn't reach the loss: {reason}")
+    return ZeroCause(Kind.DISCONNECTED, node, f"it doesn't reach the loss: {reason}")
 
 
 def _absence(episode: Episode, matrix: str, token: int) -> str:

@@ -4,6 +4,8 @@ import math
 import re
 from typing import Any
 
+import numpy as np
+
 from ..analysis.update import Formula, formulas, gradient_used, is_overruled
 from ..model import gpt
 from ..model.settings import Settings
@@ -55,21 +57,22 @@ def _lines(formula: Formula) -> list[str]:
 
 
 def _why_adam(episode: Episode, param: int, grad: float, step: Formula) -> str:
-    """Empty unless the step has Adam's names, and the model's own `adam` gives the same number."""
+    """Empty unless the step has Adam's names, and the model's own `adam` gives the same numbers."""
     update, old = episode.update, float(episode.graph.data[param])
     named = {"lr_t", "m_hat", "v_hat"} <= {*re.findall(r"\w+", step.text)}
-    if not (named and episode.moments and update and update.working):
+    if not (named and episode.moments and update and update.moments and update.working):
         return ""
     working: Any = update.working(param)
     m_before, v_before = (float(average[param]) for average in episode.moments)
     given = {name: working[name] for name in ("beta1", "beta2", "eps_adam") if name in working}
-    rate, undecayed = working.get("lr_t", math.nan), 10**400
-    settings = Settings(**given, learning_rate=rate, num_steps=undecayed)
+    rate = working.get("lr_t", math.nan)
+    settings = Settings(**given, learning_rate=rate, num_steps=10**30)  # lr_t has already decayed
     try:
-        new, m, *_ = gpt.adam(old, grad, m_before, v_before, episode.number - 1, settings)
+        new, m, v, *_ = gpt.adam(old, grad, m_before, v_before, episode.number - 1, settings)
     except (ValueError, ArithmeticError):
         return ""
-    if not (isinstance(new, float) and math.isclose(new, update.data[param], rel_tol=1e-14)):
+    recorded = [numbers[param] for numbers in (update.data, *update.moments)]
+    if not np.allclose([new, m, v], recorded, rtol=1e-14, atol=0):
         return ""
     moved = update.data[param] - old
     if grad == 0 and m == 0:

@@ -7,6 +7,7 @@ from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.text import exact, number
 
 from ..engine.analysis.plain import Changes, PlainRun
+from ..engine.capture import corpus
 from ..screen.driver import Screen
 from ..support import assert_recorded, recording, small_run
 
@@ -91,3 +92,15 @@ def test_an_edit_shows_in_the_update_and_the_history(trees):
 def test_going_to_an_update_leaves_a_prompt(trees):
     Screen(trees).run("goto 9", "prompt a").press("6 a")
     assert trees.timeline is trees.builtin and trees.moment.key[0] == 8
+
+
+def test_a_script_shows_its_own_line_and_its_history(folder, debug):
+    edits = {"p.data -= lr_t": "p.data -= learning_rate"}
+    debugger = debug(corpus.write(folder, edits, n_embd=2, n_head=1, block_size=2, num_steps=3))
+    screen = find(Screen(debugger, (160, 48)).run("goto 2").press("6"), "wpe[0][1]").press("a")
+    assert "p.data - learning_rate * m_hat" in screen.text and "lr_t" not in screen.text
+    param = debugger.moment.node
+    assert f"value {number(debugger.moment.value(param))}" in screen.text
+    assert f"m {number(debugger.moment.moments.m[param])}" in screen.text
+    screen.press("tab tab down enter")
+    assert (debugger.moment.episode.number, debugger.moment.node) == (3, param)

@@ -71,6 +71,12 @@ def test_with_momentum_a_document_goes_on_pushing(opened):
     assert {share.doc: share.moved for share in found} == pytest.approx(shares)
 
 
+def test_averages_that_are_stored_wrongly_are_not_called_adams(opened):
+    debugger, param = opened({STEP: f"{STEP}\n        m[i] = m_hat"})
+    debugger.execute(f"goto 2 adam {param + 1}")
+    assert "Adam keeps" not in explain(debugger.moment).paragraph
+
+
 def test_a_line_that_cant_be_worked_out_gets_no_numbers(opened):
     debugger, param = opened({STEP: "p.data -= random.random() * p.grad"}, "goto 2 adam end")
     last = formulas(debugger.moment.episode, param)[-1]
@@ -106,9 +112,11 @@ def test_shares_that_dont_add_up_are_pointed_out(opened):
 def test_another_loss_is_not_called_the_surprise(opened, edits):
     debugger, _ = opened(edits, "goto 1 forward end")
     moment = debugger.moment
-    loss = int(moment.episode.anatomy.position_losses[0])
-    said = explain(moment.made_at(loss))
-    assert "surprise" not in said.line and "true next" not in said.line
+    graph = moment.episode.graph
+    log = next(node for node in graph.operations.tolist() if graph.op_name(node) == "log")
+    for event in range(2):
+        said = explain(moment.at(moment.made_at(log).event + event)).line
+        assert "surprise" not in said and "true next" not in said
 
 
 def test_a_place_in_a_shortlist_is_not_called_a_token(opened):
