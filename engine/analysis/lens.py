@@ -1,6 +1,7 @@
 """The logit lens: what the model would predict if it stopped at each stage."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..progress import Progress, silent
 from ..recording.episode import Episode
+from ..recording.graph import Graph
+from ..recording.names import Weight
 
 GUESSES = 12
 
@@ -24,28 +27,71 @@ class Lens(NamedTuple):
 
 
 def can_look(episode: Episode) -> bool:
-    head, stream = episode.parameters.get("lm_head"), episode.anatomy.stream
-    shapes = {nodes.shape[1:] for nodes in stream.values()}
-    return head is not None and shapes == {head.shape[1:]}
+    anatomy = episode.anatomy
+    head, shapes = anatomy.matrix(Weight.OUTPUT), {s.output.shape[1:] for s in anatomy.stages}
+    if head is None or anatomy.head_input is None or shapes != {head.shape[1:]}:
+        return False
+    last = episode.graph.data[anatomy.stages[-1].output[:1]]
+    return anatomy.head_input.min() >= 0 and _normed(episode, 0, last) is not None
 
 
 def lens(episode: Episode, progress: Progress = silent) -> Lens:
-    """With the lm_head that the forward pass used, and its order of operations."""
+    """With the last norm and output matrix that the forward pass used, and their order of sums."""
     anatomy, data = episode.anatomy, episode.graph.data
-    head = data[episode.parameters["lm_head"]]
-    stream = data[np.stack(list(anatomy.stream.values()), 1)]
+    head = data[anatomy.matrix(Weight.OUTPUT)]
+    stream = data[np.stack([stage.output for stage in anatomy.stages], 1)]
     found = []
     for position, stages in enumerate(stream):
-        progress("applying lm_head", position, len(stream))
-        logits = project(stages, head)
+        progress("applying the output matrix", position, len(stream))
+        normed = _normed(episode, position, stages)
+        logits = project(stages * np.nan if normed is None else normed, head)
         if anatomy.logits is not None and anatomy.logits.shape[1] == len(head):
-            logits[-1] = data[anatomy.logits[position]]  # the same, unless one has been edited
+            own = data[anatomy.logits[position]]
+            if not episode.edits:
+                logits += own - logits[-1]  # a bias, if there is one
+            logits[-1] = own
         probs = _softmax(logits)
         guesses = np.argsort(-probs, axis=1, kind="stable")[:, :GUESSES]
         following = [token for token in episode.tokens[position + 1 :][:1] if token < len(head)]
         target = probs[:, following[0]] if following else np.full(len(probs), np.nan)
         found.append((guesses, np.take_along_axis(probs, guesses, 1), target))
     return Lens(*map(np.stack, zip(*found)))
+
+
+def _normed(episode: Episode, position: int, stages: Floats) -> Floats | None:
+    """Each stage's vector, put through whatever stands between the last stage and the output
+    matrix. None if that isn't made of sums, products and powers."""
+    graph, anatomy = episode.graph, episode.anatomy
+    assert anatomy.head_input is not None
+    stream, wanted = anatomy.stages[-1].output[position], anatomy.head_input[position]
+    values = dict(zip(stream.tolist(), stages.T))
+    steps, waiting = set[int](), wanted.tolist()
+    while waiting:
+        if (node := waiting.pop()) > stream.min() and node not in values and node not in steps:
+            steps.add(node)
+            waiting += graph.operands_of(node)
+    for node in sorted(steps):
+        operands = graph.operands_of(node)
+        if any(operand in values for operand in operands):
+            if (formula := _formula(graph, node)) is None:
+                return None
+            with np.errstate(all="ignore"):
+                values[node] = formula(*(values.get(n, graph.data[n]) for n in operands))
+    return np.stack([values[n] for n in wanted], 1) if values.keys() >= set(wanted) else None
+
+
+def _formula(graph: Graph, node: int) -> Callable[..., Floats] | None:
+    """One that gives the node's recorded number."""
+    inputs, result = graph.data[graph.operands_of(node)], graph.data[node]
+    with np.errstate(all="ignore"):
+        if len(inputs) != 1:
+            known = (np.add, np.multiply, np.subtract, np.divide) if len(inputs) == 2 else ()
+            return next((f for f in known if f(*inputs) == result), None)
+        if (slope := graph.local[graph.start[node]]) == 1:
+            return lambda x: result + (x - inputs[0])
+        power = slope * inputs[0] / result
+    k = next((k for k in (1, 2, -1, 0.5, -0.5) if math.isclose(k, power)), None)
+    return None if k is None else lambda x: result * (x / inputs[0]) ** k
 
 
 def project(vectors: Floats, head: Floats) -> Floats:

@@ -16,7 +16,7 @@ import numpy as np
 from ..arrays import Ints, Mask
 from .anatomy import Anatomy, HeadNodes, Role, table
 from .graph import ADD, MUL, RELU, Graph
-from .heads import add_attention, find_heads
+from .heads import add_attention, find_heads, query_factors
 from .kinds import DOT, DOT_OF_PAIRS
 from .names import Weight
 from .outputs import Output, find_output
@@ -61,12 +61,18 @@ def discover(graph: Graph, parameters: Parameters) -> tuple[list[Anatomy], Ints 
     shape = _shapes.get(key)
     if shape is None or not shape.fits(graph):
         shape = _Search(graph, parameters).shape()
-        with _lock:
-            _shapes[key] = shape
-            while len(_shapes) > 1 and sum(len(s.op) for s in _shapes.values()) > MOST_CACHED_NODES:
-                del _shapes[next(iter(_shapes))]
+        # Whether a whole-sequence model masks later tokens shows in its numbers, not its shape.
+        if all(document.anatomy.interleaved is None for document in shape.documents):
+            _remember(key, shape)
     found = [_read(document, graph) for document in shape.documents]
     return found or [Anatomy(parameters=parameters)], shape.document_of
+
+
+def _remember(key: object, shape: Shape) -> None:
+    with _lock:
+        _shapes[key] = shape
+        while len(_shapes) > 1 and sum(len(s.op) for s in _shapes.values()) > MOST_CACHED_NODES:
+            del _shapes[next(iter(_shapes))]
 
 
 def _read(document: Document, graph: Graph) -> Anatomy:
@@ -85,12 +91,12 @@ class _Search:
 
         self.graph, self.parameters = graph, parameters
         self.vectors = vectors = Vectors(graph, parameters)
-        heads, others, follow = find_heads(vectors)
+        heads, others = find_heads(vectors)
         varies, whole = vectors.base >= 0, np.zeros(len(graph), bool)
         varies[: max(1, parameters.count)] = False
         whole[[softmax.node for softmax in vectors.softmaxes]] = True
         self.part = part = np.arange(len(graph), dtype=np.int32)
-        find_parts(*vectors.edges, varies, follow, whole, part)
+        find_parts(*vectors.edges, varies, query_factors(vectors, heads), whole, part)
         self.heads: dict[int, list[HeadNodes]] = defaultdict(list)
         self.softmaxes: dict[int, list[Softmax]] = defaultdict(list)
         self.linears: dict[int, list[Linear]] = defaultdict(list)
@@ -104,7 +110,7 @@ class _Search:
     def shape(self) -> Shape:
         graph, free = self.graph, np.zeros(len(self.graph.operands), bool)
         lookups = self._lookups()
-        parts = sorted(max(lookups.values(), key=len, default={}))
+        parts = max([[], *(sorted(reads) for reads in lookups.values())], key=len)
         tables = [name for name in lookups if len(lookups[name]) == len(parts)]
         groups = self._documents(parts)
 
@@ -127,7 +133,7 @@ class _Search:
             self.vectors, self.part, range(rows[0, 0], rows[-1, -1] + 1)
         )
         order = np.argsort(self.part, kind="stable")
-        bounds = np.searchsorted(self.part[order], [parts, np.add(parts, 1)])
+        bounds = np.searchsorted(self.part[order], np.add(parts, [[0], [1]]))
         self.nodes = {part: order[first:end] for part, first, end in zip(parts, *bounds)}
         found = [self._document(g, roles, np.array([reads[p][0] for p in g])) for g in groups]
 
@@ -136,7 +142,7 @@ class _Search:
         kept = [i for i in range(len(found)) if scored[i] or not any(scored)]
         edges = np.concatenate(list(reads.values()))
         users = graph.users(edges)
-        # Where the embedding is a row of parameters itself, the tables would name another's.
+        # A row that is read in any other way may be the stream itself, which changes with it.
         free[edges] = (graph.op[users] == ADD) & (self.vectors.depth[users] == 0)
         free[[o.target_edge for d in found for o in d.outputs if o.target_edge >= 0]] = True
         document_of = None

@@ -222,6 +222,11 @@ class Episode:
             batch.append(episode)
         return batch
 
+    def documents_of(self, nodes: Ints) -> Ints:
+        """For each node, its place in `documents`."""
+        _, document_of = self._discovered
+        return np.zeros_like(nodes) if document_of is None else document_of[nodes]
+
     def document_of(self, node: int | None) -> "Episode":
         """The one of `documents` that a node was made for."""
         _, document_of = self._discovered

@@ -9,9 +9,8 @@ from .anatomy import Anatomy, HeadNodes, table
 from .vectors import Softmax, Vectors
 
 
-def find_heads(vectors: Vectors) -> tuple[list[HeadNodes], list[Softmax], Ints]:
-    """The heads; the other softmaxes; and by node, for a product that reads a key or a value,
-    its other factor, or else −1."""
+def find_heads(vectors: Vectors) -> tuple[list[HeadNodes], list[Softmax]]:
+    """The heads, and the softmaxes that are something else."""
     dots, softmaxes, size = vectors.dots, vectors.softmaxes, len(vectors.graph)
     owner, place = np.full((2, size + 1), -1, np.int32)
     for index, softmax in enumerate(softmaxes):
@@ -23,7 +22,7 @@ def find_heads(vectors: Vectors) -> tuple[list[HeadNodes], list[Softmax], Ints]:
     for dot, index in zip(plain.tolist(), owners.max(axis=0).tolist()):
         sums.setdefault(index, []).append(dot)
 
-    heads, others, follow = [], [], np.full(size, -1, np.int32)
+    heads, others = [], []
     query_side = 0  # a softmax of one score can't show it, so go from the last to the first
     for index, softmax in reversed(list(enumerate(softmaxes))):
         outputs = np.array(sums.get(index, ()), int)
@@ -46,28 +45,37 @@ def find_heads(vectors: Vectors) -> tuple[list[HeadNodes], list[Softmax], Ints]:
             query_side = 1 - query_side
         key_nodes, products = np.full((2, len(keys), pairs.shape[1]), -1, np.int32)
         key_nodes[scored], products[scored] = factors[1 - query_side], dots.product[pairs]
-        out, shares = dots.result[outputs], dots.product[terms]
-        follow[products[scored] if products.max() >= 0 else results[scored, None]] = factors[
-            query_side, :, : None if products.max() >= 0 else 1
-        ]
-        follow[shares if shares[0, 0] >= 0 else out] = weights if shares[0, 0] >= 0 else weights[0]
-        q, exps, probs = factors[query_side, -1], softmax.exps[keys], softmax.probs[keys]
-        heads.append(
-            HeadNodes(
-                q,
-                key_nodes,
-                products,
-                results,
-                scores,
-                exps,
-                softmax.total,
-                probs,
-                values,
-                shares,
-                out,
-            )
+        nodes = HeadNodes(
+            q=factors[query_side, -1],
+            keys=key_nodes,
+            products=products,
+            dots=results,
+            scores=scores,
+            exps=softmax.exps[keys],
+            total=softmax.total,
+            weights=softmax.probs[keys],
+            values=values,
+            terms=dots.product[terms],
+            out=dots.result[outputs],
         )
-    return heads[::-1], others[::-1], follow
+        heads.append(nodes)
+    return heads[::-1], others[::-1]
+
+
+def query_factors(vectors: Vectors, heads: Sequence[HeadNodes]) -> Ints:
+    """By node: for a product with a key or a value, its other factor, and otherwise −1.
+    That includes a score which a mask then throws away."""
+    dots, size = vectors.dots, len(vectors.graph)
+    found, is_own = np.full(size, -1, np.int32), np.zeros(size + 1, bool)
+    for nodes in heads:
+        is_own[nodes.q] = is_own[nodes.weights] = True
+    is_own[-1] = False
+    lengths = np.diff(dots.start)
+    terms = np.flatnonzero(np.repeat(~dots.weighted, lengths))
+    factors, products = dots.factors[:, terms], dots.product[terms]
+    users = np.where(products < 0, np.repeat(dots.result, lengths)[terms], products)
+    found[users] = np.where(is_own[factors] | is_own[vectors.base[factors]], factors, -1).max(0)
+    return found
 
 
 def add_attention(

@@ -22,6 +22,7 @@ class Output(NamedTuple):
     """The edge by which the loss reads one of `probs`, if it does."""
 
     def target(self, graph: Graph) -> int | None:
+        tokens: Ints
         if self.target_edge >= 0 and self.probs is not None:
             tokens = np.flatnonzero(self.probs == graph.operands[self.target_edge])
         elif self.loss >= 0 and self.logits is not None:

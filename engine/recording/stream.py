@@ -24,7 +24,7 @@ class Residual(NamedTuple):
 def find_residuals(vectors: Vectors, part: Ints, embeddings: range) -> dict[int, list[Residual]]:
     """By part. The skip has been through fewer matrices than the branch, and has other uses."""
     start, depth = vectors.graph.start, vectors.depth
-    sums = np.flatnonzero((vectors.kind == ADD) & (np.diff(start) == 2))
+    sums = np.flatnonzero((vectors.kind == ADD) & (np.diff(start) == 2) & (vectors.group < 0))
     a, b = vectors.operand(sums, 0), vectors.operand(sums, -1)
     reused = np.flatnonzero(vectors.uses[a] + vectors.uses[b] > 2)
     sums, a, b = sums[reused], a[reused], b[reused]

@@ -63,12 +63,12 @@ class Vectors:
         self.graph, self.parameters, size = graph, parameters, len(graph)
         self.kind = kinds_of(graph)
         self.edges = graph.start.astype(np.int32, copy=False), np.asarray(graph.operands, np.int32)
-        self.base, self._group, self._share, self._into = np.full((4, size), -1, np.int32)
+        self.base, self.group, self._share, self._into = np.full((4, size), -1, np.int32)
         self.uses, self._length, self.depth = np.zeros((3, size), np.int32)
         self._weighted = np.zeros(size, bool)
         find_bases(self.kind, *self.edges, self.base, self.uses)
         arrays = self.kind, *self.edges, graph.data, self.base
-        find_softmaxes(*arrays, self._group, self._share)
+        find_softmaxes(*arrays, self.group, self._share)
         self._length[self._share[self._share >= 0]] = -1
         find_dots(*arrays, self.uses, self._length, self._weighted, self._into, self.depth)
         self.dots = self._dots()
@@ -139,21 +139,21 @@ class Vectors:
     def _spelt_out(self) -> list[Softmax]:
         """Exponentials whose total divides them, or has its logarithm taken."""
         every = np.flatnonzero(self.kind == EXP)
-        exps = every[np.argsort(self._group[every], kind="stable")]
-        groups, firsts, sizes = np.unique(self._group[exps], return_index=True, return_counts=True)
+        exps = every[np.argsort(self.group[every], kind="stable")]
+        groups, firsts, sizes = np.unique(self.group[exps], return_index=True, return_counts=True)
         if not len(exps):
             return []
         totals = np.zeros(len(self.graph), np.int32)
-        members = np.flatnonzero(self._group >= 0)
-        totals[self._group[members]] = members
+        members = np.flatnonzero(self.group >= 0)
+        totals[self.group[members]] = members
         scores, shares = self._unshifted(self.operand(exps, 0), firsts, sizes), self._share[exps]
-        logged = set(self._group[self.base[self.operand(np.flatnonzero(self.kind == LOG), 0)]])
+        logged = set(self.group[self.base[self.operand(np.flatnonzero(self.kind == LOG), 0)]])
         # A lone exponential is more likely part of a sigmoid, unless its score is a q · k.
         wanted = (sizes > 1) | self.are_dots_of_inputs(scores[firsts])
         found = []
         for group, first, size in zip(*(x[wanted].tolist() for x in (groups, firsts, sizes))):
             own, total = slice(first, first + size), int(totals[group])
-            probs = shares[own]
+            probs: Ints = shares[own]
             if probs.max() < 0:
                 if group not in logged:
                     continue

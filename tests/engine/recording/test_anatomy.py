@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
+from microgpt_tui.engine.analysis.lens import can_look, lens
 from microgpt_tui.engine.analysis.stages import stage_at, stages_of
 from microgpt_tui.engine.recording import labels
 from microgpt_tui.engine.recording.names import Weight
@@ -140,6 +141,18 @@ def test_a_whole_sequence_model_in_classes(folder, debug, mask):
     assert roles["where"].weight is Weight.POSITION_EMBEDDING
     assert [role.weight for name, role in roles.items() if "ask" in name] == [Weight.QUERY] * 2
     assert anatomy.matrix(Weight.OUTPUT) is anatomy.matrix(Weight.TOKEN_EMBEDDING) is not None
+
+
+def test_the_lens_goes_through_the_last_norm(folder, debug):
+    script = sequence_script(folder, {})
+    episode = debug(script).moment.episode
+    stream, data = np.array(printed_truth(script)[0]["stream"]), episode.graph.data
+    gain, bias, head = (data[episode.parameters[f"net.{n}"]] for n in ("last.g", "last.b", "what"))
+    centred = stream - stream.mean(axis=2, keepdims=True)
+    normed = centred / np.sqrt(stream.var(axis=2, keepdims=True) + 1e-5) * gain + bias
+    odds = np.exp(normed @ head.T).swapaxes(0, 1)
+    assert can_look(episode)
+    assert lens(episode).probs[..., 0] == pytest.approx(odds.max(axis=2) / odds.sum(axis=2))
 
 
 def test_a_sample_that_keeps_no_cache(folder, debug):
