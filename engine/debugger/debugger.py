@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from ..errors import CommandError
 from ..progress import Progress, silent
 from ..recording.edits import Edit
+from ..recording.episode import Episode
 from ..recording.moment import Frame, Moment
-from ..recording.prompt import Prompt
 from ..recording.timeline import Run, Timeline
-from ..run.builtin import BuiltinRun
 from .breakpoints.kinds import Breakpoints
 from .command import Result, dispatch
 from .expressions.names import KnownNames
@@ -25,8 +23,9 @@ class Debugger:
         """For the command being carried out."""
         self.depth = 0
         """The selected frame, counted out from the innermost."""
-        self.selected: int | None = None
-        """A node that the user has picked, where that isn't the current event's."""
+        self._selected: int | None = None
+        self._selected_at: Moment | None = None
+        """Where the cursor stood when it was picked; None once that episode has been left."""
         self.breakpoints = Breakpoints()
         self.temperature: float | None = None
         """For samples asked for in mid-run; None means the run's own."""
@@ -54,6 +53,11 @@ class Debugger:
         if episode.phases and episode.backward:
             episode.backward.upstream(episode.backward.loss)
         _ = episode.trace.names
+        if (picked := self._selected_at) and not _same_episode(picked.episode, episode):
+            self._selected_at = None
+        kept = len(episode.graph) if self._selected_at else episode.parameters.count
+        if self._selected is not None and self._selected >= kept:
+            self._selected = None
         self.moment, self.depth = moment, depth
 
     @property
@@ -66,12 +70,22 @@ class Debugger:
         return stack[max(0, len(stack) - 1 - self.depth)] if stack else None
 
     @property
+    def selected(self) -> int | None:
+        """A node that the user has picked. Only a parameter stays picked in another episode."""
+        return self._selected
+
+    @selected.setter
+    def selected(self, node: int | None) -> None:
+        self._selected, self._selected_at = node, self.moment
+
+    @property
     def subject(self) -> int | None:
-        """The selected node, or else the current event's. A draw has none."""
-        selected, moment = self.selected, self.moment
-        return (
-            moment.node if selected is None or selected >= len(moment.episode.graph) else selected
-        )
+        """What a command with no argument is about: a node picked in this episode, or else the
+        current event's. At a draw it is None, unless a node was picked right there."""
+        moment, picked = self.moment, self._selected_at
+        if self._selected is None or picked is None or (moment.draw and picked != moment):
+            return moment.node
+        return self._selected
 
     @property
     def run(self) -> Run:
@@ -79,30 +93,21 @@ class Debugger:
         return self.timeline.run
 
     @property
-    def builtin(self) -> BuiltinRun | None:
-        """The built-in model's run, if that is what is being debugged."""
-        timeline = self.timeline
-        if isinstance(timeline, Prompt):
-            timeline = timeline.run
-        return timeline if isinstance(timeline, BuiltinRun) else None
-
-    @property
     def edits(self) -> tuple[Edit, ...]:
-        return self.builtin.edits if self.builtin else ()
+        return self.run.edits
 
     @property
     def unsaved(self) -> bool:
         """There are edits that no saved file holds."""
         return bool(self.edits) and self.edits not in self.saved.values()
 
-    def run_for(self, command: str) -> BuiltinRun:
-        """The built-in run, for a command that can work on nothing else."""
-        if isinstance(self.timeline, Prompt):
-            raise CommandError(f"{command} works on the run: go back to it with `prompt` alone")
-        if not isinstance(self.timeline, BuiltinRun):
-            raise CommandError(f"{command} works on the built-in model, not on a script")
-        return self.timeline
-
     def close(self) -> None:
         for run in self.timeline.run, self.original:
             run.close()
+
+
+def _same_episode(ours: Episode, theirs: Episode) -> bool:
+    """An edit makes an episode anew, and it is still the same one. Another prompt is not."""
+    if ours.is_prompt or theirs.is_prompt:
+        return ours is theirs
+    return ours.index == theirs.index

@@ -6,29 +6,31 @@ from ..progress import Progress
 from ..recording.edits import Ablate, Edit, Force, SetNode, SetWeight
 from ..recording.labels import indexed
 from ..recording.moment import Moment
-from ..run.builtin import BuiltinRun
+from ..recording.timeline import Run
 from ..text import exact, token_text, visible
 from .debugger import Debugger
 from .moves import Mover, last_moment
 
 
-def apply_edits(debugger: Debugger, run: BuiltinRun, edits: Sequence[Edit]) -> None:
-    """Replace `run` by one with exactly these edits. The cursor keeps its place if it can."""
-    original, moment = debugger.original, debugger.moment
-    assert isinstance(original, BuiltinRun)
+def apply_edits(debugger: Debugger, edits: Sequence[Edit]) -> None:
+    """Replace the run by one with exactly these edits. The cursor keeps its place if it can."""
+    run, original, moment = debugger.run, debugger.original, debugger.moment
     edited = run.edited(edits) if edits else original
-    landing = _nearest(edited, moment, debugger.progress)
-    if run.trainer.in_background:
+    try:
+        landing = _nearest(edited, moment, debugger.progress)
+    except BaseException:
+        if edited is not original:
+            edited.close()
+        raise
+    if run.in_background:
         edited.start()
     if run is not original:  # that one trains on, since its curve is shown beside the new one
         run.close()
     debugger.timeline = edited
     debugger.move_to(landing, debugger.depth if landing.key == moment.key else 0)
-    if debugger.selected is not None and debugger.selected >= len(landing.episode.graph):
-        debugger.selected = None
 
 
-def _nearest(run: BuiltinRun, moment: Moment, progress: Progress) -> Moment:
+def _nearest(run: Run, moment: Moment, progress: Progress) -> Moment:
     """The same event or, if this run doesn't have it, the last one before it."""
     episode, phase = run.episode(moment.episode.index, progress), moment.phase
     if episode is None:
@@ -38,12 +40,12 @@ def _nearest(run: BuiltinRun, moment: Moment, progress: Progress) -> Moment:
     return Moment(episode, phase, min(moment.event, episode.phases[phase]))
 
 
-def describe(run: BuiltinRun, edit: Edit) -> str:
-    """An edit in words, safe to show. It runs nothing, so a panel may call it as it paints."""
-    job, when = run.job, _episode_name(run, edit.episode)
+def describe(run: Run, edit: Edit) -> str:
+    """An edit in words, safe to show."""
+    vocabulary, when = run.vocabulary, _episode_name(run, edit.episode)
     match edit:
         case SetWeight():
-            name = indexed(*job.parameters.locate(edit.param), job.vocabulary)
+            name = indexed(*run.parameters.locate(edit.param), vocabulary)
             if edit.in_update:
                 when = f"its update in {_episode_name(run, edit.episode - 1)}"
             else:
@@ -55,12 +57,15 @@ def describe(run: BuiltinRun, edit: Edit) -> str:
         case Ablate():
             return f"layer {edit.layer} head {edit.head} ablated from {when} on"
         case Force():
-            token = token_text(job.vocabulary, edit.token)
-            token = token if edit.token == job.vocabulary.bos else f"'{token}'"
+            token = token_text(vocabulary, edit.token)
+            token = token if vocabulary and edit.token == vocabulary.bos else f"'{token}'"
             return f"{token} forced at position {edit.position} of {when}"
 
 
-def _episode_name(run: BuiltinRun, index: int) -> str:
-    if index < run.num_iterations:
-        return f"iteration {index + 1}"
-    return f"sample {index - run.num_iterations + 1}"
+def _episode_name(run: Run, index: int) -> str:
+    if run.settings:  # its samples all come last, so nothing need be run
+        steps = run.settings.num_steps
+        return f"iteration {index + 1}" if index < steps else f"sample {index - steps + 1}"
+    if found := run.outcome(index) or run.episode(index):
+        return f"{'sample' if found.is_sample else 'iteration'} {found.number}"
+    return "a part of the run that is no longer reached"

@@ -11,6 +11,8 @@ from .debugger import Debugger
 def place_in_run(moment: Moment) -> str:
     """Such as `iteration 2, forward 17/62,457`."""
     episode, count = moment.episode, f"{moment.event:,}/{moment.events:,}"
+    if episode.is_prompt:
+        return f"prompt, event {count}"
     if episode.is_sample:
         return f"sample {episode.number}, event {count}"
     return f"iteration {episode.number}, {moment.phase} {count}"
@@ -19,6 +21,8 @@ def place_in_run(moment: Moment) -> str:
 def goto_command(moment: Moment) -> str:
     """The command that comes back to a moment."""
     episode = moment.episode
+    if episode.is_prompt:
+        return f"goto prompt {moment.event}"
     if episode.is_sample:
         return f"goto sample {episode.number} {moment.event}"
     return f"goto {episode.number} {moment.phase} {moment.event}"
@@ -47,6 +51,8 @@ def where(debugger: Debugger, stop: str | None = None, note: str = "") -> Result
     }
     calls = " › ".join(f"{frame.function}:{frame.site.line}" for frame in stack)
     text = f"{place_in_run(moment)}  {calls}  {what}"
+    if episode.is_prompt:
+        text += f"  (with the weights at {place_in_run(debugger.timeline.in_run(moment))})"
     if moment.fault:
         data["fault"] = moment.fault.message
         note = f"fault: {moment.fault.message}"

@@ -26,7 +26,7 @@ class Prompt(Timeline):
         self.prompt = self.text = text
         self.temperature = temperature
         self.only = run.prompted(moment, vocabulary.encode(text)[1:-1], temperature, progress)
-        self.only.index = 0
+        self.only.index, self.only.is_prompt = 0, True
 
     @property
     def run(self) -> Run:

@@ -40,7 +40,7 @@ def parse_location(debugger: Debugger, word: str) -> BreakLocation:
     functions = {call.function for trace in known.traces() for call in trace.calls}
     if word in functions:
         return FunctionLocation(word)
-    if word.partition("[")[0] in debugger.moment.episode.parameters:
+    if any(f"{word}[".startswith(f"{name}[") for name in debugger.moment.episode.parameters):
         raise CommandError(f"to stop when a parameter changes, use: watch {word:.60}")
     if not word.isidentifier() or word in known:
         raise CommandError(

@@ -56,8 +56,7 @@ def _trial(known: KnownNames, place: BreakLocation | None) -> EventScope | None:
 
 def _is_fixed(part: ast.expr, scope: EventScope) -> bool:
     """It names only parameters, which have the same shapes all through the run."""
-    roots = {name.partition(".")[0] for name in scope.parameters}
-    return names_in(part) <= {*roots, "state_dict", "BOS"}
+    return all(name == "BOS" or (name,) in scope.paths for name in names_in(part))
 
 
 def _check_words(debugger: Debugger, expression: Expression) -> None:

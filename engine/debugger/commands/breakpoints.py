@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import closing
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -105,28 +106,32 @@ def reverse_continue(debugger: Debugger, text: str) -> Result:
 def until(debugger: Debugger, text: str) -> Result:
     if text.split(" ")[0] not in MOVES:
         raise CommandError(f"until takes a move: {', '.join(MOVES)}")
-    start, result = (debugger.moment, debugger.depth), dispatch(debugger, text)
-    goal = debugger.moment, debugger.depth
-    debugger.move_to(*start)
-    found = _nearest_stop(debugger, 1, goal[0].episode.index)
-    if found and found[1] and found[0].key <= goal[0].key:
+    trial = copy(debugger)
+    result = dispatch(trial, text)
+    start = debugger.moment
+    if trial.timeline is not debugger.timeline:  # it leaves a prompt
+        start = debugger.timeline.in_run(start)
+    found = _nearest_stop(trial, start, 1, trial.moment.episode.index)
+    debugger.timeline = trial.timeline
+    if found and found[1] and found[0].key <= trial.moment.key:
         return _stop_at(debugger, *found)
-    debugger.move_to(*goal)
+    debugger.move_to(trial.moment, trial.depth)
     return result
 
 
 def _nearest_stop(
-    debugger: Debugger, way: int, last: int | None = None
+    debugger: Debugger, start: Moment, way: int, last: int | None = None
 ) -> tuple[Moment, Sequence[Breakpoint]] | None:
     points = [point for point in debugger.breakpoints if point.enabled]
-    search = Search(debugger.timeline, debugger.moment, points, debugger.progress)
+    search = Search(debugger.timeline, start, points, debugger.progress)
     with closing(search.stops(way, last)) as stops:
         stop = next(stops, None)
     return (search.moment(stop), stop.breakpoints) if stop else None
 
 
 def _run(debugger: Debugger, way: int) -> Result:
-    moment, points = _nearest_stop(debugger, way) or (debugger.mover(way).edge(), ())
+    found = _nearest_stop(debugger, debugger.moment, way)
+    moment, points = found or (debugger.mover(way).edge(), ())
     if points:
         return _stop_at(debugger, moment, points)
     debugger.move_to(moment)

@@ -5,12 +5,13 @@ import re
 import unicodedata
 from itertools import zip_longest
 
-from ...analysis.comparison import RECENT, Comparison, RunResult, compare
+from ...analysis.comparison import RECENT, Comparison, compare
 from ...errors import CommandError
+from ...progress import Progress
 from ...recording.edits import MOST_EDITS, Ablate, Edit, Force, SetNode, SetWeight, ablated_heads
+from ...recording.episode import Episode
 from ...recording.labels import placed_label
-from ...run.builtin import BuiltinRun
-from ...run.episodes import Replayed
+from ...recording.timeline import Run
 from ...text import counted, number
 from ..command import Result, command, unquoted, usage_error, whole_number
 from ..debugger import Debugger
@@ -23,7 +24,8 @@ ASSIGNMENT = re.compile(r"""((?:[^='"]|'[^']*'|"[^"]*")+)=([^=].*)""")
 
 @command("set TARGET = NUMBER", "change a weight or a computed value, and all that follows from it")
 def set_command(debugger: Debugger, text: str) -> Result:
-    run, moment = debugger.run_for("set"), debugger.moment
+    _refuse_in_prompt(debugger, "set")
+    moment = debugger.moment
     if not (parts := ASSIGNMENT.fullmatch(text)):
         raise usage_error("set")
     node, field = target(debugger, parts[1].strip())
@@ -33,60 +35,66 @@ def set_command(debugger: Debugger, text: str) -> Result:
     if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
         raise CommandError(f"set needs a finite number, and {parts[2].strip()!r:.40} isn't one")
     episode = moment.episode
-    assert isinstance(episode, Replayed)
     if node < episode.parameters.count:
         updated = moment.is_updated(node)
-        return _add(debugger, run, SetWeight(episode.index + updated, node, float(value), updated))
+        return _add(debugger, SetWeight(episode.index + updated, node, float(value), updated))
     name = placed_label(episode, node)
     if episode.is_ablated(node):
         raise CommandError(f"{name} is held at 0, because its head is ablated")
-    return _add(debugger, run, SetNode(episode.index, node, float(value), name))
+    return _add(debugger, SetNode(episode.index, node, float(value), name))
 
 
 @command("ablate head LAYER HEAD", "silence an attention head, from this iteration or sample on")
 def ablate(debugger: Debugger, text: str) -> Result:
-    run, words = debugger.run_for("ablate"), text.split()
+    _refuse_in_prompt(debugger, "ablate")
+    run, episode, words = debugger.run, debugger.moment.episode, text.split()
     if len(words) != 3 or words[0] != "head":
         raise usage_error("ablate")
-    settings, index = run.job.settings, debugger.moment.episode.index
-    layer = whole_number(words[1], "the layer", 0, settings.n_layer - 1)
-    head = whole_number(words[2], "the head", 0, settings.n_head - 1)
+    attention, index = episode.anatomy.attention, episode.index
+    if attention is None or episode.anatomy.head_out is None:
+        kind = "sample" if episode.is_sample else "iteration"
+        raise CommandError(f"found no attention heads in this {kind}")
+    layer = whole_number(words[1], "the layer", 0, attention.shape[0] - 1)
+    head = whole_number(words[2], "the head", 0, attention.shape[1] - 1)
     if (layer, head) in ablated_heads(run.edits, index):
         raise CommandError(f"layer {layer} head {head} is already ablated")
-    return _add(debugger, run, Ablate(index, layer, head))
+    return _add(debugger, Ablate(index, layer, head))
 
 
 @command("force TOKEN", "make this draw, or the next, give a character or BOS")
 def force(debugger: Debugger, text: str) -> Result:
-    run, moment = debugger.run_for("force"), debugger.moment
+    _refuse_in_prompt(debugger, "force")
+    run, moment = debugger.run, debugger.moment
     if not text:
         raise usage_error("force")
-    vocabulary, wanted = run.job.vocabulary, unicodedata.normalize("NFC", unquoted(text))
+    vocabulary, wanted = run.vocabulary, unicodedata.normalize("NFC", unquoted(text))
+    if vocabulary is None:
+        raise CommandError(f"found no vocabulary in {run.title}, so text has no tokens")
     token = vocabulary.bos if wanted == "BOS" else vocabulary.ids.get(wanted)
     if token is None:
         raise CommandError(f"{wanted!r:.40} is no token: give one character of the data, or BOS")
-    if run.num_samples == 0:
-        raise CommandError("this run draws no samples, so there is nothing to force")
-    position = moment.draw.position if moment.draw else len(moment.draws)
-    return _add(
-        debugger, run, Force(max(moment.episode.index, run.num_iterations), position, token)
-    )
+    if moment.episode.is_sample:
+        position = moment.draw.position if moment.draw else len(moment.draws)
+        return _add(debugger, Force(moment.episode.index, position, token))
+    return _add(debugger, Force(_next_sample(run, moment.episode, debugger.progress), 0, token))
 
 
 @command("undo", "take back the latest edit")
 def undo(debugger: Debugger, text: str) -> Result:
-    run = debugger.run_for("undo")
+    _refuse_in_prompt(debugger, "undo")
+    run = debugger.run
     if text:
         raise usage_error("undo")
     if not run.edits:
         raise CommandError("there is no edit to undo")
-    apply_edits(debugger, run, run.edits[:-1])
-    return _report(debugger, "undone", describe(run, run.edits[-1]))
+    words = describe(run, run.edits[-1])
+    apply_edits(debugger, run.edits[:-1])
+    return _report(debugger, "undone", words)
 
 
 @command("edits", "list the edits")
 def edits(debugger: Debugger, text: str) -> Result:
-    run = debugger.builtin or debugger.run_for("edits")
+    run = debugger.run
     if text:
         raise usage_error("edits")
     described = [describe(run, edit) for edit in run.edits]
@@ -97,25 +105,43 @@ def edits(debugger: Debugger, text: str) -> Result:
 
 @command("compare", "set the edited run's losses and samples against the original's")
 def compare_command(debugger: Debugger, text: str) -> Result:
-    run, original = debugger.builtin or debugger.run_for("compare"), debugger.original
+    run, original = debugger.run, debugger.original
     if text:
         raise usage_error("compare")
     if not run.edits:
         raise CommandError("there is nothing to compare until you set, ablate or force something")
-    assert isinstance(original, BuiltinRun)
     found = compare(original, run, debugger.progress)
     data = {"parted": found.parted, "changed_samples": found.changed_samples} | {
         name: {"losses": outcome.losses.tolist(), "samples": outcome.samples}
         for name, outcome in found._asdict().items()
     }
-    return Result(data, "\n".join([*_about_losses(found, run), *_about_samples(found)]))
+    faults = [_final_fault(each, debugger.progress) for each in (original, run)]
+    return Result(data, "\n".join([*_about_losses(found, faults), *_about_samples(found)]))
 
 
-def _add(debugger: Debugger, run: BuiltinRun, edit: Edit) -> Result:
-    if len(run.edits) >= MOST_EDITS:
+def _refuse_in_prompt(debugger: Debugger, name: str) -> None:
+    if debugger.timeline is not debugger.run:
+        raise CommandError(f"{name} works on the run: go back to it with `prompt` alone")
+
+
+def _next_sample(run: Run, iteration: Episode, progress: Progress) -> int:
+    """Its index. A script may draw samples between its iterations."""
+    if run.num_samples == 0:
+        raise CommandError("this run draws no samples, so there is nothing to force")
+    if run.settings:  # known without training
+        return run.settings.num_steps
+    drawn = iteration.index + 1 - iteration.number
+    if (index := run.index_of(drawn + 1, True, progress)) is None:
+        raise CommandError("this run draws no more samples, so there is nothing to force")
+    return index
+
+
+def _add(debugger: Debugger, edit: Edit) -> Result:
+    if len(debugger.edits) >= MOST_EDITS:
         raise CommandError(f"a run can have at most {MOST_EDITS:,} edits")
-    apply_edits(debugger, run, (*run.edits, edit))
-    return _report(debugger, "edit", describe(run, edit))
+    words = describe(debugger.run, edit)
+    apply_edits(debugger, (*debugger.edits, edit))
+    return _report(debugger, "edit", words)
 
 
 def _report(debugger: Debugger, what: str, words: str) -> Result:
@@ -127,23 +153,26 @@ def _report(debugger: Debugger, what: str, words: str) -> Result:
     return Result(data, "\n".join(lines))
 
 
-def _about_losses(found: Comparison, run: BuiltinRun) -> list[str]:
-    if found.parted is None:
+def _final_fault(run: Run, progress: Progress) -> int | None:
+    """The iteration in which a fault ends the run, if one does."""
+    last = run.episode(run.last_index(progress), progress)
+    return last.number if last and last.fault and not last.is_sample else None
+
+
+def _about_losses(found: Comparison, faults: list[int | None]) -> list[str]:
+    if (parted := found.parted) is None:
         return ["Every loss is the same."]
-
-    def loss(outcome: RunResult, index: int) -> str:
-        return number(outcome.losses[index], 7) if index < len(outcome.losses) else "a fault"
-
-    def ending(outcome: RunResult) -> str:
-        if len(outcome.losses) < run.num_iterations:
-            return f"a fault in iteration {len(outcome.losses) + 1}"
-        return number(outcome.losses[-RECENT:].mean(), 5)
-
+    whole = (len(result.losses) for result, fault in zip(found, faults) if not fault)
+    recent = min([RECENT, *filter(None, whole)])
+    firsts, means = [], []
+    for (losses, _), fault in zip(found, faults):
+        missing = "a fault" if fault else "no such iteration"
+        firsts.append(number(losses[parted - 1], 7) if parted <= len(losses) else missing)
+        mean = number(losses[-recent:].mean(), 5) if len(losses) else "none"
+        means.append(f"a fault in iteration {fault}" if fault else mean)
     return [
-        f"The losses first part in iteration {found.parted}: "
-        + " → ".join(loss(outcome, found.parted - 1) for outcome in found),
-        f"Mean of the last {counted(min(RECENT, run.num_iterations), 'iteration')}: "
-        + " → ".join(map(ending, found)),
+        f"The losses first part in iteration {parted}: {' → '.join(firsts)}",
+        f"Mean of the last {counted(recent, 'iteration')}: {' → '.join(means)}",
     ]
 
 

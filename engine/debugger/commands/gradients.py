@@ -18,6 +18,7 @@ from ...text import counted, number
 from ..command import Result, command
 from ..debugger import Debugger
 from ..expressions import target
+from .explain import explain_command
 
 SHOWN = 4
 """Contributions and documents in the text. The data has up to `LISTED`."""
@@ -55,6 +56,9 @@ def gradcheck_command(debugger: Debugger, text: str) -> Result:
 
 @command("why [EXPR]", "explain a gradient; for a weight, name the documents that moved it most")
 def why_command(debugger: Debugger, text: str) -> Result:
+    if not text and debugger.subject is None:
+        told = explain_command(debugger, "")
+        return Result(told.data | {"node": None, "name": "draw", "text": told.text}, told.text)
     node, field = _subject(debugger, text, "why")
     moment, episode = debugger.moment, debugger.moment.episode
     story = why(moment, node)
@@ -72,15 +76,16 @@ def why_command(debugger: Debugger, text: str) -> Result:
     return Result(data | {"text": explanation}, explanation)
 
 
-def _subject(debugger: Debugger, text: str, asking: str) -> tuple[int, str | None]:
+def _subject(debugger: Debugger, text: str, command_name: str) -> tuple[int, str | None]:
     if text:
         node, field = target(debugger, text)
         if field in ("m", "v"):
-            raise CommandError(f"{asking} takes a number or its .grad, not its .{field}")
+            raise CommandError(f"{command_name} takes a number or its .grad, not its .{field}")
         return node, field
     if debugger.subject is not None:
         return debugger.subject, None
-    raise CommandError(f"a draw is not a node: name one, such as `{asking} wte[0][0]`")
+    example = label(debugger.moment.episode, 0)
+    raise CommandError(f"a draw is not a node: name one, such as `{command_name} {example}`")
 
 
 def _verdict(episode: Episode, check: Check) -> str:

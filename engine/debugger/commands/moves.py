@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 from ...errors import CommandError
+from ...progress import Progress
 from ...recording.episode import Phase
 from ...recording.moment import Moment
+from ...recording.timeline import Run
 from ..command import Result, command, did_you_mean, usage_error, whole_number
 from ..debugger import Debugger
 from ..location import at_edge, where
@@ -12,6 +14,8 @@ from ..moves import Mover, Stops, episode_stops, phase_stops, position_stops
 
 Move = Callable[[Mover, Moment, int], tuple[Moment, int]]
 """From a moment and a selected frame to the next of each."""
+LONG_MOVES = "phase", "iteration"
+"""A prompt has only one of each, so these end at its edge."""
 
 
 def _both_ways(name: str, summary: str, alias: str, move: Move | None) -> None:
@@ -28,7 +32,7 @@ def _both_ways(name: str, summary: str, alias: str, move: Move | None) -> None:
                 before, (moment, depth) = moment, move(mover, moment, depth)
                 if moment == before:
                     break
-        stuck = moment == debugger.moment
+        stuck = moment == debugger.moment or (moment.episode.is_prompt and name in LONG_MOVES)
         debugger.move_to(moment, depth)
         return at_edge(debugger, way) if stuck else where(debugger)
 
@@ -56,20 +60,31 @@ _both_ways("iteration", "go to the next iteration or sample", "", _to(episode_st
     "g",
 )
 def goto(debugger: Debugger, text: str) -> Result:
-    words, timeline = text.split(), debugger.timeline
-    if words in (["start"], ["end"]):
-        debugger.move_to(debugger.mover(1 if words == ["end"] else -1).edge())
+    """It leaves a prompt, but for `goto prompt EVENT`, which moves within one."""
+    words, moment = text.split(), debugger.moment
+    if words[:1] == ["prompt"] and len(words) == 2 and moment.episode.is_prompt:
+        last = words[1] == "end"
+        event = moment.events if last else whole_number(words[1], "the event", high=moment.events)
+        debugger.move_to(moment.at(event))
         return where(debugger)
+    landing, stop = _destination(debugger.run, words, debugger.progress)
+    debugger.timeline = debugger.run
+    debugger.move_to(landing)
+    return where(debugger, stop)
+
+
+def _destination(run: Run, words: list[str], progress: Progress) -> tuple[Moment, str | None]:
+    """The moment asked for; or the fault that ends the run before it, with "fault"."""
+    if words in (["start"], ["end"]):
+        return Mover(run, 1 if words == ["end"] else -1, progress).edge(), None
     is_sample = words[:1] == ["sample"]
     words = words[is_sample:]
     if not words:
         raise usage_error("goto")
-    what, planned = (
-        ("sample", timeline.num_samples) if is_sample else ("iteration", timeline.num_iterations)
-    )
+    what, planned = ("sample", run.num_samples) if is_sample else ("iteration", run.num_iterations)
     if planned == 0:
-        raise CommandError(f"there are no {what}s here")
-    certain = planned if debugger.builtin else None  # a script may outrun its own num_steps
+        raise CommandError(f"this run has no {what}s")
+    certain = planned if run.settings else None  # a script may outrun its own num_steps
     number = whole_number(words.pop(0), f"the {what}", high=certain)
     phase = Phase.SAMPLE if is_sample else Phase.FORWARD
     if words and words[0].isalpha() and words[0] != "end" and not is_sample:
@@ -81,15 +96,13 @@ def goto(debugger: Debugger, text: str) -> Result:
         raise usage_error("goto")
     event = None if words == ["end"] else whole_number(words[0], "the event") if words else 1
 
-    index = timeline.index_of(number, is_sample, debugger.progress)
-    episode = None if index is None else timeline.episode(index, debugger.progress)
+    index = run.index_of(number, is_sample, progress)
+    episode = None if index is None else run.episode(index, progress)
     events = episode.phases.get(phase, 0) if episode else 0
     if episode and (event or 1) <= events:
-        debugger.move_to(Moment(episode, phase, event or events))
-        return where(debugger)
-    if (episode is None or episode.fault) and (end := debugger.mover().edge()).fault:
-        debugger.move_to(end)
-        return where(debugger, "fault")
+        return Moment(episode, phase, event or events), None
+    if (episode is None or episode.fault) and (end := Mover(run, 1, progress).edge()).fault:
+        return end, "fault"
     if episode is None:
         raise CommandError(f"the run ends before {what} {number}")
     raise CommandError(f"{what} {number} has {events:,} {phase} events")

@@ -15,21 +15,17 @@ from ..moves import last_moment
 
 @command("prompt [TEXT]", "run your text through these weights; alone, go back to the run")
 def prompt(debugger: Debugger, text: str) -> Result:
-    current = debugger.timeline
-    if isinstance(current, Prompt):
-        run, moment = current.run, current.left_at
-    else:
-        run, moment = debugger.run_for("prompt"), debugger.moment
+    run, moment = debugger.run, debugger.timeline.in_run(debugger.moment)
     if not text:
-        if current is run:
+        if debugger.timeline is run:
             raise CommandError("prompt needs some text, such as: prompt em")
         debugger.timeline = run
         debugger.move_to(moment)
         return where(debugger)
     text = unicodedata.normalize("NFC", unquoted(text))
-    aside = Prompt(run, moment, text, debugger.temperature, debugger.progress)
-    episode = aside.only
-    debugger.timeline = aside
+    opened = Prompt(run, moment, text, debugger.temperature, debugger.progress)
+    episode = opened.only
+    debugger.timeline = opened
     if len(episode.draws) > len(text):  # stand on the first draw that is the model's own
         debugger.move_to(Moment(episode, episode.first_phase, episode.draw_events[len(text)]))
     else:
@@ -42,31 +38,33 @@ def prompt(debugger: Debugger, text: str) -> Result:
 @command("samples [N]", "draw samples from the weights at the cursor")
 def samples(debugger: Debugger, text: str) -> Result:
     count = whole_number(text, "the count", high=1000) if text else 10
-    previews = debugger.run_for("samples").previews(debugger.moment, debugger.temperature)
+    moment = debugger.timeline.in_run(debugger.moment)
+    previews = debugger.run.previews(moment, debugger.temperature)
     drawn: list[str] = []
     for sample in islice(previews, count):
         debugger.progress("sampling", len(drawn), count)
         drawn.append(sample)
-    return Result({"samples": drawn}, "  ".join(drawn))
+    short = "\nThe next sample ends in a fault." * (len(drawn) < count)
+    return Result({"samples": drawn}, ("  ".join(drawn) + short).strip("\n"))
 
 
 @command("temperature [NUMBER]", "set the temperature of prompts and live samples; alone, reset it")
 def temperature(debugger: Debugger, text: str) -> Result:
-    run = debugger.builtin or debugger.run_for("temperature")
     try:
         debugger.temperature = check_setting("temperature", float(text)) if text else None
     except (ValueError, InputError):
         raise CommandError(f"the temperature must be 0 or more, not {text!r:.40}") from None
-    now = run.job.settings.temperature if debugger.temperature is None else debugger.temperature
+    now = debugger.run.temperature if debugger.temperature is None else debugger.temperature
     if isinstance(debugger.timeline, Prompt):
         _complete_again(debugger, debugger.timeline)
-    return Result({"temperature": now}, f"temperature {now:g}", routine=True)
+    words = "as the script has it" if now is None else f"{now:g}"
+    return Result({"temperature": now}, f"temperature {words}", routine=True)
 
 
 def _complete_again(debugger: Debugger, old: Prompt) -> None:
     """Redo an open prompt at the debugger's temperature, keeping the place as well as can be."""
-    aside = Prompt(old.run, old.left_at, old.text, debugger.temperature, debugger.progress)
-    end, moment = last_moment(aside.only), debugger.moment
-    draws = aside.only.draw_events[moment.draw.position :] if moment.draw else [moment.event]
-    debugger.timeline, debugger.selected = aside, None
+    opened = Prompt(old.run, old.left_at, old.text, debugger.temperature, debugger.progress)
+    end, moment = last_moment(opened.only), debugger.moment
+    draws = opened.only.draw_events[moment.draw.position :] if moment.draw else [moment.event]
+    debugger.timeline = opened
     debugger.move_to(end.at(min([*draws, end.event])))

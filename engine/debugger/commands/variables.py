@@ -7,7 +7,7 @@ from ...errors import CommandError
 from ...text import exact, number
 from ..command import Result, command, usage_error
 from ..debugger import Debugger
-from ..expressions import evaluate, target
+from ..expressions import evaluate, target, why_no_value
 
 LONGEST_TEXT = 200
 
@@ -19,13 +19,14 @@ def print_command(debugger: Debugger, text: str) -> Result:
     value = evaluate(debugger, text)
     with suppress(CommandError):
         debugger.selected = target(debugger, text).node
-    return Result({"value": value}, f"{text} = {value_text(value)}")
+    words = why_no_value(debugger, text) if value is None else value_text(value)
+    return Result({"value": value}, f"{text} = {words}")
 
 
 def value_text(value: Any) -> str:
     """One number in full; a list in brief, with its size."""
     if value is None:
-        return "not computed yet"
+        return "no value"
     if isinstance(value, float):
         return exact(value)
     if not isinstance(value, list):

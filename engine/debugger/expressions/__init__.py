@@ -1,10 +1,13 @@
 """Expressions: they look like Python, and can only read."""
 
 import ast
+from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ...errors import CommandError
+from ...recording.labels import label
 from ...recording.moment import Moment
 from .events import EventScope
 from .interpreter import FUNCTIONS, Interpreter, over_rows
@@ -20,7 +23,35 @@ class Cursor(Protocol):
     depth: int
 
     @property
-    def names(self) -> KnownNames: ...
+    def why_no_value(debugger: Cursor, text: str) -> str:
+    """For an expression that has none at the cursor. "Not computed yet" only if it will be."""
+    moment, expression = debugger.moment, Expression(text)
+    episode, anatomy = moment.episode, moment.document.anatomy
+    kind = "sample" if episode.is_sample else "iteration"
+    for phase, last in episode.phases.items():
+        later = Moment(episode, phase, last)
+        with suppress(CommandError):
+            scope = EventScope.at(later, debugger.names)
+            if later.key > moment.key and read(expression, scope) is not None:
+                return "not computed yet"
+    with suppress(CommandError):
+        node, field = target(debugger, text)
+        if field in (None, "data") and node >= moment.frontier and not episode.fault:
+            return "not computed yet"
+    found = {
+        "attention": anatomy.attention is not None,
+        "keys": anatomy.keys is not None,
+        "values": anatomy.values is not None,
+        "position": anatomy.positions > 0,
+        "token": len(moment.document.tokens) > 0,
+        "doc": episode.is_sample or moment.document.doc is not None,
+    }
+    if missing := sorted(name for name in expression.names if not found.get(name, True)):
+        return f"unknown: found no {missing[0]} in this {kind}"
+    return f"no value at this event of the {kind}"
+
+
+def names(self) -> KnownNames: ...
 
 
 class Target(NamedTuple):
@@ -30,7 +61,7 @@ class Target(NamedTuple):
 
 
 def evaluate(debugger: Cursor, text: str) -> Any:
-    """A number, string, bool or nested list; None for what is not computed yet."""
+    """A number, string, bool or nested list; None for what has no value here."""
     return read(Expression(text), _at_cursor(debugger))
 
 
@@ -48,8 +79,36 @@ def target(debugger: Cursor, text: str) -> Target:
     elif value is None or isinstance(value, Reference):
         problem = f"this {'sample' if debugger.moment.episode.is_sample else 'iteration'} has none"
     else:
-        problem = "this is not a node: name one, such as wte[4][0] or logits[2]"
+        problem = f"this is not a node: name one, such as {label(debugger.moment.episode, 0)}"
     raise expression.error(expression.tree, problem)
+
+
+def why_no_value(debugger: Cursor, text: str) -> str:
+    """For an expression that has none at the cursor. "Not computed yet" only if it will be."""
+    moment, expression = debugger.moment, Expression(text)
+    episode, anatomy = moment.episode, moment.document.anatomy
+    kind = "sample" if episode.is_sample else "iteration"
+    for phase, last in episode.phases.items():
+        later = Moment(episode, phase, last)
+        with suppress(CommandError):
+            scope = EventScope.at(later, debugger.names)
+            if later.key > moment.key and read(expression, scope) is not None:
+                return "not computed yet"
+    with suppress(CommandError):
+        node, field = target(debugger, text)
+        if field in (None, "data") and node >= moment.frontier and not episode.fault:
+            return "not computed yet"
+    found = {
+        "attention": anatomy.attention is not None,
+        "keys": anatomy.keys is not None,
+        "values": anatomy.values is not None,
+        "position": anatomy.positions > 0,
+        "token": len(moment.document.tokens) > 0,
+        "doc": episode.is_sample or moment.document.doc is not None,
+    }
+    if missing := sorted(name for name in expression.names if not found.get(name, True)):
+        return f"unknown: found no {missing[0]} in this {kind}"
+    return f"no value at this event of the {kind}"
 
 
 def names(debugger: Cursor) -> list[str]:

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, Self, cast
 import numpy as np
 
 from ...arrays import Ints
-from ...recording.episode import Phase
+from ...recording.episode import Episode, Phase
 from ...recording.moment import Moment
 from ...recording.nodes import Nodes
 from ...recording.trace import Binding, Marks, Nested, Trace
 from ...recording.variables import binding_of, bound_value, is_skipped
 from .names import OF_THE_EVENT, KnownNames, update_variables
-from .phase_events import PhaseEvents
+from .phase_events import Episode, PhaseEvents
 from .scope import Scope
 from .values import (
     SINGLE,
@@ -74,16 +74,18 @@ class EventScope(Scope):
             case "iteration" | "sample":
                 return numbers(episode.number, episode.is_sample == (name == "sample"), int)
             case "doc":
-                return episode.doc
+                return self._document().doc
             case "text":
                 self._note(self.phase.draw_events)
                 common(np.searchsorted(self.phase.draw_events, self.events, "right"))
                 return self.phase.at(self.events[0]).text
             case "loss":
                 return None if episode.loss is None else Reference(Nodes(episode.loss))
-            case "attention" if (square := episode.anatomy.attention) is not None:
+            case "attention" if (square := self._document().anatomy.attention) is not None:
                 return Reference(Nodes(_triangles(square.shape), square.ravel()))
-            case "keys" | "values" if (cache := getattr(episode.anatomy, name)) is not None:
+            case "keys" | "values" if (
+                cache := getattr(self._document().anatomy, name)
+            ) is not None:
                 return self._cache(cache)
         return self._variable(name)
 
@@ -115,6 +117,11 @@ class EventScope(Scope):
         self._note(changes)
         return keys.take(self.events - 1, mode="clip")
 
+    def _document(self) -> Episode:
+        """In a batch, the episode as the document that is being worked on sees it."""
+        documents = self.episode.documents
+        return documents[common(self._column(".documents"))] if len(documents) > 1 else self.episode
+
     def _nodes(self) -> Ints:
         self._note(self.phase.events)
         nodes = self.phase.nodes
@@ -133,10 +140,10 @@ class EventScope(Scope):
         if name == "phase":
             return str(phase.phase)
         if name == "position":
-            positions = self._column("position")
+            positions = self._column(".positions")
             return numbers(positions, positions >= 0, int)
         if name == "token":
-            if (token := common(self._column("token"))) < 0:
+            if (token := common(self._column(".tokens"))) < 0:
                 return None
             return self.vocabulary.label(token) if self.vocabulary else str(token)
         if name == "op" and update:
@@ -161,7 +168,7 @@ class EventScope(Scope):
         whole = Nodes(cache)
         if self.ahead:
             return Reference(whole)
-        anatomy = self.episode.anatomy
+        anatomy = self._document().anatomy
         both = [part for part in (anatomy.keys, anatomy.values) if part is not None]
         ends = np.max([part.max(axis=2) for part in both if len(part) == len(cache)], axis=0) + 1
         _, there, changes = self.phase.history(ends.reshape(1, -1), "data", self.events)

@@ -2,14 +2,16 @@
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...errors import CommandError
 from ...recording.nodes import Nodes
 from ..command import did_you_mean
 from . import operations as ops
-from .scope import Scope
+from .scope import Path, Scope
 from .syntax import Expression
 from .values import (
     UNKNOWN,
@@ -90,7 +92,7 @@ class Interpreter:
         return value
 
     def _value(self, tree: ast.expr) -> Value:
-        if (name := self._parameter_name(tree)) in self.scope.parameters:
+        if (name := self.scope.paths.get(self._path(tree))) is not None:
             return Reference(Nodes(self.scope.parameters[name][()]))
         match tree:
             case ast.Constant(value):
@@ -99,8 +101,8 @@ class Interpreter:
                 return self._name(name)
             case ast.Attribute():
                 return self._field(tree)
-            case ast.Subscript(owner, index):
-                return self._item(owner, index)
+            case ast.Subscript(_, index):
+                return self._item(self._owner(tree), index)
             case ast.List(items) | ast.Tuple(items):
                 return listed([self._numbers(item, single=True) for item in items])
             case ast.Call(ast.Name(name), arguments, []) if name in FUNCTIONS:
@@ -127,33 +129,50 @@ class Interpreter:
             "an expression can't do this: it has names, arithmetic, comparisons and logic"
         )
 
-    def _parameter_name(self, tree: ast.expr) -> str:
+    def _path(self, tree: ast.expr) -> Path:
+        """The names and keys that lead to a group of parameters; empty where none can."""
         match tree:
-            case ast.Subscript(ast.Name("state_dict"), ast.Constant(str(name))):
-                return name
-        return self.expression.source(tree)
+            case ast.Name(name):
+                return (name,)
+            case ast.Attribute(owner, name) if self._holds_weights(path := self._path(owner)):
+                return (*path, name)
+            case ast.Subscript(owner, index) if not isinstance(index, ast.Slice):
+                if self._holds_weights(path := self._path(owner)):
+                    key = self._one(index)
+                    return (*path, key if isinstance(key, str) else self._constant(key, index))
+        return ()
+
+    def _holds_weights(self, path: Path) -> bool:
+        return self.scope.paths.get(path, "") is None
+
+    def _owner(self, tree: ast.Attribute | ast.Subscript) -> Value:
+        """Where the tree names no weights within an object that holds some, suggest those."""
+        if not self._holds_weights(path := self._path(tree.value)):
+            return self.value(tree.value)
+        with suppress(CommandError):
+            if (variable := self.value(tree.value)) is not None:
+                return variable
+        raise self._no_name(self.expression.source(tree), path)
 
     def _name(self, name: str) -> Value:
         try:
             return "BOS" if name == "BOS" else self.scope.name(name)
         except KeyError:
-            raise self._no_name(name) from None
+            raise self._no_name(name, (name,)) from None
 
-    def _no_name(self, name: str) -> NoValue:
+    def _no_name(self, name: str, path: Path) -> NoValue:
         if name in FUNCTIONS:
             return NoValue(f"{name} is a function: write {name}(…)")
-        inside = [found for found in self.scope.parameters if name in found.split(".")]
-        nearest = did_you_mean(name, self.scope.names())
-        return NoValue(
-            f"no name {name!r:.40}{f'; did you mean {inside[0]}?' if inside else nearest}"
-        )
+        paths = self.scope.paths.items()
+        inside = [to for way, to in paths if to and (way[: len(path)] == path or name in way)]
+        if inside:
+            nearest = did_you_mean(name, inside) or f"; did you mean {inside[0]}?"
+        else:
+            nearest = did_you_mean(name, self.scope.names())
+        return NoValue(f"no name {name!r:.40}{nearest}")
 
     def _field(self, tree: ast.Attribute) -> Value:
-        field, parameters = tree.attr, self.scope.parameters
-        group = self.expression.source(tree.value) + "."
-        if any(name.startswith(group) for name in parameters):
-            raise self._no_name(group + field)
-        owner = self.value(tree.value)
+        field, parameters, owner = tree.attr, self.scope.parameters, self._owner(tree)
         if field not in FIELDS:
             nearest = did_you_mean(field, FIELDS) or "; there are data, grad, m and v"
             raise NoValue(f"no field {field!r:.40}{nearest}")
@@ -165,8 +184,7 @@ class Interpreter:
             raise NoValue(f"only a parameter has .{field}")
         return replace(owner, field=field)
 
-    def _item(self, owner: ast.expr, index: ast.expr) -> Value:
-        value = self.value(owner)
+    def _item(self, value: Value, index: ast.expr) -> Value:
         if isinstance(index, ast.Slice):
             given = index.lower, index.upper, index.step
             ends = [part and self._whole_number(part) for part in given]

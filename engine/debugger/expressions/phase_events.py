@@ -66,19 +66,36 @@ class PhaseEvents:
         return self._with_draws(self.nodes + 1, "frontier")
 
     @cached_property
+    def documents(self) -> Ints:
+        """Indices into the episode's `documents`."""
+        episode = self.episode
+        if len(episode.documents) == 1:
+            return np.zeros(len(self), int)
+        index = {id(document): i for i, document in enumerate(episode.documents)}
+        nodes = (node if node >= 0 else None for node in self.nodes.tolist())
+        return np.array([index[id(episode.document_of(node))] for node in nodes])
+
+    @cached_property
     def positions(self) -> Ints:
         """−1 where there is none."""
-        starts = [] if self.phase is Phase.ADAM else self.episode.anatomy.position_starts
-        by_node = np.repeat(
-            np.arange(-1, len(starts)), np.diff([0, *starts, len(self.episode.graph)])
-        )
-        return self._with_draws(by_node.take(self.nodes, mode="clip"), "position")
+        found = np.full(len(self), -1)
+        for index, document in enumerate(
+            () if self.phase is Phase.ADAM else self.episode.documents
+        ):
+            own = self.documents == index
+            found[own] = (
+                np.searchsorted(document.anatomy.position_starts, self.nodes[own], "right") - 1
+            )
+        return self._with_draws(found, "position")
 
     @cached_property
     def tokens(self) -> Ints:
         """−1 where there is none."""
-        tokens = np.array([-1, *self.episode.tokens, -1])
-        return self._with_draws(tokens.take(self.positions + 1, mode="clip"), "token")
+        found = np.full(len(self), -1)
+        for index, document in enumerate(self.episode.documents):
+            own, tokens = self.documents == index, np.array([-1, *document.tokens, -1])
+            found[own] = tokens.take(self.positions[own] + 1, mode="clip")
+        return self._with_draws(found, "token")
 
     def _with_draws(self, column: Ints, attribute: str) -> Ints:
         for event, draw in zip(self.draw_events, self.episode.draws):
@@ -86,11 +103,11 @@ class PhaseEvents:
         return column
 
     def column(self, name: str) -> tuple[Ints, Ints]:
-        """A key for each event, and the events at which it changes. The key of `position` or
-        `token` is its value; a variable's is equal wherever it is sure to hold the same thing."""
+        """A key for each event, and the events at which it changes. `.positions` and the like are
+        their own keys; a variable's is equal wherever it is sure to hold the same thing."""
         if name not in self._columns:
-            if name in ("position", "token"):
-                keys = self.positions if name == "position" else self.tokens
+            if name.startswith("."):
+                keys = getattr(self, name[1:])
             elif self.phase is Phase.ADAM:  # the trace has ended
                 keys = _segments(self.episode.trace, name)[-1:]
             else:

@@ -1,7 +1,10 @@
 """What an expression is evaluated in."""
 
+import ast
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
 from typing import Self
 
 from ...arrays import Ints
@@ -9,6 +12,9 @@ from ...data.dataset import Vocabulary
 from ...recording.parameters import Parameters
 from ...text import token_text
 from .values import Numbers, Reference, Rows, Value
+
+Path = tuple[object, ...]
+"""`net.rows[0].w` is ("net", "rows", 0, "w")."""
 
 
 class Scope(ABC):
@@ -35,6 +41,11 @@ class Scope(ABC):
         """The data, grad, m or v of a flat list of nodes; or of a table of them, with a column
         for each of the scope's rows."""
 
+    @property
+    def paths(self) -> dict[Path, str | None]:
+        """Each way to write a group of parameters, with its name; None for a part of the way."""
+        return _paths(tuple(self.parameters))
+
     def names(self) -> Iterable[str]:
         """What to suggest in place of a wrong name."""
         return self.parameters
@@ -48,3 +59,23 @@ class Scope(ABC):
         written = next((t for t in tokens if vocabulary.label(t) == text), None)
         shown = (t for t in tokens if token_text(vocabulary, t) == text)
         return next(shown, None) if written is None else written
+
+
+@lru_cache(maxsize=8)
+def _paths(names: tuple[str, ...]) -> dict[Path, str | None]:
+    whole: dict[Path, str] = {("state_dict", name): name for name in names}
+    for name in names:
+        with suppress(SyntaxError, ValueError):
+            whole[_steps(ast.parse(name, mode="eval").body)] = name
+    return {**{path[:end]: None for path in whole for end in range(1, len(path))}, **whole}
+
+
+def _steps(tree: ast.expr) -> Path:
+    match tree:
+        case ast.Name(name):
+            return (name,)
+        case ast.Attribute(owner, name):
+            return (*_steps(owner), name)
+        case ast.Subscript(owner, key):
+            return (*_steps(owner), ast.literal_eval(key))
+    raise ValueError("not a path")
