@@ -55,11 +55,12 @@ class Backward:
         from .kernels.walk import operands_first, propagate
 
         listed, path = np.empty(len(graph), np.int32), np.empty(2 * len(graph), np.int32)
-        count = operands_first(loss, graph.start, graph.operands, graph.op <= CONST, path, listed)
+        start, operands, path = _unsigned(graph.start, graph.operands, path)
+        count = operands_first(loss, start, operands, graph.op <= CONST, path, listed)
         order = listed[:count][::-1].copy()
         grad, after = np.zeros(len(graph)), np.zeros(len(graph.operands))
         grad[loss] = 1.0
-        propagate(order, graph.start, graph.operands, graph.local, grad, after)
+        propagate(*_unsigned(order, start, operands), graph.local, grad, after)
         return cls(graph, loss, order, after, grad)
 
     @cached_property
@@ -69,7 +70,7 @@ class Backward:
         graph = self.graph
         when, previous = (np.zeros(len(graph.operands), np.int32) for _ in range(2))
         chains = Chains(when, previous, np.full(len(graph), -1, np.int32))
-        link(self.order, graph.start, graph.operands, *chains)
+        link(*_unsigned(self.order, graph.start, graph.operands), *chains)
         return chains
 
     def step_of(self, node: int) -> int | None:
@@ -131,3 +132,9 @@ class Backward:
         return Gradients(
             value.reshape(shape), status.reshape(shape), arrived.reshape(shape), uses.reshape(shape)
         )
+
+
+def _unsigned(a: Ints, b: Ints, c: Ints) -> tuple[Ints, Ints, Ints]:
+    """A kernel needn't test such indices for counting from the end."""
+    a, b, c = (x.view(np.uint32) if x.dtype == np.int32 else x for x in (a, b, c))
+    return a, b, c

@@ -1,6 +1,6 @@
 """The world as of one event. Immutable, so a panel can read it while the cursor moves on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -50,7 +50,7 @@ class Moment:
         return self.episode.index, list(Phase).index(self.phase), self.event
 
     def at(self, event: int) -> "Moment":
-        return replace(self, event=int(event))
+        return Moment(self.episode, self.phase, int(event))
 
     @cached_property
     def node(self) -> int | None:

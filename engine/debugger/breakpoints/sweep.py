@@ -1,7 +1,6 @@
 """An expression's value through a phase, worked out only at the events where it can change."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
@@ -34,14 +33,12 @@ def sweep(
     """
     phase, among = scope.phase, None if whole_phase else scope.events
     if expression.names & PER_EVENT or (among is not None and len(among) <= FEW_EVENTS):
-        every = replace(scope, events=phase.events if among is None else among)
+        every = scope.among(phase.events if among is None else among)
         return every.events, _evaluate(expression, every, tick, as_truth)
     events = scope.events[:1]
     while True:
         changes: list[Ints] = []
-        found = _evaluate(
-            expression, replace(scope, events=events, changes=changes), tick, as_truth
-        )
+        found = _evaluate(expression, scope.among(events, changes), tick, as_truth)
         if not any(map(len, changes)):
             return events, found
         chosen = np.zeros(len(phase) + 2, bool)

@@ -16,42 +16,14 @@ from .syntax import Expression
 from .values import Numbers, Reference
 
 
-class Cursor(Protocol):
+class DebuggerState(Protocol):
     """What an expression needs of a debugger."""
 
     moment: Moment
     depth: int
 
     @property
-    def why_no_value(debugger: Cursor, text: str) -> str:
-    """For an expression that has none at the cursor. "Not computed yet" only if it will be."""
-    moment, expression = debugger.moment, Expression(text)
-    episode, anatomy = moment.episode, moment.document.anatomy
-    kind = "sample" if episode.is_sample else "iteration"
-    for phase, last in episode.phases.items():
-        later = Moment(episode, phase, last)
-        with suppress(CommandError):
-            scope = EventScope.at(later, debugger.names)
-            if later.key > moment.key and read(expression, scope) is not None:
-                return "not computed yet"
-    with suppress(CommandError):
-        node, field = target(debugger, text)
-        if field in (None, "data") and node >= moment.frontier and not episode.fault:
-            return "not computed yet"
-    found = {
-        "attention": anatomy.attention is not None,
-        "keys": anatomy.keys is not None,
-        "values": anatomy.values is not None,
-        "position": anatomy.positions > 0,
-        "token": len(moment.document.tokens) > 0,
-        "doc": episode.is_sample or moment.document.doc is not None,
-    }
-    if missing := sorted(name for name in expression.names if not found.get(name, True)):
-        return f"unknown: found no {missing[0]} in this {kind}"
-    return f"no value at this event of the {kind}"
-
-
-def names(self) -> KnownNames: ...
+    def names(self) -> KnownNames: ...
 
 
 class Target(NamedTuple):
@@ -60,12 +32,12 @@ class Target(NamedTuple):
     """One of data, grad, m and v; None where the expression doesn't say."""
 
 
-def evaluate(debugger: Cursor, text: str) -> Any:
+def evaluate(debugger: DebuggerState, text: str) -> Any:
     """A number, string, bool or nested list; None for what has no value here."""
     return read(Expression(text), _at_cursor(debugger))
 
 
-def target(debugger: Cursor, text: str) -> Target:
+def target(debugger: DebuggerState, text: str) -> Target:
     """The one node that an expression names, computed yet or not."""
     expression, node = Expression(text), debugger.moment.node
     if expression.text in ("data", "grad") and node is not None:
@@ -83,7 +55,7 @@ def target(debugger: Cursor, text: str) -> Target:
     raise expression.error(expression.tree, problem)
 
 
-def why_no_value(debugger: Cursor, text: str) -> str:
+def why_no_value(debugger: DebuggerState, text: str) -> str:
     """For an expression that has none at the cursor. "Not computed yet" only if it will be."""
     moment, expression = debugger.moment, Expression(text)
     episode, anatomy = moment.episode, moment.document.anatomy
@@ -111,7 +83,7 @@ def why_no_value(debugger: Cursor, text: str) -> str:
     return f"no value at this event of the {kind}"
 
 
-def names(debugger: Cursor) -> list[str]:
+def names(debugger: DebuggerState) -> list[str]:
     """What an expression can mention, for completion."""
     return sorted({*debugger.names, *FUNCTIONS})
 
@@ -124,7 +96,7 @@ def read(
     return value.plain() if isinstance(value, Numbers) else value
 
 
-def _at_cursor(debugger: Cursor, ahead: bool = False) -> EventScope:
+def _at_cursor(debugger: DebuggerState, ahead: bool = False) -> EventScope:
     scope = EventScope.at(debugger.moment, debugger.names, strict=True, ahead=ahead)
     scope.depth = lambda moment: debugger.depth
     return scope

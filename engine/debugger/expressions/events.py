@@ -1,9 +1,9 @@
 """The names of an expression, at some events of one phase."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ...recording.nodes import Nodes
 from ...recording.trace import Binding, Marks, Nested, Trace
 from ...recording.variables import binding_of, bound_value, is_skipped
 from .names import OF_THE_EVENT, KnownNames, update_variables
-from .phase_events import Episode, PhaseEvents
+from .phase_events import PhaseEvents
 from .scope import Scope
 from .values import (
     SINGLE,
@@ -61,7 +61,12 @@ class EventScope(Scope):
         return cls(phase, np.array([moment.event]), known, **options)
 
     def only(self, rows: Rows) -> Self:
-        return replace(self, events=self.events[rows])
+        return self.among(self.events[rows], self.changes)
+
+    def among(self, events: Ints, changes: list[Ints] | None = None) -> Self:
+        scope = object.__new__(type(self))  # several times faster than `replace`
+        vars(scope).update(vars(self), events=events, changes=changes)
+        return scope
 
     def names(self) -> Iterable[str]:
         return self.known
@@ -196,7 +201,9 @@ class EventScope(Scope):
                 raise KeyError(name)
             return None
         segments = self._column(name)
-        if (segments != segments[0]).any():
+        if episode.draws:  # a draw's segment is particular to its episode
+            common(segments)
+        elif len(segments) > 1 or self.changes is not None:
             return self._across(name, segments)
         moment = phase.at(self.events[0])
         binding = binding_of(moment, name, self.depth(moment))
@@ -208,22 +215,22 @@ class EventScope(Scope):
         return from_python(value)
 
     def _across(self, name: str, segments: Ints) -> Value:
-        """A variable that holds different things at different events. Those of one shape are
-        read together."""
+        """A variable, which may hold different things at different events. Those of one shape
+        are read together."""
         episode, phase = self.episode, self.phase
-        if episode.draws:  # a draw's segment is particular to its episode
-            raise Split(segments)
         shape = episode.trace, episode.skipped, len(episode.graph), phase.is_first
         cache = _contents(name, self.depth, *shape)
-        distinct, firsts, which = np.unique(segments, return_index=True, return_inverse=True)
-        for segment, row in zip(distinct.tolist(), firsts.tolist()):
-            if segment not in cache:
-                moment = phase.at(self.events[row])
-                cache[segment] = _Content.of(binding_of(moment, name, self.depth(moment)))
-        held = [cache[segment] for segment in distinct.tolist()]
-        layouts: dict[Nested | None, int] = {}
-        common(np.array([layouts.setdefault(each.layout, len(layouts)) for each in held])[which])
+        present = np.zeros(segments.max() + 1, bool)
+        present[segments] = True
+        distinct, which = np.flatnonzero(present).tolist(), (np.cumsum(present) - 1).take(segments)
+        for segment in set(distinct) - cache.keys():
+            moment = phase.at(self.events[(segments == segment).argmax()])
+            cache[segment] = _Content.of(binding_of(moment, name, self.depth(moment)))
+        held = [cache[segment] for segment in distinct]
+        common(np.array([each.kind for each in held]).take(which))
         if (layout := held[0].layout) is not None:
+            if len(held) == 1:
+                return Reference(Nodes(layout, episode.node_of[held[0].marks]))
             if len(which) * len(held[0].marks) > MOST_NUMBERS:
                 raise Split(segments)
             table = episode.node_of.take(np.array([each.marks for each in held]))
@@ -240,16 +247,19 @@ class EventScope(Scope):
 class _Content(NamedTuple):
     """What a variable holds through one segment of a trace: nodes, or a plain value."""
 
-    layout: Nested | None
+    kind: int
+    """Equal where the layouts are."""
+    layout: "Nested | Ints | None"
     marks: Ints
     plain: object = None
 
     @classmethod
     def of(cls, binding: Binding | None) -> "_Content":
         if binding is None or not isinstance(binding.value, Marks):
-            return cls(None, np.zeros(0, int), binding and binding.value)
+            return cls(0, None, np.zeros(0, int), binding and binding.value)
         marks = Nodes(binding.value.nested)
-        return cls(cast(Nested, numbered(marks).nested), marks.flat)
+        layout = numbered(marks).nested
+        return cls(hash(repr(layout)), layout, marks.flat)
 
 
 @lru_cache(maxsize=128)

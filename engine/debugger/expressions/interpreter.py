@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -72,7 +72,7 @@ class Interpreter:
         if not isinstance(value, Reference):
             return UNKNOWN if value is None else value
         found = self.scope.read(value.nodes.flat, value.field or "data")
-        return replace(found, layout=numbered(value.nodes))
+        return Numbers(found.values, found.known, numbered(value.nodes))
 
     def truth(self, tree: ast.expr) -> Numbers:
         value = self._one(tree)
@@ -182,7 +182,7 @@ class Interpreter:
             raise Absent(f"only a node has .{field}, and this is a plain value")
         if field in ("m", "v") and (owner.nodes.flat >= parameters.count).any():
             raise NoValue(f"only a parameter has .{field}")
-        return replace(owner, field=field)
+        return Reference(owner.nodes, field, owner.eventually)
 
     def _item(self, value: Value, index: ast.expr) -> Value:
         if isinstance(index, ast.Slice):

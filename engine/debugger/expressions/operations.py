@@ -3,6 +3,7 @@
 import ast
 import operator
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,9 @@ def reduced(name: str, a: Numbers) -> Numbers:
     if not a.values.shape[1]:
         return numbers(0, kind=int) if name == "sum" else UNKNOWN
     if name == "sum":
-        values = np.cumsum(a.values, axis=1)[:, -1]
+        rows, columns = a.values.shape
+        many = rows > 8 * columns  # then it is quicker to add whole columns
+        values = reduce(np.add, a.values.T) if many else np.cumsum(a.values, axis=1)[:, -1]
     else:
         values = REDUCTIONS[name].reduce(a.values, axis=1)
     return numbers(values, a.known.all(axis=1), float if a.kind is float else int)

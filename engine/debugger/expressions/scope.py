@@ -4,7 +4,7 @@ import ast
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Self
 
 from ...arrays import Ints
@@ -41,7 +41,7 @@ class Scope(ABC):
         """The data, grad, m or v of a flat list of nodes; or of a table of them, with a column
         for each of the scope's rows."""
 
-    @property
+    @cached_property
     def paths(self) -> dict[Path, str | None]:
         """Each way to write a group of parameters, with its name; None for a part of the way."""
         return _paths(tuple(self.parameters))

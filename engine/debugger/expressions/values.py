@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
 from typing import Any, TypeAlias
 
@@ -143,12 +144,17 @@ def numbered(nodes: Nodes) -> Nodes:
         return SINGLE
     if isinstance(nodes.nested, np.ndarray):
         return Nodes(np.arange(nodes.nested.size).reshape(nodes.nested.shape))
+    return _numbered(nodes.nested)
+
+
+@lru_cache(maxsize=64)
+def _numbered(nested: Nested) -> Nodes:
     columns = count()
 
     def renumber(part: Nested) -> Nested:
         return tuple(map(renumber, part)) if isinstance(part, tuple) else next(columns)
 
-    return Nodes(renumber(nodes.nested))
+    return Nodes(renumber(nested))
 
 
 def common(keys: Ints) -> int:

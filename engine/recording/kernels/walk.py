@@ -1,5 +1,7 @@
 """Ordering a graph, and passing gradients through it."""
 
+from numpy import uint32
+
 from ...arrays import Floats, Ints, Mask
 from ...compiler import kernel
 
@@ -13,12 +15,12 @@ def operands_first(
     `path` is scratch space for (node, next edge) pairs.
     """
     count = depth = 0
-    node, edge = root, start[root]
+    node, edge = uint32(root), start[root]
     seen[root] = True
     while True:
         if edge < start[node + 1]:
             operand = operands[edge]
-            edge += 1
+            edge = uint32(edge + 1)
             if not seen[operand]:
                 seen[operand] = True
                 path[depth], path[depth + 1] = node, edge
@@ -39,9 +41,10 @@ def propagate(
 ) -> None:
     """The chain rule, noting in `after` what each edge left in its operand's gradient."""
     for node in order:
+        upstream = grad[node]
         for edge in range(start[node], start[node + 1]):
             operand = operands[edge]
-            after[edge] = grad[operand] = grad[operand] + local[edge] * grad[node]
+            after[edge] = grad[operand] = grad[operand] + local[edge] * upstream
 
 
 @kernel
