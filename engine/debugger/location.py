@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..recording.cells import line_fields, line_label, line_words
 from ..recording.labels import label
 from ..recording.moment import Moment
 from .command import Result
@@ -30,7 +31,7 @@ def goto_command(moment: Moment) -> str:
 
 def line_text(moment: Moment) -> str:
     frame = moment.stack[-1] if moment.stack else None
-    return f"line {frame.site.line} in {frame.function}" if frame else "no line"
+    return f"{line_words(*frame.site[:2])} in {frame.function}" if frame else "no line"
 
 
 def where(debugger: Debugger, stop: str | None = None, note: str = "") -> Result:
@@ -43,13 +44,13 @@ def where(debugger: Debugger, stop: str | None = None, note: str = "") -> Result
         "event": moment.event,
         "events": moment.events,
         "sample" if episode.is_sample else "iteration": episode.number,
-        "line": stack[-1].site.line if stack else None,
-        "stack": [{"function": frame.function, "line": frame.site.line} for frame in stack],
+        **(line_fields(*stack[-1].site[:2]) if stack else {"line": None}),
+        "stack": [{"function": frame.function, **line_fields(*frame.site[:2])} for frame in stack],
         "position": moment.position,
         "node": node,
         "name": what,
     }
-    calls = " › ".join(f"{frame.function}:{frame.site.line}" for frame in stack)
+    calls = " › ".join(f"{frame.function}:{line_label(*frame.site[:2])}" for frame in stack)
     text = f"{place_in_run(moment)}  {calls}  {what}"
     if episode.is_prompt:
         text += f"  (with the weights at {place_in_run(debugger.timeline.in_run(moment))})"

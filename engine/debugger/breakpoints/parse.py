@@ -1,11 +1,13 @@
 """From the word after `break` to a location."""
 
 import ast
+import re
 from pathlib import PurePath
 
 import numpy as np
 
 from ...errors import CommandError
+from ...recording.cells import cell_of, is_notebook, line_label, line_of_cell, line_words
 from ...recording.episode import Phase
 from ...recording.trace import Marks, Trace
 from ..command import did_you_mean, whole_number
@@ -22,9 +24,12 @@ from .locations import (
 )
 
 PHASES = [str(phase) for phase in Phase]
+CELL = re.compile(r"cell\s+(\d{1,9}):(\d{1,9})")
 
 
 def parse_location(debugger: Debugger, word: str) -> BreakLocation:
+    if cell := CELL.fullmatch(word):
+        return _cell_line(debugger, int(cell[1]), int(cell[2]))
     file, _, number = word.rpartition(":")
     if number[:1].isdecimal() or file:
         return _line(debugger, file, number)
@@ -48,6 +53,13 @@ def parse_location(debugger: Debugger, word: str) -> BreakLocation:
         )
     nearest = did_you_mean(word, [*PHASES, *known.variables(), *functions])
     raise CommandError(f"no variable, function or phase {word!r:.40}{nearest}")
+
+
+def _cell_line(debugger: Debugger, cell: int, line: int) -> LineLocation:
+    for file in {site.file for site in debugger.moment.episode.trace.sites}:
+        if is_notebook(file) and (found := line_of_cell(file, cell, line)):
+            return _line(debugger, file, str(found))
+    raise CommandError(f"no notebook here has a line {line} in cell {cell}")
 
 
 def _line(debugger: Debugger, name: str, number: str) -> LineLocation:
@@ -76,9 +88,10 @@ def _line(debugger: Debugger, name: str, number: str) -> LineLocation:
             later = _statements(block, line)  # a script's other episodes may run it
         if not later:
             within = f" or after it in {block.name}" if isinstance(block, ast.FunctionDef) else ""
-            raise CommandError(f"no operation runs on line {line}{within}")
+            raise CommandError(f"no operation runs on {line_words(file, line)}{within}")
         line = min(later)
-    return LineLocation(f"{prefix}{line}", file, line)
+    text = line_label(file, line) if cell_of(file, line) else f"{prefix}{line}"
+    return LineLocation(text, file, line)
 
 
 def _busy_lines(trace: Trace, file: str) -> set[int]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...errors import CommandError
+from ...recording.cells import cell_of
 from ...recording.moment import Moment
 from ...text import counted
 from ..breakpoints.kinds import Breakpoint, Conditional, Located, Watchpoint
@@ -23,7 +24,7 @@ from ..location import at_edge, where
 from .variables import value_text
 
 MOVES = "step", "next", "finish", "position", "phase", "iteration", "goto"
-PLACE_AND_CONDITION = re.compile(r"(?:(?!if\b)(\S+)\s*)?(?:if\b(.*))?", re.DOTALL)
+PLACE_AND_CONDITION = re.compile(r"(?:(?!if\b)((?:cell\s+(?=\d))?\S+)\s*)?(?:if\b(.*))?", re.DOTALL)
 
 
 @command(
@@ -45,7 +46,10 @@ def break_command(debugger: Debugger, text: str) -> Result:
         return _add(debugger, Conditional(condition), doubt)
     point = Located(place, condition)
     asked = word.rpartition(":")[2]
-    moved = point.line is not None and point.line != whole_number(asked, "the line")
+    moved = False
+    if point.file and point.line:
+        cell = cell_of(point.file, point.line) if word.startswith("cell ") else None
+        moved = (cell[1] if cell else point.line) != whole_number(asked, "the line")
     return _add(debugger, point, doubt, f" (no operation runs on line {asked})" * moved)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ...errors import CommandError
 from ...progress import Progress
+from ...recording.cells import line_fields, line_words
 from ...recording.episode import Phase
 from ...recording.moment import Moment
 from ...recording.timeline import Run
@@ -131,5 +132,5 @@ def _select_frame(debugger: Debugger, way: int) -> Result:
     frame = debugger.frame
     if frame is None:
         raise CommandError("this event has no call stack")
-    data = {"function": frame.function, "line": frame.site.line}
-    return Result(data, f"line {frame.site.line} in {frame.function}", routine=True)
+    data = {"function": frame.function, **line_fields(*frame.site[:2])}
+    return Result(data, f"{line_words(*frame.site[:2])} in {frame.function}", routine=True)

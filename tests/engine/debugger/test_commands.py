@@ -157,7 +157,7 @@ def test_a_search_reports_progress_and_can_be_interrupted(trees, condition):
 
 
 def test_breakpoints_work_in_a_prompt(trees):
-    go(trees, "prompt a", "goto start", "break if op == 'draw'")
+    go(trees, "prompt a", "goto prompt 1", "break if op == 'draw'")
     assert go(trees, "c")["name"] == "draw" and evaluate(trees, "text") == "a"
 
 

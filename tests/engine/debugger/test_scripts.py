@@ -1,5 +1,6 @@
 """Breakpoints in a user's own script."""
 
+import json
 from contextlib import chdir, closing
 
 import pytest
@@ -87,3 +88,19 @@ def test_a_script_that_is_no_gpt(mlp):
     assert_stops(*mlp, [f"watch {name_of(debugger.moment.episode, 0)}"], changes)
     relus = turns_true([WORDS["op"](moment) == "relu" for moment in mlp[1]])
     assert_stops(*mlp, ["break if op == 'relu'"], relus)
+
+
+def test_a_notebooks_lines_go_by_cell(folder, debug):
+    (folder / "words").write_text("ab\nc\nbb\n")
+    script = corpus.write(folder, data=folder / "words", n_embd=2, n_head=1, num_steps=2)
+    cells = [
+        {"cell_type": "markdown", "source": "A title"},
+        {"cell_type": "code", "source": script.read_text()},
+    ]
+    (folder / "model.ipynb").write_text(json.dumps({"cells": cells, "metadata": {}}))
+    debugger, line = debug(folder / "model.ipynb"), corpus.line_of(script, "loss_t =")
+    assert debugger.execute(f"break cell 2:{line}").text == f"breakpoint 1: break cell 2:{line}"
+    frames = debugger.execute("continue").data["stack"]
+    assert (2, line) in [(frame["cell"], frame["line"]) for frame in frames]
+    with pytest.raises(CommandError, match="no notebook here has"):
+        debugger.execute("break cell 9:1")
