@@ -120,7 +120,8 @@ class CellGrid:
         console = Console(file=StringIO(), record=True, color_system="truecolor", no_color=False)
         console.size = self.width, self.height
         console.print(SegmentLines(map(self.segments, range(self.height)), new_lines=True), end="")
-        svg = console.export_svg(title=visible(f"microgpt-tui · {title}"))
+        # librsvg doesn't stretch text to its cells, so they take the usual monospace width.
+        svg = console.export_svg(title=visible(f"microgpt-tui · {title}"), font_aspect_ratio=0.602)
         svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)  # or librsvg drops spaces
         return re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)  # it would fetch a web font
 

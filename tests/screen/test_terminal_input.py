@@ -68,8 +68,9 @@ def test_editing_history_and_completion(terminal):
 
 
 def test_an_input_method_types_at_the_real_cursor(terminal):
-    send(terminal, "\N{FULLWIDTH COLON}print '木林森人从众").wait_for("print '木林森人从众")
-    cursor = terminal.screen.cursor
+    cursor = send(terminal, "\N{FULLWIDTH COLON}").screen.cursor
+    until(terminal, lambda: (cursor.x, cursor.y) == (len(" :"), 29))
+    send(terminal, "print '木林森人从众").wait_for("print '木林森人从众")
     until(terminal, lambda: (cursor.x, cursor.y) == (len(" :print '") + 12, 29))
     send(terminal, "'\r").wait_for("'木林森人从众'")
 

@@ -41,14 +41,17 @@ class PromptInput(Input):
 
     def show(self, request: TextRequest | None, theme: Theme) -> None:
         if request is not self._request:
-            self._request, self.display = request, bool(request)
-            self.screen.set_focus(self if request else None)
+            self._request = request
+            # It keeps the focus and waits below the last row: hiding it would repaint every line.
+            self.styles.offset = 0, 0 if request else 1
+            self.screen.set_focus(self, scroll_visible=False)
             if request:
                 self.styles.margin = 0, 0, 0, width_of(request.label) + 1
                 self.styles.color = Color.from_rich_color(theme.colour("text"))
                 self.styles.background = Color.from_rich_color(theme.colour("raised"))
         if request and request.text != self.value:
             self.value, self.cursor_position = request.text, request.caret
+        self.app.cursor_position = self.cursor_screen_offset
 
     async def edit(self, event: events.Key | events.Paste) -> None:
         """Called directly, so that typing ahead keeps its order with the keys around it."""
@@ -63,11 +66,9 @@ class PromptInput(Input):
 
     @property
     def cursor_screen_offset(self) -> Offset:
-        """Where input methods compose. At the end of the text, Textual's is a cell too far."""
-        return super().cursor_screen_offset - Offset(self.cursor_at_end, 0)
-
-    def on_resize(self) -> None:
-        self.app.cursor_position = self.cursor_screen_offset
+        """Where input methods compose. Textual's needs a layout, and overshoots at the end."""
+        x = self.styles.margin.left + width_of(self.value[: self.cursor_position])
+        return Offset(x - self.scroll_offset.x, self.app.size.height - 1)
 
     def _type(self, text: str) -> None:
         self.replace(text[: LONGEST_LINE + 1 - len(self.value)], *self.selection)
