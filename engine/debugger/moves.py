@@ -120,7 +120,7 @@ def episode_stops(episode: Episode, phase: Phase) -> Sequence[int]:
 
 def position_stops(episode: Episode, phase: Phase) -> Sequence[int]:
     """Where work on each token position begins; in a sample, each draw."""
-    starts = episode.anatomy.position_starts
+    starts = sorted(node for each in episode.documents for node in each.anatomy.position_starts)
     if phase is Phase.SAMPLE:
         return episode.draw_events
     if phase is Phase.FORWARD:

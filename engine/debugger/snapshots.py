@@ -115,9 +115,9 @@ def adopt(debugger: Debugger, other: Debugger) -> None:
             run.start()
     debugger.close()
     debugger.timeline, debugger.original = other.timeline, other.original
+    debugger.move_to(other.moment, other.depth)
     debugger.selected, debugger.temperature = other.selected, other.temperature
     debugger.breakpoints, debugger.saved = other.breakpoints, other.saved
-    debugger.move_to(other.moment, other.depth)
 
 
 def _exactly(timeline: Timeline, cursor: Cursor, progress: Progress) -> Moment:

@@ -55,8 +55,8 @@ class Backward:
         from .kernels.walk import operands_first, propagate
 
         listed, path = np.empty(len(graph), np.int32), np.empty(2 * len(graph), np.int32)
-        start, operands, path = _unsigned(graph.start, graph.operands, path)
-        count = operands_first(loss, start, operands, graph.op <= CONST, path, listed)
+        start, operands, stack = _unsigned(graph.start, graph.operands, path)
+        count = operands_first(loss, start, operands, graph.op <= CONST, stack, listed)
         order = listed[:count][::-1].copy()
         grad, after = np.zeros(len(graph)), np.zeros(len(graph.operands))
         grad[loss] = 1.0

@@ -91,7 +91,7 @@ def test_an_edit_shows_in_the_update_and_the_history(trees):
 
 def test_going_to_an_update_leaves_a_prompt(trees):
     Screen(trees).run("goto 9", "prompt a").press("6 a")
-    assert trees.timeline is trees.builtin and trees.moment.key[0] == 8
+    assert trees.timeline is trees.run and trees.moment.key[0] == 8
 
 
 def test_a_script_shows_its_own_line_and_its_history(folder, debug):

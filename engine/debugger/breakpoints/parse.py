@@ -71,8 +71,8 @@ def _line(debugger: Debugger, name: str, number: str) -> LineLocation:
     else:
         named = [debugger.frame.site.file] if debugger.frame else files
     if not named:
-        known = ", ".join(PurePath(file).name for file in files) or "none"
-        raise CommandError(f"no file {name!r:.60}; the files are: {known}")
+        listed = ", ".join(PurePath(file).name for file in files) or "none"
+        raise CommandError(f"no file {name!r:.60}; the files are: {listed}")
     file, source = named[0], debugger.timeline.source(named[0])
     line = whole_number(number, "the line", high=source.removesuffix("\n").count("\n") + 1)
     prefix = f"{PurePath(file).name}:" if len(files) > 1 else ""

@@ -45,8 +45,7 @@ def validate(
 def _trial(known: KnownNames, place: BreakLocation | None) -> EventScope | None:
     """The last event that it applies to in a phase: most names have a value by then."""
     for episode in known.episodes():
-        for phase in episode.phases:
-            phase = PhaseEvents(episode, phase)
+        for phase in PhaseEvents.of(episode):
             if len(events := place.events(phase, every=True) if place else phase.events):
                 scope = EventScope(phase, events[-1:], known, ahead=True)
                 scope.depth = place.depth if place else scope.depth

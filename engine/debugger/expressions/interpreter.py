@@ -131,6 +131,8 @@ class Interpreter:
 
     def _path(self, tree: ast.expr) -> Path:
         """The names and keys that lead to a group of parameters; empty where none can."""
+        if (self.expression.roots[tree],) not in self.scope.paths:
+            return ()
         match tree:
             case ast.Name(name):
                 return (name,)
@@ -192,7 +194,10 @@ class Interpreter:
                 raise NoValue("a slice's step can't be 0")
             missing = any(part and end is None for part, end in zip(given, ends))
             return None if value is None or missing else ops.item(value, slice(*ends))
-        if not isinstance(word := self._one(index), str):
+        place: int | None
+        if isinstance(index, ast.Constant) and type(index.value) is int:
+            place = index.value
+        elif not isinstance(word := self._one(index), str):
             place = self._constant(word, index)
         elif (place := self.scope.token_id(word)) is None:
             raise self.expression.error(index, f"there is no token {word!r:.40}")

@@ -69,11 +69,8 @@ class PhaseEvents:
     def documents(self) -> Ints:
         """Indices into the episode's `documents`."""
         episode = self.episode
-        if len(episode.documents) == 1:
-            return np.zeros(len(self), int)
-        index = {id(document): i for i, document in enumerate(episode.documents)}
-        nodes = (node if node >= 0 else None for node in self.nodes.tolist())
-        return np.array([index[id(episode.document_of(node))] for node in nodes])
+        own = episode.documents.index(episode)
+        return np.where(self.nodes < 0, own, episode.documents_of(self.nodes.clip(0)))
 
     @cached_property
     def positions(self) -> Ints:
@@ -83,9 +80,7 @@ class PhaseEvents:
             () if self.phase is Phase.ADAM else self.episode.documents
         ):
             own = self.documents == index
-            found[own] = (
-                np.searchsorted(document.anatomy.position_starts, self.nodes[own], "right") - 1
-            )
+            found[own] = document.anatomy.positions_of(self.nodes[own].clip(0))
         return self._with_draws(found, "position")
 
     @cached_property

@@ -40,6 +40,17 @@ class Expression:
         return self._pointing(message, end - len(shown), end)
 
     @cached_property
+    def roots(self) -> dict[ast.expr, str]:
+        """For each part such as `net.rows[0]`, the name that it begins with; otherwise ""."""
+        roots: dict[ast.expr, str] = {}
+        for part in reversed(self.parts):
+            if isinstance(part, ast.Attribute | ast.Subscript):
+                roots[part] = roots[part.value]
+            else:
+                roots[part] = part.id if isinstance(part, ast.Name) else ""
+        return roots
+
+    @cached_property
     def _sources(self) -> dict[ast.expr, str]:
         raw = self.text.encode()
         return {p: raw[p.col_offset : p.end_col_offset].decode(errors="ignore") for p in self.parts}
