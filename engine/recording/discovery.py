@@ -24,7 +24,7 @@ from .parameters import Parameters
 from .stream import add_stream, find_residuals
 from .vectors import Linear, Softmax, Vectors
 
-MOST_CACHED_NODES = 1_500_000
+MOST_CACHED_NODES = 5_000_000
 
 
 class Document(NamedTuple):
@@ -70,7 +70,7 @@ def discover(graph: Graph, parameters: Parameters) -> tuple[list[Anatomy], Ints 
 
 def _remember(key: object, shape: Shape) -> None:
     with _lock:
-        _shapes[key] = shape
+        _shapes[key] = shape._replace(op=shape.op.copy(), operands=shape.operands.copy())
         while len(_shapes) > 1 and sum(len(s.op) for s in _shapes.values()) > MOST_CACHED_NODES:
             del _shapes[next(iter(_shapes))]
 

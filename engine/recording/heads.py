@@ -19,7 +19,8 @@ def find_heads(vectors: Vectors) -> tuple[list[HeadNodes], list[Softmax]]:
     plain = np.flatnonzero(~dots.weighted)
     owners = owner[vectors.base[dots.factors[:, dots.start[plain]]]]
     sums: dict[int, list[int]] = {}
-    for dot, index in zip(plain.tolist(), owners.max(axis=0).tolist()):
+    weighs = owners.max(axis=0)
+    for dot, index in zip(plain[weighs >= 0].tolist(), weighs[weighs >= 0].tolist()):
         sums.setdefault(index, []).append(dot)
 
     heads, others = [], []
