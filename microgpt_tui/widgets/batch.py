@@ -6,8 +6,7 @@ from .panel import Key
 
 def _next_document(controller: Controls) -> None:
     """Pin a node of the next document, since the views show the pinned node's."""
-    if scene := controller.scene:
-        documents = scene.moment.episode.documents
+    if (scene := controller.scene) and len(documents := scene.batch) > 1:
         anatomy = documents[(documents.index(scene.episode) + 1) % len(documents)].anatomy
         parts = anatomy.attention, anatomy.keys, anatomy.logits
         if (nodes := next((part for part in parts if part is not None), None)) is not None:
@@ -20,5 +19,5 @@ NEXT_DOCUMENT: Key[Controls] = Key(
     "the batch's next document",
     _next_document,
     footer=2,
-    works=lambda scene: len(scene.moment.episode.documents) > 1,
+    works=lambda scene: len(scene.batch) > 1,
 )

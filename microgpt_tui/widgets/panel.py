@@ -32,7 +32,7 @@ class Key(Generic[C]):
     footer: int = 0
     """If not 0, it is in the footer; the lowest numbers stay when room is short."""
     works: Callable[[Scene], object] = lambda scene: True
-    """Where it doesn't, it is left out of the footer, the help and the palette."""
+    """Where this is false, the key is left out of the footer, the help and the palette."""
 
     def offered(self, scene: Scene | None) -> bool:
         return scene is None or bool(self.works(scene))
@@ -88,7 +88,7 @@ class Panel:
     """An arrow key or a click acts at once, as if Enter followed it."""
 
     muted = False
-    """The tour's card has Enter, Esc and Backspace, so hints about them would be untrue."""
+    """The tour has taken over Enter, Esc and Backspace, so hints about them are hidden."""
 
     def __init__(self) -> None:
         self.row, self.column = Axis(), Axis()

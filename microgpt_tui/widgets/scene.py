@@ -1,6 +1,6 @@
 """Everything that a panel may read, as of one frame."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -81,6 +81,11 @@ class Scene:
         if self.selected is None or self.selected < whole.parameters.count:
             return self.moment.document
         return whole.document_of(self.selected)
+
+    @property
+    def batch(self) -> Sequence[Episode]:
+        """The documents that this iteration trains on. A sample is one, however it is made."""
+        return [self.episode] if self.episode.is_sample else self.moment.episode.documents
 
     @cached_property
     def place(self) -> Place:

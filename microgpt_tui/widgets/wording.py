@@ -75,10 +75,8 @@ def source_line(scene: Scene, node: int) -> str:
 
 def document_note(scene: Scene) -> str:
     """For a title: which document of a batch is on show."""
-    documents = scene.moment.episode.documents
-    if len(documents) < 2:
-        return ""
-    return f" · document {documents.index(scene.episode) + 1} of {len(documents)}"
+    count = len(scene.batch)
+    return f" · document {scene.batch.index(scene.episode) + 1} of {count}" if count > 1 else ""
 
 
 def mid_backward(moment: Moment) -> bool:

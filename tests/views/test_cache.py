@@ -112,6 +112,16 @@ def test_readers_do_not_call_a_rotation_q(tmp_path, monkeypatch):
             assert column in shown and "q" not in shown
 
 
+def test_readers_show_what_a_wrong_backward_really_added(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    doubled = {"slope * self.grad": "slope * self.grad * 1.01"}
+    with scripted(corpus.write(tmp_path, doubled), "cache") as screen:
+        total = picked_at(screen.run("goto 1 backward end"), 4, 4)[1]
+        shown = panel_text(screen, screen.controller.view.readers)
+        assert "changes that backward made" in shown
+        assert shown.count(f"{abs(total):.5f}") == 2  # the last row's only share, and the total
+
+
 def test_a_script_without_a_cache_says_what_was_looked_for(tmp_path):
     with scripted(script_without_a_model(tmp_path), "cache") as screen:
         assert "looked for keys and values" in screen.text

@@ -37,7 +37,8 @@ class FlowPanel(TrianglesPanel):
         sizes = flow(moment, found, nodes.shape)[:, :size, :size]
         side = self.tile.clamp(2, slot.side)
         reader = self.row.clamp(size, size - 1 if scene.position is None else scene.position)
-        row = self.column.clamp(reader + 1, slot.row)
+        ahead = bool((found.slots // nodes.shape[2] % nodes.shape[1] > found.readers).any())
+        row = self.column.clamp(size if ahead else reader + 1, slot.row)
         labels = [scene.position_label(i) for i in range(size)]
         tiles = Tiles(
             values=sizes,
@@ -48,12 +49,15 @@ class FlowPanel(TrianglesPanel):
             scale=largest(sizes),
             ramp="grad",
             signed=False,
-            about=ABOUT,
+            about=ABOUT * (not ahead),
+            square=ahead,
             busy=(doing.touched and doing.touched.side, scene.position),
         )
         self.draw_tiles(canvas, tiles, self.focused)
         began = np.isfinite(sizes).any()
-        self.title += f" · {'from later tokens into earlier' if began else when_gradients(moment)}"
+        self.title += (
+            f" · {'from each token into those it read' if began else when_gradients(moment)}"
+        )
         sent = sizes[side, reader, row]
         self.detail = (
             f"From {labels[reader]} ({reader}) into the {SIDES[side][:-1]} of {labels[row]} "
@@ -113,15 +117,20 @@ class ReadersPanel(TablePanel):
         else:
             cells = np.vstack([np.stack([others, users, users], 1), [-1, -1, node]])
             values = np.full(cells.shape, np.nan)
-            done, _ = delivered(moment, edges)
+            done, added = delivered(moment, edges)
             values[:-1, 0] = graph.local[edges]
             values[:-1, 1] = moment.grad_values(users)
-            values[:-1, 2] = np.where(done, values[:-1, 0] * values[:-1, 1], np.nan)
+            # What was added is a difference of running totals, so the product is more exact.
+            products = (values[:-1, 0] * values[:-1, 1])[done]
+            obeyed = np.allclose(added, products, atol=1e-9 * largest(products), equal_nan=True)
+            values[:-1, 2][done] = products if obeyed else added
             values[-1, 2] = moment.grad_values(np.array([node]))[0]
             about = "Every token that read it sends back a share of its gradient."
+            if not obeyed:
+                about = "These are the changes that backward made. They are not local × upstream."
             columns = [other if direct else "local", "upstream", "share"]
             table = NodeTable(about, "reader", [*rows, "grad"], columns, cells, 1, marked)
             self.draw_table(canvas, table, values, "grad")
             row = self.row.index
-            if self.column.index == 2 and row < len(readers) and done[row]:
+            if obeyed and self.column.index == 2 and row < len(readers) and done[row]:
                 self.detail = "{} × {} = {}".format(*map(exact, values[row]))

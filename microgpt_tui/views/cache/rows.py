@@ -54,7 +54,7 @@ def activity(scene: Scene, layer: int, nodes: Ints) -> Activity:
         writing = moment.phase is episode.first_phase and begins < node <= row.max()
         return Activity(position if writing else None)
     graph, touched = episode.graph, None
-    # A sum's additions read the cache only through the products just before them.
+    # Look two nodes back too, so that the mark stays on while a product is added to its sum.
     for operand in graph.operands[graph.start[max(0, node - 2)] : graph.start[node + 1]].tolist():
         for found in np.argwhere(nodes == operand).tolist():
             touched = Slot(*found)

@@ -19,6 +19,9 @@ class SavingsPanel(Panel):
         if (cache := cache_nodes(scene.episode)) is None:
             canvas.notice(not_found(*SIDES))
             return
+        if scene.episode.is_sample and len(scene.episode.documents) > 1:
+            canvas.notice("This script saves nothing: it reads the text again for each new token.")
+            return
         found = savings(scene.moment, cache, scene.episode)
         stored, run, saved, refill = (int(column.sum()) for column in found)
         canvas.spans(

@@ -52,7 +52,7 @@ class GraphPanel(CentredPanel):
         self._picked: Item | None = None
 
     def move(self, across: int, down: int) -> None:
-        """Going across, land on whatever is most nearly level."""
+        """Left and right pick the box nearest in height in the next column."""
         column, row = self.column.index, self.row.index
         if across and (rows := self._heights.get(column + across)):
             y = self._heights[column].get(row, 0)

@@ -51,7 +51,7 @@ class GraphSide:
         return [self.item(index) for index in range(self.count)]
 
     def latest(self) -> int:
-        """Where a long list stands by itself: at the edge that was last made, or last crossed."""
+        """The row that a long list scrolls to: the edge last made, or last used by backward."""
         moment, graph = self.moment, self.moment.episode.graph
         if self._uses:
             edges = graph.start[self._uses.nodes]

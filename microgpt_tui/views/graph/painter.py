@@ -84,7 +84,7 @@ class NodePainter:
         )
         foot, at = self.canvas.part(x + 1, y + TALL - 1, width - 2, 1), 0
         for row, (ramp, values) in enumerate(rows, y + 1):
-            shown = _squeezed(values, width - 4)
+            shown = _shortened(values, width - 4)
             if len(shown) + 9 <= width:
                 self.canvas.put(x + 2, row, ramp, "dim")
             scale = largest(shown)
@@ -134,9 +134,9 @@ class NodePainter:
         canvas.put(x, y, fit_tightly(title, end - x), "" if made else "dim")
 
 
-def _squeezed(values: Floats, room: int) -> Floats:
-    """At most `room` values: the largest of each stretch."""
+def _shortened(values: Floats, room: int) -> Floats:
+    """At most `room` values: the largest of each part."""
     if len(values) <= room:
         return values
-    stretches = np.array_split(values, room)
-    return np.array([part[np.fmax(np.abs(part), -1).argmax()] for part in stretches])
+    parts = np.array_split(values, room)
+    return np.array([part[np.fmax(np.abs(part), -1).argmax()] for part in parts])

@@ -34,7 +34,7 @@ class InspectorPanel(Panel):
     _followed: int | None = None
 
     def move(self, across: int, down: int) -> None:
-        """The first arrow key only takes hold of the row that is already marked."""
+        """The first arrow key selects the marked row, and later ones move."""
         super().move(0, down if self.held or abs(down) > 1 else 0)
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:

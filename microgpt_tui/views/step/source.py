@@ -87,7 +87,7 @@ class SourcePanel(Panel):
 
 
 def _draw_caller(canvas: Canvas, scene: Scene, site: Site) -> None:
-    """A helper's own line doesn't say what it is working on: the line that called it does."""
+    """The calling line, which shows what a helper such as `linear` is being used for."""
     lines = _coloured(scene.timeline.source(site.file))
     if site.line <= len(lines):
         text = lines[site.line - 1][0].strip()

@@ -44,7 +44,7 @@ class VariablesPanel(Panel):
                     part = self.column.window(len(flat), room)
                     self.node = int(flat[self.column.index])
                 if len(flat) > room and not (self.focused and i == self.row.index):
-                    flat, part = _largest_of_each(scene.moment, flat, room), range(room)
+                    flat, part = _summary(scene.moment, flat, room), range(room)
                 ids[y, : len(part)], firsts[y] = flat[part.start : part.stop], part
         numbers = {"data": moment.data(ids), "grad": moment.grad_values(ids, cleared=False)}
         steps = {
@@ -84,11 +84,11 @@ class VariablesPanel(Panel):
                     mark_cell(canvas, left + self.column.index - firsts[y].start, y, 1)
 
 
-def _largest_of_each(moment: Moment, nodes: Ints, count: int) -> Ints:
-    """Sum up a long vector: of each of `count` stretches, the node of greatest size."""
-    stretch = np.arange(len(nodes)) * count // len(nodes)
-    order = np.lexsort((-np.abs(moment.data(nodes)), stretch))
-    return nodes[order[np.searchsorted(stretch, np.arange(count))]]
+def _summary(moment: Moment, nodes: Ints, count: int) -> Ints:
+    """Shorten a vector: cut it into `count` parts, and keep the largest node of each."""
+    part = np.arange(len(nodes)) * count // len(nodes)
+    order = np.lexsort((-np.abs(moment.data(nodes)), part))
+    return nodes[order[np.searchsorted(part, np.arange(count))]]
 
 
 def _newest(nodes: Nodes) -> Nodes:
