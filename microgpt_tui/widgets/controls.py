@@ -6,7 +6,7 @@ from typing import Protocol
 from .scene import Scene
 
 
-class NodeSelection(Protocol):
+class SelectionControls(Protocol):
     @property
     def node(self) -> int | None:
         """The focused panel's node, or else the inspector's."""
@@ -23,7 +23,7 @@ class Controls(Protocol):
     def scene(self) -> Scene | None: ...
 
     @property
-    def selection(self) -> NodeSelection: ...
+    def selection(self) -> SelectionControls: ...
 
     def run(self, line: str, then: Callable[[], None] | None = None) -> None:
         """Queue a command. `then` follows if it succeeds."""
