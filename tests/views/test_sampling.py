@@ -145,7 +145,7 @@ def test_each_row_of_the_sweep_picks_what_that_temperature_draws(trees):
 @pytest.mark.parametrize("token, u, strip", [(2, 0.5, "░   b    ░"), (1, 0.05, "┃▒▒▒b▒▒▒▒░")])
 def test_a_sliver_at_the_middle_of_a_cell_does_not_name_it(token, u, strip):
     probs = np.array([0.049, 0.002, 0.849, 0.03, 0.03, 0.04])
-    draw = SimpleNamespace(probs=probs, u=u, token=token, given=False, temperature=1)
+    draw = SimpleNamespace(probs=probs, u=u, token=token, given=False, temperature=1, order=None)
     sheet = CellGrid(10, 1, Theme(depth="none"))
     draw_shares(Canvas(sheet), SimpleNamespace(token="xybuvw".__getitem__), draw, "good")
     assert sheet.text == strip
@@ -155,3 +155,10 @@ def test_large_logits_keep_their_digits(trees):
     screen = Screen(trees).run("set lm_head[0][0] = 900", "set lm_head[1][0] = -900").press("8 tab")
     logit = float(re.search(r"logit of \S+ = (\S+)", screen.press("home").text)[1])
     assert logit > 100 and f"{logit:.5g}"[:5] in panel_text(screen, screen.controller.panel)
+
+
+@pytest.mark.parametrize("view", "08")
+def test_why_on_a_draw_explains_the_draw_and_not_an_old_selection(trees, view):
+    screen = Screen(trees).run("goto 3 backward end", "inspect wte[0][0]", "goto sample 1", "next")
+    text = screen.press(f"{view} y").text
+    assert "Drew" in text and "gradient" not in text

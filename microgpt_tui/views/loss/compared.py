@@ -24,6 +24,7 @@ def _comparison(canvas: Canvas, scene: Scene) -> Comparison | None:
 
 class LossesComparedPanel(Panel):
     title = "Edited · against the original run"
+    enter_does = "goes there"
     _place: str | None = None
 
     def enter(self, controller: Controls) -> None:
@@ -38,20 +39,15 @@ class LossesComparedPanel(Panel):
         planned = run.num_iterations or max(len(each.losses) for each in found)
         means = [_recent_mean(each.losses, planned) for each in found]
         rows = [(f"mean of the last {min(RECENT, planned)}", means)]
+        words, self.note = "Every loss is the same.", ":undo takes an edit back"
         if parted:
-            words = f"The losses first part in iteration {parted:,}."
-            losses = [
-                float(o.losses[parted - 1]) if parted <= len(o.losses) else None for o in found
-            ]
-            rows.insert(
-                0, ("loss there", ["a fault" if x is None else number(x, 7) for x in losses])
-            )
+            words, self.note = f"The losses first part in iteration {parted:,}.", ":undo"
+            there = [each.losses[parted - 1 : parted].tolist() for each in found]
+            rows.insert(0, ("loss there", [number(x[0], 7) if x else "a fault" for x in there]))
+            exactly = " → ".join(exact(x[0]) if x else "a fault" for x in there)
+            self.detail = f"iteration {parted:,}: loss {exactly}"
             self._place = f"{parted} forward end"
-            self.detail = f"iteration {parted:,}: loss " + " → ".join(
-                "a fault" if loss is None else exact(loss) for loss in losses
-            )
-        else:
-            words = "Every loss is the same."
+            self.hint("enter", "goes there")
         y = canvas.paragraph(0, words, "bold")
         left = min(20, canvas.width - 22)
         for name, (old, new) in [("", ["original", "edited"]), *rows]:
@@ -59,14 +55,10 @@ class LossesComparedPanel(Panel):
             canvas.spans(0, y, (fit(name, left), "dim"), *cells)
             y += 1
         if run.num_samples:
-            y = canvas.paragraph(
-                y, f"Samples changed: {len(changed)} of {run.num_samples} (view 8).", ""
-            )
+            words = f"Samples changed: {len(changed)} of {run.num_samples} (view 8)."
+            y = canvas.paragraph(y, words, "")
         for edit in run.edits[::-1][: canvas.height]:
             y = canvas.paragraph(y, f"• {describe(run, edit)}")
-        self.note = ":undo" if parted else ":undo takes an edit back"
-        if parted:
-            self.hint("enter", "goes there")
 
 
 def _recent_mean(losses: Floats, planned: int) -> str:
@@ -91,16 +83,9 @@ class SamplesComparedPanel(ListPanel):
         for i, y in self.rows(canvas, 1, len(pairs), changed[0] - 1 if changed else 0):
             old, new = (text or "(empty)" for text in pairs[i])
             styles = ("dim", "dim") if old == new else ("violet", "accent bold")
-            canvas.spans(
-                0,
-                y,
-                (f"{i + 1:4} ", "dim"),
-                (fit(old, width - 1), styles[0]),
-                (" = " if old == new else " → ", "dim"),
-                (new, styles[1]),
-            )
+            x = canvas.spans(0, y, (f"{i + 1:4} ", "dim"), (fit(old, width - 1), styles[0]))
+            canvas.spans(x, y, (" = " if old == new else " → ", "dim"), (new, styles[1]))
             if i == self.row.index:
                 self.detail = f"sample {i + 1}: {old} → {new}"
-        self.note = f"{len(changed)} of {len(pairs)} differ" + (
-            f", from sample {changed[0]}" if changed else ""
-        )
+        self.note = f"{len(changed)} of {len(pairs)} differ"
+        self.note += f", from sample {changed[0]}" if changed else ""

@@ -125,15 +125,13 @@ class DifferencePanel(ChartedPanel):
             mean = Curve(smoothed(change, _window(count)), "accent")
             return [Plot([Curve(change, "dim", joined=False), mean], 0.0)]
 
-        (frame,) = self.chart(
-            canvas, scene, count, (scene.run, _progress_key(both, count)), plots
-        ).frames
+        key = scene.run, _progress_key(both, count)
+        (frame,) = self.chart(canvas, scene, count, key, plots).frames
         if (now := step_at_cursor(scene)) < both and loss_is_known(scene, now):
             _mark(canvas, frame, now, edited[now] - original[now], count, "●", "data bold")
         if (step := self.column.index) < both:
-            self.detail = (
-                f"iteration {step + 1:,}  loss {exact(original[step])} → {exact(edited[step])}"
-            )
+            losses = f"{exact(original[step])} → {exact(edited[step])}"
+            self.detail = f"iteration {step + 1:,}  loss {losses}"
 
 
 def _progress_key(done: int, iterations: int) -> int:

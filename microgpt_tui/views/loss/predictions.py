@@ -8,10 +8,9 @@ from ...canvas.canvas import Canvas, fit, wrap
 from ...canvas.shades import largest, thin_bar
 from ...engine.arrays import Floats, Ints
 from ...engine.recording.episode import Episode
-from ...engine.recording.names import Variable
 from ...widgets.listing import ListPanel
 from ...widgets.scene import Scene
-from ...widgets.wording import loss_text, not_found, percent
+from ...widgets.wording import document_note, loss_text, not_found, percent
 from ..sampling.draw import chance_nodes
 
 TOKENS, GUESS = 14, 11
@@ -54,9 +53,9 @@ class PredictionsPanel(ListPanel):
         probs, loss_nodes = episode.anatomy.probs, episode.anatomy.position_losses
         if probs is None:
             self.title = "Predictions"
-            canvas.notice(not_found(Variable.PROBS))
+            canvas.notice(not_found("a softmax over the tokens"))
             return
-        self.title = f"Predictions · {_subject(scene)}"
+        self.title = f"Predictions · {_subject(scene)}{document_note(scene)}"
         count = min(scene.positions, len(probs))
         targets = [d.token for d in moment.draws] if episode.is_sample else episode.anatomy.targets
         usual, targets = is_cross_entropy(episode), targets or []

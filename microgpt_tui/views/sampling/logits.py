@@ -12,7 +12,7 @@ from ...widgets.controls import Controls
 from ...widgets.listing import ListPanel
 from ...widgets.scene import Scene
 from ...widgets.wording import fit_number, not_found, percent
-from .draw import chance_nodes, u_picks
+from .draw import chance_nodes, intervals
 from .sample import SamplePanel, SamplePosition
 from .samples import open_as_prompt
 
@@ -41,9 +41,8 @@ class LogitsPanel(ListPanel):
 
         def inspect() -> None:
             if now := controller.scene:
-                columns = self._columns(
-                    SamplePosition(now.moment, position, False, now.temperature)
-                )
+                there = SamplePosition(now.moment, position, False, now.temperature)
+                columns = self._columns(there)
                 nodes = columns[column][1] if columns[column][1] is not None else columns[0][1]
                 if nodes is not None:
                     controller.selection.inspect(int(nodes[token]))
@@ -84,7 +83,7 @@ class LogitsPanel(ListPanel):
     def _select(self, scene: Scene, choice: SamplePosition, token: int, column: Column) -> None:
         (values, nodes), self._token = column, token
         self.enter_does = "inspect" * (choice.live or nodes is not None)
-        if nodes is not None and not choice.live:
+        if nodes is not None and nodes[token] >= 0 and not choice.live:
             self.node = int(nodes[token])
             return
         name = ("logit", "scaled logit", "chance at 1", "chance")[self.column.index]
@@ -128,9 +127,9 @@ class _Table:
         self.drawn = retried.token if retried else None
         self.logits, self.scaled, self.plain, self.final = (values for values, _ in columns)
         self.order: list[int] = np.lexsort((-self.final, -self.logits)).tolist()
-        self.ends = np.cumsum([0, *self.final.tolist()])
+        self.intervals = intervals(self.final, retried.order if retried else None)
         self.scale = max(largest(self.plain), largest(self.final)) or 1
-        self.has_intervals = width >= 84 and (not retried or choice.can_retry or u_picks(retried))
+        self.has_intervals = width >= 84
         self.has_scaled = columns[1][1] is not None
         spare = max(0, width - 4 * NUMBER - 8 - 16 * self.has_intervals)
         self.bars = (spare // 2, spare // 2) if spare >= 20 else (0, spare)
@@ -168,8 +167,8 @@ class _Table:
         share = bar(final / self.scale, self.bars[1]).rstrip()
         x = canvas.put(self.xs[3] + NUMBER + 1, y, share, "good" if drawn else "accent")
         canvas.put(x, y, " ◀" * drawn, "good bold")
-        if self.has_intervals and self.ends[-1] > 0:
-            start, end = self.ends[token : token + 2] / self.ends[-1]
+        start, end = self.intervals[token]
+        if self.has_intervals and end == end:
             canvas.right(canvas.width, y, f"{start:.4f}–{end:.4f}", "good" if drawn else "dim")
 
 

@@ -18,7 +18,7 @@ from ...widgets.controls import Controls
 from ...widgets.panel import Panel, scrolled
 from ...widgets.scene import Scene
 from ...widgets.wording import percent
-from .draw import draw_line, u_picks
+from .draw import draw_line
 from .samples import SamplesPanel, open_as_prompt, weights_key
 
 LEFT, CELL = 7, 7
@@ -42,8 +42,7 @@ class SamplePosition(NamedTuple):
     @property
     def can_retry(self) -> bool:
         """Whether it is known what the same u would pick at another temperature."""
-        draws = self.moment.episode.draws[self.position : self.position + 1]
-        in_order = all(draw.given or draw.temperature == 0 or u_picks(draw) for draw in draws)
+        in_order = all(draw.order is None for draw in self.moment.episode.draws)
         return in_order and self.own_temperature is not None
 
     @property

@@ -1,7 +1,6 @@
 """What flows through the model at each position: the residual stream, and the hidden units."""
 
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
@@ -9,10 +8,7 @@ from ...canvas.canvas import Canvas
 from ...canvas.shades import BLANK, heat_cells, largest, levels
 from ...canvas.theme import LEVELS
 from ...engine.arrays import Floats, Ints, Mask
-from ...engine.recording.episode import Episode
-from ...engine.recording.graph import ADD
 from ...engine.recording.labels import place
-from ...engine.recording.names import Variable
 from ...widgets.heatmap import Side, heatmap
 from ...widgets.scene import Scene
 from ...widgets.wording import not_found, when_gradients
@@ -56,7 +52,7 @@ class StreamPanel(ActivationPanel):
         moment, anatomy = scene.moment, scene.episode.anatomy
         self.title, self.pages = "Residual stream", max(1, len(anatomy.stream))
         if not anatomy.stream:
-            canvas.notice(not_found(Variable.STREAM, Variable.RESIDUAL))
+            canvas.notice(not_found("a residual stream"))
             return
         latest = self.pages - 1
         if moment.position is not None and moment.node is not None:
@@ -66,29 +62,12 @@ class StreamPanel(ActivationPanel):
         ramp = self.read(scene, nodes)
         self.title += " · gradients" * self.gradients
         self.title += f" · after {stage} · stage {self.page.index + 1} of {self.pages}"
-        heatmap(
-            canvas,
-            self,
-            self.values,
-            positions(scene),
-            Side("dimension"),
-            ramp,
-            nodes,
-            colour_first=True,
-        )
+        sides = positions(scene), Side("dimension")
+        heatmap(canvas, self, self.values, *sides, ramp, nodes, colour_first=True)
         self.explain_blank(scene)
-        if canvas.height >= len(nodes) + 5 and _each_stage_adds(scene.episode):
+        if canvas.height >= len(nodes) + 5 and self.pages == 2 * anatomy.layers + 1:
             about = "Each token's running summary: attention and the MLP each add to it."
             canvas.paragraph(len(nodes) + 3, about)
-
-
-def _each_stage_adds(episode: Episode) -> bool:
-    graph, firsts = episode.graph, [nodes[0, 0] for nodes in episode.anatomy.stream.values()]
-    return all(
-        graph.op[after] == ADD
-        and before in graph.operands[graph.start[after] : graph.start[after + 1]]
-        for before, after in pairwise(firsts)
-    )
 
 
 class HiddenUnitsPanel(ActivationPanel):
@@ -109,9 +88,8 @@ class HiddenUnitsPanel(ActivationPanel):
         off = moment.exists(nodes[0]) & (active.sum(axis=0) == 0)
         self.title += " · gradients" * self.gradients + f" · layer {layer}" * (self.pages > 1)
         if known and is_relu:
-            self.title += (
-                f" · {active.sum() / known:.0%} on · {off.sum()} of {len(off)} off in this text"
-            )
+            self.title += f" · {active.sum() / known:.0%} on"
+            self.title += f" · {off.sum()} of {len(off)} off in this text"
         paint = partial(_paint_units, data, off) if is_relu and not self.gradients else None
         body = canvas.part(0, 0, height=canvas.height - (canvas.height > 5))
         rows, columns = positions(scene), Side("hidden unit")

@@ -8,7 +8,7 @@ from ...canvas.canvas import Canvas, fit
 from ...canvas.shades import heat_cells, legend, levels, short
 from ...engine.analysis.lens import Lens, can_look, lens
 from ...engine.recording.anatomy import Stage, StageKind
-from ...engine.recording.names import Variable, Weight
+from ...engine.recording.names import Weight
 from ...engine.text import exact
 from ...widgets.panel import scrolled
 from ...widgets.scene import Scene
@@ -39,16 +39,15 @@ class LensPanel(GridPanel):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         moment, episode = scene.moment, scene.episode
         if not can_look(episode):
-            canvas.notice(not_found(Weight.OUTPUT, Variable.STREAM))
+            canvas.notice(not_found("an output matrix", "a residual stream"))
             return
         later = scene.later("lens", episode, partial(lens, episode))
         if not (later.fresh and (found := later.value)):
             self.values = np.zeros((0, 0))
             canvas.notice(later.status or "Working it out…")
             return
-        size, stream = max(1, scene.positions), episode.anatomy.stream
-        stages = [stage for stage in episode.anatomy.stages if stage.title in stream]
-        ready = moment.exists(np.stack([nodes[:size].max(axis=1) for nodes in stream.values()], 1))
+        size, stages = max(1, scene.positions), episode.anatomy.stages
+        ready = moment.exists(np.stack([stage.output[:size].max(axis=1) for stage in stages], 1))
         self.values = np.where(ready, found.probs[:size, :, 0], np.nan)
         rows = self.row.window(size, canvas.height - 2, moment.position)
         room = canvas.width - LEFT + 1
@@ -84,17 +83,16 @@ class LensPanel(GridPanel):
         notes = scrolled(rows, size), scrolled(columns, len(stages), "stages")
         self.why_blank = NONE_YET
         self.note = " · ".join(filter(None, notes)) if ready.any() else NONE_YET
-        self._describe(scene, found, stages, bool(ready[self.row.index, self.column.index]))
+        self._describe(scene, found, bool(ready[self.row.index, self.column.index]))
 
     def _target(self, scene: Scene, position: int) -> int | None:
-        episode = scene.episode
-        drawn = not episode.is_sample or position < len(scene.moment.draws)
-        return (
-            episode.tokens[position + 1] if drawn and position + 1 < len(episode.tokens) else None
-        )
+        tokens = scene.episode.tokens
+        drawn = not scene.episode.is_sample or position < len(scene.moment.draws)
+        return tokens[position + 1] if drawn and position + 1 < len(tokens) else None
 
-    def _describe(self, scene: Scene, found: Lens, stages: list[Stage], ready: bool) -> None:
+    def _describe(self, scene: Scene, found: Lens, ready: bool) -> None:
         episode, at = scene.episode, (self.row.index, self.column.index)
+        stages = episode.anatomy.stages
         nodes = stages[at[1]].output[at[0]]
         self.node = int(nodes[0])
         if not ready:
