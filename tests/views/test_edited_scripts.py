@@ -14,6 +14,7 @@ TOP_TWO = {
     "of tokens": f"random.choices({BEST}, weights=[probs[t].data for t in best])[0]",
     "of places": f"{BEST}[random.choices(range(2), [math.exp(logits[t].data) for t in best])[0]]",
 }
+FORMULAS = {"loss = −ln p", "their mean", "guessing", "its surprise"}
 LOSS = "-probs[target_id].log()"
 
 
@@ -67,15 +68,15 @@ def test_predictions_name_the_target_of_the_loss(script):
 @pytest.mark.parametrize(
     "edits, shown",
     [
-        ({}, {"−ln p", "their mean", "guessing"}),
-        ({"(1 / n) * sum(losses)": "sum(losses)"}, {"−ln p"}),
-        ({LOSS: f"{LOSS} * (1 - probs[target_id])"}, {"their mean"}),
+        ({}, FORMULAS),
+        ({"(1 / n) * sum(losses)": "sum(losses)"}, set()),
+        ({LOSS: f"{LOSS} * (1 - probs[target_id])"}, set()),
     ],
 )
 def test_the_losss_formulas_show_only_where_they_hold(script, edits, shown):
     with scripted(script(edits), "loss") as screen:
         text = screen.run("goto 2 forward end").text
-        assert {words for words in ("−ln p", "their mean", "guessing") if words in text} == shown
+        assert {words for words in FORMULAS if words in text} == shown
 
 
 def test_only_a_relu_is_on_or_off(script):

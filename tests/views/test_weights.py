@@ -144,4 +144,4 @@ def test_the_lens_shows_no_stage_before_it_is_computed():
 
 def test_a_script_without_a_model_says_what_was_looked_for(tmp_path):
     with scripted(script_without_a_model(tmp_path), "weights") as screen:
-        assert "looked for lm_head" in screen.text
+        assert "looked for an output matrix" in screen.text

@@ -59,6 +59,7 @@ class PredictionsPanel(ListPanel):
         count = min(scene.positions, len(probs))
         targets = [d.token for d in moment.draws] if episode.is_sample else episode.anatomy.targets
         usual, targets = is_cross_entropy(episode), targets or []
+        explained = usual and is_mean(episode, moment.episode.documents)
         are_next = all(a == b for a, b in zip(targets, episode.tokens[1:]))
         if loss_nodes is None or episode.is_sample:
             loss_nodes = np.full(count, -1)
@@ -71,7 +72,8 @@ class PredictionsPanel(ListPanel):
         canvas.put(0, 0, " reads next" if are_next else " reads target", "dim")
         canvas.put(TOKENS, 0, "its chance" if bars else "chance", "dim")
         if not episode.is_sample:
-            canvas.put(loss_x, 0, "loss = −ln p" if bars and usual else " loss", "dim")
+            name = "−ln p" if usual and not explained else " loss"
+            canvas.put(loss_x, 0, "loss = −ln p" if explained and bars else name, "dim")
         canvas.put(guess_x + 1, 0, "the model's top guesses", "dim")
 
         has_mean, here = episode.loss is not None, moment.position
@@ -106,7 +108,7 @@ class PredictionsPanel(ListPanel):
         elif not are_next:
             self.add_note("these targets aren't the next tokens")
         else:
-            if usual and canvas.height >= count + 3 + len(lines):
+            if explained and canvas.height >= count + 3 + len(lines):
                 canvas.paragraph(canvas.height - len(lines), ABOUT)
             if moment.loss is None:
                 self.add_note(". runs a position · ] runs them all")
