@@ -44,9 +44,8 @@ def explain_draw(moment: Moment) -> Explanation:
     if draw.temperature == 0 and probs[draw.token] == probs.max():
         what = f"Temperature 0 takes the likeliest token, {token}, with no luck involved."
         return compose(what, then, formula, GREEDY)
-    story, ends = DRAW if by_token else CHOICE, np.cumsum(probs)
-    start, end = ends[draw.token - 1] if draw.token else 0.0, ends[draw.token]
-    if not start - 1e-12 <= draw.u <= end + 1e-12:
+    story, (start, end) = DRAW if by_token else CHOICE, draw.intervals[draw.token]
+    if not draw.by_chance:
         return compose(f"Drew {token}, whose probability was {chance}.", then, formula, story)
     stretch = f"{number(start)} to {number(end)}"
     what = f"Drew {token}: u = {number(draw.u)} landed in its stretch, {stretch}."

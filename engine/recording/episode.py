@@ -50,6 +50,20 @@ class Draw(NamedTuple):
     order: Sequence[int] | None = None
     """The tokens on offer as they were laid end to end, if that wasn't all of them in order."""
 
+    @property
+    def intervals(self) -> Floats:
+        """By token, the start and end of the u that picks it. NaN for one that isn't on offer."""
+        tokens = np.arange(len(self.probs)) if self.order is None else np.array(self.order)
+        edges, found = np.cumsum([0, *self.probs[tokens]]), np.full((len(self.probs), 2), np.nan)
+        found[tokens] = np.stack([edges[:-1], edges[1:]], 1) / (edges[-1] or 1)
+        return found
+
+    @property
+    def by_chance(self) -> bool:
+        """Whether it was u that picked the token."""
+        start, end = self.intervals[self.token]
+        return not self.given and self.temperature != 0 and start - 1e-12 <= self.u <= end + 1e-12
+
 
 class Moments(NamedTuple):
     m: Floats

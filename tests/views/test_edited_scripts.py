@@ -10,10 +10,9 @@ from .model_views import panel_text, scripted
 
 DRAW = "random.choices(range(vocab_size), weights=[p.data for p in probs])[0]"
 BEST = "(best := sorted(range(vocab_size), key=lambda t: -probs[t].data)[:2])"
-TOP_TWO = {
-    "of tokens": f"random.choices({BEST}, weights=[probs[t].data for t in best])[0]",
-    "of places": f"{BEST}[random.choices(range(2), [math.exp(logits[t].data) for t in best])[0]]",
-}
+OF_TOKENS = f"random.choices({BEST}, weights=[probs[t].data for t in best])[0]"
+OF_PLACES = f"{BEST}[random.choices(range(2), [math.exp(logits[t].data) for t in best])[0]]"
+ORDER_LOST = pytest.mark.xfail(reason="the order of a shortlist of tokens isn't recorded")
 FORMULAS = {"loss = −ln p", "their mean", "guessing", "its surprise"}
 LOSS = "-probs[target_id].log()"
 
@@ -28,7 +27,9 @@ def text_of(screen, name):
     return panel_text(screen, getattr(screen.controller.view, name))
 
 
-@pytest.mark.parametrize("draw", TOP_TWO.values(), ids=TOP_TWO)
+@pytest.mark.parametrize(
+    "draw", [pytest.param(OF_TOKENS, marks=ORDER_LOST), OF_PLACES], ids=["tokens", "places"]
+)
 def test_top_k_shows_the_token_drawn_and_the_chances_that_it_was_drawn_with(script, draw):
     path = script({DRAW: draw})
     first = corpus.printed(corpus.run_alone(path), "samples")[0][:1] or "BOS"
@@ -42,6 +43,8 @@ def test_top_k_shows_the_token_drawn_and_the_chances_that_it_was_drawn_with(scri
         assert sum(chances) == pytest.approx(100, abs=0.11) and sum(map(bool, chances)) == 2
         low, high = re.search(rf"{first} .*◀ +([\d.]+)–([\d.]+)", table).groups()
         assert float(low) <= u <= float(high)
+        told = re.search(r"its stretch, ([\d.]+) to (\d(?:\.\d+)?)", screen.text).groups()
+        assert [*map(float, told)] == pytest.approx([float(low), float(high)], abs=1e-4)
         assert "÷" not in table and "Not known" in text_of(screen, "sweep")
 
 

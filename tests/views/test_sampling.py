@@ -10,6 +10,7 @@ from microgpt_tui.canvas.canvas import Canvas, CellGrid
 from microgpt_tui.canvas.theme import Theme
 from microgpt_tui.engine.capture.run import ScriptRun
 from microgpt_tui.engine.debugger.debugger import Debugger
+from microgpt_tui.engine.recording.episode import Draw
 from microgpt_tui.engine.text import exact
 from microgpt_tui.views.sampling.draw import draw_shares
 from microgpt_tui.views.sampling.sweep import TEMPERATURES
@@ -55,7 +56,7 @@ def test_a_sample_is_trained_on_once_its_iteration_is_over():
 def test_the_draw_lands_in_the_drawn_tokens_stretch(trees):
     screen = Screen(trees).run("goto sample 1").press("8")
     assert "hasn't been drawn yet" in screen.text and "%" not in screen.text
-    u = trees.builtin.job.uniform(0)
+    u = trees.run.job.uniform(0)
     assert f"u = {exact(u)}" in screen.press("n").text
     assert f"picks {TREES['samples'][0][0]}" in screen.text
     low, high = re.search(r"◀ +([\d.]+)–([\d.]+)", screen.text).groups()
@@ -92,7 +93,7 @@ def test_an_open_prompt_follows_the_temperature_and_can_be_stepped(trees):
     for temperature in 0, 3:
         screen.run(f"temperature {temperature}")
         assert (trees.moment.draw.position, trees.moment.draw.temperature) == (2, temperature)
-    assert screen.run("goto end").debugger.moment.text == marked(screen)[0][1]
+    assert screen.run("continue").debugger.moment.text == marked(screen)[0][1]
     screen.press("escape")
     assert (trees.moment.episode.number, trees.moment.phase, trees.moment.event) == (
         70,
@@ -145,7 +146,7 @@ def test_each_row_of_the_sweep_picks_what_that_temperature_draws(trees):
 @pytest.mark.parametrize("token, u, strip", [(2, 0.5, "░   b    ░"), (1, 0.05, "┃▒▒▒b▒▒▒▒░")])
 def test_a_sliver_at_the_middle_of_a_cell_does_not_name_it(token, u, strip):
     probs = np.array([0.049, 0.002, 0.849, 0.03, 0.03, 0.04])
-    draw = SimpleNamespace(probs=probs, u=u, token=token, given=False, temperature=1, order=None)
+    draw = Draw(0, 0, 0, probs, u, token)
     sheet = CellGrid(10, 1, Theme(depth="none"))
     draw_shares(Canvas(sheet), SimpleNamespace(token="xybuvw".__getitem__), draw, "good")
     assert sheet.text == strip

@@ -42,7 +42,7 @@ class DocumentPanel(Panel):
             canvas.notice("The selected document's tokens will show here.")
             return
         if not _reads_as_encoded(scene.run_moment.document, scene.run.block_size):
-            canvas.notice("This script makes tokens its own way. 7 shows those at the cursor.")
+            canvas.notice("Not known: this iteration doesn't just read its text between two BOS.")
             return
         self.title = f"Tokens · document {entry.doc + 1:,}"
         tokens, size = vocabulary.encode(entry.text[:2000]), scene.run.block_size

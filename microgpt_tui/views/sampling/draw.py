@@ -1,12 +1,10 @@
 """A draw: the probabilities laid end to end, and the pointer u landing on one."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ...canvas.canvas import Canvas, fit, width_of
 from ...canvas.shades import thin_bar
-from ...engine.arrays import Floats, Ints
+from ...engine.arrays import Ints
 from ...engine.recording.episode import Draw, Episode
 from ...engine.text import number
 from ...widgets.listing import ListPanel
@@ -25,20 +23,6 @@ def chance_nodes(episode: Episode, position: int) -> Ints | None:
     )
     same = all(len(p) == len(own) and np.allclose(p, own, atol=0) for p in used)
     return nodes if same and nodes.min() >= 0 else None
-
-
-def intervals(probs: Floats, order: Sequence[int] | None) -> Floats:
-    """By token, the start and end of the u that picks it. NaN for one that isn't on offer."""
-    tokens = np.arange(len(probs)) if order is None else np.array(order)
-    edges, found = np.cumsum([0, *probs[tokens]]), np.full((len(probs), 2), np.nan)
-    found[tokens] = np.stack([edges[:-1], edges[1:]], 1) / (edges[-1] or 1)
-    return found
-
-
-def u_picks(draw: Draw) -> bool:
-    """Whether it was u that chose the token."""
-    start, end = intervals(draw.probs, draw.order)[draw.token]
-    return not draw.given and draw.temperature != 0 and start - 1e-12 <= draw.u <= end + 1e-12
 
 
 class DrawPanel(ListPanel):
@@ -81,7 +65,7 @@ def draw_line(
     if width < 1:
         return 0
     colour = "data" if supposed else "good"
-    if not u_picks(draw):
+    if not draw.by_chance:
         why = "is the likeliest: temperature 0 takes it" if draw.temperature == 0 else "was taken"
         why = "was given, not drawn" if draw.given else why
         canvas.spans(2, 0, (token, f"{colour} bold"), (f" {why}", ""))
@@ -111,11 +95,11 @@ def draw_shares(canvas: Canvas, scene: Scene, draw: Draw, colour: str) -> None:
     A cell goes to the token at its middle, and is named only if most of it is that token's.
     """
     width = canvas.width
-    edges = intervals(draw.probs, draw.order) * width
+    edges = draw.intervals * width
     order = np.argsort(edges.sum(axis=1), kind="stable")[: np.isfinite(edges[:, 0]).sum() or 1]
     middles = np.searchsorted(edges[order[:-1], 1], np.arange(width) + 0.5, side="right")
     owners: list[int] = order[middles].tolist()
-    if width and u_picks(draw):
+    if width and draw.by_chance:
         owners[cell_of(draw.u, width)] = draw.token  # however thin its share
     starts = [x for x in range(width) if x == 0 or owners[x] != owners[x - 1]]
     others = ("on:data-4", "on:data-2") if canvas.theme.shades else ("dim", "dim")

@@ -12,7 +12,7 @@ from ...widgets.controls import Controls
 from ...widgets.listing import ListPanel
 from ...widgets.scene import Scene
 from ...widgets.wording import fit_number, not_found, percent
-from .draw import chance_nodes, intervals
+from .draw import chance_nodes
 from .sample import SamplePanel, SamplePosition
 from .samples import open_as_prompt
 
@@ -127,7 +127,9 @@ class _Table:
         self.drawn = retried.token if retried else None
         self.logits, self.scaled, self.plain, self.final = (values for values, _ in columns)
         self.order: list[int] = np.lexsort((-self.final, -self.logits)).tolist()
-        self.intervals = intervals(self.final, retried.order if retried else None)
+        self.intervals = np.full((len(self.final), 2), np.nan)
+        if retried and (retried.by_chance or retried.given):
+            self.intervals = retried.intervals
         self.scale = max(largest(self.plain), largest(self.final)) or 1
         self.has_intervals = width >= 84
         self.has_scaled = columns[1][1] is not None

@@ -31,7 +31,10 @@ class TemperaturePanel(Panel):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         if (now := scene.temperature) is None:
             self.title = "Temperature"
-            canvas.notice("Found none that divides this script's logits.")
+            drawn = [
+                draw.temperature for draw in scene.moment.draws if draw.temperature is not None
+            ]
+            canvas.notice(f"This sample's is {drawn[-1]:g}." if drawn else "Not known here.")
             return
         self.title = f"Temperature {now:g} · {_effect(now)}"
         own = scene.run.temperature
