@@ -94,6 +94,7 @@ class DebuggerApp(App[Exception], ScreenHost):
 
     async def _redraw(self) -> None:
         self._redraw_due = False
+        self.theme = "textual-light" if self.controller.theme.light else "textual-dark"
         frame = self.controller.draw(*self.size)
         if not self._palette_open:
             await self._show_popup()
@@ -108,7 +109,7 @@ class DebuggerApp(App[Exception], ScreenHost):
         if not self._popup_open:
             self._popup_open = True
             self._popup_screen.grid.show(self.controller.sheet)
-            with self.batch_update():
+            with self.batch_update():  # or its last text would flash
                 await self.push_screen(self._popup_screen)
                 self._popup_screen.show(popup)
         self._popup_screen.show(popup)
@@ -155,7 +156,6 @@ class DebuggerApp(App[Exception], ScreenHost):
         from .screen.terminal.palette import palette_for
 
         self._hide_popup()
-        self.theme = "textual-light" if self.controller.theme.light else "textual-dark"
         self.push_screen(palette_for(self.controller), lambda _: self._redraw_soon())
 
     def leave(self, error: Exception | None = None) -> None:

@@ -44,8 +44,8 @@ def escape(session: ScreenSession) -> None:
     """Undo one thing: a zoom, then a selection, then a prompt, then the view."""
     if session.zoomed:
         session.zoomed = False
-    elif not session.selection.release() and not session.leave_prompt():
-        session.show("step")
+    elif not session.selection.release():
+        session.run("prompt" if session.scene and session.scene.episode.is_prompt else "view step")
 
 
 def about_selection(session: ScreenSession, command: str, field: str = "") -> None:
@@ -54,8 +54,7 @@ def about_selection(session: ScreenSession, command: str, field: str = "") -> No
         parameters, spelled = session.scene.episode.parameters, f"node({node})"
         if node < parameters.count:
             matrix, indices = parameters.locate(node)
-            if all(part.isidentifier() for part in matrix.split(".")):
-                spelled = matrix + "".join(f"[{i}]" for i in indices)
+            spelled = matrix + "".join(f"[{i}]" for i in indices)
         session.run(f"{command} {spelled}{field}")
 
 

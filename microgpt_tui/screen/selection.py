@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..engine.debugger.debugger import Debugger
+from ..engine.recording.episode import Episode
 from .state import ScreenState
 
 
@@ -73,14 +73,10 @@ class NodeSelection:
         self.pin(None)
         return held
 
-    def drop_stale(self, debugger: Debugger) -> None:
+    def drop_stale(self, now: Episode) -> None:
         """After a command. Only a parameter is the same node in another episode."""
-        scene, now = self._state.scene, debugger.moment.episode
-        if scene and (
-            (scene.episode.index, scene.timeline.prompt) != (now.index, debugger.timeline.prompt)
-            or (now.is_sample and scene.episode.tokens != now.tokens)
-        ):
-            count = now.parameters.count
-            self._back = [entry for entry in self._back if (entry.selected or 0) < count]
-            if debugger.selected == scene.selected and (scene.selected or 0) >= count:
-                debugger.selected = None
+        if scene := self._state.scene:
+            was = scene.moment.episode
+            if was is not now and (was.is_prompt or now.is_prompt or was.index != now.index):
+                count = now.parameters.count
+                self._back = [entry for entry in self._back if (entry.selected or 0) < count]

@@ -72,15 +72,7 @@ class ScreenSession(ScreenState):
         self.queue.submit(line, work, done, repeats if self.scene else 1000)
 
     def visit(self, place: str, then: Then = None) -> None:
-        """`goto` a place in the run, leaving a prompt first if one is open."""
-        self.leave_prompt()
         self.run(f"goto {place}", then)
-
-    def leave_prompt(self) -> bool:
-        in_prompt = bool(self.scene and self.scene.timeline.prompt is not None)
-        if in_prompt:
-            self.run("prompt")
-        return in_prompt
 
     def node_named(self, expression: str) -> int:
         from ..engine.debugger.expressions import target
@@ -126,7 +118,7 @@ class ScreenSession(ScreenState):
 
     def _finish(self, future: Future[Result], then: Then, retry: Callable[[], None]) -> None:
         if debugger := self.debugger:
-            self.selection.drop_stale(debugger)
+            self.selection.drop_stale(debugger.moment.episode)
             self.scene = Scene.of(debugger, self.background)
             self.title, self.stale = debugger.timeline.title, True
         try:
@@ -147,7 +139,7 @@ class ScreenSession(ScreenState):
         if "stop" in data:
             self.player.playing = False
         if not result.routine and "fault" not in data:  # the narration tells of a fault
-            self.say(text.partition("\n")[2] if "event" in data and "stack" in data else text)
+            self.say(text.partition("\n")[2] if "stop" in data else text)
         notice = data.get("notice", "")
         if self.scene and self.scene.timeline.run.notice:
             notice, self.scene.timeline.run.notice = self.scene.timeline.run.notice, ""

@@ -89,7 +89,8 @@ def test_help_scrolls(terminal):
 def test_pasted_text_stays_text(terminal):
     send(terminal, ":\x1b[200~print '[/][b]x\x9b31m\x07\ny'\x1b[201~")
     terminal.wait_for("print '[/][b]x�31m")
-    send(terminal, "\x15print '[/][b]" + "w " * 60 + "'\r").wait_for("Result").wait_for("[/][b]w")
+    send(terminal, "\x15print '[/][b]" + "w " * 60 + "end'").wait_for("w w end'")
+    terminal.press("enter").wait_for("Result").wait_for("[/][b]w")
     assert "\x9b".encode() not in terminal.output
 
 

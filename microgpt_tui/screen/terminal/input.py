@@ -27,7 +27,7 @@ class ShowControlCharacters(Highlighter):
 class PromptInput(Input):
     DEFAULT_CSS = """
     PromptInput, PromptInput:focus {
-        layer: prompt; dock: bottom; width: 1fr; background-tint: transparent;
+        layer: prompt; dock: bottom; background-tint: transparent;
         & > .input--cursor, & > .input--selection {
             background: transparent; color: $foreground; text-style: reverse;
         }
@@ -49,6 +49,7 @@ class PromptInput(Input):
                 self.styles.margin = 0, 0, 0, width_of(request.label) + 1
                 self.styles.color = Color.from_rich_color(theme.colour("text"))
                 self.styles.background = Color.from_rich_color(theme.colour("raised"))
+        self.styles.width = max(1, self.app.size.width - self.styles.margin.left)
         if request and request.text != self.value:
             self.value, self.cursor_position = request.text, request.caret
         self.app.cursor_position = self.cursor_screen_offset
