@@ -24,7 +24,7 @@ ROUNDING = 32 * sys.float_info.epsilon
 NUDGES = (1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9)
 
 
-class Verdict(StrEnum):
+class Agreement(StrEnum):
     AGREES = "agrees"
     KINK = "kink"
     """The loss has a corner here, so it has no one slope."""
@@ -37,7 +37,7 @@ class Check(NamedTuple):
     analytic: float
     slope: Slope
     error: float
-    verdict: Verdict
+    verdict: Agreement
     culprit: int | None = None
     """The ReLU at its kink, or the node that was set."""
 
@@ -47,7 +47,7 @@ class Check(NamedTuple):
 
     @property
     def ok(self) -> bool:
-        return self.verdict is not Verdict.DIFFERS
+        return self.verdict is not Agreement.DIFFERS
 
 
 def gradcheck(
@@ -69,12 +69,12 @@ def gradcheck(
         raise CommandError(f"this gradient is {analytic}, so there is no slope to set beside it")
     slope, error, has_corner = _measure(loss_at, float(episode.graph.data[node]))
     if has_corner:
-        return Check(analytic, slope, error, Verdict.KINK, _relu_at_kink(episode, node, slope))
+        return Check(analytic, slope, error, Agreement.KINK, _relu_at_kink(episode, node, slope))
     if abs(analytic - slope.central) <= TOLERANCE * abs(slope.central) + 4 * error:
-        return Check(analytic, slope, error, Verdict.AGREES)
+        return Check(analytic, slope, error, Agreement.AGREES)
     if later := [other for other in set_nodes(episode.edits, episode.index) if other > node]:
-        return Check(analytic, slope, error, Verdict.PINNED, min(later))
-    return Check(analytic, slope, error, Verdict.DIFFERS)
+        return Check(analytic, slope, error, Agreement.PINNED, min(later))
+    return Check(analytic, slope, error, Agreement.DIFFERS)
 
 
 def _measure(loss_at: Callable[[float], float], x: float) -> Measurement:

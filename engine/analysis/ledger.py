@@ -8,7 +8,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from ..recording.episode import Episode
 from ..recording.moment import Moment
 from .zeros import misses_share
 
@@ -98,7 +97,11 @@ class Ledger:
     @cached_property
     def positions(self) -> Ints:
         """The token position of each user; −1 for one that belongs to none."""
-        return positions_of(self.moment.episode, self.users)
+        anatomy = self.moment.document.anatomy
+        positions = anatomy.positions_of(self.users)
+        if (losses := anatomy.position_losses) is not None and losses[-1] >= 0:
+            positions[self.users > losses[-1]] = -1
+        return positions
 
     def sorted(self, order: Order) -> Ints:
         """The lines in some order. Ties stay in the order of arrival."""
@@ -130,14 +133,6 @@ class Ledger:
         shares = self.shares[lines[lines < self.arrived]]
         largest = lines[np.abs(shares).argmax() if len(shares) else 0]
         return Subtotal(float(shares.sum()), len(shares), len(lines), int(self.users[largest]))
-
-
-def positions_of(episode: Episode, nodes: Ints) -> Ints:
-    anatomy = episode.anatomy
-    positions = np.searchsorted(anatomy.position_starts, nodes, side="right") - 1
-    if (losses := anatomy.position_losses) is not None and losses[-1] >= 0:
-        positions[nodes > losses[-1]] = -1
-    return positions
 
 
 def busiest_operand(moment: Moment, node: int) -> Ledger | None:

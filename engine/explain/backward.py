@@ -190,7 +190,7 @@ def _rule(it: Operation) -> str:
 
 def _meaning(it: Operation, upstream: float) -> str:
     if upstream == 0 or it.node == it.episode.loss:
-        return it.part.purpose
+        return it.purpose
     way = "lower" if upstream < 0 else "raise"
     says = f"The gradient of {it.title} says that raising its value a little would {way} the loss."
-    return f"{says} {it.part.purpose}".strip()
+    return f"{says} {it.purpose}".strip()

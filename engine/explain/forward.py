@@ -48,8 +48,8 @@ def explain_forward(it: Operation) -> Explanation:
         why = f"Its operands would usually give {number(it.usual[0])}."
         return compose(f"The script made {result}.", why, [result, *slopes], ANY_OPERATION)
     sentences = STEPS[part](it) if part in STEPS else None
-    what, why = sentences or (_arithmetic(it), part.purpose or _remembers(it))
-    return compose(what, why, formula, part.story or ANY_OPERATION)
+    what, why = sentences or (_arithmetic(it), it.purpose or _remembers(it))
+    return compose(what, why, formula, it.story or ANY_OPERATION)
 
 
 def _arithmetic(it: Operation) -> str:

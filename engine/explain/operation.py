@@ -1,6 +1,7 @@
 """One node, and the part that it plays, judged by the names in the code that made it."""
 
 import math
+import re
 from functools import cached_property
 
 from ..analysis.figures import figures
@@ -176,7 +177,11 @@ class Operation:
             return Part.RMSNORM
         if function == "softmax" and self.call:
             result = self.episode.trace.names.get(self.call.end - 1)
-            return BY_SOFTMAX_RESULT.get(result.variable if result else "", Part.OTHER)
+            part = BY_SOFTMAX_RESULT.get(result.variable if result else "", Part.OTHER)
+            anatomy = self.episode.anatomy
+            found = anatomy.probs if part is Part.TOKEN_SOFTMAX else anatomy.attention
+            last = self.episode.node_of[self.call.end - 1]
+            return part if found is not None and last in found else Part.OTHER
         if function == "linear":
             factors = self.graph.operands_of(self.sum.terms[0]) if self.sum else self.operands
             parts = [BY_MATRIX[role] for role in self.roles(factors) if role in BY_MATRIX]
@@ -198,6 +203,20 @@ class Operation:
         if self.op == ADD and self.is_goal and self.variable == Variable.STREAM:
             return self._stream_part()
         return Part.OTHER
+
+    @property
+    def purpose(self) -> str:
+        return self._in_own_names(self.part.purpose)
+
+    @property
+    def story(self) -> str:
+        return self._in_own_names(self.part.story)
+
+    def _in_own_names(self, text: str) -> str:
+        """With the script's names for its matrices, less their layers."""
+        roles = self.episode.anatomy.roles
+        own = {str(role.weight): name.rpartition(".")[2] for name, role in roles.items()}
+        return re.sub(r"\w+", lambda word: clipped(own.get(word[0], word[0])), text)
 
     @property
     def next_token(self) -> int | None:

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from ...analysis.figures import product
-from ...analysis.gradcheck import Check, Verdict, gradcheck
+from ...analysis.gradcheck import Agreement, Check, gradcheck
 from ...analysis.history import count_iterations
 from ...analysis.influence import Movement, movement
 from ...analysis.why import Story, why
@@ -47,7 +47,7 @@ def gradcheck_command(debugger: Debugger, text: str) -> Result:
         "numeric": check.numeric,
         "ok": check.ok,
         "verdict": str(check.verdict),
-        "kink": check.verdict is Verdict.KINK,
+        "kink": check.verdict is Agreement.KINK,
         "uncertainty": check.error,
         **check.slope._asdict(),
     }
@@ -91,17 +91,17 @@ def _subject(debugger: Debugger, text: str, command_name: str) -> tuple[int, str
 def _verdict(episode: Episode, check: Check) -> str:
     culprit = "" if check.culprit is None else placed_label(episode, check.culprit)
     match check.verdict:
-        case Verdict.AGREES if abs(check.analytic) < check.error and check.analytic:
+        case Agreement.AGREES if abs(check.analytic) < check.error and check.analytic:
             return f"ok, as far as a nudge can tell (it can't see below {number(check.error, 1)})"
-        case Verdict.AGREES:
+        case Agreement.AGREES:
             return "ok, the gradient matches the slope"
-        case Verdict.KINK:
+        case Agreement.KINK:
             where = f"the ReLU {culprit} is at its kink" if culprit else "the loss has a kink here"
             left, right = number(check.slope.left), number(check.slope.right)
             return f"ok, {where}: the slope is {left} to the left and {right} to the right"
-        case Verdict.PINNED:
+        case Agreement.PINNED:
             return f"not comparable: you set {culprit}, which ignores a nudge but passes gradient"
-        case Verdict.DIFFERS:
+        case Agreement.DIFFERS:
             return f"MISMATCH, by {number(abs(check.analytic - check.numeric))}"
 
 

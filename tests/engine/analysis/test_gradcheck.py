@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from microgpt_tui.engine.analysis.gradcheck import Verdict, gradcheck
+from microgpt_tui.engine.analysis.gradcheck import Agreement, gradcheck
 from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.errors import CommandError
 
@@ -28,7 +28,7 @@ def test_every_node_passes_where_probabilities_are_tiny():
     assert episode.graph.data[targets].min() < 1e-12
     for node in range(len(episode.graph)):
         check = gradcheck(run, episode, node)
-        assert check.verdict is Verdict.AGREES
+        assert check.verdict is Agreement.AGREES
         assert check.numeric == pytest.approx(check.analytic, rel=1e-4, abs=1e-5)
 
 

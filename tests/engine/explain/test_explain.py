@@ -154,6 +154,11 @@ def test_a_script_is_understood_by_its_names(folder, style):
     assert "The script" not in said
 
 
+def test_a_matrix_is_called_what_the_script_calls_it(folder):
+    said = script_lines(folder, {"attn_wo": "mixer"})
+    assert "mixer mixes what the heads found" in said and "attn_wo" not in said
+
+
 def test_familiar_names_on_other_arithmetic_prove_nothing(folder):
     changes = {
         "/ head_dim ** 0.5": "/ head_dim",
