@@ -155,8 +155,8 @@ def test_a_script_is_understood_by_its_names(folder, style):
 
 
 def test_a_matrix_is_called_what_the_script_calls_it(folder):
-    said = script_lines(folder, {"attn_wo": "mixer"})
-    assert "mixer mixes what the heads found" in said and "attn_wo" not in said
+    said = script_lines(folder, {"wte": "letters"})
+    assert "What the token is (letters)" in said and "wte" not in said
 
 
 def test_familiar_names_on_other_arithmetic_prove_nothing(folder):
