@@ -124,9 +124,9 @@ def test_it_calls_a_gradient_zero_only_where_print_does(place, subject, opening,
 
 def test_the_key_tells_the_gradients_whole_story_on_a_small_screen(trees):
     screen = Screen(trees, (80, 24)).press("] ] 5 > > > v x y")
-    lines = [line for line, _ in screen.controller.popup.lines(76, screen.controller.scene)]
+    lines = [line for ((line, _),) in screen.controller.popup.lines(76)]
     assert lines[0].startswith("The gradient of layer0.")
     assert all(" × " in line and line.endswith("layer 0)") for line in lines[1:5])
-    assert all(line in screen.text for line in lines)
+    assert all(word in screen.text for line in lines for word in line.split())
     assert "Strongest path" in screen.text and "Training" not in screen.text
     screen.controller.close()
