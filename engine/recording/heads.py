@@ -90,8 +90,8 @@ def add_attention(
             by_depth.setdefault(int(vectors.depth[nodes.out[0]]), []).append(nodes)
         for layer, depth in enumerate(sorted(by_depth)):
             found |= {(layer, head, query): nodes for head, nodes in enumerate(by_depth[depth])}
-    if not found:
-        return
+    if not found or any(vectors.depth[nodes.out[0]] == 0 for nodes in found.values()):
+        return  # with no matrix before them, one layer's heads can't be told from the next's
     layers, count, _ = np.max(list(found), axis=0) + 1
     size, anatomy.layers = len(heads), int(layers)
     weights, scores = np.full((2, layers, count, size, size), -1, np.int32)

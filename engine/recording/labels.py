@@ -21,7 +21,7 @@ class Sum(NamedTuple):
     terms: list[int]
 
 
-class Place(NamedTuple):
+class Coordinates(NamedTuple):
     position: int | None
     layer: int | None
     head: int | None
@@ -142,12 +142,12 @@ def sum_through(episode: Episode, node: int) -> Sum | None:
     return Sum(partials, terms)
 
 
-def place(episode: Episode, node: int) -> Place:
+def place(episode: Episode, node: int) -> Coordinates:
     """The position, layer and head that a node was made for."""
     if node < episode.parameters.count:
-        return Place(None, None, None)
+        return Coordinates(None, None, None)
     anatomy = episode.document_of(node).anatomy
     position, losses = anatomy.position_of(node), anatomy.position_losses
     if position is None or (losses is not None and node > losses[-1] >= 0):
-        return Place(None, None, None)
-    return Place(position, *anatomy.layer_and_head(position, node))
+        return Coordinates(None, None, None)
+    return Coordinates(position, *anatomy.layer_and_head(position, node))

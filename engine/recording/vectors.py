@@ -110,11 +110,11 @@ class Vectors:
         dots, parameters = self.dots, self.parameters
         found = np.flatnonzero(dots.weighted)
         left, right = dots.factors[:, dots.start[found]]
-        side = (self.kind[left] == PARAM).astype(int)
+        side = (self.kind[self.base[left]] == PARAM).astype(int)
         inputs, weights = np.where(side, right, left), np.where(side, left, right)
         real = self.depth[dots.result[found]] > self.depth[inputs]  # a gain adds no depth
         found, side, inputs, weights = found[real], side[real], inputs[real], weights[real]
-        names, matrix = list(parameters), parameters.matrix_of(weights)
+        names, matrix = list(parameters), parameters.matrix_of(self.base[weights])
         # A script may keep each row in an object of its own.
         is_row = np.array([nodes.ndim < 2 for nodes in parameters.values()], bool)
         changes = np.diff(inputs, prepend=-1) | np.diff(

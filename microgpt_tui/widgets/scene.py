@@ -10,7 +10,7 @@ from ..engine.debugger.breakpoints.kinds import Breakpoint
 from ..engine.debugger.debugger import Debugger
 from ..engine.progress import Progress
 from ..engine.recording.episode import Episode, Phase
-from ..engine.recording.labels import Place, place
+from ..engine.recording.labels import Coordinates, place
 from ..engine.recording.moment import Frame, Moment
 from ..engine.recording.timeline import Run, Timeline
 from ..engine.text import token_text
@@ -88,10 +88,10 @@ class Scene:
         return [self.episode] if self.episode.is_sample else self.moment.episode.documents
 
     @cached_property
-    def place(self) -> Place:
+    def place(self) -> Coordinates:
         """The event's position, layer and head, if it is in the document on show."""
         if self.episode is not self.moment.document:
-            return Place(None, None, None)
+            return Coordinates(None, None, None)
         return place(self.episode, self.moment.node or 0)
 
     @property

@@ -62,6 +62,12 @@ def find_softmaxes(
                     share[term] = node
 
 
+@inner
+def _is_weight(kind: Ints, base: Ints, node: int) -> bool:
+    """A parameter, perhaps scaled or rounded."""
+    return bool(base[node] >= 0 and kind[base[node]] == PARAM)
+
+
 @kernel
 def find_dots(
     kind: Ints,
@@ -90,11 +96,11 @@ def find_dots(
         elif kind[node] == MUL and end - first == 2:
             a, b = operands[first], operands[first + 1]
             length[node] = base[a] >= 0 and base[b] >= 0
-            weighted[node] = a != b and (kind[a] == PARAM or kind[b] == PARAM)
+            weighted[node] = a != b and (_is_weight(kind, base, a) or _is_weight(kind, base, b))
         elif kind[node] == DOT or kind[node] == DOT_OF_PAIRS:
             length[node] = (end - first) // 2
             a, b = operands[first], operands[first + (length[node] if kind[node] == DOT else 1)]
-            weighted[node] = a != b and (kind[a] == PARAM or kind[b] == PARAM)
+            weighted[node] = a != b and (_is_weight(kind, base, a) or _is_weight(kind, base, b))
             depth[node] += weighted[node]
         elif kind[node] == ADD:
             count = sums = zeros = biases = with_weights = parts = inputs = 0

@@ -53,6 +53,7 @@ EDITS = {
     "plain": {},
     "leaky by if": {RELU: "x = [xj if xj.data > 0 else xj * 0.01 for xj in x]"},
     "tanh of exp": {RELU: "x = [1 - ((2 * xj).exp() + 1) ** -1 * 2 for xj in x]"},
+    "rounded weights": {"sum(wj * xj": "sum((wj + (round(wj.data, 2) - wj.data)) * xj"},
     "one sum": variants.SUMMED,
     "rope": TURN
     | {"keys[li].app": "q, k = turn(q, pos_id), turn(k, pos_id)\n        keys[li].app"},
