@@ -37,7 +37,7 @@ class PlotArea(NamedTuple):
 class Scale(NamedTuple):
     """A vertical axis. The middle of each row is a round number, so labels are exact."""
 
-    top: int
+    top: float
     """The middle of the first row, in steps."""
     step: float
     height: int
@@ -50,10 +50,17 @@ class Scale(NamedTuple):
         low, high = (float(values.min()), float(values.max())) if len(values) else (0, 1)
         height, size = max(1, height), max(abs(low), abs(high))
         span = max(high - low or size / 10 or 1, size * 1e-9, 1e-290)
-        for step in _round_numbers(span / (height if height > 3 else max(1, height - 1)), STEPS):
-            if round(high / step) - (bottom := round(low / step)) < height:
-                break
-        return cls(bottom + height - 1, step, height)
+        straddles = height < 4 and low < 0 < high  # then 0 may lie between two rows
+        steps = _round_numbers(
+            span / (height if height > 3 or straddles else height - 1 or 1), STEPS
+        )
+        return next(
+            cls(bottom + shift + height - 1, step, height)
+            for step in steps
+            for shift in (0, 0.5)[: 1 + straddles]
+            for bottom in [round(low / step - shift)]
+            if round(high / step - shift) - bottom < height
+        )
 
     @property
     def edges(self) -> tuple[float, float]:

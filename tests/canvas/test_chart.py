@@ -41,3 +41,8 @@ def test_any_floats_can_be_charted(values, height, joined):
     _, (_, low, high) = drawn(values, height, joined)
     slack = (high - low) * 1e-3
     assert all(low - slack <= x <= high + slack for x in values if abs(x) <= 1e300)
+
+
+def test_two_rows_are_both_used_for_values_either_side_of_zero():
+    _, (_, low, high) = drawn([-0.19, 0.18], 2)
+    assert (low, high) == (-0.2, 0.2)
