@@ -41,6 +41,7 @@ runs = small_runs() | st.builds(
 
 
 def assert_only_text(screen):
+    assert screen.text  # which also builds any popup
     sheet = screen.controller.sheet
     for row in sheet.chars:
         line = "".join(row)
