@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from .graph import CONST, Graph
 
 
@@ -116,18 +116,31 @@ class Backward:
         mark_arrivals(nodes.astype(np.int32).ravel(), *self.chains, seen, steps)
         return np.flatnonzero(steps)
 
-    def as_of(self, step: int | Ints, nodes: Ints) -> Gradients:
-        """Steps and nodes broadcast against each other."""
+    def through(self, steps: Ints, nodes: Ints) -> tuple[Floats, Mask]:
+        """Gradients after each of some steps in order, and which have been reached. `nodes` has a
+        row for each step, or one for them all."""
+        from .kernels.walk import rewind
+
+        when, previous, last = self.chains
+        nodes, latest = (
+            nodes.astype(np.int32, "C"),
+            np.empty((len(steps), nodes.shape[1]), np.int32),
+        )
+        rewind(nodes, steps.astype(np.int64), when, previous, last.copy(), latest)
+        arrived = latest >= 0
+        values = np.where(arrived, self.after.take(latest), self._at_first(nodes))
+        return values, (arrived | (last.take(nodes) < 0)) & (nodes >= 0)
+
+    def _at_first(self, nodes: Ints) -> Floats:
+        return np.where(nodes == self.loss, 1.0, 0 if self.initial is None else self.initial[nodes])
+
+    def as_of(self, step: int, nodes: Ints) -> Gradients:
         from .kernels.walk import arrivals
 
-        shape = np.broadcast(step, nodes).shape
-        flat, steps = (np.full(shape, x, np.int32).ravel() for x in (nodes, step))
+        flat, shape = nodes.astype(np.int32).ravel(), nodes.shape
         latest, arrived, uses = np.zeros((3, len(flat)), np.int32)
-        arrivals(flat, steps, *self.chains, latest, arrived, uses)
-        at_first = np.where(
-            flat == self.loss, 1.0, 0 if self.initial is None else self.initial[flat]
-        )
-        value = np.where(arrived > 0, self.after[latest], at_first)
+        arrivals(flat, int(step), *self.chains, latest, arrived, uses)
+        value = np.where(arrived > 0, self.after[latest], self._at_first(flat))
         status = np.where(arrived == uses, int(Status.FINAL), np.minimum(arrived, 1))
         return Gradients(
             value.reshape(shape), status.reshape(shape), arrived.reshape(shape), uses.reshape(shape)

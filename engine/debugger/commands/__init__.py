@@ -3,5 +3,5 @@
 from importlib import import_module
 
 # In the order that help lists them.
-for family in "moves variables breakpoints explain gradients edits prompt files help".split():  # noqa: SIM905
+for family in "moves variables breakpoints gradients explain edits prompt files help".split():  # noqa: SIM905
     import_module(f"{__name__}.{family}")

@@ -15,10 +15,9 @@ from ...recording.backward import Status
 from ...recording.episode import Episode
 from ...recording.labels import label, name, placed_label, sum_through
 from ...text import counted, number
-from ..command import Result, command
+from ..command import Result, command, dispatch
 from ..debugger import Debugger
 from ..expressions import target
-from .explain import explain_command
 
 SHOWN = 4
 """Contributions and documents in the text. The data has up to `LISTED`."""
@@ -57,7 +56,7 @@ def gradcheck_command(debugger: Debugger, text: str) -> Result:
 @command("why [EXPR]", "explain a gradient; for a weight, name the documents that moved it most")
 def why_command(debugger: Debugger, text: str) -> Result:
     if not text and debugger.subject is None:
-        told = explain_command(debugger, "")
+        told = dispatch(debugger, "explain")
         return Result(told.data | {"node": None, "name": "draw", "text": told.text}, told.text)
     node, field = _subject(debugger, text, "why")
     moment, episode = debugger.moment, debugger.moment.episode

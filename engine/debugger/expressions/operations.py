@@ -67,10 +67,11 @@ def reduced(name: str, a: Numbers) -> Numbers:
     """Over every number in a list, however it is nested. A sum goes from left to right."""
     if not a.values.shape[1]:
         return numbers(0, kind=int) if name == "sum" else UNKNOWN
+    if len(a.values) > 8 * a.values.shape[1]:  # NumPy is slow along many short rows
+        values, known = reduce(REDUCTIONS[name], a.values.T), reduce(np.logical_and, a.known.T)
+        return numbers(values, known, float if a.kind is float else int)
     if name == "sum":
-        rows, columns = a.values.shape
-        many = rows > 8 * columns  # then it is quicker to add whole columns
-        values = reduce(np.add, a.values.T) if many else np.cumsum(a.values, axis=1)[:, -1]
+        values = np.cumsum(a.values, axis=1)[:, -1]
     else:
         values = REDUCTIONS[name].reduce(a.values, axis=1)
     return numbers(values, a.known.all(axis=1), float if a.kind is float else int)

@@ -128,8 +128,8 @@ class PhaseEvents:
         """`held`, with a row for each of some events; and the events at which it may change.
         `nodes` has a row for each event too, or one for them all."""
         episode = self.episode
-        if self.phase is Phase.BACKWARD and field == "grad":
-            return self._gradients(nodes, events)
+        if self.phase is Phase.BACKWARD and field == "grad" and (backward := episode.backward):
+            return *backward.through(events, nodes), backward.arrival_steps(nodes)
         if self.is_first and field == "data":
             frontiers, wanted = self.frontiers, np.zeros(len(episode.graph), bool)
             wanted[nodes] = True
@@ -146,13 +146,6 @@ class PhaseEvents:
             changed = when <= events[:, None]
             values, known = np.where(changed, new, values), np.where(changed, now_known, known)
         return values, known, when.ravel()
-
-    def _gradients(self, nodes: Ints, events: Ints) -> tuple[Floats, Mask, Ints]:
-        backward = self.episode.backward
-        assert backward
-        grads = backward.as_of(events[:, None], nodes)
-        known = (grads.status != Status.UNREACHED) & (nodes >= 0)
-        return np.where(nodes >= 0, grads.value, 0), known, backward.arrival_steps(nodes)
 
 
 @lru_cache(maxsize=4)

@@ -61,7 +61,7 @@ def link(order: Ints, start: Ints, operands: Ints, when: Ints, previous: Ints, l
 @kernel
 def arrivals(
     nodes: Ints,
-    steps: Ints,
+    step: int,
     when: Ints,
     previous: Ints,
     last: Ints,
@@ -69,12 +69,12 @@ def arrivals(
     arrived: Ints,
     uses: Ints,
 ) -> None:
-    """For each node: its latest edge as of its step, how many have arrived, and how many will."""
+    """For each node: its latest edge as of `step`, how many have arrived, and how many will."""
     for i in range(len(nodes)):
         edge = last[nodes[i]]
         while edge >= 0:
             uses[i] += 1
-            if when[edge] <= steps[i]:
+            if when[edge] <= step:
                 if arrived[i] == 0:
                     latest[i] = edge
                 arrived[i] += 1
@@ -91,3 +91,18 @@ def mark_arrivals(
             seen[node], edge = True, last[node]
             while edge >= 0:
                 steps[when[edge]], edge = True, previous[edge]
+
+
+@kernel
+def rewind(nodes: Ints, steps: Ints, when: Ints, previous: Ints, last: Ints, latest: Ints) -> None:
+    """For each step, in order, and each node of its row: the latest edge to have arrived, or −1.
+
+    It goes from the last step back, using up `last`, so each chain is walked only once.
+    """
+    for row in range(len(steps) - 1, -1, -1):
+        for column in range(nodes.shape[1]):
+            node = nodes[min(row, len(nodes) - 1), column]
+            edge = last[node]
+            while edge >= 0 and when[edge] > steps[row]:
+                edge = previous[edge]
+            latest[row, column] = last[node] = edge
