@@ -108,7 +108,7 @@ class DebuggerApp(App[Exception], ScreenHost):
             return
         if not self._popup_open:
             self._popup_open = True
-            self._popup_screen.grid.show(self.controller.sheet)
+            self._popup_screen.grid.show(self.controller.grid)
             with self.batch_update():  # or its last text would flash
                 await self.push_screen(self._popup_screen)
                 self._popup_screen.show(popup)

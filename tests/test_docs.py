@@ -59,6 +59,6 @@ def test_the_panel_and_the_command_to_copy_work(trees):
         assert trees.execute("size").data["nodes"] == len(trees.moment.episode.graph)
     finally:
         COMMANDS.pop("size", None)
-    sheet = CellGrid(20, 3, Theme())
-    names["OperationPanel"]().paint(Canvas(sheet), Scene.of(trees, at_once))
-    assert "add" in sheet.text
+    grid = CellGrid(20, 3, Theme())
+    names["OperationPanel"]().paint(Canvas(grid), Scene.of(trees, at_once))
+    assert "add" in grid.text

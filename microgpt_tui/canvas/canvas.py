@@ -129,9 +129,9 @@ class CellGrid:
 class Canvas:
     """A rectangle of a grid, with its own origin. Whatever falls outside it is cut off."""
 
-    def __init__(self, sheet: CellGrid, rect: Rect | None = None) -> None:
-        self.sheet, self.theme = sheet, sheet.theme
-        self.left, self.top, self.width, self.height = rect or (0, 0, sheet.width, sheet.height)
+    def __init__(self, grid: CellGrid, rect: Rect | None = None) -> None:
+        self.grid, self.theme = grid, grid.theme
+        self.left, self.top, self.width, self.height = rect or (0, 0, grid.width, grid.height)
 
     @property
     def rect(self) -> Rect:
@@ -142,7 +142,7 @@ class Canvas:
         x, y = max(0, min(x, self.width)), max(0, min(y, self.height))
         width = self.width - x if width is None else max(0, min(width, self.width - x))
         height = self.height - y if height is None else max(0, min(height, self.height - y))
-        return Canvas(self.sheet, Rect(self.left + x, self.top + y, width, height))
+        return Canvas(self.grid, Rect(self.left + x, self.top + y, width, height))
 
     def put(self, x: int, y: int, text: str, style: str = "") -> int:
         """Write text, and return the x after it. Text that is cut off ends in an ellipsis."""
@@ -179,19 +179,19 @@ class Canvas:
                 chars[-1] = " " if split else chars[-1]
         if not chars:
             return
-        row, start = self.sheet.chars[self.top + y], self.left + x
+        row, start = self.grid.chars[self.top + y], self.left + x
         end = start + len(chars)
         if not row[start]:  # half of a wide character can't stand alone
             row[start - 1] = " "
         if end < len(row) and not row[end]:
             row[end] = " "
         row[start:end] = chars
-        self.sheet.styles[self.top + y][start:end] = styles
+        self.grid.styles[self.top + y][start:end] = styles
 
     def restyle(self, x: int, y: int, width: int, words: str) -> None:
         """Add to the style of cells already written: "reverse", say, or "on:raised"."""
         if 0 <= y < self.height:
-            row = self.sheet.styles[self.top + y]
+            row = self.grid.styles[self.top + y]
             span = slice(self.left + max(0, x), self.left + max(0, min(self.width, x + width)))
             row[span] = [f"{style} {words}" for style in row[span]]
 
@@ -223,7 +223,7 @@ class Canvas:
         self.cells(0, self.height - 1, f"╰{line}╯", styles)
         left, right = self.left, self.left + self.width - 1
         for y in range(self.top + 1, self.top + self.height - 1):
-            chars, row = self.sheet.chars[y], self.sheet.styles[y]
+            chars, row = self.grid.chars[y], self.grid.styles[y]
             chars[left] = chars[right] = "│"
             row[left] = row[right] = style
 
@@ -232,4 +232,4 @@ class Canvas:
     ) -> None:
         """`act` gets the click's offset in this area. The area added last wins."""
         part = self.part(x, y, width, height)
-        self.sheet.clicks.append((Rect(part.left, part.top, part.width, part.height), act))
+        self.grid.clicks.append((Rect(part.left, part.top, part.width, part.height), act))

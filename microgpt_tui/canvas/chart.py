@@ -126,7 +126,7 @@ def _draw_plot(canvas: Canvas, plot: Plot, count: int, low: float, high: float) 
         y = row_of(plot.level, low, high, canvas.height)
         if y == canvas.height - 1 and not plot.level_name:
             return
-        styles, chars = canvas.sheet.styles[canvas.top + y], canvas.sheet.chars[canvas.top + y]
+        styles, chars = canvas.grid.styles[canvas.top + y], canvas.grid.chars[canvas.top + y]
         for x in range(canvas.width):
             if chars[canvas.left + x] == " " or styles[canvas.left + x] in BACKDROP:
                 canvas.put(x, y, "╌", "dim" if plot.level_name else "faint")

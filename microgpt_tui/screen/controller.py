@@ -62,15 +62,15 @@ class Controller(ScreenSession):
         self.ask(":", self.run, words=words, text=text)
 
     def draw(self, width: int, height: int) -> CellGrid:
-        self.sheet, self.stale = CellGrid(width, height, self.theme), False
+        self.grid, self.stale = CellGrid(width, height, self.theme), False
         draw_frame(self, self.keys, self.do)
         if self.marked:
-            canvas = Canvas(self.sheet).part(*self.marked)
+            canvas = Canvas(self.grid).part(*self.marked)
             for y in range(canvas.height):
                 canvas.restyle(0, y, canvas.width, "accent on:ground reverse")
         if self.tour and self.card:
             self.tour.check_goal()
-        return self.sheet
+        return self.grid
 
     @property
     def keys(self) -> list[Key[Any]]:
@@ -104,7 +104,7 @@ class Controller(ScreenSession):
         self.message, self.untouched, self.stale = ("", ""), False, True
         if self._close_popup(""):
             return
-        hit = next((pair for pair in reversed(self.sheet.clicks) if pair[0].holds(x, y)), None)
+        hit = next((pair for pair in reversed(self.grid.clicks) if pair[0].holds(x, y)), None)
         under = self.panel_at(x, y)
         if under in self.view.panels:
             self.view.focus = self.view.panels.index(under)
@@ -120,7 +120,7 @@ class Controller(ScreenSession):
     def copy_marked(self) -> None:
         if marked := self.marked:
             self.marked = None
-            copy(self, self.sheet.text_in(marked))
+            copy(self, self.grid.text_in(marked))
 
     def _close_popup(self, key: str) -> bool:
         """Returns whether that used the key up."""

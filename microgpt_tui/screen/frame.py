@@ -16,7 +16,7 @@ SMALLEST = 60, 18
 def draw_frame(
     session: ScreenSession, keys: list[Key[Any]], do: Callable[[Key[Any]], None]
 ) -> None:
-    canvas, scene = Canvas(session.sheet), session.scene
+    canvas, scene = Canvas(session.grid), session.scene
     session.layout, session.popup_area = [], canvas.rect
     if canvas.width < SMALLEST[0] or canvas.height < SMALLEST[1]:
         size, least = f"{canvas.width}×{canvas.height}", "×".join(map(str, SMALLEST))
@@ -39,8 +39,8 @@ def draw_frame(
 
 def _strip_and_narration_rows(session: ScreenSession) -> tuple[int, int]:
     """Under the tour's card, a small window has room for only one of them."""
-    narration = 1 if session.sheet.width >= 150 else 2
-    if not session.card or session.sheet.height >= 32:
+    narration = 1 if session.grid.width >= 150 else 2
+    if not session.card or session.grid.height >= 32:
         return 1, narration
     if not session.selection.in_panel:
         return 0, narration
@@ -63,5 +63,5 @@ def _draw_view(canvas: Canvas, body: Rect, session: ScreenSession, scene: Scene)
     if hidden := sum(panel not in dict(layout) for panel in view.panels):
         text = "z shows all" if session.zoomed else f"tab: {hidden} more"
         start = body.width - len(text) - 3
-        if set(session.sheet.chars[body.y][start:-1]) == {"─"}:  # no title is in the way
+        if set(session.grid.chars[body.y][start:-1]) == {"─"}:  # no title is in the way
             canvas.put(start, body.y, f" {text} ", "dim")

@@ -50,7 +50,7 @@ class ScreenSession(ScreenState):
 
         def work(progress: Progress) -> Result:
             self.debugger = make(progress)
-            self.debugger.screenshot = lambda: self.sheet.svg(self.title)
+            self.debugger.screenshot = lambda: self.grid.svg(self.title)
             return Result(routine=True)
 
         def done(future: Future[Result]) -> None:

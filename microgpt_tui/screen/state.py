@@ -31,7 +31,7 @@ class ScreenState(ABC):
         """Text and style, shown until the next key."""
         self.untouched = True
         """No key has been pressed yet."""
-        self.sheet = CellGrid(0, 0, theme)
+        self.grid = CellGrid(0, 0, theme)
         self.layout: Layout = []
         self.popup_area = Rect(0, 0, 0, 0)
         self.stale = True
@@ -49,8 +49,8 @@ class ScreenState(ABC):
 
     def refresh(self) -> None:
         """Draw now. A panel only knows its selection once it has been drawn."""
-        if self.sheet.width:
-            self.draw(self.sheet.width, self.sheet.height)
+        if self.grid.width:
+            self.draw(self.grid.width, self.grid.height)
 
     def catch_up(self) -> None:
         """Before acting on the selection, since keys can come faster than frames."""
@@ -71,7 +71,7 @@ class ScreenState(ABC):
         return next((panel for panel, rect in self.layout if rect.holds(x, y)), None)
 
     def say(self, text: str, style: str = "") -> None:
-        if "\n" in text or len(text) > self.sheet.width - 2:
+        if "\n" in text or len(text) > self.grid.width - 2:
             self.popup = Popup("Error" if style == "bad" else "Result", text, style)
         else:
             self.message = text, style or "bold"

@@ -161,7 +161,7 @@ class Tour:
         view.focus = view.panels.index(wanted) if wanted in view.panels else 0
         if self._shown.cell:
             view.focused.pick(*self._shown.cell)
-        session.zoomed = bool(wanted) and session.sheet.height < ROOMY
+        session.zoomed = bool(wanted) and session.grid.height < ROOMY
         self.course.run.start()
 
     def _after_confirming(self, act: Callable[[], None]) -> None:

@@ -81,7 +81,7 @@ class Screen(ScreenHost):
     def text(self):
         """The grid, with what is being typed, and then the whole of any popup."""
         controller, width = self.controller, self.size[0] - 6
-        text = controller.sheet.text + (controller.prompt.text if controller.prompt else "")
+        text = controller.grid.text + (controller.prompt.text if controller.prompt else "")
         if popup := controller.popup:
             lines = ["".join(part for part, _ in line) for line in popup.lines(width)]
             wrapped = [part for line in lines for part in wrap(line, width)]

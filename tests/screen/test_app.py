@@ -11,7 +11,7 @@ def app_for(debugger, *commands):
 
 async def shows(app, text):
     async with asyncio.timeout(60):
-        while text not in app.controller.sheet.text:
+        while text not in app.controller.grid.text:
             await asyncio.sleep(0.01)
 
 
@@ -54,7 +54,7 @@ async def test_clicks_pick_rows_and_a_double_click_opens_one(trees):
     app = app_for(trees)
     async with app.run_test(size=(160, 48)) as pilot:
         await shows(app, "made from")
-        lines = app.controller.sheet.text.split("\n")
+        lines = app.controller.grid.text.split("\n")
         y = next(y for y, line in enumerate(lines) if "made from" in line) + 2
         await pilot.click(offset=(lines[y].index("wpe[0][0]"), y), times=2)
         await shows(app, "wpe[0][0] · parameter")

@@ -42,12 +42,12 @@ runs = small_runs() | st.builds(
 
 def assert_only_text(screen):
     assert screen.text  # which also builds any popup
-    sheet = screen.controller.sheet
-    for row in sheet.chars:
+    grid = screen.controller.grid
+    for row in grid.chars:
         line = "".join(row)
-        assert line.isprintable() and len(row) == sheet.width, line
-        assert sum(map(cell_len, line)) == sheet.width, line
-    assert all(sheet.theme[style] is not None for style in set().union(*sheet.styles))
+        assert line.isprintable() and len(row) == grid.width, line
+        assert sum(map(cell_len, line)) == grid.width, line
+    assert all(grid.theme[style] is not None for style in set().union(*grid.styles))
 
 
 @given(

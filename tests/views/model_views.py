@@ -37,7 +37,7 @@ def picked_at(screen, row, column):
 def panel_text(screen, panel):
     x, y, width, height = dict(screen.controller.layout)[panel]
     return "\n".join(
-        "".join(row[x : x + width]) for row in screen.controller.sheet.chars[y:][:height]
+        "".join(row[x : x + width]) for row in screen.controller.grid.chars[y:][:height]
     )
 
 

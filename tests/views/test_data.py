@@ -84,7 +84,7 @@ def test_odd_documents_stay_text_in_every_phase(view, size):
         screen.run(command)
         for _ in range(5):
             assert "\x1b" not in screen.press("tab").text and "\t" not in screen.text
-            assert {cell_len("".join(row)) for row in screen.controller.sheet.chars} == {size[0]}
+            assert {cell_len("".join(row)) for row in screen.controller.grid.chars} == {size[0]}
     if view == "9":
         screen.press("shift+tab")
         assert all(text in screen.text for text in ("a[/]b", "[BOS]", "a⇥b", "␛[31m", "🙂x"))

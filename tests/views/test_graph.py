@@ -184,7 +184,7 @@ def wander(debugger, places):
             for view in "12":
                 for key in rng.choices(keys.split(), k=6):
                     screen.press(f"{view} {key}")
-                    rows = map("".join, screen.controller.sheet.chars)
+                    rows = map("".join, screen.controller.grid.chars)
                     assert {width_of(row) for row in rows} == {size[0]}
                     assert "\x1b" not in screen.text
 

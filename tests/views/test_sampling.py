@@ -62,7 +62,7 @@ def test_the_draw_lands_in_the_drawn_tokens_stretch(trees):
     low, high = re.search(r"◀ +([\d.]+)–([\d.]+)", screen.text).groups()
     assert float(low) <= u <= float(high)
     y = next(y for y, line in enumerate(screen.lines) if "▼" in line)
-    assert "good" in screen.controller.sheet.styles[y + 1][screen.lines[y].index("▼")]
+    assert "good" in screen.controller.grid.styles[y + 1][screen.lines[y].index("▼")]
 
 
 @pytest.mark.parametrize("temperature", [0.5, 0.1, 2])
@@ -147,9 +147,9 @@ def test_each_row_of_the_sweep_picks_what_that_temperature_draws(trees):
 def test_a_sliver_at_the_middle_of_a_cell_does_not_name_it(token, u, strip):
     probs = np.array([0.049, 0.002, 0.849, 0.03, 0.03, 0.04])
     draw = Draw(0, 0, 0, probs, u, token)
-    sheet = CellGrid(10, 1, Theme(depth="none"))
-    draw_shares(Canvas(sheet), SimpleNamespace(token="xybuvw".__getitem__), draw, "good")
-    assert sheet.text == strip
+    grid = CellGrid(10, 1, Theme(depth="none"))
+    draw_shares(Canvas(grid), SimpleNamespace(token="xybuvw".__getitem__), draw, "good")
+    assert grid.text == strip
 
 
 def test_large_logits_keep_their_digits(trees):

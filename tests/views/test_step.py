@@ -14,9 +14,9 @@ from ..support import assert_recorded, recording, small_run
 
 
 def marked(screen, style):
-    sheet = screen.controller.sheet
+    grid = screen.controller.grid
     y = next(y for y, line in enumerate(screen.lines) if "▶" in line[:6])
-    return "".join(c for c, s in zip(sheet.chars[y][:80], sheet.styles[y]) if style in s)
+    return "".join(c for c, s in zip(grid.chars[y][:80], grid.styles[y]) if style in s)
 
 
 def test_the_source_marks_the_running_expression(trees):

@@ -28,10 +28,10 @@ def test_a_muted_panel_drops_its_hints_and_keeps_its_note():
             self.hint("esc", "lets go")
 
     def border(muted):
-        panel, sheet = Hinted(), CellGrid(60, 3, Theme())
+        panel, grid = Hinted(), CellGrid(60, 3, Theme())
         panel.muted = muted
-        panel.paint(Canvas(sheet), None)
-        return sheet.text.split("\n")[2].strip("╰─╯ ")
+        panel.paint(Canvas(grid), None)
+        return grid.text.split("\n")[2].strip("╰─╯ ")
 
     assert border(False) == "enter is a word here · esc lets go"
     assert border(True) == "enter is a word here"

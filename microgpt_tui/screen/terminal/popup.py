@@ -62,7 +62,7 @@ class PopupScreen(ModalScreen[None]):
         styles.border, styles.border_subtitle_color = ("round", accent), dim
         styles.background = styles.scrollbar_background = ground
         styles.scrollbar_color, styles.max_height = dim, area.height
-        styles.margin = 0, 0, controller.sheet.height - area.y - area.height, 0
+        styles.margin = 0, 0, controller.grid.height - area.y - area.height, 0
         box.border_title, box.border_subtitle = Content(popup.title), Content(popup.hint)
         texts = (
             Text.assemble(*((visible(text), theme[style]) for text, style in line))
