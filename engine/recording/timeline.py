@@ -214,6 +214,11 @@ class Run(Timeline):
 
     @abstractmethod
     def document_losses(
-        self, moment: Moment, docs: Sequence[str], progress: Progress = silent
+        self,
+        moment: Moment,
+        docs: Sequence[str],
+        progress: Progress = silent,
+        silenced: tuple[int, int] | None = None,
     ) -> Floats:
-        """Each document's loss under the weights at a moment, with its ablated heads cut off."""
+        """Each document's loss under the weights at a moment, with its ablated heads cut off, and
+        the head `silenced`, given as (layer, head)."""

@@ -2,6 +2,7 @@
 
 import linecache
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from random import Random
 from threading import Lock
@@ -13,7 +14,7 @@ from ..data.dataset import Vocabulary
 from ..errors import CommandError
 from ..model.settings import Settings
 from ..progress import Progress, silent
-from ..recording.edits import Edit, Force, SetNode, SetWeight
+from ..recording.edits import Ablate, Edit, Force, SetNode, SetWeight
 from ..recording.episode import Episode, Phase
 from ..recording.moment import Moment
 from ..recording.parameters import Parameters
@@ -110,9 +111,16 @@ class BuiltinRun(Run):
         return [doc for doc in rest if doc not in seen], training
 
     def document_losses(
-        self, moment: Moment, docs: Sequence[str], progress: Progress = silent
+        self,
+        moment: Moment,
+        docs: Sequence[str],
+        progress: Progress = silent,
+        silenced: tuple[int, int] | None = None,
     ) -> Floats:
-        return document_losses(self.sampler(moment), docs, progress)
+        sampler = self.sampler(moment)
+        if silenced:
+            sampler = replace(sampler, edits=[*sampler.edits, Ablate(0, *silenced)])
+        return document_losses(sampler, docs, progress)
 
     def start(self) -> None:
         self.in_background = True
