@@ -5,6 +5,7 @@ The question goes in `FOLDER/question`. The parent answers by making `FOLDER/all
 
 import json
 import os
+import re
 import sys
 import sysconfig
 import threading
@@ -50,6 +51,7 @@ DIRECT = {
 """Libraries do these for their own housekeeping, so only the script's own calls count."""
 QUERIES = "fc-list", "system_profiler", "uname", "lscpu", "ldconfig", "ver"
 """Programs that libraries run to learn about the machine."""
+SHELL = re.compile(r'^/bin/sh -c (.*)|^\S*cmd\.exe /c "(.*)"$')
 SCREEN_COMMANDS = "", "clear", "cls"
 _NOT_OWN = (
     "<",
@@ -91,7 +93,7 @@ class Guard:
             if not (only_reads or isinstance(file, int) or file in (os.devnull, ":memory:")):
                 self.ask(f"change {_words(file)} by a route that can't be redirected", "files")
         elif event in PROGRAMS:
-            command = _words(arguments[PROGRAMS[event]])
+            command = SHELL.sub(r"\1\2", _words(arguments[PROGRAMS[event]]))
             is_query = os.path.basename(command.partition(" ")[0]) in QUERIES
             if command not in SCREEN_COMMANDS and (_is_own(caller) or not is_query):
                 self.ask(f"run `{command}`", "programs")

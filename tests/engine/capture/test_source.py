@@ -19,13 +19,14 @@ class Value:
         return Value(self.data * other.data, (self, other), (other.data, self.data))
     def backward(self):
         self.grad = 1.0
-        for kid, slope in zip(self.kids, self.slopes):
-            kid.grad += slope * self.grad
+        for node in self, self.kids[0]:
+            for kid, slope in zip(node.kids, node.slopes):
+                kid.grad += slope * node.grad
 """
 TRAIN = """\
-params = [Value(2.0), Value(3.0)]
+params = [Value(2.0), Value(3.0), Value(0.5)]
 for step in range(3):
-    loss = params[0] * params[1]
+    loss = params[0] * params[1] * params[2]
     loss.backward()
     for p in params:
         p.data -= 0.1 * p.grad
