@@ -66,7 +66,7 @@ def array_node(frame: FrameType) -> str | None:
     if code.co_argcount > 1 and not GRADIENTS.isdisjoint(code.co_names):
         node, data = (frame.f_locals.get(name) for name in code.co_varnames[:2])
         library = LIBRARIES.get(type(data).__module__.partition(".")[0])
-        if library and getattr(data, "ndim", 0):
+        if getattr(data, "ndim", 0) and library:
             return f"its {type(node).__name__} class holds {library} arrays, and {ONLY_SCALARS}"
     return None
 

@@ -179,7 +179,7 @@ def check(
 def _fields(finding: "Finding", script: str, arguments: Sequence[str]) -> dict[str, Any]:
     from ..engine.recording.cells import line_fields
 
-    fields = finding._asdict() | line_fields(finding.file, finding.line)
+    fields: dict[str, Any] = finding._asdict() | line_fields(finding.file, finding.line)
     goto, tail = fields.pop("goto"), ["--", *arguments] if arguments else []
     words = ["microgpt-tui", "run", script, "-x", goto, *tail]
     return fields | {"command": shlex.join(words) if goto else None}
