@@ -12,6 +12,7 @@ from .breakpoints.kinds import Breakpoints
 from .command import Result, dispatch
 from .expressions.names import KnownNames
 from .moves import Mover
+from .pins import Pins
 
 
 class Debugger:
@@ -27,6 +28,7 @@ class Debugger:
         self._selected_at: Moment | None = None
         """Where the cursor stood when it was picked; None once that episode has been left."""
         self.breakpoints = Breakpoints()
+        self.pins = Pins()
         self.temperature: float | None = None
         """For samples asked for in mid-run; None means the run's own."""
         self.screenshot: Callable[[], str] | None = None
@@ -77,6 +79,11 @@ class Debugger:
     @selected.setter
     def selected(self, node: int | None) -> None:
         self._selected, self._selected_at = node, self.moment
+
+    @property
+    def just_selected(self) -> int | None:
+        """The picked node, if the cursor hasn't moved since."""
+        return self._selected if self._selected_at == self.moment else None
 
     @property
     def subject(self) -> int | None:

@@ -7,6 +7,7 @@ from ..recording.labels import label
 from ..recording.moment import Moment
 from .command import Result
 from .debugger import Debugger
+from .pins import displayed
 
 
 def place_in_run(moment: Moment) -> str:
@@ -54,6 +55,9 @@ def where(debugger: Debugger, stop: str | None = None, note: str = "") -> Result
     text = f"{place_in_run(moment)}  {calls}  {what}"
     if episode.is_prompt:
         text += f"  (with the weights at {place_in_run(debugger.timeline.in_run(moment))})"
+    if shown := displayed(debugger, debugger.pins):
+        data["displays"] = [each._asdict() for each in shown]
+        text += "".join(f"  │ {each.text}" for each in shown)
     if moment.fault:
         data["fault"] = moment.fault.message
         note = f"fault: {moment.fault.message}"

@@ -118,6 +118,7 @@ def adopt(debugger: Debugger, other: Debugger) -> None:
     debugger.move_to(other.moment, other.depth)
     debugger.selected, debugger.temperature = other.selected, other.temperature
     debugger.breakpoints, debugger.saved = other.breakpoints, other.saved
+    debugger.pins = other.pins
 
 
 def _exactly(timeline: Timeline, cursor: Cursor, progress: Progress) -> Moment:

@@ -1,11 +1,24 @@
 """A user's own text, run through the weights at the cursor: a timeline of one sample."""
 
 from ..arrays import Floats
+from ..data.dataset import Vocabulary
 from ..errors import CommandError
 from ..progress import Progress, silent
 from .episode import Episode
 from .moment import Moment
 from .timeline import Run, Timeline
+
+
+def check_text(run: Run, text: str) -> Vocabulary:
+    """Refuse a text that the model can't read. Gives the vocabulary that spells it."""
+    vocabulary, block_size = run.vocabulary, run.block_size
+    if vocabulary is None:
+        raise CommandError(f"found no vocabulary in {run.title}, so text has no tokens")
+    if unknown := [char for char in text if char not in vocabulary.ids]:
+        raise CommandError(f"{unknown[0]!r} is not in the data set, so it has no token")
+    if block_size and len(text) >= block_size:
+        raise CommandError(f"block_size leaves room for {block_size - 1} characters after BOS")
+    return vocabulary
 
 
 class Prompt(Timeline):
@@ -15,13 +28,7 @@ class Prompt(Timeline):
     def __init__(
         self, run: Run, moment: Moment, text: str, temperature: float | None, progress: Progress
     ) -> None:
-        vocabulary, block_size = run.vocabulary, run.block_size
-        if vocabulary is None:
-            raise CommandError(f"found no vocabulary in {run.title}, so text has no tokens")
-        if unknown := [char for char in text if char not in vocabulary.ids]:
-            raise CommandError(f"{unknown[0]!r} is not in the data set, so it has no token")
-        if block_size and len(text) >= block_size:
-            raise CommandError(f"block_size leaves room for {block_size - 1} characters after BOS")
+        vocabulary = check_text(run, text)
         self._run, self.left_at, self.title = run, moment, run.title
         self.prompt = self.text = text
         self.temperature = temperature

@@ -9,7 +9,7 @@ from ..data.dataset import Vocabulary
 from ..model.settings import Settings
 from ..progress import Progress, silent
 from .edits import Edit
-from .episode import Episode
+from .episode import Episode, Phase
 from .moment import Moment
 from .parameters import Parameters
 from .recipe import Recipe
@@ -157,6 +157,13 @@ class Run(Timeline):
     @abstractmethod
     def traces(self) -> Iterator[Trace]:
         """Traces that between them hold the lines and variables known to be in the run."""
+
+    def trained(self, moment: Moment) -> int:
+        """How many iterations have finished as of a moment of this run."""
+        episode = moment.episode
+        if episode.is_sample:
+            return min(episode.index - episode.number + 1, len(self.losses))
+        return episode.number - (moment.phase is not Phase.ADAM or moment.event < moment.events)
 
     def output(self, index: int, finished: bool) -> str | None:
         """What a script had printed as an episode began or finished; None for the built-in."""

@@ -8,8 +8,9 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from ..engine.debugger.breakpoints.kinds import Breakpoint
 from ..engine.debugger.debugger import Debugger
+from ..engine.debugger.pins import Display, Pins, displayed
 from ..engine.progress import Progress
-from ..engine.recording.episode import Episode, Phase
+from ..engine.recording.episode import Episode
 from ..engine.recording.labels import Coordinates, place
 from ..engine.recording.moment import Frame, Moment
 from ..engine.recording.timeline import Run, Timeline
@@ -49,6 +50,8 @@ class Scene:
     later: Worker
     """For anything slow: `later(name, key, work)` runs `work` off the screen's thread whenever
     `key` changes, and the screen is redrawn when it is done."""
+    pins: Pins = Pins()  # noqa: RUF009
+    displays: tuple[Display, ...] = ()
 
     @classmethod
     def of(cls, debugger: Debugger, later: Worker) -> "Scene":
@@ -65,6 +68,8 @@ class Scene:
             breakpoints=tuple(map(copy, debugger.breakpoints)),
             temperature=debugger.run.temperature if temperature is None else temperature,
             later=later,
+            pins=debugger.pins,
+            displays=displayed(debugger, debugger.pins),
         )
 
     @property
@@ -118,12 +123,7 @@ class Scene:
     @property
     def trained(self) -> int:
         """How many iterations have finished, as of the cursor."""
-        moment = self.run_moment
-        if moment.episode.is_sample:
-            return min(moment.episode.index, len(self.timeline.losses))
-        return moment.episode.number - (
-            moment.phase is not Phase.ADAM or moment.event < moment.events
-        )
+        return self.run.trained(self.run_moment)
 
     def token(self, token: int) -> str:
         return token_text(self.episode.vocabulary, token)

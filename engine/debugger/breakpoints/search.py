@@ -78,7 +78,7 @@ class Search:
     def stops(self, way: int, last: int | None = None) -> Generator[Stop, None, None]:
         """Those beyond the start. Going forwards, that takes in faults, and ends with episode
         `last`. Close the iterator to stop its threads."""
-        for found in self._phases(way, last) if self._breakpoints else ():
+        for found in self.phases(way, last) if self._breakpoints else ():
             if (found.place, found.phase) == (self._start.episode.index, self._start.phase):
                 for point, events in found.events.items():
                     found.events[point] = events[(events - self._start.event) * way > 0]
@@ -91,7 +91,8 @@ class Search:
         assert episode
         return Moment(episode, stop.phase, stop.event)
 
-    def _phases(self, way: int, last: int | None) -> Iterator[PhaseStops]:
+    def phases(self, way: int, last: int | None = None) -> Iterator[PhaseStops]:
+        """The stops in each phase, beginning with the whole of the start's."""
         start, index = self._start, self._start.episode.index
         tick = partial(self._report, index)
         phases = list(start.episode.phases)[::way]

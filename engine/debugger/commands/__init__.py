@@ -3,5 +3,6 @@
 from importlib import import_module
 
 # In the order that help lists them.
-for family in "moves variables breakpoints gradients explain edits prompt files help".split():  # noqa: SIM905
+FAMILIES = "moves variables breakpoints gradients learned overview explain edits prompt files help"
+for family in FAMILIES.split():
     import_module(f"{__name__}.{family}")

@@ -77,7 +77,7 @@ def breakpoints(debugger: Debugger, text: str) -> Result:
 
 @command("delete [N]", "delete a breakpoint, or all of them")
 def delete(debugger: Debugger, text: str) -> Result:
-    points = _numbered(debugger, text)
+    points = numbered(debugger, text)
     debugger.breakpoints.remove(points)
     return _done("deleted", points)
 
@@ -172,7 +172,7 @@ def _add(debugger: Debugger, new: Breakpoint, doubt: str, remark: str = "") -> R
     return Result(_described(point), text)
 
 
-def _numbered(debugger: Debugger, text: str) -> list[Breakpoint]:
+def numbered(debugger: Debugger, text: str) -> list[Breakpoint]:
     points = {point.number: point for point in debugger.breakpoints}
     numbers = [whole_number(word, "the breakpoint") for word in text.replace(",", " ").split()]
     if missing := [number for number in numbers if number not in points]:
@@ -181,7 +181,7 @@ def _numbered(debugger: Debugger, text: str) -> list[Breakpoint]:
 
 
 def _switch(debugger: Debugger, text: str, on: bool) -> Result:
-    points = _numbered(debugger, text)
+    points = numbered(debugger, text)
     for point in points:
         point.enabled = on
     return _done("enabled" if on else "disabled", points)

@@ -31,7 +31,7 @@ from .values import (
 )
 
 FIELDS = ("data", "grad", "m", "v")
-FUNCTIONS = ("abs", "len", "max", "min", "node", "sum")
+FUNCTIONS = ("abs", "dot", "len", "max", "min", "node", "norm", "sum")
 Read = Numbers | str | list[str]
 
 
@@ -220,6 +220,10 @@ class Interpreter:
         if name in ("min", "max") and len(arguments) > 1:
             each = [ops.reduced(name, self._numbers(argument)) for argument in arguments]
             return ops.reduced(name, listed(each))
+        if name == "dot":
+            if len(arguments) != 2:
+                raise NoValue("dot takes two lists")
+            return ops.dot(*map(self._numbers, arguments), self.scope.strict)
         if len(arguments) != 1:
             raise NoValue(f"{name} takes one argument")
         if name == "node":
@@ -229,6 +233,8 @@ class Interpreter:
             value = self.value(arguments[0])
             return None if value is None else numbers(ops.length(value), kind=int)
         operand = self._numbers(arguments[0])
+        if name == "norm":
+            return ops.norm(operand)
         return ops.each(np.abs, operand) if name == "abs" else ops.reduced(name, operand)
 
     def _compare(self, sign: ast.cmpop, left: ast.expr, right: ast.expr) -> Numbers:

@@ -77,6 +77,21 @@ def reduced(name: str, a: Numbers) -> Numbers:
     return numbers(values, a.known.all(axis=1), float if a.kind is float else int)
 
 
+def dot(a: Numbers, b: Numbers, strict: bool) -> Numbers:
+    """Added up from left to right, as the model does it."""
+    if not (a.known.any() and b.known.any()):
+        return UNKNOWN
+    if a.layout.is_single != b.layout.is_single:
+        raise NoValue("dot takes two lists of the same length")
+    return reduced("sum", arithmetic(ast.Mult, a, b, strict))
+
+
+def norm(a: Numbers) -> Numbers:
+    """The root of the sum of squares, over every number in a list."""
+    squares = reduced("sum", each(np.square, a))
+    return numbers(np.sqrt(squares.values), squares.known)
+
+
 def compared(op: type, a: Numbers, b: Numbers) -> Numbers:
     return shaped(COMPARISONS[op](a.values, b.values), a.known & b.known, SINGLE, bool)
 

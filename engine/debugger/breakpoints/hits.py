@@ -1,0 +1,62 @@
+"""Every stop of some breakpoints, over a whole run."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import reduce
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from ...analysis.memo import memo
+from ...progress import Progress, silent
+from ...recording.episode import Phase
+from ...recording.timeline import Run
+from ..moves import Mover
+from .kinds import Breakpoint
+from .search import Search
+
+MOST_LISTED = 100_000
+
+
+class Hit(NamedTuple):
+    number: int
+    """Of its iteration or sample."""
+    phase: Phase
+    event: int
+    breakpoints: list[int]
+
+    @property
+    def place(self) -> str:
+        """As `goto` takes it."""
+        if self.phase is Phase.SAMPLE:
+            return f"sample {self.number} {self.event}"
+        return f"{self.number} {self.phase} {self.event}"
+
+
+class Hits(NamedTuple):
+    total: int
+    listed: list[Hit]
+    """The first of them."""
+    by_iteration: Counter[int]
+
+
+def find_hits(run: Run, points: Sequence[Breakpoint], progress: Progress = silent) -> Hits:
+    """An event at which several of them stop counts once."""
+    latest, key = memo(run, "hits"), tuple((point.number, point.command) for point in points)
+    if found := latest.get(key):
+        return Hits(*found)
+    total, listed, by_iteration = 0, list[Hit](), Counter[int]()
+    for stops in Search(run, Mover(run, -1, progress).edge(), points, progress).phases(1):
+        stops.events.pop(None, None)
+        if count := len(reduce(np.union1d, stops.events.values())):
+            total += count
+            if stops.phase is not Phase.SAMPLE:
+                by_iteration[stops.number] += count
+            listed += (
+                Hit(stop.number, stop.phase, stop.event, [p.number for p in stop.breakpoints])
+                for stop in islice(stops.stops(1), MOST_LISTED - len(listed))
+            )
+    latest.clear()
+    latest[key] = hits = Hits(total, listed, by_iteration)
+    return hits
