@@ -35,9 +35,7 @@ def plot(debugger: Debugger, text: str) -> Result:
         "at": f"{found.phase} end",
     }
     width = max(map(len, found.names), default=0)
-    lines = [
-        f"{text}, where each of {counted(len(table), 'iteration')} is at `{found.phase} end`"
-    ]
+    lines = [f"{text}, where each of {counted(len(table), 'iteration')} is at `{found.phase} end`"]
     for name, values in zip(found.names or [""], found.values.T):
         lines.append(f"  {name:{width}}  {_summary(values)}")
     return Result(data | ({"names": list(found.names)} if found.names else {}), "\n".join(lines))
