@@ -159,7 +159,7 @@ class Overlay:
         """The path that a call is about to change."""
         self._changed = True
         if (path := self._absolute(path, dir_fd)).endswith(".py"):
-            importlib.invalidate_caches()  # the real folder's date won't tell of a new module
+            sys.path_importer_cache.clear()  # the real folder's date won't tell of a new module
         return self._layers.resolve(path, follow)
 
     def _is_plain(self, path: Any) -> bool:
