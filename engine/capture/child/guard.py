@@ -28,7 +28,7 @@ PROGRAMS = {
     "os.posix_spawn": 1,
     "os.spawn": 2,
     "subprocess.Popen": 1,
-    "_winapi.CreateProcess": 1,
+    "_winapi.CreateProcess": 0,
     "webbrowser.open": 0,
     "_posixsubprocess.fork_exec": 0,
 }
@@ -93,6 +93,8 @@ class Guard:
             if not (only_reads or isinstance(file, int) or file in (os.devnull, ":memory:")):
                 self.ask(f"change {_words(file)} by a route that can't be redirected", "files")
         elif event in PROGRAMS:
+            if event.startswith("_winapi") and any(map(_is_subprocess, _frames())):
+                return  # its own event, which holds the whole command, came first
             command = SHELL.sub(r"\1\2", _words(arguments[PROGRAMS[event]]))
             is_query = os.path.basename(command.partition(" ")[0]) in QUERIES
             if command not in SCREEN_COMMANDS and (_is_own(caller) or not is_query):
@@ -149,6 +151,10 @@ def _frames() -> Iterator[FrameType]:
 def _is_own(frame: FrameType) -> bool:
     is_script = frame.f_globals.get("__name__") == "__main__" and "__file__" in frame.f_globals
     return is_script or not frame.f_code.co_filename.startswith(_NOT_OWN)
+
+
+def _is_subprocess(frame: FrameType) -> bool:
+    return frame.f_globals.get("__name__") == "subprocess"
 
 
 def _is_plumbing(frame: FrameType) -> bool:
