@@ -84,6 +84,23 @@ def _series(run: Run, text: str, progress: Progress) -> Series:
     return _from_episodes(run, expression, known, progress)
 
 
+def _stretch_means(values: Floats, count: int) -> Floats:
+    """The mean of the rows that have a value, in each of `count` stretches of the run."""
+    starts, known = np.unique(np.arange(count) * len(values) // count), np.isfinite(values)
+    with np.errstate(all="ignore"):
+        sums = np.add.reduceat(np.where(known, values / len(values), 0), starts)
+        means: Floats = sums / np.add.reduceat(known, starts, dtype=int) * len(values)
+    return means
+
+
+def sparklines(values: Floats, width: int) -> list[str]:
+    """For each column, a bar for each stretch of the run. They share one scale."""
+    means = _stretch_means(values, width) / 2
+    low, high = np.fmin.reduce(means, None), np.fmax.reduce(means, None)
+    steps = np.nan_to_num(((means - low) / (high - low or 1) * 6).round() + 1).astype(int)
+    return ["".join(" ▁▂▃▄▅▆▇"[step] for step in strip) for strip in steps.T.tolist()]
+
+
 def _steps(run: Run, progress: Progress) -> tuple[Iterator[Step], int]:
     end = count_iterations(run, progress)
 

@@ -6,6 +6,7 @@ from typing import Any
 from ..canvas.canvas import Canvas, Rect
 from ..widgets.panel import Key
 from ..widgets.scene import Scene
+from .displays import display_lines
 from .footer import draw_footer, draw_narration, draw_strip
 from .header import draw_header, draw_tabs
 from .session import ScreenSession
@@ -22,14 +23,17 @@ def draw_frame(
         size, least = f"{canvas.width}×{canvas.height}", "×".join(map(str, SMALLEST))
         canvas.notice(f"This window is too small: it is {size}, and needs {least}. q quits.")
         return
-    header, tabs, body, strip, narration, footer = canvas.rect.rows(
-        1, 1, None, *_strip_and_narration_rows(session), 1
+    pinned = display_lines(scene, canvas.width - 2) if scene else []
+    header, tabs, body, displays, strip, narration, footer = canvas.rect.rows(
+        1, 1, None, len(pinned), *_strip_and_narration_rows(session), 1
     )
-    session.popup_area = body._replace(height=body.height + strip.height)
+    session.popup_area = body._replace(height=body.height + displays.height + strip.height)
     draw_header(canvas.part(*header), session)
     draw_tabs(canvas.part(*tabs), session)
     if scene:
         _draw_view(canvas, body, session, scene)
+        for y, line in enumerate(pinned, displays.y):
+            canvas.spans(1, y, *line)
         draw_strip(canvas.part(*strip), session, scene)
     elif not session.popup:
         canvas.part(*body).notice("Starting… The first launch takes a few seconds to compile.")

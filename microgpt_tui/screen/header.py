@@ -7,6 +7,7 @@ from ..engine.recording.episode import Phase
 from ..engine.text import counted
 from ..views import VIEWS
 from ..widgets.scene import Scene
+from ..widgets.weights_follower import weights_name
 from .session import ScreenSession
 
 
@@ -53,7 +54,10 @@ def _phase_name(scene: Scene, phase: Phase) -> str:
 def _episode_name(scene: Scene) -> list[Span]:
     episode, run = scene.episode, scene.run
     if scene.timeline.prompt is not None:
-        spans = [("your prompt", "good bold"), (f" on {_weights_in_use(scene)}", "dim")]
+        spans = [
+            ("your prompt", "good bold"),
+            (f" on {weights_name(scene.run_moment, scene.trained)}", "dim"),
+        ]
     else:
         total = run.num_samples if episode.is_sample else run.num_iterations
         spans = [
@@ -62,13 +66,6 @@ def _episode_name(scene: Scene) -> list[Span]:
             (f"/{total}" if total else "", "dim"),
         ]
     return [*spans, (" ", ""), (" EDITED ", "data bold reverse")] if run.edits else spans
-
-
-def _weights_in_use(scene: Scene) -> str:
-    moment = scene.run_moment
-    if moment.phase is Phase.ADAM and moment.event < moment.events:
-        return f"weights partway through update {moment.episode.number}"
-    return f"weights after iteration {scene.trained}" if scene.trained else "the starting weights"
 
 
 def _draw_tokens(canvas: Canvas, scene: Scene) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from ..engine.analysis.attribution import logit_of
 from ..views import VIEWS
 from ..widgets.panel import Key
 from . import actions
@@ -49,9 +50,15 @@ def _explain(session: ScreenSession) -> None:
 
 
 def _why(session: ScreenSession) -> None:
-    """On a draw, explain the draw, whatever is selected: a sample has no gradients."""
-    if session.scene and session.scene.moment.draw:
-        _explain(session)
+    """On a draw, split its logit, whatever else is selected: a sample has no gradients."""
+    scene, node = session.scene, session.selection.node
+    logit = scene and logit_of(scene.moment.episode, node)
+    if logit and logit.node == node:
+        session.selection.pin(node)
+        session.run("attribute")
+    elif scene and scene.moment.draw:
+        session.selection.pin(None)
+        session.run("attribute")
     else:
         actions.about_selection(session, "why", ".grad")
 
@@ -109,7 +116,7 @@ GROUPS: dict[str, list[Key[ScreenSession]]] = {
     ],
     "Ask": [
         Key(("e",), "explain", "explain this event in full", _explain, footer=5),
-        Key(("y",), "", "why this gradient, or this draw?", _why),
+        Key(("y",), "", "why this gradient, logit or draw?", _why),
         Key(("w",), "", "watch it", partial(actions.about_selection, command="watch")),
         Key(("b",), "", "set or clear a breakpoint on the line", actions.toggle_breakpoint),
         Key(("B",), "", "list the breakpoints", actions.list_breakpoints),

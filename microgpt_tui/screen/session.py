@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Protocol
 
 from ..canvas.theme import Theme
@@ -9,6 +10,7 @@ from ..engine.debugger.command import Result
 from ..engine.debugger.debugger import Debugger
 from ..engine.errors import CommandError, MicrogptError, NeedsConsent
 from ..engine.progress import Progress
+from ..views import ANSWERED_IN
 from ..widgets.scene import Scene
 from .background import Background
 from .command_queue import MOST_REPEATS, CommandQueue
@@ -62,12 +64,21 @@ class ScreenSession(ScreenState):
 
     def run(self, line: str, then: Then = None, repeats: int = MOST_REPEATS) -> None:
         """Queue a command. `then` follows if it succeeds."""
+        name = "".join(line.split()[:1])
 
         def work(progress: Progress) -> Result:
-            return self.debugger.execute(line, progress) if self.debugger else Result()
+            result = self.debugger.execute(line, progress) if self.debugger else Result()
+            return replace(result, routine=True) if name in ANSWERED_IN else result
 
         def done(future: Future[Result]) -> None:
-            self._finish(future, then, lambda: self.run(line, then))
+            def show_answer() -> None:
+                if self.scene and name in ANSWERED_IN:
+                    self.view_name, self.zoomed = ANSWERED_IN[name], False
+                    self.view.answer(self.scene, name, future.result().data)
+                if then:
+                    then()
+
+            self._finish(future, show_answer, lambda: self.run(line, then))
 
         self.queue.submit(line, work, done, repeats if self.scene else 1000)
 

@@ -7,15 +7,24 @@ from ..widgets.panel import View
 VIEWS = {
     "step": "the source, the node and the panels of the phase",
     "graph": "the node's neighbours, and a map of the model",
-    "ledger": "every contribution to a gradient",
-    "attention": "each head's weights, and how one was worked out",
+    "ledger": "every contribution to a gradient, or to a logit",
+    "attention": "each head's weights, their working, and its habits",
     "cache": "the keys and values kept from earlier positions",
     "weights": "every matrix, and the activations",
-    "adam": "one parameter's update, and its whole history",
+    "adam": "one parameter's update and history, and any plot",
     "loss": "the curve, and this document's predictions",
     "sampling": "temperature, the draw and the samples",
-    "data": "the documents and the vocabulary",
+    "data": "the documents, the vocabulary and the map of tokens",
 }
+ANSWERED_IN = {
+    "attribute": "ledger",
+    "heads": "attention",
+    "pin": "attention",
+    "plot": "adam",
+    "hits": "loss",
+    "embeddings": "data",
+}
+"""Commands whose result is a picture, each with the view that draws it."""
 
 
 def make_view(name: str) -> View:

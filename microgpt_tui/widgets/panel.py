@@ -1,8 +1,8 @@
 """What panels and views are made from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..canvas.canvas import Canvas, Rect, fit, width_of
 from .controls import Controls
@@ -182,6 +182,16 @@ class View:
         """Change the panels. The focus stays with its own, if that is still among them."""
         focused, self.panels = self.focused, panels
         self.focus = panels.index(focused) if focused in panels else 0
+
+    def bring_forward(self, panel: Panel) -> None:
+        """Focus a panel, even one that isn't on offer yet, and let it follow the debugger."""
+        self.panels = list(dict.fromkeys([*self.panels, panel]))
+        self.focus = self.panels.index(panel)
+        panel.release()
+
+    def answer(self, scene: Scene, command: str, data: Mapping[str, Any]) -> None:
+        """Show the result of a command that `views.ANSWERED_IN` sends here."""
+        raise NotImplementedError
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
         raise NotImplementedError

@@ -77,11 +77,9 @@ def test_the_header_says_adam_only_of_adam(screen, debug, folder):
     assert "UPDATE" in Screen(debug("sgd.py")).run("goto 2 adam").lines[0]
 
 
-def test_y_on_a_draw_explains_the_draw(screen):
+def test_y_on_a_draw_splits_its_logit(screen):
     screen.run("inspect wte[0][0]", "goto sample 1 end").press("y")
-    assert (
-        "What happened" in screen.text and "gradient" not in screen.text.split("What happened")[1]
-    )
+    assert "logit of BOS" in screen.text and "layer 0 head 1" in screen.text
 
 
 @pytest.mark.parametrize(

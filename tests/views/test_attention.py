@@ -121,7 +121,7 @@ def test_the_query_is_found_on_either_side_of_the_product(edited):
 )
 def test_a_formula_is_shown_only_if_the_script_follows_it(edited, old, new, shown, hidden):
     screen = edited({old: new})
-    text = " ".join(prose(screen, panel) for panel in screen.controller.view.panels)
+    text = " ".join(prose(screen, panel) for panel, _ in screen.controller.layout)
     assert shown in text and hidden not in text
     screen.size = 80, 24
     assert hidden not in screen.settle().text

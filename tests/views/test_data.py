@@ -28,7 +28,7 @@ def test_documents_are_in_training_order_and_lead_to_their_iterations(trees):
 
 
 def test_a_document_lists_every_iteration_that_trains_on_it(trees):
-    screen = Screen(trees).press("9 down shift+tab right enter")
+    screen = Screen(trees).press("9 down tab tab tab right enter")
     assert trees.moment.episode.number == 62
     ids = "".join(f"{token:4}" for token in RECORDED["iterations"]["2"]["tokens"][:12])
     assert ids in screen.text
@@ -86,7 +86,8 @@ def test_odd_documents_stay_text_in_every_phase(view, size):
             assert "\x1b" not in screen.press("tab").text and "\t" not in screen.text
             assert {cell_len("".join(row)) for row in screen.controller.grid.chars} == {size[0]}
     if view == "9":
-        screen.press("shift+tab")
+        screen.controller.view.focus = 0
+        screen.settle()
         assert all(text in screen.text for text in ("a[/]b", "[BOS]", "a⇥b", "␛[31m", "🙂x"))
 
 

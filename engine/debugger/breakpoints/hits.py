@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
 from typing import NamedTuple
@@ -25,6 +26,8 @@ class Hit(NamedTuple):
     phase: Phase
     event: int
     breakpoints: list[int]
+    key: tuple[int, int, int]
+    """Comparable with `Moment.key`."""
 
     @property
     def place(self) -> str:
@@ -34,7 +37,8 @@ class Hit(NamedTuple):
         return f"{self.number} {self.phase} {self.event}"
 
 
-class Hits(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Hits:
     total: int
     listed: list[Hit]
     """The first of them."""
@@ -43,9 +47,10 @@ class Hits(NamedTuple):
 
 def find_hits(run: Run, points: Sequence[Breakpoint], progress: Progress = silent) -> Hits:
     """An event at which several of them stop counts once."""
-    latest, key = memo(run, "hits"), tuple((point.number, point.command) for point in points)
+    latest: dict[object, Hits] = memo(run, "hits")
+    key = tuple((point.number, point.command) for point in points)
     if found := latest.get(key):
-        return Hits(*found)
+        return found
     total, listed, by_iteration = 0, list[Hit](), Counter[int]()
     for stops in Search(run, Mover(run, -1, progress).edge(), points, progress).phases(1):
         stops.events.pop(None, None)
@@ -54,8 +59,8 @@ def find_hits(run: Run, points: Sequence[Breakpoint], progress: Progress = silen
             if stops.phase is not Phase.SAMPLE:
                 by_iteration[stops.number] += count
             listed += (
-                Hit(stop.number, stop.phase, stop.event, [p.number for p in stop.breakpoints])
-                for stop in islice(stops.stops(1), MOST_LISTED - len(listed))
+                Hit(at.number, at.phase, at.event, [p.number for p in at.breakpoints], at.key)
+                for at in islice(stops.stops(1), MOST_LISTED - len(listed))
             )
     latest.clear()
     latest[key] = hits = Hits(total, listed, by_iteration)

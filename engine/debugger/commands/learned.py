@@ -87,7 +87,7 @@ def embeddings(debugger: Debugger, text: str) -> Result:
         ]
         name, (x, y) = token_text(vocabulary, token), found.points[token].tolist()
         nearest = [{"token": other, "cosine": cosine} for other, cosine in near]
-        rows.append({"token": name, "x": x, "y": y, "nearest": nearest})
+        rows.append({"token": name, "id": token, "x": x, "y": y, "nearest": nearest})
         lines.append(
             f"{name:>3}  " + "".join(f"{o:>4} {_fixed(c, 2):<6}" for o, c in near).rstrip()
         )

@@ -11,13 +11,13 @@ from ..debugger import Debugger
 from ..expressions import evaluate
 from ..expressions.syntax import Expression
 from ..pins import displayed
-from ..series import READY_MADE, series
+from ..series import READY_MADE, series, sparklines
 from .breakpoints import numbered
 
 MOST_DISPLAYS = 12
 SHOWN = 20
 """Hits in the text."""
-SPARK, SPARK_WIDTH = "▁▂▃▄▅▆▇█", 40
+SPARK_WIDTH = 40
 
 
 @command(
@@ -45,14 +45,9 @@ def _summary(values: Floats) -> str:
     """A bar for the mean of each stretch of the run, then the figures."""
     if not len(known := values[np.isfinite(values)]):
         return "no value"
-    stretches = [
-        part[np.isfinite(part)] for part in np.array_split(values, SPARK_WIDTH) if len(part)
-    ]
-    means = [(part / len(part)).sum() / 2 if len(part) else None for part in stretches]
-    low, high = (end(mean for mean in means if mean is not None) for end in (min, max))
-    bars = (" " if x is None else SPARK[round((x - low) / (high - low or 1) * 7)] for x in means)
+    (bars,) = sparklines(values[:, None], SPARK_WIDTH)
     first, last, least, most = map(number, (known[0], known[-1], known.min(), known.max()))
-    return f"{''.join(bars)}  {first} → {last}, least {least}, most {most}"
+    return f"{bars}  {first} → {last}, least {least}, most {most}"
 
 
 @command("hits [N]", "count and list every stop of a breakpoint, or of all that are on")

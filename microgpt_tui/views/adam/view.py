@@ -1,8 +1,12 @@
 """The Adam view: any one parameter, its update, and its whole history."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from ...canvas.canvas import Rect
+from ...engine.debugger.series import READY_MADE
 from ...engine.errors import CommandError, MicrogptError
 from ...engine.recording.labels import label
 from ...widgets.charted import step_at_cursor
@@ -12,6 +16,7 @@ from ...widgets.scene import Scene
 from .formula import AdamPanel
 from .history import HistoryPanel, SchedulePanel, visit_update
 from .picker import ParameterPicker
+from .plot import PlotPanel
 
 
 class AdamView(View):
@@ -19,6 +24,7 @@ class AdamView(View):
         self.picker = picker = ParameterPicker()
         self.update = AdamPanel(picker.chosen, "a goes to its update")
         self.history, self.schedule = HistoryPanel(picker.chosen), SchedulePanel(picker.chosen)
+        self.plot = PlotPanel()
         self.panels = [picker, self.update, self.history, self.schedule]
         self.keys = [
             Key(("a",), "its update", "go to this parameter's update", self._go_to_update, 1),
@@ -26,12 +32,29 @@ class AdamView(View):
             Key((">",), "matrix", "next matrix", lambda _: picker.show(picker.matrix + 1), 4),
             Key(("<",), "", "previous matrix", lambda _: picker.show(picker.matrix - 1)),
             Key(("x",), "steepest", "choose the one with the largest gradient", self._steepest, 6),
+            Key(("v",), "matrices", "plot gradient sizes, then update ratios", self._next_plot, 2),
         ]
+
+    def answer(self, scene: Scene, command: str, data: Mapping[str, Any]) -> None:
+        self.bring_forward(self.plot)
+        self.plot.curve.move_to(0)
+
+    def _next_plot(self, controller: Controls) -> None:
+        """Each ready-made one in turn, then back to the parameter."""
+        showing = controller.scene and self.focused is self.plot and controller.scene.pins.plot
+        names = list(READY_MADE)
+        if showing == names[-1]:
+            self.focus = 0
+        else:
+            controller.run(f"plot {names[names.index(showing) + 1 if showing in names else 0]}")
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
         roomy = area.width >= 120 and area.height >= 30
         scheduled = scene.run.settings is not None
-        self.offer([self.picker, self.update, self.history, *[self.schedule] * scheduled])
+        extra = [self.schedule] * scheduled + [self.plot] * bool(scene.pins.plot)
+        self.offer([self.picker, self.update, self.history, *extra])
+        if self.focused is self.plot:
+            return [(self.plot, area)]
         if roomy:
             left, right = area.columns(min(84, max(72, area.width * 12 // 25)), None)
             picker, update = left.rows(None, 22 if area.height >= 48 else 16)

@@ -1,6 +1,11 @@
 """The ledger view: where a gradient comes from, and the ledger that it goes on to."""
 
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
 from ...canvas.canvas import Rect
+from ...engine.analysis.attribution import logit_of
 from ...engine.analysis.ledger import Ledger, Order, busiest_operand
 from ...engine.debugger.location import goto_command
 from ...engine.recording.episode import Phase
@@ -8,6 +13,7 @@ from ...engine.recording.moment import Moment
 from ...widgets.controls import Controls
 from ...widgets.panel import Key, Layout, Panel, View
 from ...widgets.scene import Scene
+from .attribution import PartsPanel, SourcesPanel
 from .ledger import LedgerPanel
 from .notes import LessonsPanel, SubtotalsPanel
 from .waterfall import WaterfallPanel
@@ -21,16 +27,59 @@ class LedgerView(View):
         self.own, self.onward = LedgerPanel("Ledger of"), LedgerPanel("It adds to")
         self.subtotals, self.lessons = SubtotalsPanel(), LessonsPanel()
         self.waterfall = WaterfallPanel()
+        self.sources = SourcesPanel()
+        self.parts = PartsPanel(self.sources)
         self.panels = [self.own, self.onward, self.waterfall, self.subtotals, self.lessons]
+        self.panels += self.sources, self.parts
+
+        def of_gradient(scene: Scene) -> bool:
+            return not self._splits_logit
+
+        def of_logit(scene: Scene) -> bool:
+            return self._splits_logit
+
+        left, right, turn = ("left", "h"), ("right", "l"), self._turn
         self.keys = [
-            Key(("o",), "sort", "sort by arrival, size or position", self._sort, footer=2),
-            Key(("left", "h"), "operand", "open the operand's ledger", self._to_operand, footer=5),
-            Key(("right", "l"), "user", "open the user's ledger", self._to_user, footer=5),
-            Key(("a",), "arrival", "travel to where this share arrives", self._arrive, footer=6),
+            Key(("o",), "sort", "sort by arrival, size or position", self._sort, 2, of_gradient),
+            Key(left, "operand", "open the operand's ledger", self._to_operand, 5, of_gradient),
+            Key(right, "user", "open the user's ledger", self._to_user, 5, of_gradient),
+            Key(
+                ("a",),
+                "arrival",
+                "travel to where this share arrives",
+                self._arrive,
+                6,
+                of_gradient,
+            ),
+            Key(("v",), "gradient/logit", "split a gradient, or a logit", self._switch, 2),
+            Key((">",), "token", "split the next logit down", partial(turn, 1), 1, of_logit),
+            Key(("<",), "", "split the next logit up", partial(turn, -1), 0, of_logit),
         ]
 
+    def answer(self, scene: Scene, command: str, data: Mapping[str, Any]) -> None:
+        self.bring_forward(self.sources)
+        self.parts.release()
+        if logit := logit_of(scene.moment.episode, data["node"]):
+            self.sources.asked = scene.moment, logit
+
+    @property
+    def _splits_logit(self) -> bool:
+        return self.focused in (self.sources, self.parts)
+
+    def _focus_on(self, panel: Panel) -> None:
+        self.focus = self.panels.index(panel)
+
+    def _switch(self, controller: Controls) -> None:
+        self._focus_on(self.own if self._splits_logit else self.sources)
+
+    def _turn(self, way: int, controller: Controls) -> None:
+        if controller.scene and self._splits_logit:
+            self.sources.turn(controller.scene, way)
+
     def prepare(self, scene: Scene) -> None:
-        node, own, onward = scene.node, None, None
+        node, own, onward = None if self._splits_logit else scene.node, None, None
+        if self._splits_logit:
+            self.sources.prepare(scene)
         if node is not None:
             own, onward = Ledger.of(scene.moment, node), busiest_operand(scene.moment, node)
         self.own.open(own)
@@ -42,6 +91,10 @@ class LedgerView(View):
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
         """The chart takes whatever room the others leave. Tab brings in any that is left out."""
+        if self._splits_logit and area.width < 76:
+            return [(self.focused, area)]
+        if self._splits_logit:
+            return list(zip((self.sources, self.parts), area.columns(None, None)))
         if wide := area.width >= 140 and area.height >= 26:
             left, right = area.columns(None, area.width * 5 // 16)
             high = min(max(scene.positions, 1) + 4, area.height - 20)
@@ -84,13 +137,17 @@ class LedgerView(View):
             panel.release()
 
     def _to_operand(self, controller: Controls) -> None:
-        if self.focused is self.waterfall:
+        if self._splits_logit:
+            self._focus_on(self.sources)
+        elif self.focused is self.waterfall:
             self.waterfall.move(-1, 0)
         elif self.onward.ledger:
             self._open(controller, self.onward.ledger.node)
 
     def _to_user(self, controller: Controls) -> None:
-        if self.focused is self.waterfall:
+        if self._splits_logit:
+            self._focus_on(self.parts)
+        elif self.focused is self.waterfall:
             self.waterfall.move(1, 0)
         elif self._table.user is not None:
             self._open(controller, self._table.user)

@@ -11,9 +11,10 @@ from ...engine.analysis.comparison import first_difference
 from ...engine.arrays import Floats
 from ...engine.progress import Progress
 from ...engine.recording.timeline import Run
-from ...engine.text import exact, number
+from ...engine.text import counted, exact, number
 from ...widgets.charted import ChartedPanel, step_at_cursor
 from ...widgets.scene import Scene
+from .hits import MARK, hits_of, mark_hits
 from .predictions import is_cross_entropy, is_mean
 
 ROWS_FOR_DOTS = 14
@@ -82,6 +83,9 @@ class LossCurvePanel(ChartedPanel):
             x = frame.area.x + column_of(parted - 1, count, frame.area.width)
             area.put(x, frame.area.height - 1, "▲", "violet bold")
             legend.append((f"▲ parts at {parted:,}", "violet"))
+        if hits := hits_of(scene)[0]:
+            mark_hits(area.part(*frame.area), hits, count)
+            legend.append((f"{MARK} {counted(hits.total, 'hit')}", "bad"))
         now = step_at_cursor(scene)
         if self.raw and loss_is_known(scene, now) and now < len(losses):
             _mark(area, frame, now, losses[now], count, "●", "data bold")

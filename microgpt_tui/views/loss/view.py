@@ -1,11 +1,15 @@
 """The Loss view: the whole run's curve, and what makes up this document's loss."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from ...canvas.canvas import Rect
 from ...widgets.controls import Controls
 from ...widgets.panel import Key, Layout, Panel, View
 from ...widgets.scene import Scene
 from .compared import LossesComparedPanel
 from .curve import DifferencePanel, LossCurvePanel
+from .hits import HitsPanel, marked
 from .predictions import PredictionsPanel
 from .unseen import UnseenPanel
 from .worst import WorstPanel, go_to_worst
@@ -15,7 +19,7 @@ class LossView(View):
     def __init__(self) -> None:
         self.unseen, self.worst = UnseenPanel(), WorstPanel()
         self.curve = LossCurvePanel(raw=True, points=self.unseen.points)
-        self.predictions = PredictionsPanel()
+        self.predictions, self.hits = PredictionsPanel(), HitsPanel()
         self.compared, self.difference = LossesComparedPanel(), DifferencePanel()
         self.panels = [self.curve, self.predictions, self.worst, self.unseen]
         self.keys = [
@@ -27,10 +31,14 @@ class LossView(View):
         self.focus = self.panels.index(self.unseen)
         self.unseen.enter(controller)
 
+    def answer(self, scene: Scene, command: str, data: Mapping[str, Any]) -> None:
+        self.bring_forward(self.hits)
+
     def layout(self, area: Rect, scene: Scene) -> Layout:
         edited = bool(scene.run.edits)
         extra: list[Panel] = [self.compared, self.difference] if edited else []
-        self.offer([self.curve, self.predictions, *extra, self.worst, self.unseen])
+        hits = [self.hits] * bool(marked(scene))
+        self.offer([self.curve, self.predictions, *extra, self.worst, self.unseen, *hits])
         if area.width < 120 or area.height < 30:
             top, bottom = area.rows(None, area.height // 2)
             usual = self.compared if edited else self.predictions
@@ -41,7 +49,7 @@ class LossView(View):
         predictions, right = bottom.columns(None, side)
         worst, unseen = right.rows(None, 7)
         layout: Layout = [
-            (self.predictions, predictions),
+            (self.hits if self.focused is self.hits else self.predictions, predictions),
             (self.worst, worst),
             (self.unseen, unseen),
         ]

@@ -1,0 +1,171 @@
+"""Each head over many documents: where it looks, what it is worth, and since when."""
+
+import numpy as np
+
+from ...canvas.canvas import Canvas
+from ...canvas.chart import Plot
+from ...canvas.plot import Curve
+from ...canvas.shades import bars, heat, largest, levels
+from ...engine.analysis.habits import PLACES, Habits, Survey, past_surveys, survey, survey_points
+from ...engine.analysis.history import stride
+from ...engine.arrays import Floats
+from ...engine.text import exact, number
+from ...widgets.charted import ChartedPanel
+from ...widgets.controls import Controls
+from ...widgets.listing import ListPanel
+from ...widgets.scene import Scene
+from ...widgets.weights_follower import WeightsFollower
+
+FIGURES = *PLACES, "spread", "cost"
+EDGES = 6, 15, 22, 29, 36, 44
+"""Where the column of each figure begins."""
+MEANINGS = (
+    "mean attention on the token before",
+    "mean attention on the first token",
+    "mean attention on the token itself",
+    "spread, from 0 for one token to 1 for all alike",
+    "rise in the mean loss when it is silenced",
+)
+STYLES = "data", "accent", "good"
+
+
+def _figure(surveys: list[Survey], figure: int) -> Floats:
+    """[head, survey], with heads counted on through the layers."""
+    tables = [np.dstack([each.shares, each.spread, each.cost])[..., figure] for each in surveys]
+    return np.array([table.ravel() for table in tables]).T
+
+
+class HabitsPanel(ListPanel):
+    """`row` counts heads on through the layers, and `column` is one of FIGURES."""
+
+    title = "Habits"
+    enter_does = "goes to when it began"
+    from_top = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._now = WeightsFollower[Survey]("habits")
+        self._past = WeightsFollower[dict[int, Survey]]("past habits")
+        self._since: int | None = None
+
+    def habits(self, scene: Scene) -> tuple[Habits | None, str, str]:
+        """With the weights that they are about, and why any part is missing."""
+        run = scene.run
+        now = self._now(scene, None, lambda moment, progress: survey(run, moment, progress))
+        if now.value is None:
+            return None, now.when, now.status
+        past = self._past(
+            scene, None, lambda moment, progress: past_surveys(run, run.trained(moment), progress)
+        )
+        known = {at: then for at, then in (past.value or {}).items() if at <= scene.trained}
+        return Habits(now.value, known), now.when, past.status
+
+    def head(self, now: Survey) -> int:
+        """The selected one or, until the user picks, the one with the strongest habit."""
+        return self.row.clamp(now.cost.size, int(now.shares.max(axis=2).argmax()))
+
+    def enter(self, controller: Controls) -> None:
+        if self._since is not None:
+            controller.visit(f"{self._since} adam end" if self._since else "start")
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        habits, when, status = self.habits(scene)
+        self.title = f"Habits · each head on fixed documents, {when}"
+        if habits is None:
+            canvas.notice(status)
+            return
+        now, column = habits.now, self.column.clamp(len(FIGURES))
+        layers, heads = now.cost.shape
+        for name, end in zip(FIGURES, EDGES[1:]):
+            canvas.right(end - 1, 0, name, "bold" if name == FIGURES[column] else "dim")
+        trend, words = EDGES[-1] + 1, EDGES[-1] + len(survey_points(scene.run)) + 3
+        canvas.put(trend, 0, "in training", "dim")
+        canvas.put(words, 0, "habit", "dim")
+        past = _figure([*habits.past.values(), now], column)[:, :-1]
+        steps = levels(past, largest(past) or 1)
+        for index, y in self.rows(canvas, 1, layers * heads, self.head(now)):
+            layer, head = divmod(index, heads)
+            canvas.put(0, y, _head_name(now, index), "bold")
+            figures = now.figures(layer, head)
+            for i, (name, x, end) in enumerate(zip(FIGURES, EDGES, EDGES[1:])):
+                self._draw_figure(canvas.part(x, y, end - x, 1), name, figures, now.even)
+                self.pickable(canvas, x, y, range(index, index + 1), range(i, i + 1), end - x)
+            bars(canvas, trend, y, steps[index], "data")
+            since = habits.since(layer, head)
+            x = canvas.put(words, y, figures["habit"])
+            if since is not None and canvas.width - x >= 9:
+                canvas.put(x, y, f", by {since:,}" if since else ", always", "dim")
+            if index == self.row.index:
+                self._since, value = since, figures[FIGURES[column]]
+                self.enter_does = "goes to when it began" * (since is not None)
+                error = f" ± {number(figures['error'], 2)}" * (FIGURES[column] == "cost")
+                self.detail = (
+                    f"{_head_name(now, index)}: {MEANINGS[column]} = {exact(value)}{error}"
+                )
+                self.mark(canvas, EDGES[column], y, EDGES[column + 1] - EDGES[column])
+        self.add_note(
+            status or f"an even spread gives each {now.even:.0%} · cost: loss if silenced"
+        )
+
+    def _draw_figure(
+        self, canvas: Canvas, name: str, figures: dict[str, float], even: float
+    ) -> None:
+        """A share is coloured by how far it is from even. A cost within its noise is dim."""
+        value, style = figures[name], ""
+        text = f"{value:.0%}" if name in PLACES else f"{value:.2f}"
+        if name == "cost":
+            text = f"{value:+.3f}".replace("-", "−")
+            style = "bad bold" if value > 2 * figures["error"] else "dim"
+        start = canvas.right(canvas.width - 1, 0, text, style)
+        if name in PLACES:
+            heat(
+                canvas,
+                min(start, canvas.width - 4) - 2,
+                0,
+                np.array([[value - even]]),
+                even,
+                "data",
+                1,
+            )
+
+
+def _head_name(now: Survey, index: int) -> str:
+    layers, heads = now.cost.shape
+    return f"L{index // heads} H{index % heads}" if layers > 1 else f"head {index}"
+
+
+class HabitHistoryPanel(ChartedPanel):
+    """The selected head's surveys up to the cursor, joined by straight lines."""
+
+    title = "Over training"
+    enter_does = "goes there"
+
+    def __init__(self, table: HabitsPanel) -> None:
+        super().__init__()
+        self._table = table
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        habits, _, status = self._table.habits(scene)
+        if not habits or len(habits.past) < 2:
+            canvas.notice(status or "Move on through training, and habits are charted here.")
+            return
+        now, surveys, points = habits.now, list(habits.past.values()), list(habits.past)
+        index, iterations = self._table.head(now), survey_points(scene.run)[-1]
+        self.title = f"Over training · {_head_name(now, index)}, at {len(points)} points so far"
+        self.stride, roomy = stride(iterations), canvas.height >= 10
+
+        def curve(figure: int, style: str) -> Curve:
+            at = np.arange(1, points[-1] + 1, self.stride)
+            return Curve(np.interp(at, points, _figure(surveys, figure)[index]), style)
+
+        def plots() -> list[Plot]:
+            shares = Plot([curve(*pair) for pair in enumerate(STYLES)], now.even, "even")
+            return [shares, *[Plot([curve(FIGURES.index("cost"), "grad")], 0.0)] * roomy]
+
+        area = canvas.part(0, not roomy)
+        chart = self.chart(area, scene, iterations, (scene.run, index, points[-1]), plots)
+        names = [(f"━ {name}  ", style) for name, style in zip(PLACES, STYLES)]
+        canvas.spans(0, 0, ("attention on  ", "bold"), *names)
+        if roomy:
+            canvas.put(0, chart.frames[1].area.y - 1, "cost of silencing it", "grad bold")
+        self.detail = f"iteration {self.iteration:,}"

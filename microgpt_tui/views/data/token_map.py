@@ -1,0 +1,140 @@
+"""The tokens on a plane, near to those whose embeddings point the same way."""
+
+from functools import cache, partial
+from itertools import product
+
+import numpy as np
+
+from ...canvas.canvas import Canvas, fit, width_of
+from ...canvas.plot import BRAILLE, DOT_BITS
+from ...canvas.shades import thin_bar
+from ...engine.analysis.embeddings import TokenMap, token_map, token_tables
+from ...engine.arrays import Floats
+from ...engine.recording.labels import indexed
+from ...engine.text import exact
+from ...widgets.controls import Controls
+from ...widgets.panel import Panel
+from ...widgets.scene import Scene
+from ...widgets.weights_follower import WeightsFollower
+from ...widgets.wording import not_found
+
+LINKED = 4
+"""Neighbours that are joined to the selected token."""
+MOST_LABELS = 300
+SIDE = 19
+
+
+class TokenMapPanel(Panel):
+    """`row` is a token. The arrows go to the nearest one that way."""
+
+    title = "Token map"
+    enter_does = "inspects its row"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.table = 0
+        self._map = WeightsFollower[TokenMap]("token map")
+        self._cells: dict[int, tuple[int, int]] = {}
+        self._first_weight: int | None = None
+
+    def move(self, across: int, down: int) -> None:
+        here, way = self._cells.get(self.row.index, (0, 0)), np.sign([across, down])
+
+        def distance(token: int) -> float:
+            dx, dy = np.subtract(self._cells[token], here) * (1, 2)
+            ahead, aside = dx * way[0] + dy * way[1], abs(dx * way[1] + dy * way[0])
+            return float(ahead + 2 * aside) if ahead > 0 else np.inf
+
+        self.pick(min([self.row.index, *self._cells], key=distance) if self._cells else 0)
+
+    def enter(self, controller: Controls) -> None:
+        if self._first_weight is not None:
+            controller.selection.inspect(self._first_weight)
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        self.title, run = "Token map", scene.run
+        if not (tables := token_tables(scene.run_moment.episode)):
+            canvas.notice(not_found("a table of token embeddings"))
+            return
+        matrix = tables[self.table % len(tables)]
+        found, when, status = self._map(
+            scene, matrix, lambda moment, progress: token_map(run, moment, matrix, progress)
+        )
+        self.title += f" · {matrix}, {when}"
+        if found is None:
+            canvas.notice(status)
+            return
+        reading = scene.moment.token
+        is_bos = run.vocabulary is not None and reading == run.vocabulary.bos
+        token = self.row.clamp(len(found.points), 0 if is_bos else reading or 0)
+        nearest = found.nearest(token, max(LINKED, canvas.height - 1))
+        self._draw_map(canvas.part(0, 0, canvas.width - SIDE - 2), scene, found, token, nearest)
+        self._draw_nearest(canvas.part(canvas.width - SIDE, 0), scene, token, nearest)
+        self.note = f"near means alike · this plane shows {found.shown:.0%} of how they differ"
+        self._first_weight = int(run.parameters[matrix][token, 0])
+        row = partial(indexed, matrix, vocabulary=run.vocabulary, by_token=tables)
+        for other, cosine in nearest[:1]:
+            self.detail = f"{row((token,))} is nearest to {row((other,))}: cosine {exact(cosine)}"
+
+    def _draw_map(
+        self,
+        canvas: Canvas,
+        scene: Scene,
+        found: TokenMap,
+        token: int,
+        nearest: list[tuple[int, float]],
+    ) -> None:
+        """Labels that would overlap step aside, and are left out if there is no room nearby."""
+        if canvas.width < 6 or not canvas.height:
+            return
+        low, span = found.points.min(axis=0), np.ptp(found.points, axis=0)
+        room = canvas.width - 4, canvas.height - 1
+        places = ((found.points - low) / np.where(span, span, 1) * room).round().astype(int)
+        linked = [other for other, _ in nearest[:LINKED]]
+        shown = sorted({token, *linked, *range(min(len(places), MOST_LABELS))})
+        crowded = len(places) * 4 > canvas.width * canvas.height or len(places) > MOST_LABELS
+        taken, area, self._cells = set[tuple[int, int]](), canvas.rect, {}
+        for other in dict.fromkeys([token, *linked] * crowded + shown):
+            width, (x, y) = width_of(scene.token(other)), places[other].tolist()
+            for dx, dy in _steps_aside():
+                cells = [(x + dx + i, y + dy) for i in range(width + 1)]
+                if taken.isdisjoint(cells) and all(area.holds(*cell) for cell in cells):
+                    taken.update(cells)
+                    self._cells[other] = cells[0]
+                    break
+        if token in self._cells:
+            ends = [self._cells[other] for other in linked if other in self._cells]
+            _draw_lines(canvas, self._cells[token], np.reshape(ends, (-1, 2)))
+        for other, (x, y) in self._cells.items():
+            style = "data bold reverse" if other == token else "accent bold" * (other in linked)
+            end = canvas.put(x, y, scene.token(other), style or "bold")
+            canvas.on_click(x, y, end - x + 1, 1, partial(self._click, other))
+
+    def _draw_nearest(
+        self, canvas: Canvas, scene: Scene, token: int, nearest: list[tuple[int, float]]
+    ) -> None:
+        canvas.spans(0, 0, ("cosine with ", "dim"), (scene.token(token), "data bold"))
+        for y, (other, cosine) in enumerate(nearest[: canvas.height - 1], 1):
+            name = fit(scene.token(other), 3, right=True), "accent bold" if y <= LINKED else "bold"
+            x = canvas.spans(0, y, name, (f"{cosine:6.2f} ".replace("-", "−"), "dim"))
+            canvas.put(x, y, thin_bar(abs(cosine), SIDE - x), "data+" if cosine > 0 else "data-")
+            canvas.on_click(0, y, SIDE, 1, partial(self._click, other))
+
+    def _click(self, token: int, x: int, y: int) -> None:
+        self.pick(token)
+
+
+@cache
+def _steps_aside() -> list[tuple[int, int]]:
+    return sorted(product(range(-3, 4), range(-1, 2)), key=lambda d: d[0] ** 2 + 4 * d[1] ** 2)
+
+
+def _draw_lines(canvas: Canvas, start: tuple[int, int], ends: Floats) -> None:
+    """Dotted, from the middle of one cell to the middle of each of the others."""
+    bits = np.zeros((canvas.height, canvas.width), int)
+    for end in ends:
+        first, last = (np.add(cell, 0.5) * (2, 4) for cell in (start, end))
+        x, y = np.linspace(first, last, int(np.hypot(*(last - first)) / 2) + 1).astype(int).T
+        np.bitwise_or.at(bits, (y // 4, x // 2), DOT_BITS[y % 4, x % 2])
+    for row, column in np.argwhere(bits).tolist():
+        canvas.put(column, row, BRAILLE[bits[row, column]], "faint")
