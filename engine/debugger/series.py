@@ -1,6 +1,8 @@
 """An expression's value at every iteration of a run."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple, Self
@@ -18,6 +20,7 @@ from ..recording.moment import Moment
 from ..recording.nodes import Nodes
 from ..recording.parameters import Parameters
 from ..recording.timeline import Run, Step
+from .breakpoints.search import THREADS, keep_freed_memory
 from .expressions import read
 from .expressions.events import EventScope
 from .expressions.interpreter import FUNCTIONS, over_rows
@@ -25,11 +28,13 @@ from .expressions.names import KnownNames
 from .expressions.phase_events import PhaseEvents
 from .expressions.scope import Scope
 from .expressions.syntax import Expression
-from .expressions.values import SINGLE, Numbers, Reference, Rows, Value, numbers, shaped
+from .expressions.values import SINGLE, Numbers, Reference, Rows, Value, common, numbers, shaped
 
 MOST_CURVES = 64
 BLOCK = 500_000
 """Iterations times parameters that are evaluated at once."""
+BLOCK_NODES = 3_000_000
+"""Nodes that one thread unfolds in a row."""
 LOSS = 2**30
 """Stands for the loss's node, whose id differs from one iteration to the next."""
 Lengths = Callable[[Floats], Floats]
@@ -75,7 +80,7 @@ def _series(run: Run, text: str, progress: Progress) -> Series:
         raise CommandError("this run has no iterations to plot")
     known = KnownNames(run, first)
     paths = EventScope.at(Moment(first, first.first_phase, 1), known).paths
-    plain = expression.names - {"BOS", "iteration", "loss", *FUNCTIONS}
+    plain = expression.names - {"BOS", "iteration", "loss", "doc", *FUNCTIONS}
     if all((name,) in paths for name in plain):
         try:
             return _from_steps(run, expression, first, progress)
@@ -141,6 +146,7 @@ class _StepScope(Scope):
     iterations: Ints
     losses: Floats
     fields: dict[str, Floats]
+    doc: Callable[[int], str | None]
 
     def only(self, rows: Rows) -> Self:
         fields = {name: table[rows] for name, table in self.fields.items()}
@@ -151,6 +157,8 @@ class _StepScope(Scope):
     def name(self, name: str) -> Value:
         if name == "iteration":
             return numbers(self.iterations, kind=int)
+        if name == "doc":
+            return self.doc(common(self.iterations) - 1)
         if name == "loss":
             return Reference(Nodes(LOSS))
         raise _NeedsEpisodes
@@ -167,9 +175,10 @@ class _StepScope(Scope):
 
 
 def _from_steps(run: Run, expression: Expression, first: Episode, progress: Progress) -> Series:
-    """Weights, their gradients and the loss need no iteration to be unfolded."""
+    """Weights, their gradients, the document and the loss need no iteration to be unfolded."""
     known = KnownNames(run, first)
-    if Phase.BACKWARD not in first.phases or first.fault:
+    by_document = "doc" in expression.names and len(first.documents) > 1
+    if Phase.BACKWARD not in first.phases or first.fault or by_document:
         raise _NeedsEpisodes
     trial = _scope(first, Phase.BACKWARD, known)
     names = _curve_names(expression, trial)
@@ -191,7 +200,7 @@ def _from_steps(run: Run, expression: Expression, first: Episode, progress: Prog
         iterations = np.array([number for number, _ in block])
         fields = {name: np.array([row[name] for _, row in block]) for name in block[0][1]}
         losses = run.losses[iterations - 1] if "loss" in expression.names else iterations * np.nan
-        scope = _StepScope(run.parameters, run.vocabulary, iterations, losses, fields)
+        scope = _StepScope(run.parameters, run.vocabulary, iterations, losses, fields, run.doc)
         found.append(_table(expression, scope, len(block), len(names) or 1))
     values = _not_empty(np.concatenate(found), expression, trial)
     return Series(expression.text, Phase.BACKWARD, names, apart, values)
@@ -210,22 +219,45 @@ def _from_episodes(
     valued = (s for s in scopes if np.isfinite(_table(expression, s, 1, MOST_CURVES)).any())
     scope = next(valued, scopes[0])
     phase, names, apart = scope.phase.phase, _curve_names(expression, scope), stride(end)
-    rows, width = [], MOST_CURVES if names else 1
-    for episode in run.episodes(first.index, 1, progress):
-        if not episode.is_sample:
-            progress("plotting", episode.number, end)
-            outcome = run.outcome(episode.index)
-            if not (outcome and outcome.sound) and (episode.fault or phase not in episode.phases):
-                break
-            if (episode.number - 1) % apart == 0:
-                rows.append(_table(expression, _scope(episode, phase, known), 1, width)[0])
-            if episode.number >= end:
+    rows, width = list[Floats](), MOST_CURVES if names else 1
+    size = max(1, BLOCK_NODES // len(first.graph) // apart) * apart
+    blocks = [
+        range(number, min(number + size, end + 1), apart) for number in range(1, end + 1, size)
+    ]
+
+    def read_block(numbers: range) -> list[Floats]:
+        episodes = _iterations(run, numbers, phase)
+        return [
+            _table(expression, _scope(episode, phase, known), 1, width)[0] for episode in episodes
+        ]
+
+    run.all_losses(progress)
+    keep_freed_memory()
+    with ThreadPoolExecutor(THREADS, "plot") as pool, ExitStack() as stack:
+        stack.callback(pool.shutdown, cancel_futures=True)
+        for block, found in zip(blocks, pool.map(read_block, blocks)):
+            progress("plotting", block[-1], end)
+            rows += found
+            if len(found) < len(block):
                 break
     values = _not_empty(np.reshape(rows, (-1, width)), expression, scope)
     columns = np.flatnonzero(np.isfinite(values).any(axis=0))
     if names and columns[-1] >= len(names):  # a list with an item for each position
         names = [f"item {i}" for i in range(columns[-1] + 1)]
     return Series(expression.text, phase, names, apart, values[:, : len(names) or 1])
+
+
+def _iterations(run: Run, numbers: range, phase: Phase) -> Iterator[Episode]:
+    """Those with these numbers, up to one that faults or lacks the phase."""
+    index = run.index_of(numbers[0], False)
+    for episode in () if index is None else run.episodes(index, 1):
+        if not episode.is_sample and episode.number in numbers:
+            outcome = run.outcome(episode.index)
+            if not (outcome and outcome.sound) and (episode.fault or phase not in episode.phases):
+                return
+            yield episode
+            if episode.number == numbers[-1]:
+                return
 
 
 def _not_empty(values: Floats, expression: Expression, trial: EventScope) -> Floats:

@@ -100,7 +100,7 @@ class Search:
             passed = phase is start.phase and (way > 0 or start.event == 1)
             yield self._scan_phase(PhaseEvents(start.episode, phase), None, tick, not passed)
 
-        _keep_freed_memory()
+        keep_freed_memory()
         blocks, cancelled = _blocks(index + way, way, last), Event()
         queue: deque[tuple[range, Future[Scanned]]] = deque()
         with ThreadPoolExecutor(THREADS, "search") as pool:
@@ -192,7 +192,7 @@ def _blocks(index: int, way: int, last: int | None) -> Iterator[range]:
         index, covered = index + way * size, covered + size
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """Once glibc has freed a block this large, it reuses smaller ones instead of unmapping them.
     Otherwise every episode's arrays are paged in afresh."""
     np.empty(30 * 2**20, np.uint8)

@@ -223,7 +223,8 @@ class Interpreter:
         if name == "dot":
             if len(arguments) != 2:
                 raise NoValue("dot takes two lists")
-            return ops.dot(*map(self._numbers, arguments), self.scope.strict)
+            a, b = map(self._numbers, arguments)
+            return ops.dot(a, b, self.scope.strict)
         if len(arguments) != 1:
             raise NoValue(f"{name} takes one argument")
         if name == "node":

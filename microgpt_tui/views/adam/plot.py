@@ -58,7 +58,7 @@ class PlotPanel(ChartedPanel):
         row = found.values[point] if point < len(found.values) else found.values[0] * np.nan
         if not self.held and not _reached(scene, self.iteration, found.phase):
             row = row * np.nan
-        listed = min(len(found.names), max(1, canvas.height - 6), max(9, canvas.height // 2))
+        listed = min(len(found.names), max(1, canvas.height - 5), max(9, canvas.height // 2))
         chosen = self.curve.clamp(len(row))
         name, values = found.names[chosen] if found.names else text, found.values[:, chosen]
         if found.names:

@@ -93,8 +93,13 @@ class HabitsPanel(ListPanel):
             bars(canvas, trend, y, steps[index], "data")
             since = habits.since(layer, head)
             x = canvas.put(words, y, figures["habit"])
-            if since is not None and canvas.width - x >= 9:
-                canvas.put(x, y, f", by {since:,}" if since else ", always", "dim")
+            began = (
+                "" if since is None else f"by iteration {since:,}" if since else "from the start"
+            )
+            if began and canvas.width - x > len(began) + 1:
+                canvas.put(x, y, f", {began}", "dim")
+            elif began and index == self.row.index:
+                self.add_note(f"its habit was there {began}")
             if index == self.row.index:
                 self._since, value = since, figures[FIGURES[column]]
                 self.enter_does = "goes to when it began" * (since is not None)
@@ -103,9 +108,7 @@ class HabitsPanel(ListPanel):
                     f"{_head_name(now, index)}: {MEANINGS[column]} = {exact(value)}{error}"
                 )
                 self.mark(canvas, EDGES[column], y, EDGES[column + 1] - EDGES[column])
-        self.add_note(
-            status or f"an even spread gives each {now.even:.0%} · cost: loss if silenced"
-        )
+        self.add_note(status or f"even is {now.even:.0%} · cost of silencing")
 
     def _draw_figure(
         self, canvas: Canvas, name: str, figures: dict[str, float], even: float

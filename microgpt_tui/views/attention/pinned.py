@@ -61,7 +61,7 @@ class PinnedPanel(ListPanel):
         meter = max(0, min(20, spare - guesses * GUESS - 2))
         left = 18 + meter + guesses * GUESS + 1
         canvas.put(0, 1, "reads next chance", "dim")
-        canvas.put(20 + meter, 1, "likeliest", "dim")
+        canvas.put(19 + meter, 1, "likeliest" if guesses > 1 else "likely", "dim")
         for i, index in enumerate(shown):
             self._draw_heading(canvas.part(left + i * tile, 0), reading, index, names[:size], cell)
         for position, y in self.rows(canvas, 2, size):
