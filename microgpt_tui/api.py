@@ -75,6 +75,12 @@ class Session:
     def step(self, count: int = 1) -> Place:
         return self._move(f"step {count}")
 
+    def vector(self, count: int = 1) -> Place:
+        return self._move(f"vector {count}")
+
+    def stage(self, count: int = 1) -> Place:
+        return self._move(f"stage {count}")
+
     def next(self, count: int = 1) -> Place:
         return self._move(f"next {count}")
 
@@ -86,6 +92,12 @@ class Session:
 
     def reverse_step(self, count: int = 1) -> Place:
         return self._move(f"reverse-step {count}")
+
+    def reverse_vector(self, count: int = 1) -> Place:
+        return self._move(f"reverse-vector {count}")
+
+    def reverse_stage(self, count: int = 1) -> Place:
+        return self._move(f"reverse-stage {count}")
 
     def reverse_next(self, count: int = 1) -> Place:
         return self._move(f"reverse-next {count}")

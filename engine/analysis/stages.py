@@ -1,15 +1,8 @@
-"""The model as a chain of stages, and the size of what passes between them."""
+"""The model as a chain of stages."""
 
-from typing import NamedTuple
-
-import numpy as np
-
-from ..arrays import Floats, Ints
 from ..recording.anatomy import Stage as Stage
 from ..recording.anatomy import StageKind
-from ..recording.backward import Status
 from ..recording.episode import Episode
-from ..recording.moment import Moment
 from ..recording.names import Weight
 
 STAGE_OF = {
@@ -23,16 +16,6 @@ STAGE_OF = {
     Weight.MLP_OUT: StageKind.MLP,
     Weight.OUTPUT: StageKind.HEAD,
 }
-
-
-class Sizes(NamedTuple):
-    """By position. A size is a vector's length: the root of its sum of squares."""
-
-    size: Floats
-    """NaN where none of it has been reached."""
-    complete: Ints
-    largest: Ints
-    """The node that counts for most."""
 
 
 def stages_of(episode: Episode) -> list[Stage]:
@@ -59,17 +42,3 @@ def stage_at(episode: Episode, stages: list[Stage], node: int) -> int | None:
         return None
     ends = (stage.output[position].max() for stage in stages)
     return next((i for i, end in enumerate(ends) if end < 0 or node <= end), len(stages) - 1)
-
-
-def sizes(moment: Moment, nodes: Ints) -> Sizes:
-    """Of each row's gradient once the backward pass has begun, and of its data until then."""
-    if moment.backward:
-        grads = moment.grads(nodes)
-        values, known = grads.value, (grads.arrived > 0) | (grads.status == Status.FINAL)
-        complete = grads.status == Status.FINAL
-    else:
-        values, known = moment.data(nodes), moment.exists(nodes)
-        complete = known
-    values = np.where(known, np.abs(values), 0)
-    size = np.where(known.any(axis=1), np.hypot.reduce(values, axis=1), np.nan)
-    return Sizes(size, complete.all(axis=1), nodes[np.arange(len(nodes)), values.argmax(axis=1)])

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from ..analysis.grains import Grain
 from ..progress import Progress, silent
 from ..recording.edits import Edit
 from ..recording.episode import Episode
@@ -24,6 +25,8 @@ class Debugger:
         """For the command being carried out."""
         self.depth = 0
         """The selected frame, counted out from the innermost."""
+        self.grain = Grain.SCALAR
+        """How far `advance` goes, and what `explain` speaks of."""
         self._selected: int | None = None
         self._selected_at: Moment | None = None
         """Where the cursor stood when it was picked; None once that episode has been left."""

@@ -45,3 +45,15 @@ def quoted_token(episode: Episode, token: int) -> str:
         return f"token {token}"
     text = clipped(token_text(vocabulary, token), 12)
     return text if token == vocabulary.bos else f"'{text}'"
+
+
+def in_own_names(episode: Episode, text: str) -> str:
+    """With the script's names for its matrices, less their layers."""
+    own = {str(role.weight): short_name(name) for name, role in episode.anatomy.roles.items()}
+    return re.sub(r"\w+", lambda word: clipped(own.get(word[0], word[0])), text)
+
+
+def short_name(matrix: str) -> str:
+    """`layer0.attn_wq` is `attn_wq`, but `layer0.query.weight` is `query.weight`."""
+    *path, last = matrix.split(".")
+    return ".".join([*path[-1:], last]) if last.lower() in ("w", "weight", "weights") else last

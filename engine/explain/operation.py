@@ -1,7 +1,6 @@
 """One node, and the part that it plays, judged by the names in the code that made it."""
 
 import math
-import re
 from functools import cached_property
 
 from ..analysis.figures import figures
@@ -13,7 +12,7 @@ from ..recording.labels import Sum, formula, label, name, place, sum_through
 from ..recording.names import Variable, Weight
 from ..recording.trace import Call, Marks, Name
 from ..text import number
-from .explanation import clipped
+from .explanation import clipped, in_own_names
 from .parts import BY_MATRIX, BY_SOFTMAX_RESULT, BY_VARIABLE, Part
 
 FARTHEST_NAME = 1024
@@ -206,17 +205,11 @@ class Operation:
 
     @property
     def purpose(self) -> str:
-        return self._in_own_names(self.part.purpose)
+        return in_own_names(self.episode, self.part.purpose)
 
     @property
     def story(self) -> str:
-        return self._in_own_names(self.part.story)
-
-    def _in_own_names(self, text: str) -> str:
-        """With the script's names for its matrices, less their layers."""
-        roles = self.episode.anatomy.roles
-        own = {str(role.weight): name.rpartition(".")[2] for name, role in roles.items()}
-        return re.sub(r"\w+", lambda word: clipped(own.get(word[0], word[0])), text)
+        return in_own_names(self.episode, self.part.story)
 
     @property
     def next_token(self) -> int | None:

@@ -21,7 +21,9 @@ from .session import ScreenSession
 SELECTION_KEYS = "m made · g grad final · y why · Y copy"
 HINT = "Arrows or a click select any number."
 ENTER_HINT = " Enter opens it, and Backspace comes back."
-WELCOME = "New here? t starts the tour. Or: s steps, S steps back, space plays, + speeds it up."
+WELCOME = (
+    "New here? t starts the tour. Or: Z Z shows the whole model, s steps, S goes back, space plays."
+)
 
 
 def draw_strip(canvas: Canvas, session: ScreenSession, scene: Scene) -> None:
@@ -42,7 +44,7 @@ def draw_strip(canvas: Canvas, session: ScreenSession, scene: Scene) -> None:
         )
         _keys_if_room(canvas, x, enter, SELECTION_KEYS)
     elif session.untouched and (scene.run.warning or moment.key == (0, 0, 1)):
-        text = WELCOME if len(WELCOME) < canvas.width else WELCOME.partition(", +")[0] + "."
+        text = WELCOME if len(WELCOME) < canvas.width else WELCOME.partition(", S")[0] + "."
         canvas.put(1, 0, scene.run.warning or text, "good")
     elif any(isinstance(shown, SamplesPanel) for shown, _ in session.layout):
         canvas.put(1, 0, HINT + ENTER_HINT * (not panel.muted), "dim")
@@ -86,7 +88,7 @@ def draw_narration(canvas: Canvas, session: ScreenSession) -> None:
     elif scene and canvas.height:
         from ..engine.explain import explain
 
-        canvas.paragraph(0, explain(scene.moment).line, "")
+        canvas.paragraph(0, explain(scene.moment, scene.grain).line, "")
 
 
 def _draw_suggestions(canvas: Canvas, prompt: TextRequest) -> None:

@@ -3,6 +3,7 @@
 from functools import partial
 
 from ..canvas.canvas import Canvas, Span, fit, width_of
+from ..engine.analysis.grains import Grain
 from ..engine.recording.episode import Phase
 from ..engine.text import counted
 from ..views import VIEWS
@@ -118,13 +119,22 @@ def draw_tabs(canvas: Canvas, session: ScreenSession) -> None:
             key = " " if session.card and str(digit) in session.card.choice_keys else digit
             x = canvas.spans(x, 0, (f" {key}{' ' * wide}", "accent"), (title + " " * wide, "dim"))
         canvas.on_click(start, 0, x - start, 1, partial(_show, session, name))
-    scene, room = session.scene, canvas.width - x - 3
+    scene, end = session.scene, canvas.width
     if scene:
+        grains = list(Grain) if end - x >= 26 else [scene.grain] * (end - x >= 8)
+        for grain in reversed(grains):
+            style = "accent bold reverse" if grain is scene.grain else "dim"
+            end = canvas.right(end, 0, f" {grain} ", style)
+            canvas.on_click(end, 0, len(grain) + 2, 1, partial(_set_grain, session, grain))
         documents = scene.run.documents
         facts = f"{counted(len(documents), 'document')} · " if documents else ""
         facts += counted(scene.episode.parameters.count, "parameter")
-        if len(facts) <= room:
-            canvas.right(canvas.width - 1, 0, facts, "dim")
+        shown = (text for text in (facts, facts.rpartition("· ")[2]) if len(text) <= end - x - 4)
+        canvas.right(end - 2, 0, next(shown, ""), "dim")
+
+
+def _set_grain(session: ScreenSession, grain: Grain, x: int, y: int) -> None:
+    session.run(f"grain {grain}")
 
 
 def _show(session: ScreenSession, name: str, x: int, y: int) -> None:

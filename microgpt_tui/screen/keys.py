@@ -46,7 +46,7 @@ def _explain(session: ScreenSession) -> None:
 
     if scene := session.scene:
         moves = [name for key in GROUPS["Move"] for name in key.keys]
-        session.popup = ExplanationPopup(lambda: (session.scene or scene).moment, moves)
+        session.popup = ExplanationPopup(lambda: session.scene or scene, moves)
 
 
 def _why(session: ScreenSession) -> None:
@@ -65,11 +65,12 @@ def _why(session: ScreenSession) -> None:
 
 GROUPS: dict[str, list[Key[ScreenSession]]] = {
     "Move": [
-        Key(("s",), "step", "run one event", "step", footer=1),
+        Key(("s",), "step", "run one scalar, vector or stage", "advance", footer=1),
+        Key(("Z",), "grain", "change the grain: scalar, vector, stage", "grain", footer=1),
         Key(("n",), "next", "next line, variable, matrix or draw", "next", footer=2),
         Key(("f",), "finish", "finish the function", "finish", footer=7),
         Key(("c",), "continue", "run to a breakpoint or the end", "continue", footer=2),
-        Key(("S",), "back", "step, backwards", "reverse-step", footer=5),
+        Key(("S",), "back", "step, backwards", "reverse-advance", footer=5),
         Key(("N",), "", "next, backwards", "reverse-next"),
         Key(("F",), "", "back to before this function", "reverse-finish"),
         Key(("C",), "", "continue, backwards", "reverse-continue"),

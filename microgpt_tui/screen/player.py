@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from ..engine.analysis.grains import Grain
 from ..engine.recording.episode import Phase
 from ..widgets.scene import Scene
 from .state import ScreenState
@@ -22,10 +23,12 @@ class Speed(NamedTuple):
         return f"{self.rate:,} {self.unit}{'s' * (self.rate > 1)}/s"
 
 
-SPEEDS = [
-    *(Speed(rate, "event") for rate in (1, 3, 10, 30, 300, 3000, 30_000)),
-    *(Speed(rate, "iteration") for rate in (3, 10, 30, 90, 300, 3000)),
-]
+TRAINING = [Speed(rate, "iteration") for rate in (3, 10, 30, 90, 300, 3000)]
+SPEEDS = {
+    Grain.SCALAR: [Speed(rate, "event") for rate in (1, 3, 10, 30, 300, 3000, 30_000)] + TRAINING,
+    Grain.VECTOR: [Speed(rate, "vector") for rate in (1, 3, 10, 30, 300)] + TRAINING,
+    Grain.STAGE: [Speed(rate, "stage") for rate in (1, 3, 10, 30)] + TRAINING,
+}
 
 
 class Player:
@@ -38,18 +41,24 @@ class Player:
         self._state, self._run, self._after, self.playing = state, run, after, False
         self._turn = 0
         """Counts starts, so that the timer of an earlier one does nothing."""
-        self._level = SPEEDS.index(Speed(10, "event"))
+        self._levels = {Grain.SCALAR: 2, Grain.VECTOR: 1, Grain.STAGE: 1}
+        """Each grain's place among its speeds."""
+
+    @property
+    def _grain(self) -> Grain:
+        return self._state.scene.grain if self._state.scene else Grain.SCALAR
 
     @property
     def speed(self) -> Speed:
-        return SPEEDS[self._level]
+        return SPEEDS[self._grain][self._levels[self._grain]]
 
     def toggle(self) -> None:
         self.playing = not self.playing
         self._start()
 
     def faster(self, notches: int) -> None:
-        self._level = max(0, min(self._level + notches, len(SPEEDS) - 1))
+        grain = self._grain
+        self._levels[grain] = max(0, min(self._levels[grain] + notches, len(SPEEDS[grain]) - 1))
         self._start()
         if not self.playing:
             self._state.say(f"Speed: {self.speed}. Space plays.")
@@ -71,11 +80,13 @@ class Player:
         rate, unit = self.speed
         count, seconds = max(1, rate // MAX_FRAME_RATE), 1 / min(rate, MAX_FRAME_RATE)
         episode, last = scene.episode, scene.timeline.num_iterations
-        if unit == "event":
-            return f"step {count}", seconds
+        if unit != "iteration":
+            return f"advance {count}", seconds
         if episode.is_sample:
             return "next", max(seconds, 1 / MAX_DRAW_RATE)
         if last is None or episode.number == last or Phase.BACKWARD not in episode.phases:
             return f"iteration {1 if last else count}", seconds
-        # Where the backward pass ends, every panel has something to show.
-        return f"goto {min(last, episode.number + count)} backward end", seconds
+        # Where the backward pass ends, every panel has something to show. The picture of the
+        # model is better with its prediction.
+        phase = Phase.FORWARD if scene.grain is Grain.STAGE else Phase.BACKWARD
+        return f"goto {min(last, episode.number + count)} {phase} end", seconds

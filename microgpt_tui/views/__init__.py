@@ -5,8 +5,8 @@ from importlib import import_module
 from ..widgets.panel import View
 
 VIEWS = {
-    "step": "the source, the node and the panels of the phase",
-    "graph": "the node's neighbours, and a map of the model",
+    "step": "the scalar, the vector operation or the whole model",
+    "graph": "the node among its neighbours",
     "ledger": "every contribution to a gradient, or to a logit",
     "attention": "each head's weights, their working, and its habits",
     "cache": "the keys and values kept from earlier positions",

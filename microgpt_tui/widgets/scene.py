@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
+from ..engine.analysis.grains import Grain
 from ..engine.debugger.breakpoints.kinds import Breakpoint
 from ..engine.debugger.debugger import Debugger
 from ..engine.debugger.pins import Display, Pins, displayed
@@ -50,6 +51,7 @@ class Scene:
     later: Worker
     """For anything slow: `later(name, key, work)` runs `work` off the screen's thread whenever
     `key` changes, and the screen is redrawn when it is done."""
+    grain: Grain = Grain.SCALAR
     pins: Pins = Pins()  # noqa: RUF009
     displays: tuple[Display, ...] = ()
 
@@ -68,6 +70,7 @@ class Scene:
             breakpoints=tuple(map(copy, debugger.breakpoints)),
             temperature=debugger.run.temperature if temperature is None else temperature,
             later=later,
+            grain=debugger.grain,
             pins=debugger.pins,
             displays=displayed(debugger, debugger.pins),
         )

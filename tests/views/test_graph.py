@@ -1,4 +1,4 @@
-"""The graph view and its map, against the recordings; and both node views under strain."""
+"""The graph view, against the recordings; and both node views under strain."""
 
 import re
 from contextlib import closing
@@ -16,7 +16,6 @@ from microgpt_tui.engine.text import exact, number
 from ..engine.capture import corpus
 from ..screen.driver import Screen
 from ..support import assert_recorded, recording, small_run
-from .model_views import scripted
 
 
 @pytest.fixture
@@ -117,39 +116,6 @@ def test_enter_recentres_backspace_returns_and_i_inspects(trees):
     assert (screen.controller.view_name, screen.controller.scene.node) == ("step", weight)
 
 
-def test_the_map_follows_the_cursor_through_the_stages():
-    debugger = Debugger(small_run(n_layer=2))
-    screen, visited = Screen(debugger).press("1"), []
-    while debugger.moment.position == 0:
-        stage = re.search(r"┃ *(\w[\w ]*?) *┃", screen.text.split("Map")[1])[1]
-        visited += [stage] * (stage not in visited[-1:])
-        screen.run("step 7")
-    assert visited == [
-        "embedding",
-        "attention 0",
-        "MLP 0",
-        "attention 1",
-        "MLP 1",
-        "lm_head",
-        "loss",
-    ]
-    assert screen.text.count("residual") >= 4
-
-
-def test_the_map_gives_the_gradient_of_softmax_and_cross_entropy(trees):
-    screen = Screen(trees).run("goto 1 backward end").press("1 tab")
-    episode = trees.moment.episode
-    positions = episode.anatomy.positions
-    screen.controller.panel.pick(1, 3)
-    errors = episode.graph.data[episode.anatomy.probs[1]]
-    errors[episode.tokens[2]] -= 1
-    size = re.search(r"lm_head, position 1: gradient of size (\S+)\. ", screen.settle().text)[1]
-    assert float(size) == pytest.approx(np.linalg.norm(errors) / positions)
-    assert screen.text.count(f" {number(1 / positions, 3)} ━") >= positions
-    screen.press("enter")
-    assert screen.controller.scene.node == episode.anatomy.logits[1, episode.tokens[2]]
-
-
 def test_boxes_that_share_a_name_are_told_apart(trees):
     screen = graph_of(
         trees, trees.moment.episode.anatomy.stages[0].output[0, 0], "goto 1 forward end"
@@ -157,13 +123,6 @@ def test_boxes_that_share_a_name_are_told_apart(trees):
     titles = re.findall(r"[╭╔] ?(x\[0\][\w ]*?) ?[─═╮╗]", screen.text)
     assert len(titles) == len(set(titles)) >= 4
     assert {"x[0] embed", "x[0] embed rmsnorm", "x[0] attn", "x[0] attn rmsnorm"} <= set(titles)
-
-
-def test_the_map_draws_only_the_residual_paths_that_a_script_has(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    last = "        x = [a + b for a, b in zip(x, x_residual)]\n    logits"
-    with scripted(corpus.write(tmp_path, {last: "    logits"}), "graph") as screen:
-        assert screen.text.count("residual") == 1
 
 
 def test_a_sample_does_not_give_away_its_length(trees):
@@ -214,5 +173,4 @@ def test_both_views_hold_up_on_a_script(tmp_path, monkeypatch, model):
     monkeypatch.chdir(tmp_path)
     with closing(ScriptRun(str(corpus.write(tmp_path, model=model)), ())) as timeline:
         debugger = Debugger(timeline)
-        assert ("looked for a residual" in Screen(debugger).press("1").text) == (model == "mlp")
         wander(debugger, ["goto 1 forward 20", "goto 2 backward 30"])

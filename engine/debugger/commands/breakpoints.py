@@ -23,7 +23,18 @@ from ..expressions.syntax import Expression
 from ..location import at_edge, where
 from .variables import value_text
 
-MOVES = "step", "next", "finish", "position", "phase", "iteration", "goto"
+MOVES = (
+    "step",
+    "vector",
+    "stage",
+    "advance",
+    "next",
+    "finish",
+    "position",
+    "phase",
+    "iteration",
+    "goto",
+)
 PLACE_AND_CONDITION = re.compile(r"(?:(?!if\b)((?:cell\s+(?=\d))?\S+)\s*)?(?:if\b(.*))?", re.DOTALL)
 
 

@@ -11,6 +11,6 @@ from ..debugger import Debugger
 def explain_command(debugger: Debugger, text: str) -> Result:
     if text:
         raise usage_error("explain")
-    found = explain(debugger.moment)
+    found = explain(debugger.moment, debugger.grain)
     lines = [found.line, *(f"    {line}" for line in found.formula), found.paragraph]
     return Result(asdict(found), "\n".join(lines))

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
+from ...analysis.grains import Grain, frame_depth, outline_of
 from ...errors import CommandError
 from ...progress import Progress
 from ...recording.cells import line_fields, line_words
-from ...recording.episode import Phase
+from ...recording.episode import Episode, Phase
 from ...recording.moment import Moment
 from ...recording.timeline import Run
-from ..command import Result, command, did_you_mean, usage_error, whole_number
+from ..command import COMMANDS, Result, command, did_you_mean, usage_error, whole_number
 from ..debugger import Debugger
 from ..location import at_edge, where
 from ..moves import Mover, Stops, episode_stops, phase_stops, position_stops
@@ -47,12 +48,46 @@ def _to(stops: Stops) -> Move:
     return lambda mover, moment, depth: (mover.to_stop(moment, stops), 0)
 
 
+def _by(grain: Grain) -> Move:
+    def stops(episode: Episode, phase: Phase) -> list[int]:
+        return outline_of(episode).stops(grain, phase)
+
+    def move(mover: Mover, moment: Moment, depth: int) -> tuple[Moment, int]:
+        landing = mover.to_stop(moment, stops)
+        return landing, frame_depth(landing)
+
+    return move
+
+
 _both_ways("step", "run one event", "s", None)
+_both_ways("vector", "run one operation on whole vectors", "", _by(Grain.VECTOR))
+_both_ways("stage", "run one stage of the model", "", _by(Grain.STAGE))
 _both_ways("next", "run to the end of the line, variable, matrix or draw", "n", Mover.next)
 _both_ways("finish", "run to the end of the function", "f", Mover.finish)
 _both_ways("position", "go to the next token position or draw", "", _to(position_stops))
 _both_ways("phase", "go to the next phase", "", _to(phase_stops))
 _both_ways("iteration", "go to the next iteration or sample", "", _to(episode_stops))
+
+
+@command("grain [scalar|vector|stage]", "set how far `advance` goes; alone, the next grain along")
+def grain_command(debugger: Debugger, text: str) -> Result:
+    names = [str(grain) for grain in Grain]
+    if text and text not in names:
+        raise CommandError(f"no grain {text!r:.40}: {', '.join(names)}")
+    debugger.grain = Grain(text or names[(names.index(debugger.grain) + 1) % len(names)])
+    debugger.depth = 0 if debugger.grain is Grain.SCALAR else frame_depth(debugger.moment)
+    return Result({"grain": str(debugger.grain)}, f"grain: {debugger.grain}", routine=True)
+
+
+@command("advance [N]", "`step`, `vector` or `stage`, whichever is the grain")
+def advance(debugger: Debugger, text: str, prefix: str = "") -> Result:
+    name = "step" if debugger.grain is Grain.SCALAR else debugger.grain
+    return COMMANDS[prefix + name].action(debugger, text)
+
+
+@command("reverse-advance [N]", "advance, backwards")
+def reverse_advance(debugger: Debugger, text: str) -> Result:
+    return advance(debugger, text, "reverse-")
 
 
 @command(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 from ...canvas.canvas import Span, wrap
 from ...engine.explain import explain
-from ...engine.recording.moment import Moment
+from ...widgets.scene import Scene
 from .base import Popup
 
 WIDEST = 110
@@ -15,12 +15,13 @@ class ExplanationPopup(Popup):
     hint = "moves keep it open · e closes"
     closed_by = (*Popup.closed_by, "e")
 
-    def __init__(self, moment: Callable[[], Moment], move_keys: Collection[str]) -> None:
+    def __init__(self, scene: Callable[[], Scene], move_keys: Collection[str]) -> None:
         super().__init__("What happened")
-        self._moment, self.stays_for = moment, move_keys
+        self._scene, self.stays_for = scene, move_keys
 
     def lines(self, width: int) -> list[list[Span]]:
-        explained = explain(self._moment())
+        scene = self._scene()
+        explained = explain(scene.moment, scene.grain)
         paragraphs = ["", *explained.paragraph.split("\n")]
         return [
             *([(f"  {line}", "data")] for line in explained.formula),

@@ -1,6 +1,7 @@
-"""The step view: the source and the node, and beside them the panels of the phase."""
+"""The step view: the node, the vector operation or the whole model, as the grain has it."""
 
 from ...canvas.canvas import Rect
+from ...engine.analysis.grains import Grain
 from ...engine.recording.episode import Phase
 from ...widgets.panel import Layout, Panel, View
 from ...widgets.scene import Scene
@@ -11,6 +12,8 @@ from ..loss.curve import LossCurvePanel
 from ..sampling.draw import DrawPanel
 from ..sampling.samples import SamplesPanel
 from .inspector import InspectorPanel
+from .model import ModelPanel
+from .operation import OperationPanel
 from .output import OutputPanel, printed_so_far
 from .source import SourcePanel
 from .variables import VariablesPanel
@@ -23,21 +26,77 @@ class StepView(View):
         self.adam, self.draw = AdamPanel(), DrawPanel()
         self.loss, self.samples = LossCurvePanel(), SamplesPanel()
         self.variables, self.output = VariablesPanel(), OutputPanel()
+        self.operation, self.model = OperationPanel(), ModelPanel()
         self.panels = [self.inspector]
+        self._was = Grain.SCALAR, False
+        """The grain at the last frame, and whether a node was pinned."""
+
+    def prepare(self, scene: Scene) -> None:
+        """The inspector is always first. At a coarser grain, its picture comes next."""
+        grain, pinned = scene.grain, scene.selected is not None
+        others = {
+            Grain.SCALAR: [*self._of_phase(scene), self.source, self.variables],
+            Grain.VECTOR: [self.operation, self.source, self.model],
+            Grain.STAGE: [self.model, self.operation, self.attention],
+        }[grain]
+        printed = [self.output] * (printed_so_far(scene) is not None)
+        self.offer([self.inspector, *others, self.loss, self.samples, *printed])
+        if grain is not self._was[0] or (self._was[1] and not pinned and self.focus == 0):
+            self.focus = int(grain is not Grain.SCALAR)
+        self._was = grain, pinned
+        for panel in self.panels:
+            panel.focused = panel is self.focused
+
+    def _of_phase(self, scene: Scene) -> list[Panel]:
+        if scene.moment.phase is Phase.ADAM:
+            return [self.adam]
+        return [*[self.draw] * (scene.moment.phase is Phase.SAMPLE), self.attention, self.cache]
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
-        phase = scene.moment.phase
-        of_phase: list[Panel] = [self.attention, self.cache]
-        if phase is Phase.ADAM:
-            of_phase = [self.adam]
-        elif phase is Phase.SAMPLE:
-            of_phase = [self.draw, self.attention, self.cache]
-        always = [self.source, self.variables, self.loss, self.samples]
-        always += [self.output] * (printed_so_far(scene) is not None)
-        self.offer([self.inspector, *of_phase, *always])
+        if scene.grain is not Grain.SCALAR:
+            layout = self._coarse(area, scene.grain)
+            return layout if self.focused in dict(layout) else [(self.focused, area)]
+        of_phase = self._of_phase(scene)
         if area.width >= 120 and area.height >= 30:
             return self._roomy(area, of_phase)
+        if area.width >= 110 and area.height >= 22:
+            return self._middling(area, of_phase)
         return self._tight(area, scene, of_phase[0])
+
+    def _coarse(self, area: Rect, grain: Grain) -> Layout:
+        wide, tall = area.width >= 150, area.height >= 24
+        if self.focused is self.inspector:  # a cell, opened: its scalar under its operation
+            model, rest = area.columns(area.width // 2 * (wide and tall), None)
+            if not tall:
+                return [(self.inspector, area)]
+            operation, inspector = rest.rows(None, max(10, area.height // 3))
+            opened: Layout = [(self.operation, operation), (self.inspector, inspector)]
+            return [(self.model, model), *opened] if wide else opened
+        if grain is Grain.STAGE:
+            if not (wide and tall):
+                return [(self.model, area)]
+            model, side = area.columns(None, max(40, area.width - 140))
+            last = self.output if self.focused is self.output else self.samples
+            places = side.rows(None, side.height * 2 // 7, side.height // 4)
+            return [(self.model, model), *zip([self.attention, self.loss, last], places)]
+        if not (wide and tall):
+            source, operation = area.rows(5 if tall else 3, None)
+            return [(self.source, source), (self.operation, operation)]
+        left, operation = area.columns(max(70, area.width * 2 // 5), None)
+        source, model = left.rows(None, area.height * 3 // 5)
+        return [(self.source, source), (self.model, model), (self.operation, operation)]
+
+    def _middling(self, area: Rect, of_phase: list[Panel]) -> Layout:
+        """Two columns. A panel that has no place of its own takes that of the phase's."""
+        left, right = area.columns(area.width * 11 // 20, None)
+        source, variables = left.rows(None, None)
+        layout: Layout = [(self.source, source), (self.variables, variables)]
+        placed = self.inspector, self.source, self.variables, self.loss
+        other = of_phase[0] if self.focused in placed else self.focused
+        low = 7 * (other is self.attention or self.focused is self.loss)
+        inspector, middle, loss = right.rows(9 + (not low), None, low)
+        layout += (self.inspector, inspector), (other, middle)
+        return [*layout, (self.loss, loss)] if low else layout
 
     def _roomy(self, area: Rect, of_phase: list[Panel]) -> Layout:
         left, right = area.columns(min(86, area.width // 2), None)

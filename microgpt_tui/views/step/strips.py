@@ -1,0 +1,128 @@
+"""A vector across the screen: as a row of tiles, or as a chart of bars."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ...canvas.canvas import Canvas, width_of
+from ...canvas.shades import BLANK, HANGING, RISING, largest, levels
+from ...canvas.theme import LEVELS, Theme
+from ...engine.arrays import Floats
+
+EIGHTHS = " ▁▂▃▄▅▆▇█"
+
+
+class Strip(NamedTuple):
+    """Where a vector's entries go. If they don't all fit, neighbours share a slot."""
+
+    xs: list[int]
+    firsts: list[int]
+    """By slot: the first entry that it stands for."""
+    shown: list[int]
+    """By slot: its largest entry."""
+    pitch: int
+
+    @classmethod
+    def of(
+        cls, values: Floats, width: int, groups: int = 1, widest: int = 4, narrowest: int = 1
+    ) -> "Strip":
+        """`groups` cuts it into equal parts, with a gap after each."""
+        each, room = len(values) // groups, max(1, width // groups)
+        count = max(1, min(each, (room - (groups > 1)) // narrowest))
+        pitch = max(1, min(widest, (room - (groups > 1)) // count))
+        xs = [group * room + i * pitch for group in range(groups) for i in range(count)]
+        if count == each:
+            return cls(xs, list(range(len(xs))), list(range(len(xs))), pitch)
+        slot = np.arange(len(values)) * count // each
+        firsts = np.searchsorted(slot, np.arange(len(xs)))
+        order = np.lexsort((-np.abs(values), slot))
+        return cls(xs, firsts.tolist(), order[firsts].tolist(), pitch)
+
+    @property
+    def ink(self) -> int:
+        """How much of a slot is drawn on; the rest is a gap."""
+        return self.pitch - (self.pitch > 2)
+
+    def slot_of(self, entry: int) -> int:
+        return int(np.searchsorted(self.firsts, entry, "right")) - 1
+
+    def tiles(self, canvas: Canvas, values: Floats, ramp: str, scale: float | None = None) -> None:
+        chars, styles = _tiles(canvas.theme, ramp)
+        steps = levels(values[self.shown][None], scale or largest(values) or 1)[0]
+        self._line(canvas, 0, [chars[i] for i in steps], [styles[i] for i in steps])
+
+    def bars(self, canvas: Canvas, values: Floats, ramp: str, scale: float | None = None) -> None:
+        """Fill the canvas's height. Negative bars hang from the axis, given a line for each way."""
+        shown, height = values[self.shown], canvas.height
+        high, low = largest(shown[shown > 0]), largest(shown[shown < 0])
+        if low and height < 2:
+            return self.tiles(canvas, values, ramp, scale)
+        if scale:
+            high, low = scale, scale * bool(low)
+        down = min(height - bool(high), max(1, round(height * low / (high + low)))) if low else 0
+        up = height - down
+        line = max(high / max(1, up), low / max(1, down)) or 1
+        sizes = np.ceil(np.clip(np.abs(shown) / line, 0, height) * 8 - 0.2).tolist()
+        signs = np.sign(shown).tolist()
+        for y in range(height):
+            way, below = (1, 8 * (up - 1 - y)) if y < up else (-1, 8 * (y - up))
+            chars, styles = [], []
+            for size, sign in zip(sizes, signs):
+                part = int(min(8, size - below)) if sign == way and size > below else 0
+                if part:
+                    chars.append(EIGHTHS[part if way > 0 else 8 - part])
+                    styles.append(f"{ramp}+" if way > 0 else f"{ramp}- reverse")
+                else:
+                    on_axis = y == max(0, up - 1)
+                    chars.append(" " if not on_axis else "·" if size != size else "_")
+                    styles.append("faint")
+            self._line(canvas, y, chars, styles)
+        return None
+
+    def captions(self, canvas: Canvas, y: int, caption: Callable[[int], tuple[str, str]]) -> None:
+        """Under each slot, the text and style that its entry is given."""
+        for x, entry in zip(self.xs, self.shown):
+            text, style = caption(entry)
+            if width_of(text) <= self.pitch:
+                canvas.put(x + max(0, self.ink - width_of(text)) // 2, y, text, style)
+
+    def mark(self, canvas: Canvas, entry: int) -> None:
+        """Show which entry is selected."""
+        text = ("◆", "[]")[self.ink - 1] if self.ink < 3 else f"[{' ' * (self.ink - 2)}]"
+        canvas.put(self.xs[self.slot_of(entry)], canvas.height - 1, text, "bold reverse")
+
+    def on_click(self, canvas: Canvas, pick: Callable[[int], None]) -> None:
+        width = self.xs[-1] + self.pitch
+        canvas.on_click(0, 0, width, canvas.height, partial(self._click, pick))
+
+    def _click(self, pick: Callable[[int], None], x: int, y: int) -> None:
+        pick(self.shown[int(np.searchsorted(self.xs, x, "right")) - 1])
+
+    def _line(self, canvas: Canvas, y: int, chars: Sequence[str], styles: Sequence[str]) -> None:
+        ink, width = self.ink, self.xs[-1] + self.pitch
+        line, colours = [" "] * width, [""] * width
+        for x, char, style in zip(self.xs, chars, styles):
+            line[x : x + ink] = "·".center(ink) if char == "·" else char * ink
+            colours[x : x + ink] = [style] * ink
+        canvas.cells(0, y, line, colours)
+
+
+@cache
+def _tiles(theme: Theme, ramp: str) -> tuple[list[str], list[str]]:
+    """By level. Where colour can't show size and sign, the tile's shape does."""
+    chars, styles = ["·"] * (BLANK + 1), ["faint"] * (BLANK + 1)
+    for level in range(BLANK):
+        size, colour = abs(level - LEVELS), f"{ramp}{'+-'[level < LEVELS]}"
+        chars[level] = "▆" if theme.shades else (HANGING if level < LEVELS else RISING)[size]
+        styles[level] = f"{colour}{size}" if theme.shades else colour if size else "dim"
+    return chars, styles
+
+
+def draw_key(canvas: Canvas, x: int, y: int, ramp: str, name: str) -> int:
+    """What the tiles' colours mean. Returns the x after it."""
+    x = canvas.spans(x, y, (name, ramp), (" − ", "dim"))
+    steps = np.linspace(-1, 1, 7)
+    Strip.of(steps, len(steps)).tiles(canvas.part(x, y), steps, ramp)
+    return canvas.put(x + len(steps), y, " +", "dim")
