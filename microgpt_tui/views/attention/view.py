@@ -24,10 +24,14 @@ class AttentionView(View):
         self.learned = self.habits, self.pinned, self.history
         """They have a page of their own, since they are about the weights and not this document."""
         self.panels = [heads, *self.steps, *self.learned]
+
+        def drawn(scene: Scene) -> bool:
+            return scene.episode.anatomy.attention is not None and self.focused not in self.learned
+
         self.keys = [
-            Key(("v",), "weights/grads", "weights or their gradients", self._switch, 1, _has_heads),
-            Key((">",), "head", "next head", lambda _: heads.turn(1), 5, _has_heads),
-            Key(("<",), "", "previous head", lambda _: heads.turn(-1), 0, _has_heads),
+            Key(("v",), "weights/grads", "weights or their gradients", self._switch, 1, drawn),
+            Key((">",), "head", "next head", lambda _: heads.turn(1), 5, drawn),
+            Key(("<",), "", "previous head", lambda _: heads.turn(-1), 0, drawn),
             Key(("a",), "habits", "each head's habits, or this document", self._turn_page, 1),
             Key(("i",), "pin", "pin a text, and watch training change how it is read", _pin, 4),
             NEXT_DOCUMENT,
@@ -75,10 +79,6 @@ class AttentionView(View):
 
 def _pin(controller: Controls) -> None:
     controller.open_prompt("pin ")
-
-
-def _has_heads(scene: Scene) -> bool:
-    return scene.episode.anatomy.attention is not None
 
 
 def make() -> View:

@@ -1,6 +1,6 @@
 """Why this token: its logit, split among the parts of the model that wrote it."""
 
-from ...canvas.canvas import Canvas, fit
+from ...canvas.canvas import Canvas, fit, width_of
 from ...canvas.shades import bar
 from ...engine.analysis.attribution import (
     Attribution,
@@ -148,26 +148,27 @@ class PartsPanel(ListPanel):
             self.node = first.node
             return
         by_unit = first.kind is Kind.UNIT
-        self.title += " · by unit" if by_unit else " · by the position that it read"
+        self.title += " · by unit" if by_unit else " · by position read"
         parts = sorted(parts, key=lambda part: -abs(part.value)) if by_unit else parts
         scale = Scale([part.value for part in parts])
         heading = "activation" if by_unit else "attention"
-        canvas.put(0, 0, f"{heading:>{NAME + 6}}{'adds':>9}", "dim")
+        named = max(width_of(part.name) for part in parts)
+        canvas.put(0, 0, f"{heading:>{named + 7}}{'adds':>9}", "dim")
         for index, y in self.rows(canvas, 1, len(parts)):
             part = parts[index]
             own = fit_number(scene.moment.value(part.node) or 0, 7, 3)
             scale.draw(
                 canvas,
                 y,
-                f"{fit(part.name, NAME - 1)}{own:>7}",
+                f"{fit(part.name, named)}{own:>7}",
                 part.value,
                 "" if part.value else "dim",
-                NAME + 6,
+                named + 7,
             )
         part = parts[self.row.index]
         self.node, self.detail = part.node, f"{part.source} adds {exact(part.value)}"
         if by_unit:
-            self.add_note(f"{sum(not part.value for part in parts)} of {len(parts)} add nothing")
+            self.add_note(f"{sum(not part.value for part in parts)} add 0")
 
 
 class Scale:
