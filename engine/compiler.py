@@ -6,7 +6,7 @@ The cache uses Numba's private names, so pyproject.toml bounds Numba's version.
 import pickle
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -29,13 +29,21 @@ OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapp
 def _cache_folder() -> Path:
     """Named after every file that a kernel may be built from, so that an edit recompiles."""
     here = Path(__file__).parent
-    files = [here / "compiler.py", *here.glob("model/*.py"), *here.glob("*/kernels/*.py")]
+    files = [
+        here / "compiler.py",
+        here / "compile/tape.py",
+        here / "compile/plan.py",
+        *here.glob("model/*.py"),
+        *here.glob("*/kernels/*.py"),
+    ]
     versions = f"{sys.version} {numba.__version__}".encode()
     digest = sha256(versions + b"".join(path.read_bytes() for path in sorted(files)))
     return user_cache_path("microgpt-tui", appauthor=False) / "kernels" / digest.hexdigest()[:16]
 
 
 CACHE_FOLDER = _cache_folder()
+cache_access: list[Callable[[], AbstractContextManager[object]]] = [nullcontext]
+"""The last is entered around each use of the cache. A script's process lifts its overlay so."""
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
@@ -49,7 +57,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: object, context: Any) -> object:
         path = self._path(signature, context.codegen())
-        with suppress(OSError):
+        with suppress(OSError), cache_access[-1]():
             checksum, _, code = path.read_bytes().partition(b"\n")
             if checksum == _checksum(path, code):
                 return CompileResult._rebuild(context, *pickle.loads(code))
@@ -59,7 +67,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
         if compiled.library.has_dynamic_globals:  # it holds this process's addresses
             return
         path, code = self._path(signature, compiled.codegen), dumps(compiled._reduce())
-        with suppress(OSError, CommandError):  # a full or read-only disk
+        with suppress(OSError, CommandError), cache_access[-1]():  # a full or read-only disk
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, [_checksum(path, code), b"\n", code], replace=True)
 

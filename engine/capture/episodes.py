@@ -1,80 +1,107 @@
-"""A tape from the script's process, as the Episode that the debugger reads."""
+"""An episode of a script, unfolded from its process's log with no script running."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+import pickle
+from array import array
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
+from ..arrays import Floats, Ints
+from ..compile import tape as ops
+from ..compile.unfolding import Layout, unfold
 from ..data.dataset import Vocabulary
+from ..recording import graph as graphs
 from ..recording.backward import Backward
 from ..recording.draws import RawDraw, add_tokens
+from ..recording.edits import Edit, set_in_update
 from ..recording.episode import Episode, Fault, Moments, Phase, Update
 from ..recording.faults import backward_fault, forward_fault, update_fault
-from ..recording.graph import CONST, OP_NAMES, PARAM, Graph
+from ..recording.graph import Graph
 from ..recording.parameters import Parameters
-from .formulas import is_built_in, spread
-from .messages import Finished, Tape, Tokens
+from ..recording.trace import Slot
+from .messages import Finished, Recording, Span
+from .process import ScriptProcess
 
-
-@dataclass(frozen=True)
-class ScriptVocabulary(Vocabulary):
-    """A script's tokens may be words, and its BOS may stand anywhere."""
-
-    tokens: Tokens
-
-    def __len__(self) -> int:
-        return len(self.tokens.labels)
-
-    @property
-    def bos(self) -> int:
-        return self.tokens.bos
-
-    def decode(self, tokens: Iterable[int]) -> str:
-        return "".join(self.label(token) for token in tokens if token != self.bos)
-
-    def label(self, token: int) -> str:
-        if token == self.bos:
-            return "BOS"
-        return (self.tokens.labels[token] if 0 <= token < len(self) else "") or f"<{token}>"
-
-
-def make_vocabulary(tokens: Tokens) -> Vocabulary:
-    labels = tokens.labels[:-1] if tokens.bos == len(tokens.labels) - 1 else tokens.labels
-    return ScriptVocabulary("".join(label[:1] or " " for label in labels), tokens)
+LONG_PRELUDE = 150_000
+"""Past this many nodes, what comes first and never reaches the loss is left out: a validation."""
+USUAL: dict[int, tuple[int, Callable[..., Any]]] = {
+    graphs.ADD: (ops.ADD, np.add),
+    graphs.MUL: (ops.MUL, np.multiply),
+    graphs.POW: (ops.POWER, np.power),
+    graphs.LOG: (ops.LOG, np.log),
+    graphs.EXP: (ops.EXP, np.exp),
+    graphs.RELU: (ops.RELU, lambda x: np.maximum(x, 0)),
+}
+"""The built-in model's operations: each one's instruction, and its formula."""
 
 
 @dataclass(eq=False, kw_only=True)
 class ScriptEpisode(Episode):
-    tape: Tape
+    process: ScriptProcess
+    finished: Finished
+    recording: Recording
+    code: Ints
+    pool: Ints
+    slots: Floats
+    older: int
+    """How many of its nodes were made before it began."""
+    left_out: int
+    """How many that it made first aren't in the graph."""
+    source: Callable[[str], str]
     crash: str | None = None
     """How the script died, if it did so after this episode's last event."""
 
+    def numbers(self, name: str) -> Floats | None:
+        span = self.finished.numbers.get(name)
+        return self.process.numbers(span) if span else None
+
     @cached_property
     def backward(self) -> Backward | None:
-        if not ((seen := self.tape.backward) and seen.order):
+        recording, initial = self.recording, np.zeros(len(self.graph))
+        if self.loss is None:
             return None
-        initial = np.asarray(seen.initial)
-        carried = np.count_nonzero(initial) > bool(seen.seed)
-        order, after, final = map(np.asarray, (seen.order, seen.after, seen.final))
-        return Backward(self.graph, seen.loss, order, after, final, initial if carried else None)
+        if seen := recording.watched:
+            carried = np.count_nonzero(seen.initial) > bool(seen.initial[self.loss])
+            given = seen.order, seen.after, seen.final, seen.initial if carried else None
+            return Backward(self.graph, self.loss, *given) if len(seen.order) else None
+        if (weights := self.numbers("initial")) is not None:
+            initial[: len(weights)] = weights
+        if recording.initial is not None:
+            nodes = self.node_of[recording.nodes.slots]
+            initial[nodes[nodes >= 0]] = recording.initial[nodes >= 0]
+        return Backward.run(
+            self.graph, self.loss, initial if initial.any() else None, recording.mirrored
+        )
 
     @cached_property
     def update(self) -> Update | None:
-        if (seen := self.tape.update) is None:
+        if (seen := self.recording.update) is None or (data := self.numbers("updated")) is None:
             return None
+        set_in_update(data, self.edits, self.index)
+        read, state = self.process.numbers, read_state(self.process, self.finished)
+        moments, used = (
+            adam_moments({name: after for name, (_, after) in state.items()}),
+            self.numbers("used"),
+        )
+        working = {name: read(x) if isinstance(x, Span) else x for name, x in seen.working.items()}
+        working |= {"grad": used, **(moments._asdict() if moments else {}), "data": data}  # type: ignore[dict-item]
+        lines = self.source(seen.site.file).splitlines(keepends=True)
         return Update(
-            np.array(seen.order, np.int32),
-            np.array(seen.data),
-            _moments(seen.moments),
+            read(seen.order, np.int32),
+            data,
+            moments,
             seen.function,
             seen.site,
             seen.lines,
-            self._working,
-            np.array(seen.left) if any(seen.left) else None,
-            grad=np.array(seen.grad),
-            source=seen.source,
+            partial(_working, working),
+            self.numbers("left"),
+            grad=used,
+            source="".join(lines[seen.lines.start - 1 : seen.lines.stop - 1]),
+            state=state,
         )
 
     @property
@@ -90,85 +117,197 @@ class ScriptEpisode(Episode):
     @cached_property
     def _non_finite(self) -> Fault | None:
         """Only where it does harm: a mask may hold −∞ on purpose."""
+        if not self.finished.is_ruined:
+            return None
         if self.loss is not None and not math.isfinite(self.graph.data[self.loss]):
             return forward_fault(self)
         if self.backward and not np.isfinite(self.backward.grad[: self.parameters.count]).all():
             return backward_fault(self)
         return update_fault(self)
 
-    def exponent(self, node: int) -> float | None:
-        return self.tape.exponents.get(node)
+    def plain(self, name: str, value: object) -> object:
+        if type(value) is tuple:
+            return tuple(self.plain(name, item) for item in value)
+        return float(self.slots[value]) if isinstance(value, Slot) else value
 
-    def _working(self, param: int) -> Mapping[str, float]:
-        assert self.tape.update and self.update
-        held = {name: numbers[param] for name, numbers in self.tape.update.working.items()}
-        working = {name: int(x) if name == "step" else x for name, x in held.items() if x == x}
-        if not math.isnan(grad := self.tape.update.grad[param]):
-            working["grad"] = grad
-        if moments := self.update.moments:
-            working |= {"m": float(moments.m[param]), "v": float(moments.v[param])}
-        return working | {"data": float(self.update.data[param])}
+    def exponent(self, node: int) -> float | None:
+        op, *_, tag = self.code[self.slot_of(node)]
+        return self.process.operators[tag].exponent if op == ops.NODE else None
+
+    def is_ablated(self, node: int) -> bool:
+        slot = self.slot_of(node)
+        return bool(self.code[slot, 0] == ops.MUTED and self.node_of[slot] == node)
+
+    def slot_of(self, node: int) -> int:
+        place = node - self.parameters.count
+        return int(
+            self.recording.nodes.slots[place] if 0 <= place < self.older else self.origin[node]
+        )
+
+    def loss_with(self, node: int, data: float) -> float | None:
+        """The tape run again with one number changed. None if an operation that only the script
+        can do lies between that and the loss."""
+        from ..compile.kernels.passes import forward
+
+        assert self.loss is not None
+        graph, code, made = (
+            self.graph,
+            self.code.copy(),
+            np.array(self.recording.nodes.slots, np.int32),
+        )
+        nodes = self.node_of[made]
+        made, nodes = made[nodes >= 0], nodes[nodes >= 0]
+        exponents = [operator.exponent or 0 for operator in self.process.operators]
+        slots, pairs = np.append(self.slots, exponents), code[made, 1]
+        is_known = np.isin(graph.op[nodes], [*USUAL])
+        for op, (instruction, _) in USUAL.items():
+            rows, first = made[graph.op[nodes] == op], pairs[graph.op[nodes] == op]
+            second = self.pool[first + 2] if op <= graphs.MUL else len(self.slots) + code[rows, 4]
+            code[rows, 0], code[rows, 1], code[rows, 2], code[rows, 3] = (
+                instruction,
+                self.pool[first],
+                second,
+                0,
+            )
+        slot = self.slot_of(node)
+        if self.node_of[slot] == node:
+            slots[slot] = data
+        else:  # inside a sum, or the constant of an operation
+            factor = slots[code[slot, 1]] if code[slot, 0] == ops.MUL else 1
+            slots[slot] += factor * (data - graph.data[node])
+        code[slot, 0] = ops.SKIP
+        forward(code, self.pool, self.parameters.count, len(code), made[:0], slots)
+        for row in made[~is_known & (made != slot)]:
+            operands = self.pool[code[row, 1] : code[row, 1] + 2 * code[row, 3] : 2]
+            if (slots[operands] != self.slots[operands]).any():
+                return None
+        return float(slots[self.slot_of(self.loss)])
+
+
+def _working(columns: Mapping[str, Any], param: int) -> dict[str, float]:
+    numbers = {
+        name: x.item(param) if isinstance(x, np.ndarray) else x for name, x in columns.items()
+    }
+    return {name: x for name, x in numbers.items() if x == x}
+
+
+def read_state(process: ScriptProcess, finished: Finished) -> dict[str, tuple[Floats, Floats]]:
+    return {
+        name: (process.numbers(old), process.numbers(new))
+        for name, (old, new) in finished.state.items()
+    }
+
+
+def adam_moments(
+    state: Mapping[str, Floats], like: Mapping[str, Floats] | None = None
+) -> Moments | None:
+    """An optimizer that keeps two numbers, of which just one is never negative, keeps m and v."""
+    like = like or state
+    m, v = (
+        [name for name, x in like.items() if (x.min() < 0) == signed] for signed in (True, False)
+    )
+    if len(m) == len(v) == 1:
+        return Moments(state[m[0]], state[v[0]])
+    return Moments(state["m"], state["v"]) if state.keys() >= {"m", "v"} else None
 
 
 def make_episode(
-    finished: Finished, tape: Tape, index: int, number: int, vocabulary: Vocabulary | None
+    process: ScriptProcess,
+    finished: Finished,
+    index: int,
+    number: int,
+    vocabulary: Vocabulary | None,
+    edits: Sequence[Edit],
+    source: Callable[[str], str],
 ) -> ScriptEpisode:
-    trace, parameters = tape.trace, Parameters(tape.shapes)
-    assert trace
-    count, marks = parameters.count, np.asarray(tape.marks)
-    origin = np.concatenate([np.arange(count), np.full(tape.first_made - count, count), marks])
-    node_of = np.full(len(trace.site), -1, np.int32)
-    node_of[:count] = np.arange(count)
-    node_of[marks] = np.arange(tape.first_made, len(tape.data))
+    from ..compile.linked import NO_CHOICES, Linked
+
+    recording: Recording = pickle.loads(process.read(finished.recording))
+    trace, nodes, size = recording.trace, recording.nodes, recording.size
+    counts, *columns = recording.marks
+    trace.site, trace.call = (
+        array("i", np.repeat(x, counts).astype(np.int32).tobytes()) for x in columns
+    )
+    tape = Linked(process.numbers(finished.numbers["data"]), size)
+    tape.code[:], count, grafts = ops.SKIP, tape.inputs, []
+    for number_of_tape, tape.size, inputs, choices, muted in recording.calls:
+        inner, base = process.tape(number_of_tape), tape.size
+        slot_of = np.empty(len(inner.code), np.int32)
+        slot_of[: inner.inputs] = np.frombuffer(b"".join(inputs), np.int32)
+        tape.link(inner, slot_of, np.array(choices, np.int32), muted, run=False)
+        grafts.append((inner, base, slot_of, choices, tape.size))
+    tape.size, tape.data[nodes.slots] = size, recording.data
+    tape.connect(nodes._replace(slopes=recording.watched.local) if recording.watched else nodes)
+    code, slots, older = (
+        tape.code[: tape.size],
+        tape.data[: tape.size],
+        nodes.slots[: recording.older],
+    )
+    sizes = ops.sizes(code, count)
+    start = max([count, *(end for *_, end in grafts if end <= recording.first)])
+    for cut in [start, count] if sizes[0][:start].sum() > LONG_PRELUDE else [count]:
+        own = np.arange(cut, size, dtype=np.int32)
+        layout = Layout.of(
+            np.append(older, own[~np.isin(own, older)]).astype(np.int32), sizes, count
+        )
+        graph, node_of = unfold(
+            code, tape.pool, layout, NO_CHOICES, process.operators, count, slots, {}
+        )
+        if graph.operands.min(initial=0) >= 0:
+            break
+    for inner, base, slot_of, choices, _ in grafts:
+        if inner.trace and base >= cut:
+            trace.graft(inner.trace, inner.inputs, base, slot_of.tolist(), choices)
+    exponents = np.array([operator.exponent for operator in process.operators], float)
+    graph = _named_truly(graph, exponents[code[layout.origin, 4] * (graph.op == graphs.POW)])
+    layout.origin[count : count + len(older)] = cut
     episode = ScriptEpisode(
         index=index,
         number=number,
         is_sample=finished.is_sample,
-        graph=_graph(tape, count),
-        parameters=parameters,
+        graph=graph,
+        parameters=Parameters(recording.shapes),
         trace=trace,
-        origin=origin.astype(np.int32),
-        node_of=node_of,
-        loss=tape.backward.loss if tape.backward else None,
-        moments=_moments(tape.moments),
+        origin=layout.origin,
+        node_of=np.append(node_of, np.int32(-1)),
+        loss=None if recording.loss is None else int(node_of[recording.loss]),
         vocabulary=vocabulary,
         doc=finished.doc,
-        tape=tape,
+        edits=edits,
+        process=process,
+        finished=finished,
+        recording=recording,
+        code=code,
+        pool=tape.pool,
+        slots=slots,
+        older=len(older),
+        left_out=int(sizes[0][:cut].sum()) - sum(slot < cut for slot in older),
+        source=source,
     )
-    raws = [
-        RawDraw(tape.first_made + d.made, d.mark, d.u, d.probs, d.token, None, d.temperature)
-        for d in finished.draws
-    ]
+    raws = [RawDraw(episode.first_node(draw.mark), *draw[:-1]) for draw in recording.draws]
     add_tokens(episode, raws)
+    given = {draw.mark for draw in recording.draws if draw.is_given}
+    episode.draws = [
+        draw._replace(given=True) if draw.mark in given else draw for draw in episode.draws
+    ]
     return episode
 
 
-def _graph(tape: Tape, parameters: int) -> Graph:
+def _named_truly(graph: Graph, exponents: Floats) -> Graph:
     """An operation shares a built-in one's code only if it really computes the same."""
-    kinds: dict[tuple[str, int], list[int]] = {}
-    for node in tape.operations:
-        kinds.setdefault((tape.ops[node], min(3, len(tape.edges(node)))), []).append(node)
-    op, names = np.full(len(tape.data), CONST, np.int32), list(OP_NAMES)
-    op[:parameters] = PARAM
-    for (name, _), nodes in kinds.items():
-        examples = [
-            (
-                [tape.data[tape.operands[e]] for e in tape.edges(n)],
-                tape.exponents.get(n),
-                tape.data[n],
-            )
-            for n in spread(nodes)
-        ]
-        if is_built_in(name, examples):
-            op[nodes] = OP_NAMES.index(name)
-        else:
-            op[nodes] = len(names)
-            names.append(name)
-    start, operands, local, data = map(
-        np.asarray, (tape.start, tape.operands, tape.local, tape.data)
-    )
-    return Graph(op, start, operands, local, data, tuple(names))
-
-
-def _moments(moments: tuple[list[float], list[float]] | None) -> Moments | None:
-    return Moments(*map(np.array, moments)) if moments else None
+    names = list(graph.op_names)
+    for op, (_, formula) in USUAL.items():
+        nodes = np.flatnonzero(graph.op == op)
+        arity, edges = 1 + (op <= graphs.MUL), graph.start[nodes]
+        fits = graph.start[nodes + 1] - edges == arity
+        sample = slice(None, None, len(nodes) // 400 + 1)
+        inputs = [graph.data[graph.operands[edges[fits][sample] + k]] for k in range(arity)]
+        inputs += [exponents[nodes[fits][sample]]] * (op == graphs.POW)
+        with np.errstate(all="ignore"):
+            results = graph.data[nodes[fits][sample]]
+            agrees = np.isclose(formula(*inputs), results, 1e-9, 1e-12) | ~np.isfinite(results)
+        # Edits change a few results, so most is enough.
+        if len(other := nodes if agrees.sum() < 0.9 * len(agrees) else nodes[~fits]):
+            graph.op[other] = len(names)
+            names.append(names[op])
+    return replace(graph, op_names=tuple(names))

@@ -1,16 +1,14 @@
-"""What the script's process and ours tell each other. Plain data, which needs no NumPy."""
+"""What the script's process and ours tell each other."""
 
 import math
-from array import array
-from bisect import bisect_right
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
+from ..arrays import Floats, Ints
+from ..compile.tape import Operator
+from ..recording.edits import Edit
 from ..recording.trace import Site, Trace
-
-IntArray: TypeAlias = "array[int]"
-FloatArray: TypeAlias = "array[float]"
+from .source import place
 
 
 class Line(NamedTuple):
@@ -24,6 +22,20 @@ class Crash(NamedTuple):
     """The script's own lines that were running, outermost first."""
 
 
+class Uncompiled(NamedTuple):
+    """Code that runs as plain Python, and why."""
+
+    file: str
+    line: int
+    reason: str
+    is_whole: bool = False
+    """It keeps the whole script from being compiled."""
+
+    def __str__(self) -> str:
+        what = "the whole script" if self.is_whole else "this"
+        return f"{place(self.file, self.line)}: {what} runs as plain Python, because {self.reason}"
+
+
 class Tokens(NamedTuple):
     """The script's vocabulary."""
 
@@ -31,158 +43,167 @@ class Tokens(NamedTuple):
     bos: int
 
 
-@dataclass(slots=True)
-class Drawn:
-    probs: list[float]
-    u: float
-    token: int
-    temperature: float | None
-    made: int = 0
-    """How many nodes the sample had made."""
-    mark: int = 0
+# From us to the script's process
 
 
-@dataclass
-class BackwardTape:
-    """The gradients that a script's backward pass really wrote."""
+class Mute(NamedTuple):
+    """From an episode on, of every `period` sums made at a site, these are cut to 0."""
 
-    loss: int
-    order: IntArray
-    initial: FloatArray
-    """By node: the gradient that the first contribution met."""
-    final: FloatArray
-    before: FloatArray
-    """By edge: the operand's gradient before the write."""
-    after: FloatArray
-    upstream: FloatArray
-    """By edge: the user's gradient at the time."""
-    writes: list[tuple[int, int, tuple[str, int]]]
-    """Each write that passed gradient along an edge: the user, the edge, its file and line."""
-    seed: float = 1.0
-
-    def drop_evidence(self) -> None:
-        """Only `check` reads these."""
-        del self.writes[:], self.before[:], self.upstream[:]
-
-
-@dataclass
-class UpdateTape:
-    function: str
+    episode: int
     site: Site
-    lines: range
-    order: list[int] = field(default_factory=list)
-    data: list[float] = field(default_factory=list)
-    """By parameter, as are the rest."""
-    left: list[float] = field(default_factory=list)
-    grad: list[float] = field(default_factory=list)
-    source: str = ""
-    working: dict[str, FloatArray] = field(default_factory=dict)
-    moments: tuple[list[float], list[float]] | None = None
+    period: int
+    places: frozenset[int]
 
 
-@dataclass
-class Tape:
-    """One episode's graph, laid out as `Graph` is. An empty operation name marks a leaf."""
+class Order(NamedTuple):
+    """The first message."""
 
-    shapes: dict[str, tuple[int, ...]]
-    ops: list[str]
-    start: IntArray
-    operands: IntArray
-    local: FloatArray
-    data: FloatArray
-    exponents: dict[int, float]
-    first_made: int
-    """Between the parameters and this node lie older nodes that the episode uses."""
-    tangled: bool
-    """The chain rule can't be read off the graph: some node's backward step reads the gradients
-    of other nodes, or its operands are younger than it is."""
-    marks: IntArray = field(default_factory=lambda: array("i"))
-    """The mark of each node from `first_made` on."""
-    trace: Trace | None = None
-    backward: BackwardTape | None = None
-    update: UpdateTape | None = None
-    moments: tuple[list[float], list[float]] | None = None
-
-    def edges(self, node: int) -> range:
-        return range(self.start[node], self.start[node + 1])
-
-    @cached_property
-    def operations(self) -> list[int]:
-        return [node for node, op in enumerate(self.ops) if op]
-
-    def event_of(self, node: int) -> int:
-        """The forward event that makes an operation."""
-        return bisect_right(self.operations, node)
+    script: str
+    source: str
+    arguments: tuple[str, ...]
+    log: str
+    seed: int
+    """For `random`, so that a script which doesn't seed it can be run again."""
+    edits: tuple[Edit | Mute, ...] = ()
+    """A SetNode counts only the nodes that its episode makes."""
+    experiment: Any = None
+    """Record nothing, compile nothing, and reply with `experiment(kind, frame)` at the first
+    backward pass, or with no frame if the script ends sooner."""
 
 
-@dataclass
-class Finished:
-    """An iteration or a sample is over. It has a tape if it was recorded."""
+class Setup(NamedTuple):
+    """What to run the model with."""
 
-    is_sample: bool = False
-    loss: float | None = None
-    doc: str | None = None
-    draws: list[Drawn] = field(default_factory=list)
-    operated: bool = False
-    updated: bool = False
-    crash: Crash | None = None
-    tape: Tape | None = None
-    output: int = 0
-    """How many bytes the script had printed."""
-
-    @property
-    def has_events(self) -> bool:
-        return bool(self.draws or (any(self.tape.ops) if self.tape else self.operated))
-
-    @property
-    def is_ruined(self) -> bool:
-        return not math.isfinite(self.loss or 0)
-
-    def repeats(self, other: "Finished") -> bool:
-        """Whether two runs count as the same. Sets add gradients up in any order."""
-        ours, theirs = (
-            (e.loss is None, e.doc, e.updated, [draw.token for draw in e.draws])
-            for e in (self, other)
-        )
-        close = math.isclose(self.loss or 0, other.loss or 0, rel_tol=1e-9)
-        return ours == theirs and (close or (self.is_ruined and other.is_ruined))
+    weights: Floats
+    mutes: tuple[Mute, ...]
 
 
-class Found(NamedTuple):
-    """The script has made its first node."""
+class Request(NamedTuple):
+    """Once the script has ended: call a method of its `Server`."""
+
+    method: str
+    arguments: tuple[Any, ...]
+
+
+# From the script's process to us
+
+
+class Span(NamedTuple):
+    """Some bytes of the log."""
+
+    start: int
+    size: int
 
 
 class Plan(NamedTuple):
     """What the script's variables say of its run, as it makes its first operation."""
 
     steps: int | None
+    block_size: int | None
     vocabulary: Tokens | None
+    documents: list[str] | None
 
 
-class Asking(NamedTuple):
-    """An episode is beginning, and the script waits to hear whether to record it."""
+class Drawn(NamedTuple):
+    mark: int
+    u: float
+    weights: list[float] | None
+    place: int | None
+    options: list[int] | None
+    temperature: float | None
+    is_given: bool = False
 
-    like_training: bool
+
+class CompiledCall(NamedTuple):
+    tape: int
+    base: int
+    inputs: list[Any]
+    """Runs of slots, each a buffer of int32."""
+    choices: list[int]
+    muted: Ints | None
+
+
+class Watched(NamedTuple):
+    """The gradients that a script's own backward pass wrote."""
+
+    order: Ints
+    after: Floats
+    initial: Floats
+    final: Floats
+    local: Floats
+    """The slopes, with any that only the pass could show."""
+
+
+class Updated(NamedTuple):
+    function: str
+    site: Site
+    lines: range
+    order: Span
+    working: dict[str, Span | float]
+    """The numbers that its lines name: one for each weight, or one for them all."""
+
+
+@dataclass
+class Recording:
+    """Enough to unfold an episode, with no script running. It stands in the log."""
+
+    shapes: dict[str, tuple[int, ...]]
+    size: int
+    calls: list[CompiledCall]
+    nodes: Any
+    """The Nodes that Python made. The first `older` were made before the episode."""
+    older: int
+    data: Floats
+    trace: Trace
+    marks: Ints
+    """The trace's marks, in runs: each a count, a site and a call."""
+    draws: list[Drawn]
+    loss: int | None = None
+    first: int = 0
+    """The earliest slot that the loss depends on."""
+    mirrored: bool = False
+    initial: Floats | None = None
+    """The gradients that `nodes` began the backward pass with."""
+    watched: Watched | None = None
+    update: Updated | None = None
+
+
+@dataclass
+class Finished:
+    """An iteration or a sample is over."""
+
+    recording: Span
+    numbers: dict[str, Span]
+    """By weight: "data", and any of "initial", "grad", "used", "updated" and "left"."""
+    state: dict[str, tuple[Span, Span]]
+    """What the optimizer keeps, before and after."""
+    is_sample: bool
+    loss: float | None
+    doc: str | None
+    is_sound: bool
+    """Its loss, gradients and weights are all finite."""
+    crash: Crash | None = None
+    output: int = 0
+    """How many bytes the script had printed."""
+    tapes: dict[int, Span] = field(default_factory=dict)
+    operators: list[Operator] = field(default_factory=list)
+    """Those that are new, as `tapes` are."""
+    uncompiled: list[Uncompiled] = field(default_factory=list)
+
+    @property
+    def is_ruined(self) -> bool:
+        return not (self.is_sound and math.isfinite(self.loss or 0))
+
+
+class Began(NamedTuple):
+    """The first episode is beginning, after this many bytes of output."""
+
     output: int
-    """How many bytes the script has printed."""
-
-
-class Nudge(NamedTuple):
-    """An order to change one number, and to say what loss comes of it."""
-
-    is_weight: bool
-    place: int
-    """Among the weights, or among the nodes that the episode makes."""
-    was: float
-    data: float
-
-
-Order = bool | Nudge
-"""The answer to `Asking`. True is to record, and False to run unrecorded."""
 
 
 class Ended(NamedTuple):
     crash: Crash | None
+    found_class: bool = True
 
 
 class Refused(NamedTuple):
@@ -191,32 +212,6 @@ class Refused(NamedTuple):
     reason: str
 
 
-Severity = Literal["error", "warning"]
-Kind = Literal[
-    "wrong-derivative",
-    "wrong-backward",
-    "stale-gradient",
-    "non-finite",
-    "crash",
-    "never-updated",
-    "unused-parameter",
-]
-
-
-class Finding(NamedTuple):
-    kind: Kind
-    severity: Severity
-    file: str
-    line: int
-    message: str
-    goto: str | None = None
-    """The debugger command that goes to the evidence."""
-
-
-class Report(NamedTuple):
-    findings: list[Finding]
-    iterations: int
-    operations: tuple[str, ...]
-    """The operations whose derivatives were measured."""
-    crash: Crash | None
-    goto_crash: str | None = None
+class Reply(NamedTuple):
+    value: Any
+    error: str = ""

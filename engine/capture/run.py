@@ -1,44 +1,50 @@
-"""A user's script as a timeline. It runs only when a move asks for an episode that lies ahead."""
+"""A user's script as a Run. It trains in a process of its own, and any episode that it has reached
+is unfolded from its log. An edited run is the script run again, with the edits made as it goes."""
 
 import linecache
+import os
+import random
 import threading
-import time
-from collections import OrderedDict
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from functools import cached_property, partial
+from itertools import count
 from pathlib import Path
-from typing import NoReturn
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats
+from ..compile.tape import GATHER, MUTED
 from ..data.dataset import Vocabulary
-from ..errors import CommandError, MicrogptError, NeedsConsent
+from ..errors import CommandError
 from ..progress import Progress, silent
-from ..recording.episode import Episode
+from ..recording.edits import Ablate, Edit, SetNode, SetWeight, ablated_heads, set_in_update
+from ..recording.episode import Episode, Phase
+from ..recording.moment import Moment
 from ..recording.parameters import Parameters
 from ..recording.timeline import Outcome, Run, Step
 from ..recording.trace import Trace
-from .checkpoints import Checkpoints
 from .effects import Effects
-from .episodes import ScriptEpisode, make_episode, make_vocabulary
-from .formulas import loss_with
-from .history import History
-from .messages import Asking, Crash, Ended, Finished, Nudge, Plan, Tape
+from .episodes import ScriptEpisode, adam_moments, make_episode, read_state
+from .messages import Finished, Mute, Order, Request, Setup, Uncompiled
+from .ports import refuse_port
 from .process import ScriptProcess
-from .source import place
+from .source import compile_script, read_source
+from .vocabulary import make_vocabulary
 
-BUDGET = 200_000_000
-"""Bytes of recordings to keep. Checkpoints get about as much again."""
-LEAD_NODES = 100_000
-"""A jump also records about this many nodes' worth of the iterations before its target."""
-MOST_CHECKPOINTS = 10
-EARLY = 20
-"""Most crashes come within this many iterations."""
-MOST_OUTPUT = 20_000
-"""Bytes kept of what one episode prints."""
+KEPT_EPISODES = 4
+MOST_OUTPUT = 200_000
+"""Bytes shown of what a script has printed."""
+DOCUMENTS_AT_ONCE = 64
 
-Distance = Callable[[bool], int | None]
-"""How many episodes lie before a jump's target, if known, told if the next is like training."""
+
+def script_order(script: str, arguments: Sequence[str]) -> Order:
+    """Refuses a file that can't be followed, before anything runs."""
+    compile_script(script)
+    refuse_port(script)
+    return Order(script, read_source(script), tuple(arguments), "", random.getrandbits(64))
 
 
 class ScriptRun(Run):
@@ -46,135 +52,114 @@ class ScriptRun(Run):
         self,
         script: str,
         arguments: Sequence[str] = (),
-        rerun: bool = False,
-        budget: int = BUDGET,
         effects: Effects | None = None,
+        edits: Sequence[Edit] = (),
+        base: "ScriptRun | None" = None,
     ) -> None:
-        """`rerun` agrees beforehand to running the script again whenever a move needs it."""
-        self.title = Path(script).name
-        self.script, self.arguments = script, tuple(arguments)
-        self._always, self._agreed, self._budget = rerun, False, budget
-        self._effects = effects or Effects()
-        self._history = History()
-        self._kept: OrderedDict[int, ScriptEpisode] = OrderedDict()
-        self._sources: dict[str, str] = {}
-        self._steps: int | None = None
-        self._vocabulary: Vocabulary | None = None
-        self._complete = False
-        self._nodes = LEAD_NODES
-        self._lock = threading.RLock()
-        self._checkpoints = Checkpoints()
-        self._launch()
+        """With `edits`, `base` is a run of the same script, whose episodes they refer to."""
+        self.title, self.script, self.arguments = Path(script).name, script, tuple(arguments)
+        self.edits, self._effects = tuple(edits), effects or Effects()
+        order: Order = base.order if base else script_order(script, arguments)
+        self.order = order._replace(edits=tuple(map(base._translate, edits))) if base else order
+        self._translated: dict[Edit, Edit | Mute] = dict(base._translated) if base else {}
+        self._sources = {os.path.abspath(script): order.source} | (base._sources if base else {})
+        self._process = ScriptProcess(self.order, self._effects, reports=base is None)
+        self._all = self._process.episodes
+        self._indices: tuple[list[int], list[int]] = [], []
+        self._losses: list[float] = []
+        self._kept: dict[int, ScriptEpisode] = {}
+        self._texts: dict[int, str] = {}
+        self._lock = threading.Lock()
+        self._has_model = False
+        self._read: set[str] = set()
+
+    # What is known so far
+
+    def _known(self, is_sample: bool) -> list[int]:
+        """Where the iterations stand, or the samples."""
+        with self._lock:
+            for index in range(sum(map(len, self._indices)), len(self._all)):
+                finished = self._all[index]
+                self._indices[finished.is_sample].append(index)
+                self._losses += [] if finished.loss is None else [finished.loss]
+        return self._indices[is_sample]
 
     @property
     def num_iterations(self) -> int | None:
-        seen = self._history.indices[False]
-        if self._complete:
+        ended, seen, steps = self._process.ended, self._known(False), self._process.plan.steps
+        if ended:
             return len(seen)
-        one_a_step = all(self._history[index].updated for index in seen[:2])
-        return self._steps if self._steps and one_a_step and len(seen) <= self._steps else None
+        one_a_step = all("updated" in self._all[index].numbers for index in seen[:2])
+        return steps if steps and one_a_step and len(seen) <= steps else None
 
     @property
     def num_samples(self) -> int | None:
-        return len(self._history.indices[True]) if self._complete else None
+        return len(self._known(True)) if self._process.ended else None
 
     @property
     def losses(self) -> Floats:
-        return np.array([seen.loss for seen in self._history if seen.loss is not None])
+        self._known(False)
+        return np.array(self._losses)
 
-    documents = block_size = temperature = None
+    @property
+    def uncompiled(self) -> list[Uncompiled]:
+        return self._all[-1].uncompiled if self._all else []
+
+    @property
+    def warning(self) -> str:  # type: ignore[override]
+        return "; ".join(map(str, self.uncompiled[:1]))
 
     @property
     def parameters(self) -> Parameters:
-        return self._kept[0].parameters
+        return self._first.parameters
 
     @property
     def vocabulary(self) -> Vocabulary | None:
-        return self._vocabulary
+        return self._first.vocabulary
+
+    @property
+    def documents(self) -> Sequence[str] | None:
+        return self._process.plan.documents
+
+    @property
+    def block_size(self) -> int | None:
+        tables = [name for name, role in self._first.anatomy.matrices if role.weight == "wpe"]
+        return self._process.plan.block_size or next(
+            (len(self.parameters[t]) for t in tables), None
+        )
+
+    @property
+    def temperature(self) -> float | None:
+        return self._temperature if self._known(True) else None
+
+    @cached_property
+    def _temperature(self) -> float | None:
+        return next((draw.temperature for draw in self._unfolded(self._known(True)[0]).draws), None)
+
+    @cached_property
+    def _first(self) -> ScriptEpisode:
+        self.episode(0)
+        return self._unfolded(0)
 
     def doc(self, step: int) -> str | None:
-        index = self._history.indices[False][step]
-        return self._kept.get(index, self._history[index]).doc
+        if step >= len(seen := self._known(False)) or len(self._first.anatomies) > 1:
+            return None
+        return self._kept.get(seen[step], self._all[seen[step]]).doc
 
     def traces(self) -> Iterator[Trace]:
-        return (episode.trace for episode in list(self._kept.values()))
-
-    def start(self) -> None:
-        self.in_background = True
-
-    def samples(self, progress: Progress = silent) -> list[str]:
-        return list(self.samples_before(self.last_index(progress) + 1))
-
-    def steps(self, first: int, end: int, progress: Progress = silent) -> Iterator[Step]:
-        for number in range(first + 1, end + 1):
-            index = self.index_of(number, False, progress)
-            episode = None if index is None else self.episode(index, progress)
-            if not (episode and episode.backward) or episode.fault:
-                return
-            data, update = episode.graph.data[: self.parameters.count], episode.update
-            state = update.moments._asdict() if update and update.moments else {}
-            grad = episode.backward.grad[: len(data)]
-            yield Step(number, data, grad, update.data if update else data, state)
-
-    def _refuse(self, *_: object, **__: object) -> NoReturn:
-        raise CommandError("this works on the built-in model, not on a script")
-
-    edited = previews = prompted = split = document_losses = _refuse
-
-    def kept(self, index: int) -> Episode | None:
-        return self._kept.get(index)
-
-    def episode(self, index: int, progress: Progress = silent) -> Episode | None:
-        if kept := self._kept.get(index):
-            self._kept.move_to_end(index)
-            return kept
-        with self._lock:
-            if index < min(self._reached, len(self._history)):
-                self._replay(index, progress)
-            if index in self._kept or (self._complete and index >= len(self._history)):
-                return self._kept.get(index)
-            lead = 1
-            if index < self._reached or (self._ended and index < len(self._history)):
-                self._run_again(index)
-                lead = 5  # whoever has gone back once will want to go back further
-            self._advance(
-                lambda: self._reached > index, lambda _: (index - self._reached) // lead, progress
-            )
-            return self._kept.get(index)
-
-    def outcome(self, index: int, progress: Progress = silent) -> Outcome | None:
-        with self._lock:
-            if self._checkpoints:
-                self._advance(lambda: len(self._history) > index, lambda _: None, progress)
-            if not self._checkpoints or index >= len(self._history):
-                return None
-            seen = self._history[index]
-            return Outcome(self._history.number(index), seen.is_sample, seen.loss, seen.doc)
-
-    def last_index(self, progress: Progress = silent) -> int:
-        with self._lock:
-            self._advance(lambda: self._complete, lambda _: self._left(), progress)
-            if (last := len(self._history) - 1) not in self._kept:
-                self._replay(last, progress)  # which may show that the run failed sooner
-        return len(self._history) - 1
-
-    def index_of(self, number: int, is_sample: bool, progress: Progress = silent) -> int | None:
-        def distance(like_training: bool) -> int | None:
-            return None if is_sample and like_training else number - 1 - self._done(is_sample)
-
-        indices = self._history.indices[is_sample]
-        with self._lock:
-            self._advance(lambda: self._complete or len(indices) >= number, distance, progress)
-        return indices[number - 1] if number <= len(indices) else None
-
-    def samples_before(self, index: int) -> Sequence[str]:
-        drawn = [[d.token for d in seen.draws] for seen in self._history[:index] if seen.draws]
-        vocabulary = self._vocabulary
-        return [vocabulary.decode(ids) if vocabulary else " ".join(map(str, ids)) for ids in drawn]
+        indices = {*self._kept, *self._known(False)[:1], *self._known(True)[:1]}
+        return (self._unfolded(index).trace for index in sorted(indices))
 
     def output(self, index: int, finished: bool) -> str:
-        """What the script had printed as an episode began, or as it finished."""
-        return "".join(self._history.printed[: index + 1 + finished])
+        last = index + finished - 1
+        end = self._all[last].output if last >= 0 else self._process.began
+        if self._process.ended and last == len(self._all) - 1:
+            end = self._ended_at
+        return self._process.output(max(0, end - MOST_OUTPUT), end)
+
+    @cached_property
+    def _ended_at(self) -> int:
+        return self._process.printed
 
     def source(self, file: str) -> str:
         if file not in self._sources:
@@ -182,178 +167,282 @@ class ScriptRun(Run):
             self._sources[file] = "".join(linecache.getlines(file))
         return self._sources[file]
 
-    def loss_with(self, episode: Episode, node: int, data: float) -> float:
-        """By known formulas if they serve, which is quicker, and else by the script's own code."""
-        try:
-            return loss_with(episode, node, data)
-        except CommandError:
-            assert isinstance(episode, ScriptEpisode)
-            is_weight = node < episode.parameters.count
-            place = node if is_weight else node - episode.tape.first_made
-            nudge = Nudge(is_weight, place, float(episode.graph.data[node]), data)
-            with self._lock:
-                loss = self._checkpoints.loss_after(nudge, episode.index, self._history)
-            if loss is None or place < 0:
-                raise
-            return loss
+    def start(self) -> None:
+        self.in_background = True
 
     def close(self) -> None:
+        self.in_background = False
         self._process.close()
-        self._checkpoints.close()
 
-    # The script's process
+    # Episodes
 
-    def _launch(self) -> None:
-        self._process = ScriptProcess("run", self.script, self.arguments, self._effects)
-        self._reached = self._read = 0
-        """How many episodes this process has finished, and how much of its output is read."""
-        self._ended = False
-
-    def _run_again(self, index: int) -> None:
-        if not (self._always or self._agreed):
-            seen = self._history[index]
-            what = f"{self._history.name(index)} isn't kept"
-            if seen.crash:
-                what = f"{self.title} crashed ({self._explain(seen.crash)}), but {what}"
-            elif seen.is_ruined:
-                what = f"the loss became {seen.loss}, but {what}"
-            cost = f"running {self.title} again from the start, which repeats its side effects"
-            raise NeedsConsent(
-                f"{what}: going there means {cost}; --rerun allows that",
-                f"{what[0].upper()}{what[1:]}. Going there means {cost}. Run it again?",
-                lambda: setattr(self, "_agreed", True),
-            )
-        old = self._process
-        self._launch()
-        old.close()
-        self._checkpoints.close()
-        self._agreed = False
-
-    def _advance(self, arrived: Callable[[], bool], distance: Distance, progress: Progress) -> None:
-        def waiting() -> None:
-            progress(f"running {self.title}", self._done(False), self.num_iterations or 0)
-
-        began = time.monotonic()
-        while not (arrived() or self._ended):
-            match self._process.receive(waiting):
-                case Plan(steps, tokens):
-                    self._steps = steps
-                    self._vocabulary = make_vocabulary(tokens) if tokens else None
-                case Asking(like_training, printed):
-                    if not self._reached:
-                        self._history.printed[0] = self._read_output(printed)
-                    channel, seconds = self._process.channel, time.monotonic() - began
-                    self._checkpoints.passing(channel, self._reached, seconds, not like_training)
-                    far, began = distance(like_training), time.monotonic()
-                    near = far is not None and far <= self._lead
-                    channel.order(near or not (like_training or self._checkpoints))
-                case Finished() as finished:
-                    self._take_in(finished)
-                case Ended(crash):
-                    self._end(crash)
-
-    def _replay(self, index: int, progress: Progress) -> None:
-        def waiting(reached: int) -> None:
-            progress(f"replaying {self.title}", reached, index + 1)
-
-        history = self._history
-        if history[index].is_ruined and index and index - 1 not in self._kept:
-            self._replay(index - 1, progress)
-        if (
-            index
-            and history[-1].is_ruined
-            and (before := self._kept.get(index - 1))
-            and before.fault
-        ):
-            self._truncate(index)  # the update before it did the damage
-            return
-        wanted = range(index + 1 - self._lead, index + 1)
-        for found, finished in self._checkpoints.replay(wanted, history, waiting):
-            if finished.tape and finished.has_events and found not in self._kept:
-                self._keep(found, finished.tape, finished)
-
-    @property
-    def _lead(self) -> int:
-        return max(1, LEAD_NODES // self._nodes)
-
-    def _take_in(self, finished: Finished) -> None:
-        if not finished.has_events:
-            return
-        index, tape, finished.tape = self._reached, finished.tape, None
-        if index < len(self._history) and not finished.repeats(self._history[index]):
-            self._forget_from(index, f"{self._history.name(index)} is not as it was")
-        printed = self._read_output(finished.output)
-        if index == len(self._history):
-            self._history.add(finished, printed)
-        self._reached += 1
-        fault = tape and self._keep(index, tape, finished).fault
-        if not finished.crash and (finished.is_ruined or fault):
-            self._ended = self._complete = True  # as on the built-in model, a fault ends the run
-
-    def _keep(self, index: int, tape: Tape, finished: Finished) -> ScriptEpisode:
-        episode = make_episode(finished, tape, index, self._history.number(index), self._vocabulary)
-        crash = self._history[index].crash
-        episode.crash = self._explain(crash) if crash else None
-        for site in episode.trace.sites:
-            self.source(site.file)  # now, in case the user edits it
-        if not episode.is_sample:
-            self._nodes = len(episode.graph) + 2000  # any recording costs something
-            self._checkpoints.most = max(
-                2, min(self._budget // (500 * self._nodes), MOST_CHECKPOINTS)
-            )
-        self._kept[episode.index] = episode
-        self._kept.move_to_end(episode.index)
-        while len(self._kept) > 3 and sum(map(_size, self._kept.values())) > self._budget:
-            del self._kept[next(index for index in self._kept if index > 0)]
-        return episode
-
-    def _end(self, crash: Crash | None) -> None:
-        self._process.wait(2)
-        if not self._reached:
-            if crash:
-                raise MicrogptError(
-                    f"{self.title} crashed before its first operation: {self._explain(crash)}"
-                )
-            raise self._process.nothing_to_follow()
-        if self._reached < len(self._history):
-            self._forget_from(self._reached, f"it ends before {self._history.name(self._reached)}")
-        if not self._complete:
-            self._history.printed[-1] += self._process.output(self._read)[-MOST_OUTPUT:]
-        self._ended = self._complete = True
-        self._history[-1].crash = crash
-        if crash and (last := self._kept.get(self._reached - 1)):
-            last.crash = self._explain(crash)
-
-    def _forget_from(self, index: int, how: str) -> None:
-        self.notice = f"The second run of {self.title} differs: {how}. This is the new run."
-        self._truncate(index)
-        self._complete = False
-
-    def _truncate(self, index: int) -> None:
-        self._history.forget_from(index)
-        self._kept = OrderedDict((i, kept) for i, kept in self._kept.items() if i < index)
-
-    def _read_output(self, end: int) -> str:
-        start, self._read = max(self._read, end - MOST_OUTPUT), end
-        return self._process.output(start, end)
-
-    def _done(self, is_sample: bool) -> int:
-        """How many iterations or samples this process has finished."""
-        return self._history.before(self._reached, is_sample)
-
-    def _left(self) -> int | None:
-        """How far off the end may be. Without checkpoints, it must be recorded as it comes."""
-        done, planned = self._done(False), self.num_iterations
-        if self._checkpoints:
-            return None
-        return 0 if done < EARLY else planned and planned - 1 - done
-
-    def _explain(self, crash: Crash) -> str:
-        return self._process.explain(crash) + "".join(
-            f" at {place(*at)}" for at in crash.lines[-1:]
+    def _waiting(self, progress: Progress) -> Callable[[], None]:
+        return lambda: progress(
+            f"running {self.title}", len(self._known(False)), self.num_iterations or 0
         )
 
+    def _reach(self, arrived: Callable[[], object], progress: Progress) -> bool:
+        self._process.wait(arrived, self._waiting(progress))
+        if not self._all:
+            raise self._process.nothing_to_follow()
+        return bool(arrived())
 
-def _size(episode: Episode) -> int:
-    """Roughly how many bytes a recording takes, with its trace and what is worked out from it."""
-    return 100 * len(episode.graph) + 50 * len(episode.graph.operands) + 50_000
+    def episode(self, index: int, progress: Progress = silent) -> Episode | None:
+        reached = index >= 0 and self._reach(lambda: len(self._all) > index, progress)
+        return self._unfolded(index) if reached else None
+
+    def _unfolded(self, index: int) -> ScriptEpisode:
+        finished, ended = self._all[index], self._process.ended
+        if (episode := self._kept.get(index)) is None:
+            number = bisect_left(self._known(finished.is_sample), index) + 1
+            episode = self._make(finished, index, number)
+        is_last = ended and index == len(self._all) - 1
+        if (crash := finished.crash or (ended and is_last and ended.crash)) and not episode.crash:
+            episode.crash = self._process.explain(crash)
+        others = [pair for pair in list(self._kept.items()) if pair[0] != index]
+        self._kept = dict(
+            [(index, episode), *others[: min(KEPT_EPISODES, 10**6 // len(episode.graph))]]
+        )
+        return episode
+
+    def _make(self, finished: Finished, index: int, number: int) -> ScriptEpisode:
+        tokens = self._process.plan.vocabulary
+        vocabulary = make_vocabulary(tokens) if tokens else None
+        episode = make_episode(
+            self._process, finished, index, number, vocabulary, self.edits, self.source
+        )
+        for site in episode.trace.sites:
+            self.source(site.file)  # now, in case the user edits it
+        earlier = (self._all[i] for i in range(index - 1, max(-1, index - 1000), -1))
+        if updated := next((found for found in (finished, *earlier) if found.state), None):
+            state = read_state(self._process, updated)
+            after = {name: pair[1] for name, pair in state.items()}
+            now = {name: pair[updated is not finished] for name, pair in state.items()}
+            episode.moments = adam_moments(now, like=after)
+        return episode
+
+    def outcome(self, index: int, progress: Progress = silent) -> Outcome | None:
+        if not self._reach(lambda: len(self._all) > index, progress):
+            return None
+        seen = self._all[index]
+        if not seen.is_sample and (seen.doc is None or len(self._first.anatomies) > 1):
+            return None
+        number = bisect_left(self._known(seen.is_sample), index) + 1
+        is_whole = seen.is_sample or "updated" in seen.numbers
+        is_sound = is_whole and not (seen.is_ruined or seen.crash) and index + 1 < len(self._all)
+        return Outcome(number, seen.is_sample, seen.loss, seen.doc, is_sound)
+
+    def last_index(self, progress: Progress = silent) -> int:
+        self._reach(lambda: self._process.ended, progress)
+        return len(self._all) - 1
+
+    def index_of(self, number: int, is_sample: bool, progress: Progress = silent) -> int | None:
+        reached = number > 0 and self._reach(
+            lambda: len(self._known(is_sample)) >= number, progress
+        )
+        return self._known(is_sample)[number - 1] if reached else None
+
+    def all_losses(self, progress: Progress = silent) -> Floats:
+        self.last_index(progress)
+        return self.losses
+
+    def samples_before(self, index: int) -> list[str]:
+        indices = [i for i in self._known(True) if i < index]
+        for i in (i for i in indices if i not in self._texts):
+            episode = self._kept.get(i) or self._make(self._all[i], i, 0)
+            tokens, vocabulary = [draw.token for draw in episode.draws], episode.vocabulary
+            self._texts[i] = vocabulary.decode(tokens) if vocabulary else " ".join(map(str, tokens))
+        return [self._texts[i] for i in indices if not self._all[i].crash]
+
+    def samples(self, progress: Progress = silent) -> list[str]:
+        return self.samples_before(self.last_index(progress) + 1)
+
+    def steps(self, first: int, end: int, progress: Progress = silent) -> Iterator[Step]:
+        read = self._process.numbers
+        for number in range(first + 1, end + 1):
+            if (index := self.index_of(number, False, progress)) is None:
+                return
+            seen = self._all[index]
+            if seen.is_ruined or "grad" not in seen.numbers:
+                return
+            spans = seen.numbers
+            data, grad = read(spans["data"]), read(spans["grad"])
+            updated = read(spans.get("updated", spans["data"]))
+            set_in_update(updated, self.edits, index)
+            yield Step(
+                number, data, grad, updated, {n: read(new) for n, (_, new) in seen.state.items()}
+            )
+
+    # Edits
+
+    def edited(self, edits: Sequence[Edit]) -> "ScriptRun":
+        for edit in edits:
+            if isinstance(edit, SetNode) and ablated_heads(edits, edit.episode):
+                raise CommandError("on a script, only weights can be set while a head is ablated")
+        return ScriptRun(self.script, self.arguments, self._effects, edits, self)
+
+    def _translate(self, edit: Edit) -> Edit | Mute:
+        """An edit as the script's process can make it."""
+        if edit not in self._translated:
+            found: Edit | Mute = edit
+            if isinstance(edit, Ablate):
+                found = self._mute(edit.layer, edit.head)._replace(episode=edit.episode)
+            elif isinstance(edit, SetNode):
+                if not isinstance(episode := self.episode(edit.episode), ScriptEpisode):
+                    raise CommandError(f"{self.title} ends before the episode that is edited")
+                if (place := edit.node - episode.parameters.count - episode.older) < 0:
+                    raise CommandError(
+                        "that node was made before this iteration, so it can't be set"
+                    )
+                found = SetNode(edit.episode, place + episode.left_out, edit.value)
+            self._translated[edit] = found
+        return self._translated[edit]
+
+    def _mute(self, layer: int, head: int) -> Mute:
+        episode = self._first
+        heads, trace = episode.anatomy.heads, episode.trace
+        if (nodes := heads.get((layer, head, 0))) is None:
+            raise CommandError(f"found no layer {layer} head {head} in {self.title}")
+        slots, site = episode.origin[nodes.out], episode.site(int(nodes.out[0]))
+        sites = [i for i, known in enumerate(trace.sites) if known == site]
+        is_there = np.isin(trace.site[: episode.recording.size], sites)
+        sums = np.flatnonzero(is_there & np.isin(episode.code[: len(is_there), 0], (GATHER, MUTED)))
+        sums = sums[episode.node_of[sums] >= 0]
+        period = len(sums) // sum(anatomy.positions for anatomy in episode.anatomies)
+        if site is None or not np.isin(slots, sums[:period]).all():
+            raise CommandError(
+                "a head can be ablated only where its output is a compiled "
+                "sum(w * v for ...), made one position at a time"
+            )
+        return Mute(0, site, period, frozenset(np.searchsorted(sums, slots).tolist()))
+
+    def loss_with(self, episode: Episode, node: int, data: float) -> float:
+        """On the tape if that will do, which is quicker, and else by running the script again."""
+        assert isinstance(episode, ScriptEpisode)
+        if (loss := episode.loss_with(node, data)) is not None:
+            return loss
+        change = SetWeight if node < episode.parameters.count else SetNode
+        with closing(self.edited([*self.edits, change(episode.index, node, data)])) as run:
+            run._reach(lambda: len(run._all) > episode.index, silent)
+            return float(
+                run._all[-1 if len(run._all) <= episode.index else episode.index].loss or "nan"
+            )
+
+    # The model on other tokens
+
+    def _ask(self, method: str, progress: Progress, *arguments: object) -> Any:
+        ask = partial(self._process.ask, waiting=self._waiting(progress))
+        if not self._has_model:
+            indices = self.last_index(progress), *self._known(False)[-1:], 0
+            evidence = [
+                (
+                    Setup(
+                        episode.graph.data[: episode.parameters.count], self._mutes(episode.index)
+                    ),
+                    anatomy.tokens,
+                    episode.graph.data[anatomy.logits],
+                )
+                for episode in map(self._unfolded, indices)
+                if (anatomy := episode.anatomy).logits is not None and anatomy.logits.min() >= 0
+            ]
+            if not (self.vocabulary and ask(Request("find_model", (evidence,)))):
+                raise CommandError(
+                    f"found no function in {self.title} that gives its logits again from tokens"
+                )
+            self._has_model = True
+        return ask(Request(method, arguments))
+
+    def _mutes(self, index: int) -> tuple[Mute, ...]:
+        return tuple(e for e in self.order.edits if isinstance(e, Mute) and e.episode <= index)
+
+    def _setup(self, moment: Moment) -> Setup:
+        is_over = moment.phase is Phase.ADAM and moment.event == moment.events
+        return Setup(moment.weights, self._mutes(moment.episode.index + is_over))
+
+    def _sampling(
+        self,
+        method: str,
+        moment: Moment,
+        tokens: Sequence[int],
+        temperature: float | None,
+        which: int,
+        progress: Progress,
+    ) -> Any:
+        self.last_index(progress)
+        temperature = next(t for t in (temperature, self.temperature, 1.0) if t is not None)
+        bos = self.vocabulary.bos if self.vocabulary else 0
+        longest = self.block_size or max(map(len, self.documents or [""])) + 16
+        return self._ask(
+            method,
+            progress,
+            self._setup(moment),
+            f"preview {which}",
+            bos,
+            [*tokens],
+            temperature,
+            longest,
+        )
+
+    def previews(
+        self, moment: Moment, temperature: float | None = None, tokens: Sequence[int] = ()
+    ) -> Iterator[str]:
+        for which in count():
+            drawn = self._sampling("sample", moment, tokens, temperature, which, silent)
+            assert self.vocabulary
+            yield self.vocabulary.decode(drawn)
+
+    def prompted(
+        self,
+        moment: Moment,
+        tokens: Sequence[int],
+        temperature: float | None = None,
+        progress: Progress = silent,
+        which: int = 0,
+    ) -> Episode:
+        finished = self._sampling("record", moment, tokens, temperature, which, progress)
+        return self._make(finished, min(moment.episode.index + 1, len(self._all)), 1)
+
+    def split(self, progress: Progress = silent) -> tuple[list[str], list[str]]:
+        self.last_index(progress)
+        if not (self.documents and self.vocabulary):
+            raise CommandError(f"found no list of documents in {self.title}")
+        if not self._read:
+            read: set[str | None] = set()
+            for step, index in enumerate(iterations := self._known(False)):
+                progress("finding the documents read", step, len(iterations))
+                doc = self.doc(step)
+                read |= (
+                    {doc}
+                    if doc
+                    else {one.doc for one in self._make(self._all[index], index, 0).documents}
+                )
+            if None in read:
+                raise CommandError(f"which documents {self.title} trains on can't be told")
+            self._read = {doc[: self.block_size] for doc in read if doc}
+        usable = [doc for doc in self.documents if self.vocabulary.ids.keys() >= {*doc}]
+        unseen, seen = (
+            [doc for doc in usable if (doc[: self.block_size] in self._read) == which]
+            for which in (False, True)
+        )
+        return unseen, seen
+
+    def document_losses(
+        self,
+        moment: Moment,
+        docs: Sequence[str],
+        progress: Progress = silent,
+        silenced: tuple[int, int] | None = None,
+    ) -> Floats:
+        setup, losses, size = self._setup(moment), [], self.block_size
+        if silenced:
+            setup = setup._replace(mutes=(*setup.mutes, self._mute(*silenced)))
+        if (vocabulary := self.vocabulary) is None:
+            raise CommandError(f"found no vocabulary in {self.title}, so text has no tokens")
+        for first in range(0, len(docs), DOCUMENTS_AT_ONCE):
+            progress("testing documents", first, len(docs))
+            tokens = [
+                vocabulary.encode(doc)[: size and size + 1]
+                for doc in docs[first : first + DOCUMENTS_AT_ONCE]
+            ]
+            losses += self._ask("losses", silent if self._has_model else progress, setup, tokens)
+        return np.array(losses)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..capture.messages import BackwardTape, Finding, Line, Tape
+from .legacy.messages import BackwardTape, Finding, Line, Tape
 
 
 class Cause(NamedTuple):

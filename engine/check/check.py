@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from ..capture.effects import Effects
-from ..capture.messages import Crash, Ended, Finding, Plan, Report
-from ..capture.process import ScriptProcess
 from ..capture.source import place, shown
 from ..errors import InputError, NeedsConsent
 from ..progress import Progress, silent
 from ..recording.cells import line_words
+from .legacy.messages import Crash, Ended, Finding, Plan, Report
+from .legacy.process import ScriptProcess
 from .verdict import Coverage, Verdict
 
 MOST_SECONDS = 600

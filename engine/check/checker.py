@@ -5,16 +5,16 @@ import sys
 from collections.abc import Callable, Iterable
 from types import FrameType
 
-from ..capture.child.calls import CallTake
-from ..capture.child.job import Job
-from ..capture.child.link import Link
-from ..capture.child.model import Group
-from ..capture.child.nodes import Node, NodeClass, real
-from ..capture.child.scope import line_of, own_frames
-from ..capture.child.take import Take
-from ..capture.messages import Crash, Drawn, Finding, Finished, Line, Plan, Report, Tape
 from .chain import non_finite_gradient, non_finite_operation, reaching, wrong_backward
 from .derivatives import Derivatives
+from .legacy.child.calls import CallTake
+from .legacy.child.job import Job
+from .legacy.child.link import Link
+from .legacy.child.model import Group
+from .legacy.child.nodes import Node, NodeClass, real
+from .legacy.child.scope import line_of, own_frames
+from .legacy.child.take import Take
+from .legacy.messages import Crash, Drawn, Finding, Finished, Line, Plan, Report, Tape
 from .verdict import Coverage
 from .weights import FELT, Record, Weights
 
@@ -42,6 +42,7 @@ class Checker(Job):
         """How many nodes the latest recorded iteration made."""
         self._kind: NodeClass
         self._called_at = self._updated_at = Line("", 0)
+        self._operations: set[str] = set()
         self._goto_end: str | None = None
         self._following: list[tuple[Record, list[float]]] = []
 
@@ -165,6 +166,7 @@ class Checker(Job):
             return f"{place} {tape.event_of(node) + drawn}"
 
         running = {id(own.f_code) for own in own_frames(sys._getframe())}
+        self._operations.update(tape.ops)
         self._derivatives.measure(take, tape, goto, running)
 
     def _namer(self, take: Take, tape: Tape) -> Callable[[int], str]:
@@ -201,8 +203,10 @@ class Checker(Job):
 
     def _coverage(self, ended: bool) -> Coverage:
         done, seen_twice = self._iterations, self._weights.updates >= 2
+        unmeasured = sorted(self._operations - {"", *self._derivatives.operations})
         gaps = {
             "stale gradients, which take two updates to show": not seen_twice,
+            f"the derivative of {', '.join(unmeasured)}": unmeasured,
             f"derivatives after iteration {self._examined}": 0 < self._examined < done,
             f"the run after iteration {done}": not (ended or self._samples),
             f"the run after sample {self._samples}": not ended and self._samples,

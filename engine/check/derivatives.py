@@ -2,7 +2,7 @@
 
 import math
 import random
-import time
+from collections import Counter
 from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from functools import partial
@@ -10,13 +10,14 @@ from types import CodeType
 from typing import NamedTuple
 
 from ..analysis.slopes import measure
-from ..capture.child.calls import Call, CallTake, Replay, replay
-from ..capture.child.nodes import PROBE, Node, NodeClass, real
-from ..capture.messages import Finding, Severity, Tape
+from .legacy.child.calls import Call, CallTake, Replay, replay
+from .legacy.child.nodes import PROBE, Node, NodeClass, real
+from .legacy.messages import Finding, Severity, Tape
 
 TOLERANCE = 1e-4
 """Leaves room for rounded constants, and for a guard such as 1e-8 in a denominator."""
-SECONDS_A_SITE = 0.25
+WORK_A_SITE = 2000
+"""Bounds the calls tried on one function an iteration. Each costs its nodes × its operands."""
 OPERANDS_A_CALL = 6
 
 Goto = Callable[[int], str]
@@ -52,21 +53,22 @@ class Derivatives:
 
     def measure(self, take: CallTake, tape: Tape, goto: Goto, running: Container[int]) -> None:
         """Try each operation on every kind of input not yet tried. `running` code is left alone."""
-        spent: dict[int, float] = {}
+        spent: Counter[int] = Counter()
+        nodes_of = Counter(id(call.arguments) for call in take.calls if call)
         state = random.getstate()
         for node, call in enumerate(take.calls, tape.first_made):
             if not tape.ops[node] or call is None or id(call.code) in running:
                 continue
             kind_of_input = id(call.code), call.line, id(call.maker), _kind_of_input(tape, node)
-            if kind_of_input in self._tried or spent.get(id(call.code), 0) > SECONDS_A_SITE:
+            if kind_of_input in self._tried or spent[id(call.code)] > WORK_A_SITE:
                 continue
             self._tried.add(kind_of_input)
-            site, began = (call.code, call.line), time.monotonic()
+            site = call.code, call.line
             self._names[site] = tape.ops[node]
             with suppress(Exception):  # a call that can't be repeated proves nothing
                 found = list(_read(take, tape, call, node, goto))
                 self._readings.setdefault(site, []).extend(found)
-            spent[id(call.code)] = spent.get(id(call.code), 0) + time.monotonic() - began
+            spent[id(call.code)] += nodes_of[id(call.arguments)] * len(tape.edges(node))
         random.setstate(state)
 
     def findings(self) -> Iterator[Finding]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..capture.messages import Finding
+from .legacy.messages import Finding
 
 
 class Coverage(NamedTuple):

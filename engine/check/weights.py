@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from types import FrameType
 
-from ..capture.child.model import Group
-from ..capture.child.nodes import Node, NodeClass, real
-from ..capture.child.scope import line_of, own_frames
-from ..capture.messages import Finding, Kind, Line
+from .legacy.child.model import Group
+from .legacy.child.nodes import Node, NodeClass, real
+from .legacy.child.scope import line_of, own_frames
+from .legacy.messages import Finding, Kind, Line
 
 FELT = 1e-7
 """A gradient this large moves a weight under any usual optimizer."""

@@ -1,80 +1,75 @@
-"""The backward order, as far as it can be known before the document is.
+"""The built-in model's backward order, as far as it can be known before the document is.
 
 The order comes from a depth-first walk, and the walk depends on each position's target: that
 logit is visited first. But every logit leads into the rest of the position, its *trunk*, by the
-same operands. So each trunk is walked once, here, and stands as a single instruction in the
-short walk that each iteration makes.
+same operands. So each trunk is walked once, here, and left out of the short walk that each
+iteration makes.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from .tape import SELECT, Tape
+from .tape import COPY, DOT, SKIP, Tape
+
+# The choices of the built-in model's tapes: what differs between documents.
+LAST_POSITION, TOKENS = range(2)
 
 
 class Plan(NamedTuple):
-    start: Ints
-    operands: Ints
-    """The tape's edges, with each trunk folded into its position's first instruction."""
-    picks: Ints
-    """The instructions whose one operand depends on the document."""
-    order: Ints
-    begin: Ints
-    stop: Ints
-    """Instruction i stands for order[begin[i] : stop[i]]: itself, or a whole trunk."""
+    cuts: Ints
+    """The first instruction of each position, then the first after them all."""
+    end: int
+    input: int
+    """The slot for the one plain number that varies: 1 / n."""
+    hidden: Mask
+    """By slot: the short walk leaves it out."""
+    position: Ints
+    """By slot: for a logit its position, and otherwise −1."""
+    logits: int
+    trunks: Ints
+    starts: Ints
+    """Position t's trunk is trunks[starts[t] : starts[t + 1]]."""
 
 
 class Workspace(NamedTuple):
     """What a training kernel writes to. One thread at a time."""
 
     data: Floats
-    local: Floats
     grad: Floats
     choices: Ints
-    operands: Ints
     seen: Mask
     path: Ints
     listed: Ints
     redo: Ints
 
 
-def make_plan(tape: Tape) -> Plan:
-    from ..recording.kernels.walk import operands_first
-
-    program = tape.program
-    size = len(program.code)
-    order, begin = [np.arange(size, dtype=np.int32)], np.arange(size, dtype=np.int32)
-    stop, degree = begin + 1, np.diff(program.start)
-    seen, path, listed = np.zeros(size, bool), np.empty(2 * size, np.int32), begin.copy()
-    first_operand = program.start[:-1].copy()
-    sources = np.append(program.operands, program.cuts)
-    for position, logits in enumerate(tape.vectors("logits")):
-        count = operands_first(int(logits[0]), program.start, program.operands, seen, path, listed)
-        trunk, stand_in = listed[: count - 1].copy(), program.cuts[position]
-        begin[stand_in] = sum(map(len, order))
-        stop[stand_in] = begin[stand_in] + len(trunk)
-        order.append(trunk)
-        degree[stand_in : logits[0]] = 0
-        degree[logits], first_operand[logits] = 1, len(program.operands) + position
-
-    start = np.append(0, np.cumsum(degree)).astype(np.int32)
-    operands = sources[np.repeat(first_operand - start[:-1], degree) + np.arange(start[-1])]
-    picks = np.flatnonzero((program.code[:, 0] == SELECT) & (degree > 0)).astype(np.int32)
-    return Plan(start, operands, picks, np.concatenate(order), begin, stop)
-
-
-def make_workspace(tape: Tape, plan: Plan) -> Workspace:
-    size = len(tape.slots)
+def make_workspace(tape: Tape, positions: int) -> Workspace:
+    made = len(tape.code) - tape.inputs
     return Workspace(
-        data=tape.slots.copy(),
-        local=np.zeros((size, 2)),
-        grad=np.zeros(size),
-        choices=tape.choices([]),
-        operands=plan.operands.copy(),
-        seen=np.zeros(size, bool),
-        path=np.empty(2 * size, np.int32),
-        listed=np.empty(size, np.int32),
-        redo=np.empty(tape.program.cuts[0], np.uint32),
+        data=tape.values.copy(),
+        grad=np.zeros(len(tape.code)),
+        choices=np.zeros(TOKENS + positions + 1, np.int32),
+        seen=(tape.code[:, 0] == SKIP) | (tape.code[:, 0] >= COPY),
+        path=np.empty((made, 4), np.int32),
+        listed=np.empty((3 * made, 3), np.int32),
+        redo=np.empty(tape.inputs, np.uint32),
+    )
+
+
+def make_plan(tape: Tape, cuts: Ints, input: int, logits: Sequence[Ints]) -> Plan:
+    from .kernels.order import order
+
+    code, (_, _, choices, hidden, path, listed, _) = tape.code, make_workspace(tape, len(logits))
+    position, trunks = np.full(len(code), -1, np.int32), [listed[:0]]
+    if all((code[row, :3:2] == (DOT, code[row[0], 2])).all() for row in logits):
+        for place, row in enumerate(logits):
+            count, _ = order(code, tape.pool, choices, int(row[0]), False, hidden, path, listed)
+            trunks.append(listed[:count][listed[:count, 0] != row[0]])
+            position[row], hidden[row[0]] = place, False
+    starts = np.cumsum([*map(len, trunks)])
+    return Plan(
+        cuts, tape.end, input, hidden, position, len(logits[0]), np.concatenate(trunks), starts
     )

@@ -1,101 +1,73 @@
-"""The model's code, recorded once as instructions that can be run with any weights and tokens.
+"""Traced code as instructions, which can be run again on other numbers.
 
-Instruction i writes slot i, and i is also its mark in the trace. Slots below P hold the
-parameters, and the slots after the last instruction hold plain constants.
+Instruction i writes slot i, and i is also its mark in the trace. The first slots are the inputs,
+and the slots after the last instruction hold constants.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
-from ..recording.anatomy import position_marks
-from ..recording.graph import ADD, MUL, RELU
+from ..arrays import Floats, Ints
 from ..recording.trace import Trace
 
-# An instruction is (op, a, b, n). The six operations read slots a and b. Beyond those:
-DOT = RELU + 1  # Σ over n slots from a times n slots from b
-GATHER = RELU + 2  # Σ of products of its n pairs of operands
-MUTED = RELU + 3  # a GATHER whose result is cut to 0: an ablated head
-SELECT = RELU + 4  # stands for slot a + b · choices[n], and makes no node
-MAX = RELU + 5  # the largest operand, as a plain number
-DRAW = RELU + 6  # where a token is drawn; does nothing
+# An instruction is (op, a, b, n, tag). Longer lists of slots stand in the tape's pool.
+WIDTH = 5
 
-# `choices` holds what differs between documents.
-ZERO, LAST_POSITION, TOKENS = range(3)
+SKIP = 0  # an input, a constant or a draw: nothing to do
+SELECT = 1  # stands for slot a + b · choices[n], one of `tag` evenly spaced nodes
+
+# These make nodes. A plain number in slot b becomes a constant node.
+ADD, MUL, RELU = 2, 3, 4
+NODE = 5  # any other: its data is in slot b, pool[a:] has n (operand, slope), `tag` is its Operator
+DOT = 6  # Σ from 0 of n slots from a times n slots from b
+GATHER = 7  # Σ of the products of n pairs in pool[a:], from 0 or, if `tag`, from the node in b
+MUTED = 8  # a GATHER whose result is cut to 0: an ablated head
+
+# These work on plain numbers: slots a and b, and for WHERE also n.
+COPY, PLUS, MINUS, TIMES, LARGER, GREATER, AT_LEAST, EQUAL, WHERE, ABS = range(9, 19)
+# Where one of these gives NaN or infinity, Python may raise instead.
+DIVIDE, POWER, EXP, LOG, SQRT, TANH, ERF, SIN, COS, LOG1P, EXPM1 = range(19, 30)
 
 
-class Program(NamedTuple):
-    """What the kernels read."""
+class Operator(NamedTuple):
+    """What made a NODE."""
 
-    code: Ints
-    rows: Ints
-    """For a DOT: how many rows of one matrix times one vector begin here."""
-    start: Ints
-    operands: Ints
-    """Each instruction's operands, leaving out parameters and plain numbers."""
-    plain: Mask
-    """By slot: it holds a plain number, not a node."""
-    cuts: Ints
-    """The first instruction of each position, then the first after them all."""
-    input: int
-    """The slot for the one plain number that varies: 1 / n, or the temperature."""
+    name: str
+    exponent: float | None = None
+    labels: tuple[tuple[str, object], ...] = ()
+    """Other attributes that it gives its nodes."""
 
 
 @dataclass(frozen=True, eq=False)
 class Tape:
-    """A document of n positions runs the first n, and the first n additions of the mean."""
-
-    program: Program
-    trace: Trace
-    slots: Floats
+    code: Ints
+    """A row for every slot."""
+    pool: Ints
+    values: Floats
     """Every slot's starting value."""
-
-    @property
-    def positions(self) -> int:
-        return len(self.program.cuts) - 1
-
-    def choices(self, tokens: Sequence[int]) -> Ints:
-        choices = np.zeros(TOKENS + self.positions + 1, np.int32)
-        choices[LAST_POSITION] = len(tokens) - 2
-        choices[TOKENS : TOKENS + len(tokens)] = tokens
-        return choices
-
-    def marks(self, positions: int) -> Ints:
-        """The instructions that a document of this length runs."""
-        cuts, end = self.program.cuts, len(self.program.code)
-        tail = int(cuts[-1])
-        spans = [(cuts[0], cuts[positions])]
-        if tail < end:
-            spans += (tail, tail + positions), (tail + self.positions, end)
-        return np.concatenate([np.arange(*span, dtype=np.int32) for span in spans])
-
-    def skipped(self, positions: int) -> range:
-        """The outermost call's visits that a document of this length leaves out."""
-        root = self.trace.calls[0]
-        loop = [b.visit for b in root.bindings if b.name == "pos_id"]
-        if positions == len(loop):
-            return range(0)
-        return range(loop[positions], root.visit_of(int(self.program.cuts[-1])))
-
-    def vectors(self, name: str) -> list[Ints]:
-        """The slots of each list that a variable of the outermost call held."""
-        held = (b.value for b in self.trace.calls[0].bindings if b.name == name)
-        return [np.array(value, np.int32).ravel() for value in held]
+    inputs: int
+    end: int
+    """The slot after the last instruction."""
+    trace: Trace | None
 
     @cached_property
-    def sizes(self) -> tuple[Ints, Ints]:
-        """How many nodes, and how many edges, each instruction unfolds into."""
-        op, _, b, n = self.program.code.astype(np.int64).T
-        plain = self.program.plain
-        binary, sums = np.isin(op, (ADD, MUL)), np.isin(op, (DOT, GATHER))
-        scalar = (op <= RELU) & ~plain[: len(op)]
-        nodes = np.where(sums, 2 * n + 1, scalar * (1 + (binary & plain[b])))
-        return nodes, np.where(sums, 4 * n, scalar * (1 + binary))
+    def most_pool(self) -> int:
+        """What the pool can grow to in a copy whose inputs are scattered."""
+        return len(self.pool) + 2 * int(self.code[self.code[:, 0] == DOT, 3].sum())
+
+    @cached_property
+    def nodes(self) -> int:
+        return int(sizes(self.code, self.inputs)[0].sum())
 
 
-def cuts_of(trace: Trace, tail: int) -> Ints:
-    return np.array([*position_marks(trace), tail], np.int32)
+def sizes(code: Ints, inputs: int) -> tuple[Ints, Ints]:
+    """How many nodes, and how many edges, each instruction unfolds into."""
+    op, _, b, n, tag = code.T
+    plain = (op >= COPY) | ((op == SKIP) & (np.arange(len(op)) >= inputs))
+    binary, sums = (op == ADD) | (op == MUL), (op >= DOT) & (op <= MUTED)
+    single = (op >= ADD) & (op <= NODE)
+    nodes = np.where(sums, 2 * n + (tag == 0), single * (1 + (binary & plain[b * binary])))
+    return nodes, np.where(sums, 4 * n, np.where(op == NODE, n, single * (1 + binary)))

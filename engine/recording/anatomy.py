@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -198,16 +198,3 @@ def table(rows: Sequence[Ints | None]) -> Ints | None:
     if len(shapes) != 1 or 0 in (shape := shapes.pop()):
         return None
     return np.array([np.full(shape, -1) if row is None else row for row in rows], np.int32)
-
-
-@lru_cache(maxsize=8)
-def position_marks(trace: Trace) -> list[int]:
-    """The mark at which `pos_id` first becomes 0, 1, 2 … in the last document run."""
-    marks: list[int] = []
-    for call, binding in trace.history.get("pos_id") or trace.history.get("pos", []):
-        start = trace.calls[call].starts[binding.visit]
-        if binding.value == len(marks):
-            marks.append(start)
-        elif binding.value == 0 and len(marks) > 1 and start < len(trace.site):
-            marks = [start]
-    return marks

@@ -51,17 +51,25 @@ class Backward:
     """By node: the gradient at the start, where a script began with anything but zeros."""
 
     @classmethod
-    def run(cls, graph: Graph, loss: int) -> Self:
+    def run(
+        cls, graph: Graph, loss: int, initial: Floats | None = None, mirrored: bool = False
+    ) -> Self:
+        """`mirrored` sorts the graph taking each node's operands last to first."""
         from .kernels.walk import operands_first, propagate
 
         listed, path = np.empty(len(graph), np.int32), np.empty(2 * len(graph), np.int32)
         start, operands, stack = _unsigned(graph.start, graph.operands, path)
-        count = operands_first(loss, start, operands, graph.op <= CONST, stack, listed)
+        walked = operands
+        if mirrored:
+            ends = np.repeat(graph.start[:-1] + graph.start[1:] - 1, np.diff(graph.start))
+            walked = operands[ends - np.arange(len(operands))]
+        count = operands_first(loss, start, walked, graph.op <= CONST, stack, listed)
         order = listed[:count][::-1].copy()
-        grad, after = np.zeros(len(graph)), np.zeros(len(graph.operands))
+        grad = np.zeros(len(graph)) if initial is None else initial.copy()
+        after = np.zeros(len(graph.operands))
         grad[loss] = 1.0
         propagate(*_unsigned(order, start, operands), graph.local, grad, after)
-        return cls(graph, loss, order, after, grad)
+        return cls(graph, loss, order, after, grad, initial)
 
     @cached_property
     def chains(self) -> Chains:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from ..arrays import Floats
+
 
 @dataclass(frozen=True)
 class SetWeight:
@@ -63,3 +65,10 @@ def unshared(ours: Sequence[Edit], theirs: Sequence[Edit]) -> list[Edit]:
 
 def set_nodes(edits: Iterable[Edit], episode: int) -> dict[int, float]:
     return {e.node: e.value for e in edits if isinstance(e, SetNode) and e.episode == episode}
+
+
+def set_in_update(data: Floats, edits: Sequence[Edit], step: int) -> None:
+    """Put in the weights that were set as this step's update made them."""
+    for edit in edits:
+        if isinstance(edit, SetWeight) and edit.in_update and edit.episode == step + 1:
+            data[edit.param] = edit.value

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from types import CodeType, FrameType
 from typing import Any
 
+from ..addresses import address
+
 _known: dict[int, tuple[CodeType, list[tuple[str, range]]]] = {}
-"""By id, since hashing a code object is slow."""
+"""By address, since hashing a code object is slow."""
 
 
 def variables_of(frame: FrameType) -> Mapping[str, Any]:
@@ -14,9 +16,9 @@ def variables_of(frame: FrameType) -> Mapping[str, Any]:
     code, variables = frame.f_code, frame.f_locals
     if type(variables) is dict or not code.co_cellvars:
         return variables
-    if id(code) not in _known:
-        _known[id(code)] = code, _borrowings(code)
-    unsafe = {name for name, span in _known[id(code)][1] if frame.f_lasti in span}
+    if address(code) not in _known:
+        _known[address(code)] = code, _borrowings(code)
+    unsafe = {name for name, span in _known[address(code)][1] if frame.f_lasti in span}
     return {n: variables[n] for n in variables if n not in unsafe} if unsafe else variables
 
 

@@ -7,10 +7,10 @@ here, since a user's script is traced in a process of its own.
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 Nested: TypeAlias = int | tuple["Nested", ...]
 
@@ -29,6 +29,14 @@ class Marks(NamedTuple):
     """A variable's value, where that is a node or nested lists of nodes."""
 
     nested: Nested
+
+
+class Slot(int):
+    """A plain variable's value, where that is the number in this slot of a tape."""
+
+
+class Choice(int):
+    """A plain variable's value, where that is this one of a tape's choices."""
 
 
 class Binding(NamedTuple):
@@ -85,6 +93,64 @@ class Trace:
             stack.append((call, self.sites[site]))
             call, site = self.calls[call].parent, self.calls[call].site
         return stack[::-1]
+
+    def graft(
+        self, inner: "Trace", first: int, base: int, mark_of: Sequence[int], choices: Sequence[Any]
+    ) -> None:
+        """Fill in a call from its own trace, whose marks from `first` on stand here from `base`."""
+        moved, end = base - first, base + len(inner.site) - first
+        site, call, earlier = self.site[base], self.call[base], len(self.calls)
+        known = self._places
+        if len(known) < len(self.sites):
+            known.update(zip(self.sites, range(len(self.sites))))
+        for new in (place for place in inner.sites if place not in known):
+            known[new] = len(self.sites)
+            self.sites.append(new)
+        sites = [*map(known.__getitem__, inner.sites), site]  # −1 stands for the caller's
+        calls = [*range(earlier, earlier + len(inner.calls)), call]
+        self.site[base:end] = array("i", map(sites.__getitem__, inner.site[first:]))
+        self.call[base:end] = array("i", map(calls.__getitem__, inner.call[first:]))
+        done: dict[int, Nested] = {}
+
+        def marks(nested: Nested) -> Nested:
+            if isinstance(nested, int):
+                return mark_of[nested]
+            if (found := done.get(id(nested))) is None:
+                is_flat = nested and type(nested[0]) is int is type(nested[-1])
+                found = tuple(map(mark_of.__getitem__ if is_flat else marks, nested))  # type: ignore[arg-type]
+                found = done[id(nested)] = self._rows.setdefault(found, found)
+            return found
+
+        def value(old: Any) -> object:
+            kind = type(old)
+            if kind is Marks:
+                return Marks(marks(old.nested))
+            if kind is tuple:
+                return tuple(map(value, old))
+            return Slot(mark_of[old]) if kind is Slot else choices[old] if kind is Choice else old
+
+        for old in inner.calls:
+            starts = [start + moved for start in old.starts]
+            bindings = [Binding(visit, name, value(held)) for visit, name, held in old.bindings]
+            where = calls[old.parent], sites[old.site]
+            self.calls.append(Call(old.function, *where, starts, old.end + moved, bindings))
+
+    def convert(self, change: Callable[[Any], object]) -> None:
+        """Change each plain value that a variable holds."""
+        for call in self.calls:
+            for place, (visit, name, value) in enumerate(call.bindings):
+                if type(value) is not Marks:
+                    new = tuple(map(change, value)) if type(value) is tuple else change(value)
+                    call.bindings[place] = Binding(visit, name, new)
+
+    @cached_property
+    def _places(self) -> dict[Site, int]:
+        return {}
+
+    @cached_property
+    def _rows(self) -> dict[Nested, Nested]:
+        """Grafts share what they have in common, such as a matrix of weights."""
+        return {}
 
     @cached_property
     def history(self) -> dict[str, list[tuple[int, Binding]]]:

@@ -2,15 +2,16 @@
 
 import dis
 import sys
-from collections.abc import Callable, Container, Iterator, Sequence
-from contextlib import contextmanager
+from array import array
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from operator import is_
+from itertools import islice
 from traceback import walk_stack
 from types import CodeType, FrameType
 from typing import Any
 
+from ..addresses import address
 from .frames import variables_of
 from .trace import Binding, Call, Marks, Nested, Site, Trace
 
@@ -42,11 +43,14 @@ class Tracer:
         mark_of: Callable[[object], int | None],
         existing: int = 0,
         unchanging: Container[int] = (),
+        floor: FrameType | None = None,
     ) -> None:
-        """`existing` marks come before the trace; lists whose id is `unchanging` are read once."""
-        self.trace = Trace()
-        self.trace.site.extend([-1] * existing)
-        self.trace.call.extend([-1] * existing)
+        """`existing` marks come first; lists whose address is `unchanging` are read once.
+
+        The `floor` frame and its callers aren't looked at.
+        """
+        self.trace = Trace(site=array("i", [-1]) * existing, call=array("i", [-1]) * existing)
+        self._floor = floor
         self._follows = follows
         self._mark_of = mark_of
         self._unchanging = unchanging
@@ -54,62 +58,70 @@ class Tracer:
         self._sites: dict[tuple[int, int], int] = {}
         self._codes: dict[int, tuple[CodeType, bool]] = {}
         self._ignored: set[int] = set()
-        self._rows: dict[int, tuple[Sequence[object], Sequence[object], Nested]] = {}
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        outer = sys.gettrace()
-        sys.settrace(self._on_call)
-        try:
-            yield
-        finally:
-            sys.settrace(outer)
+        self.rows: dict[int, tuple[Sequence[object], Sequence[object], Nested]] = {}
+        """By address: each list of nodes met, a copy of it, and its marks."""
 
     def attach(self, innermost: FrameType) -> None:
         """Begin in the middle of running code, as if each call under way had just been made."""
         for frame, _ in reversed(list(walk_stack(innermost))):
-            if on_line := self._on_call(frame, "call", None):
+            if on_line := self.on_call(frame, "call", None):
                 frame.f_trace = on_line
                 on_line(frame, "line", None)
-        sys.settrace(self._on_call)
+        sys.settrace(self.on_call)
 
     def detach(self) -> None:
         sys.settrace(None)
         for frame, _ in walk_stack(sys._getframe()):
             frame.f_trace = None
 
-    def mark(self, frame: FrameType | None = None) -> int:
-        """Note that the traced code is making something now, and return its mark."""
-        trace = self.trace
-        trace.site.append(self._site(frame or sys._getframe(1)))
-        trace.call.append(self._open[-1].index)
-        return len(trace.site) - 1
+    def mark(self, frame: FrameType | None = None, count: int = 1) -> None:
+        """Note that the traced code is making something now."""
+        site, call = (
+            self._site(frame or sys._getframe(1)),
+            self._open[-1].index if self._open else -1,
+        )
+        if count == 1:
+            self.trace.site.append(site)
+            self.trace.call.append(call)
+        else:
+            self.trace.site.extend(array("i", [site]) * count)
+            self.trace.call.extend(array("i", [call]) * count)
+
+    def unmark(self) -> None:
+        del self.trace.site[-1], self.trace.call[-1]
 
     def _followed(self, code: CodeType) -> bool:
-        known = self._codes.get(id(code))  # by id, since hashing a code object is slow
+        known = self._codes.get(address(code))  # by address, since hashing a code object is slow
         if known is None:
-            known = self._codes[id(code)] = code, self._follows(code)
+            known = self._codes[address(code)] = code, self._follows(code)
             if not known[1]:
-                self._ignored.add(id(code))
+                self._ignored.add(address(code))
         return known[1]
 
     def _site(self, frame: FrameType | None) -> int:
         """The expression being run by the nearest followed frame."""
-        while frame and id(frame.f_code) in self._ignored:
+        floor, ignored = self._floor, self._ignored
+        while (
+            frame is not floor
+            and frame
+            and (address(frame.f_code) in ignored or not self._followed(frame.f_code))
+        ):
             frame = frame.f_back
-        while frame and not self._followed(frame.f_code):
-            frame = frame.f_back
-        if frame is None:
+        if frame is floor or frame is None:
             return -1
-        key = id(frame.f_code), frame.f_lasti
+        key = address(frame.f_code), frame.f_lasti
         if key not in self._sites:
             self._sites[key] = len(self.trace.sites)
             self.trace.sites.append(site_of(frame))
         return self._sites[key]
 
-    def _on_call(self, frame: FrameType, event: str, arg: object) -> Any:
+    def on_call(self, frame: FrameType, event: str, arg: object) -> Any:
         code = frame.f_code
-        if id(code) in self._ignored or not self._followed(code) or code.co_name in EXPRESSIONS:
+        if (
+            address(code) in self._ignored
+            or not self._followed(code)
+            or code.co_name in EXPRESSIONS
+        ):
             return None
         parent = self._open[-1].index if self._open else -1
         self._open.append(_Open(len(self.trace.calls)))
@@ -159,11 +171,9 @@ class Tracer:
     def _nested(self, value: object, depth: int) -> Nested | None:
         if not isinstance(value, list | tuple):
             return self._mark_of(value)
-        if known := self._rows.get(id(value)):
+        if known := self.rows.get(address(value)):
             _, items, nested = known
-            if id(value) in self._unchanging or (
-                len(items) == len(value) and all(map(is_, items, value))
-            ):
+            if address(value) in self._unchanging or items == value:
                 return nested
         parts = []
         for item in value:
@@ -172,15 +182,15 @@ class Tracer:
                 return None
             parts.append(part)
         nested = tuple(parts)
-        if id(value) in self._unchanging or (parts and isinstance(parts[0], int)):
-            self._rows[id(value)] = value, tuple(value), nested
+        if address(value) in self._unchanging or (parts and isinstance(parts[0], int)):
+            self.rows[address(value)] = value, value[:], nested
         return nested
 
 
 def site_of(frame: FrameType) -> Site:
     """The expression that a frame is running."""
     code = frame.f_code
-    line, end_line, column, end_column = list(code.co_positions())[frame.f_lasti // 2]
+    line, end_line, column, end_column = next(islice(code.co_positions(), frame.f_lasti // 2, None))
     line = line or frame.f_lineno
     return Site(code.co_filename, line, end_line or line, column or 0, end_column or 0)
 

@@ -5,20 +5,22 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..compile.tape import MUTED, Program, Tape
+from ..arrays import Ints
+from ..compile.tape import MUTED
 from ..recording.edits import Edit, ablated_heads
 from ..recording.trace import Marks
+from .tracing import ModelTape
 
 
-def ablated(tape: Tape, edits: Iterable[Edit], episode: int) -> Program:
-    """The tape's program, with the heads that are ablated by this episode cut off."""
+def ablated(tape: ModelTape, edits: Iterable[Edit], episode: int) -> Ints:
+    """The tape's code, with the heads that are ablated by this episode cut off."""
     heads = ablated_heads(edits, episode)
-    return _without(tape, heads) if heads else tape.program
+    return _without(tape, heads) if heads else tape.tape.code
 
 
 @lru_cache(maxsize=4)
-def _without(tape: Tape, heads: frozenset[tuple[int, int]]) -> Program:
-    code = tape.program.code.copy()
+def _without(tape: ModelTape, heads: frozenset[tuple[int, int]]) -> Ints:
+    code = tape.tape.code.copy()
     for call in tape.trace.calls:
         latest: dict[str, object] = {}
         for _, name, value in call.bindings:
@@ -29,4 +31,4 @@ def _without(tape: Tape, heads: frozenset[tuple[int, int]]) -> Program:
                 and (latest["li"], latest["h"]) in heads
             ):
                 code[np.array(value.nested), 0] = MUTED
-    return tape.program._replace(code=code)
+    return code

@@ -10,18 +10,19 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from ..compile.symbols import INPUT, Plain, Token
-from ..compile.tape import MUTED, Tape
+from ..compile import unfolding
+from ..compile.plan import TOKENS
+from ..compile.tape import MUTED, NODE
 from ..model import gpt
 from ..model.settings import Settings
 from ..recording.backward import Backward
-from ..recording.edits import Edit, SetWeight, set_nodes
+from ..recording.edits import Edit, set_in_update, set_nodes
 from ..recording.episode import Episode, Fault, Moments, Update
 from ..recording.faults import first_fault, forward_fault
-from ..recording.graph import POW, Graph
-from ..recording.trace import Site
+from ..recording.trace import Choice, Site, Slot
 from .ablation import ablated
 from .job import Job
+from .tracing import ModelTape
 
 CONSTANTS = ("learning_rate", "num_steps", "beta1", "beta2", "eps_adam")
 WORKING = ("step", *CONSTANTS, "grad", "data", "m", "v", "m_hat", "v_hat", "lr_t")
@@ -30,7 +31,7 @@ WORKING = ("step", *CONSTANTS, "grad", "data", "m", "v", "m_hat", "v_hat", "lr_t
 @dataclass(eq=False, kw_only=True)
 class Replayed(Episode):
     job: Job
-    tape: Tape
+    tape: ModelTape
     slots: Floats
 
     @cached_property
@@ -74,18 +75,16 @@ class Replayed(Episode):
             return len(self.tokens) - 1
         if isinstance(value, tuple):
             return tuple(self.plain("", item) for item in value)
-        if isinstance(value, Token):
-            return self.tokens[value] if value < len(self.tokens) else None
-        if isinstance(value, Plain):
-            return float(self.slots[self.tape.program.input if value.slot == INPUT else value.slot])
-        return value
+        if isinstance(value, Choice):
+            return self.tokens[value - TOKENS] if value - TOKENS < len(self.tokens) else None
+        return float(self.slots[value]) if isinstance(value, Slot) else value
 
     def exponent(self, node: int) -> float | None:
-        op, _, b, _ = self.tape.program.code[self.origin[node]]
-        return float(self.slots[b]) if op == POW else None
+        op, *_, tag = self.tape.tape.code[self.origin[node]]
+        return self.tape.operators[tag].exponent if op == NODE else None
 
     def is_ablated(self, node: int) -> bool:
-        mark, code = self.origin[node], ablated(self.tape, self.edits, self.index).code
+        mark, code = self.origin[node], ablated(self.tape, self.edits, self.index)
         return bool(code[mark, 0] == MUTED and self.node_of[mark] == node)
 
 
@@ -113,16 +112,9 @@ def _working(
     return {name: column.item() for name, column in working.items()}
 
 
-def set_in_update(data: Floats, edits: Sequence[Edit], step: int) -> None:
-    """Put in the weights that were set as this step's update made them."""
-    for edit in edits:
-        if isinstance(edit, SetWeight) and edit.in_update and edit.episode == step + 1:
-            data[edit.param] = edit.value
-
-
 def unfold(
     job: Job,
-    tape: Tape,
+    tape: ModelTape,
     index: int,
     weights: Floats,
     tokens: Sequence[int],
@@ -130,28 +122,11 @@ def unfold(
     edits: Sequence[Edit],
 ) -> Replayed:
     """Run `tokens` through the tape. The caller adds what makes it an iteration or a sample."""
-    from ..compile.kernels.unfold import unfold
-
-    count, positions = job.parameters.count, len(tokens) - 1
-    marks = tape.marks(positions)
-    nodes_each, edges_each = tape.sizes
-    made = nodes_each[marks]
-    origin = np.append(np.arange(count, dtype=np.int32), np.repeat(marks, made))
-    size, edges = len(origin), int(edges_each[marks].sum())
-    graph = Graph(
-        op=np.zeros(size, np.uint8),
-        start=np.zeros(size + 1, np.int32),
-        operands=np.empty(edges, np.int32),
-        local=np.empty(edges),
-        data=np.empty(size),
-    )
-    slots, node_of = tape.slots.copy(), np.full(len(tape.slots), -1, np.int32)
-    slots[:count] = graph.data[:count] = weights
-    slots[tape.program.input], node_of[:count] = input, origin[:count]
-    edited = set_nodes(edits, index)
-    changes = np.array(list(edited), np.int32), np.array(list(edited.values()), float)
-    out = graph.op, graph.start, graph.operands, graph.local, graph.data, *changes
-    unfold(ablated(tape, edits, index), marks, tape.choices(tokens), slots, node_of, out)
+    positions, slots = len(tokens) - 1, tape.tape.values.copy()
+    slots[: len(weights)], slots[tape.input] = weights, input
+    layout, edited = tape.layout(positions), set_nodes(edits, index)
+    program = ablated(tape, edits, index), tape.tape.pool, layout, tape.choices(tokens)
+    graph, node_of = unfolding.unfold(*program, tape.operators, len(weights), slots, edited)
     return Replayed(
         index=index,
         number=index + 1,
@@ -159,7 +134,7 @@ def unfold(
         graph=graph,
         parameters=job.parameters,
         trace=tape.trace,
-        origin=origin,
+        origin=layout.origin,
         node_of=node_of,
         vocabulary=job.vocabulary,
         tokens=tokens,

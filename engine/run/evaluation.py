@@ -6,7 +6,7 @@ from os.path import commonprefix
 import numpy as np
 
 from ..arrays import Floats
-from ..compile.tape import TOKENS
+from ..compile.plan import TOKENS
 from ..progress import Progress
 from .ablation import ablated
 from .sampler import Sampler
@@ -18,20 +18,20 @@ def document_losses(sampler: Sampler, docs: Sequence[str], progress: Progress) -
 
     job = sampler.job
     tape = job.training_tape(progress)
-    program, surprises = (
+    code, surprises = (
         ablated(tape, sampler.edits, sampler.index),
         np.ravel(tape.vectors("loss_t")),
     )
-    slots, local = tape.slots.copy(), np.zeros((len(tape.slots), 2))
+    slots, pool = tape.tape.values.copy(), tape.tape.pool
     slots[: len(sampler.weights)] = sampler.weights
     tokens, offsets = job.encode(docs)
-    choices, cuts, starts = tape.choices([]), program.cuts.tolist(), offsets.tolist()
+    choices, cuts, starts = tape.choices([]), tape.cuts.tolist(), offsets.tolist()
     losses, previous = np.empty(len(docs)), ""
     for done, index in enumerate(sorted(range(len(docs)), key=docs.__getitem__)):
         progress("testing documents", done, len(docs))
         n = min(tape.positions, starts[index + 1] - starts[index])
         choices[TOKENS : TOKENS + n + 1] = tokens[starts[index] : starts[index] + n + 1]
         shared = min(n, len(commonprefix([previous, docs[index]])))  # noqa: RUF071
-        forward(program, cuts[shared], cuts[n], choices, slots, local)
+        forward(code, pool, cuts[shared], cuts[n], choices, slots)
         losses[index], previous = slots[surprises[:n]].cumsum()[-1] * (1 / n), docs[index]
     return losses

@@ -8,9 +8,6 @@ from threading import Lock
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..compile.plan import Plan, make_plan
-from ..compile.recorder import record_sampling, record_training
-from ..compile.tape import Tape
 from ..data.dataset import Dataset
 from ..limits import check_settings
 from ..model.settings import Settings
@@ -19,6 +16,7 @@ from ..progress import Progress, silent
 from ..recording.parameters import Parameters
 from ..recording.recipe import Recipe, Training
 from ..text import counted
+from .tracing import ModelTape, trace_sampling, trace_training
 
 SHORTEST_SAMPLING_TAPE = 16
 
@@ -46,7 +44,7 @@ class Job:
         self.weights = drawn if weights is None else weights
         self.has_given_weights = weights is not None
         self._uniforms: list[float] = []
-        self._tapes: dict[object, Tape] = {}
+        self._tapes: dict[object, ModelTape] = {}
         self._lock = Lock()
 
     def doc(self, step: int) -> str:
@@ -75,24 +73,20 @@ class Job:
                 self._uniforms.append(self._rng.random())
         return self._uniforms[index]
 
-    def training_tape(self, progress: Progress = silent) -> Tape:
+    def training_tape(self, progress: Progress = silent) -> ModelTape:
         return self._tape(
             "training",
-            lambda: record_training(self.parameters, self.settings, self._longest, progress),
+            lambda: trace_training(self.parameters, self.settings, self._longest, progress),
         )
 
-    def sampling_tape(self, positions: int, greedy: bool, progress: Progress = silent) -> Tape:
+    def sampling_tape(self, positions: int, greedy: bool, progress: Progress = silent) -> ModelTape:
         """A tape with at least this many positions. Few samples fill a long block."""
         size = max(SHORTEST_SAMPLING_TAPE, 1 << (positions - 1).bit_length())
         size = min(size, self.settings.block_size)
         return self._tape(
             (size, greedy),
-            lambda: record_sampling(self.parameters, self.settings, size, greedy, progress),
+            lambda: trace_sampling(self.parameters, self.settings, size, greedy, progress),
         )
-
-    @cached_property
-    def plan(self) -> Plan:
-        return make_plan(self.training_tape())
 
     @cached_property
     def trained_tokens(self) -> tuple[Ints, Ints]:
@@ -113,7 +107,7 @@ class Job:
     def _longest(self) -> int:
         return min(self.settings.block_size, max(map(len, self.docs)) + 1)
 
-    def _tape(self, key: object, record: Callable[[], Tape]) -> Tape:
+    def _tape(self, key: object, record: Callable[[], ModelTape]) -> ModelTape:
         if key not in self._tapes:
             with self._lock:
                 if key not in self._tapes:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats
-from ..compile.tape import TOKENS, Tape
+from ..compile.plan import TOKENS
 from ..model import gpt
 from ..progress import Progress, silent
 from ..recording.edits import Edit, set_nodes
@@ -15,6 +15,7 @@ from ..recording.episode import Draw
 from .ablation import ablated
 from .episodes import Replayed, unfold
 from .job import Job
+from .tracing import ModelTape
 
 
 class Sample(NamedTuple):
@@ -46,17 +47,18 @@ class Sampler:
             first = position
             if tape is None or position == tape.positions:
                 tape, first = self._tape(position + 1, progress), 0
-                program, probs = ablated(tape, self.edits, self.index), tape.vectors("probs")
-                slots, local = tape.slots.copy(), np.zeros((len(tape.slots), 2))
-                slots[: len(self.weights)], slots[program.input] = self.weights, self.temperature
+                code, probs = ablated(tape, self.edits, self.index), tape.vectors("probs")
+                slots = tape.tape.values.copy()
+                slots[: len(self.weights)], slots[tape.input] = self.weights, self.temperature
                 choices = tape.choices(tokens)
             choices[TOKENS + position] = tokens[-1]
             if set_nodes(self.edits, self.index):
                 episode = self._unfold([*tokens, bos])
                 finite, slots = episode.fault is None, episode.slots
             else:
-                span = int(program.cuts[first]), int(program.cuts[position + 1])
-                finite = forward(program, *span, choices, slots, local)
+                span = int(tape.cuts[first]), int(tape.cuts[position + 1])
+                forward(code, tape.tape.pool, *span, choices, slots)
+                finite = bool(np.isfinite(slots[slice(*span)]).all())
             if not finite:
                 return Sample([*tokens, bos], uniforms, faulty=True)
             uniforms.append(uniform())
@@ -73,7 +75,7 @@ class Sampler:
         episode.draws = [
             Draw(
                 position=position,
-                frontier=episode.first_node(mark := int(tape.program.cuts[position + 1]) - 1),
+                frontier=episode.first_node(mark := int(tape.cuts[position + 1]) - 1),
                 mark=mark,
                 probs=episode.slots[probs],
                 u=u,
@@ -85,7 +87,7 @@ class Sampler:
         ]
         return episode
 
-    def _tape(self, positions: int, progress: Progress = silent) -> Tape:
+    def _tape(self, positions: int, progress: Progress = silent) -> ModelTape:
         return self.job.sampling_tape(positions, self.temperature == 0, progress)
 
     def _unfold(self, tokens: list[int]) -> Replayed:

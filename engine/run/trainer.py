@@ -14,6 +14,7 @@ from ..recording.episode import Moments
 from .ablation import ablated
 from .episodes import iteration
 from .job import Job
+from .tracing import is_edited, refusal
 
 CLOSEST_CHECKPOINTS = 50
 """Steps apart. Fresh memory costs more than replaying a few steps does."""
@@ -139,7 +140,7 @@ class Trainer:
         return weights
 
     def _new_workspace(self) -> Workspace:
-        return make_workspace(self.job.training_tape(), self.job.plan)
+        return make_workspace((tape := self.job.training_tape()).tape, tape.positions)
 
     def _extend(self, goal: int) -> None:
         """Train a little further than anyone has yet."""
@@ -147,7 +148,10 @@ class Trainer:
             head = self._head
             if head.step >= goal or self.finished:
                 return
-            self._workspace = self._workspace or self._new_workspace()
+            if self._workspace is None:
+                self._workspace = self._new_workspace()
+                if is_edited():
+                    self._check_kernel(head, self._workspace)
             end = min(goal, head.step + self._chunk, len(self._checkpoints) * self._spacing)
             while self._head.step < end:
                 state = self._advance(self._head, end, self._workspace)
@@ -157,6 +161,17 @@ class Trainer:
                 if state.step == len(self._checkpoints) * self._spacing:
                     self._checkpoints.append(state)
                 self._head = state
+
+    def _check_kernel(self, state: State, work: Workspace) -> None:
+        """Its shortcuts were worked out for the model as it ships."""
+        if after := self._advance(state, state.step + 1, work):
+            slow = iteration(self.job, state.step, self.weights(state), state.moments, self.edits)
+            if (
+                slow.update
+                and slow.update.moments
+                and (slow.update.moments.m != after.moments.m).any()
+            ):
+                raise refusal("its gradients are now added up in another order")
 
     def _advance(self, state: State, end: int, work: Workspace) -> State | None:
         """Go towards `end`, stopping early at an edit or a fault. None if this step is faulty."""
@@ -174,10 +189,11 @@ class Trainer:
         end = min([end, *(edit.episode for edit in self.edits if edit.episode > first)])
         numbers, count = state.numbers.copy(), job.parameters.count
         work.data[:count] = self.weights(state)
-        program = ablated(job.training_tape(), self.edits, first)
+        tape = job.training_tape()
         reached = train(
-            program,
-            job.plan,
+            ablated(tape, self.edits, first),
+            tape.tape.pool,
+            tape.plan,
             work,
             *job.trained_tokens,
             job.kernel_settings,

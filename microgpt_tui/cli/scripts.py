@@ -17,7 +17,7 @@ from .screen import need_terminal, show
 
 if TYPE_CHECKING:
     from ..engine.capture.effects import Effects
-    from ..engine.capture.messages import Finding
+    from ..engine.check.legacy.messages import Finding
     from ..engine.check.verdict import Verdict
     from ..engine.debugger.debugger import Debugger
 

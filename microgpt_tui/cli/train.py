@@ -1,23 +1,48 @@
 """`train`: the whole run, with no screen."""
 
 import hashlib
+import sys
 from typing import Any
 
 import click
 
 from ..engine.errors import MicrogptError
 from ..engine.text import counted
-from .options import json_option, make_run, settings_options
+from .options import given, json_option, make_run, settings_options
 from .output import note, progress_bar, say, say_json
+from .scripts import ScriptCommand
 
 LOSS_LINES = 10
 
 
-@click.command()
+@click.command(cls=ScriptCommand)
 @settings_options
 @json_option
-def train(as_json: bool, **options: Any) -> None:
+@click.option(
+    "--script",
+    metavar="FILE",
+    help="Run your own script as `python FILE` would, files and all, but compiled.",
+)
+def train(as_json: bool, script: str | None, arguments: tuple[str, ...], **options: Any) -> None:
     """Train and sample, with no screen."""
+    if script is not None:
+        if as_json or given(options):
+            raise click.UsageError("a script has its own settings; pass its arguments after --")
+        _train_script(script, arguments)
+    elif arguments:
+        raise click.UsageError(f"{arguments[0]} needs --script")
+    else:
+        _train_builtin(as_json, options)
+
+
+def _train_script(script: str, arguments: tuple[str, ...]) -> None:
+    """Its output is its own, so only a terminal is told what had to run as plain Python."""
+    from ..engine.capture.drop_in import run_script
+
+    run_script(script, arguments, note if sys.stderr.isatty() else None)
+
+
+def _train_builtin(as_json: bool, options: dict[str, Any]) -> None:
     from ..engine.debugger.location import line_text, place_in_run
     from ..engine.debugger.moves import Mover
 

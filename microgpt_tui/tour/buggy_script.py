@@ -3,10 +3,10 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..engine.capture.messages import Finding
 from ..engine.capture.run import ScriptRun
 from ..engine.capture.standalone import standalone_source
 from ..engine.check.check import check
+from ..engine.check.legacy.messages import Finding
 from ..engine.progress import Progress
 
 RIGHT, WRONG = "k * a ** (k - 1)", "a ** (k - 1)"

@@ -2,26 +2,19 @@
 
 import random
 import sys
-from bisect import bisect
 from collections.abc import Callable
-from itertools import accumulate
 from types import FrameType
-from typing import Any, Protocol
+from typing import Any
 
 from ...recording.frames import variables_of
 from ..messages import Drawn
-from .nodes import real
+from ..nodes import real
 from .scope import inside_model, is_own, lookup
+from .watcher import Watcher
 
 
-class Listener(Protocol):
-    def expects_draw(self, certain: bool) -> bool: ...
-    def drew(self, draw: Drawn, certain: bool) -> None: ...
-    def number(self, value: Any) -> float: ...
-
-
-def watch_draws(listener: Callable[[], Listener | None]) -> None:
-    """`choices` with weights is a draw. So is `random()` in code that has `probs` to hand."""
+def watch_draws(listener: Callable[[], Watcher | None]) -> None:
+    """`choices` with weights is a draw. So is `random()` in code that has chances to hand."""
     choices, uniform = random.Random.choices, random.Random.random
     shared = random.random.__self__  # type: ignore[attr-defined]
 
@@ -38,34 +31,31 @@ def watch_draws(listener: Callable[[], Listener | None]) -> None:
             and not inside_model(frame)
         ):
             return choices(rng, population, weights, **options)
-        twin = random.Random()
-        twin.setstate(rng.getstate())
-        picked = choices(rng, population, weights, **options)
-        probs = [real(weight) for weight in weights]
-        token = list(population).index(picked[0])
-        if all(type(item) is int and 0 <= item < 1_000_000 for item in population):
-            by_token = dict(zip(population, probs))  # top-k sampling offers only some tokens
-            probs, token = [by_token.get(t, 0.0) for t in range(max(by_token) + 1)], picked[0]
-        watcher.drew(Drawn(probs, uniform(twin), token, _temperature(frame)), certain=True)
-        return picked
+        state = rng.getstate()
+        u = uniform(rng)
+        rng.setstate(state)
+        offered = list(population)
+        [place] = choices(rng, range(len(offered)), weights, **options)
+        tokens = offered if all(type(x) is int and 0 <= x < 1_000_000 for x in offered) else None
+        forced = watcher.forced()
+        if is_given := forced in (tokens or range(len(offered))):
+            place = (tokens or range(len(offered))).index(forced)  # type: ignore[arg-type]
+        chances = [*map(real, weights)]
+        watcher.drew(Drawn(0, u, chances, place, tokens, _temperature(frame), is_given), frame)
+        return [offered[place]]
 
     def watched_random(rng: random.Random) -> float:
         u, frame = uniform(rng), sys._getframe(1)
-        code = frame.f_code
         if (
-            ("probs" in code.co_varnames or "probs" in code.co_names)
-            and is_own(code.co_filename)
-            and (watcher := listener())
+            (watcher := listener())
             and watcher.expects_draw(certain=False)
-            and isinstance(held := variables_of(frame).get("probs"), list)
-            and held
+            and is_own(frame.f_code.co_filename)
             and not inside_model(frame)
+            and (chances := _chances(watcher, frame))
         ):
-            probs, temperature = [watcher.number(p) for p in held], _temperature(frame)
-            ends = list(accumulate(probs))
-            landed = bisect(ends, u * ends[-1], hi=len(ends) - 1)
-            token = probs.index(max(probs)) if temperature == 0 else landed
-            watcher.drew(Drawn(probs, u, token, temperature), certain=False)
+            if is_given := (token := watcher.forced()) is not None and token < len(chances):
+                u = (sum(chances[:token]) + chances[token] / 2) / sum(chances)  # type: ignore[index]
+            watcher.drew(Drawn(0, u, None, None, None, _temperature(frame), is_given), frame)
         return u
 
     shared.random = uniform.__get__(shared)  # so that `gauss` and the rest keep their speed
@@ -73,6 +63,19 @@ def watch_draws(listener: Callable[[], Listener | None]) -> None:
     random.Random.random = watched_random  # type: ignore[method-assign,assignment]
     random.choices = watched_choices.__get__(shared)
     random.random = watched_random.__get__(shared)
+
+
+def _chances(watcher: Watcher, frame: FrameType) -> list[float] | None:
+    """A list that the code names, of numbers that add up to 1, or one called `probs`."""
+    variables, code = variables_of(frame), frame.f_code
+    for name in (*code.co_varnames, *code.co_cellvars, *code.co_names):
+        if type(held := variables.get(name)) is list and 1 < len(held) <= 100_000:
+            if not isinstance(held[0], float | watcher.kind.cls):
+                continue
+            chances = [*map(watcher.number, held)]
+            if name == "probs" or (min(chances) >= 0 and abs(sum(chances) - 1) < 1e-9):
+                return chances
+    return None
 
 
 def _temperature(frame: FrameType) -> float | None:

@@ -1,102 +1,78 @@
-"""The child's end of the line to its parent."""
+"""The child's end of the pipes to its parent, and the log that holds what is too big for them."""
 
 import _thread
 import os
 import pickle
-import random
 import signal
-import socket
 import sys
-import warnings
-from collections.abc import Callable
 from contextlib import suppress
-from typing import NoReturn, cast
+from queue import SimpleQueue
+from typing import Any, NoReturn
 
-from ..messages import Asking, Order
-from .isolation import can_be_copied, forbid_effects, part_with_files, stop_clocks
+import numpy as np
+
+from ..messages import Order, Request, Span
+
+RECENT = 12
 
 
 class Link:
-    def __init__(self, line: int, lifeline: int) -> None:
+    """Takes standard input and output for itself. The script prints to standard error."""
+
+    def __init__(self) -> None:
         self.process = os.getpid()
-        self.is_copy = False
-        self.own_business = False
-        """We are the ones forking or signalling, and not the script."""
-        self.cut_short: Callable[[], NoReturn] = self.leave
-        """What a copy does when the script is about to reach outside it."""
-        self._line, self._lifeline = socket.socket(fileno=line), lifeline
-        self._output = os.dup(1)
-        self._copies: list[int] = []
-        for number in line, lifeline:
-            os.set_inheritable(number, False)
-        _thread.start_new_thread(self._outlive_nobody, ())
+        self._in, self._out = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._output = os.dup(2)
+        self.order: Order = pickle.load(self._in)
+        self.requests: SimpleQueue[Request | None] = SimpleQueue()
+        self.has_ended = False
+        self._log = open(self.order.log, "ab")  # noqa: SIM115
+        self.logged = 0
+        self._recent: list[tuple[bytes, Span]] = []
+        _thread.start_new_thread(self._listen, ())
 
     def send(self, message: object) -> None:
-        body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
         try:
-            self._line.sendall(len(body).to_bytes(8) + body)
-        except ConnectionError:
+            self._log.flush()
+            self._out.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+            self._out.flush()
+        except BrokenPipeError:
             self.leave()
 
-    def ask(self, like_training: bool) -> Order:
-        """What to do with the episode that is beginning. A copy made here asks again."""
-        self.send(question := Asking(like_training, self.printed()))
-        while True:
-            try:
-                order, lines, *_ = socket.recv_fds(self._line, 1024, 1)
-            except ConnectionError:
-                self.leave()
-            if not lines:
-                return cast(Order, pickle.loads(order)) if order else self.leave()
-            if self._copy(lines[0]):
-                self.send(question)
+    def put(self, thing: Any) -> Span:
+        return self._append(pickle.dumps(thing, pickle.HIGHEST_PROTOCOL))
+
+    def put_array(self, numbers: np.ndarray[Any, Any]) -> Span:
+        """An iteration's weights are the last one's results, and are written only once."""
+        content = numbers.tobytes()
+        span = next((span for known, span in self._recent if known == content), None)
+        span = span or self._append(content)
+        self._recent = [(content, span), *self._recent[:RECENT]]
+        return span
+
+    def _append(self, content: bytes) -> Span:
+        self._log.write(content)
+        self.logged += len(content)
+        return Span(self.logged - len(content), len(content))
 
     def printed(self) -> int:
         return os.fstat(self._output).st_size
 
     def leave(self) -> NoReturn:
         """End the script and whatever it started. Unlike an exception, this can't be caught."""
-        if not self.is_copy:
-            with suppress(Exception):
-                sys.stdout.flush()
+        with suppress(Exception):
+            sys.stdout.flush()
+        if sys.platform != "win32":
             os.killpg(0, signal.SIGKILL)
         os._exit(1)
 
-    def _copy(self, line: int) -> bool:
-        """Fork, if that is safe. True in the copy, which talks to the parent over `line`."""
-        self._copies = [copy for copy in self._copies if _is_running(copy)]
-        state, child = random.getstate(), None
-        self.own_business = True
-        with suppress(OSError), warnings.catch_warnings(action="ignore"):
-            child = os.fork() if can_be_copied() else None
-        if child == 0:
-            was_copy, self.is_copy, self.process = self.is_copy, True, os.getpid()
-            random.setstate(state)  # a fork seeds it afresh
-            self._line.close()
-            self._line, self._copies = socket.socket(fileno=line), []
-            self._line.setblocking(True)
-            try:
-                part_with_files((line, self._lifeline))
-                _thread.start_new_thread(self._outlive_nobody, ())
-            except (OSError, RuntimeError):
-                self.leave()
-            if not was_copy:
-                stop_clocks()
-                forbid_effects(lambda: self.own_business, self.cut_short)
-        else:
-            os.close(line)
-            self._copies += [child] if child else []
-        self.own_business = False
-        return child == 0
-
-    def _outlive_nobody(self) -> None:
-        """Nothing is ever written to this pipe. It closes when the parent ends, however it ends."""
-        os.read(self._lifeline, 1)
-        self.own_business = True
-        os.killpg(0, signal.SIGKILL)
-
-
-def _is_running(child: int) -> bool:
-    with suppress(ChildProcessError):
-        return not os.waitpid(child, os.WNOHANG)[0]
-    return False
+    def _listen(self) -> None:
+        """The pipe closes when the parent ends, however it ends."""
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
+            while True:
+                self.requests.put(pickle.load(self._in))
+        if not self.has_ended:
+            self.leave()
+        self.requests.put(None)

@@ -1,110 +1,157 @@
-"""Running the script as `python SCRIPT` would, with a watcher on its Value class."""
+"""The script's process: run it, record it, and then stay to answer requests."""
 
+import atexit
 import builtins
+import linecache
 import os
+import random
 import sys
 import threading
-import traceback
-from importlib.machinery import SourceFileLoader
-from types import FrameType, ModuleType
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from types import CodeType, FrameType
 from typing import Any, NoReturn
 
-from ...check.checker import Checker
-from ..messages import Crash, Found, Line
+from ...addresses import address
+from ...compiler import cache_access
+from ..messages import Crash, Ended, Line, Refused, Reply
+from ..nodes import Node, NodeClass
 from ..ports import array_node
-from ..source import compile_script
-from . import overlay
+from . import guard, overlay, prompting
+from .accelerator import Accelerator
 from .draws import watch_draws
-from .job import Job
+from .hooks import Host, own_traceback
 from .link import Link
-from .nodes import NodeClass
-from .recorder import Recorder
-from .scope import is_own, own_folders
+from .recorder import Shared, workings
+from .scope import is_own
+from .server import Calls, Server
 from .watcher import Watcher
 
-OUR_FRAMES = 12
-"""Room on the stack for our own calls, so that the script overflows no sooner than it would."""
+MOST_PROMPTS = 20
 
 
-class Host:
-    def __init__(self, link: Link, job: Job) -> None:
-        self.link, self.job = link, job
-        self.watcher: Watcher | None = None
+class Child:
+    def __init__(self, link: Link) -> None:
+        self._link, self._order = link, link.order
+        self._host = Host(self._experimenting if link.order.experiment else self._recording)
+        self._host.on_constructor = self._refuse_arrays
+        self._watcher: Watcher | None = None
+        self._server: Server | None = None
         self._prompts = 0
-        link.cut_short = self._stop
 
-    def run(self, script: str, arguments: list[str]) -> None:
-        file = os.path.abspath(script)
-        module = _become_main(file, [script, *arguments])
-        watch_draws(lambda: self.watcher)
+    def run(self) -> None:
+        order, crash = self._order, None
+        file, lines = os.path.abspath(order.script), order.source.splitlines(keepends=True)
+        linecache.cache[file] = len(order.source), None, lines, file
+        watch_draws(lambda: self._watcher)
+        random.seed(order.seed)
         builtins.input = self._input
-        os.register_at_fork(after_in_child=self._forked)
+        if sys.platform != "win32":
+            os.register_at_fork(after_in_child=self._let_go)
         threading.excepthook = self._thread_died
-        threading.settrace(self._look_for_class)
-        crash = None
+        cache_access.append(guard.suspended)
         try:
-            code = compile_script(file)
-            overlay.install()
-            sys.settrace(self._look_for_class)
-            exec(code, vars(module))
+            self._host.run(order.script, order.source, order.arguments, overlay.install)
             for thread in threading.enumerate():
                 if not (thread.daemon or thread is threading.current_thread()):
                     thread.join()
         except BaseException as error:
-            if os.getpid() != self.link.process:
+            if os.getpid() != self._link.process:
                 raise
-            sys.settrace(None)
             crash = self._crash(error)
-        if os.getpid() == self.link.process:
+        if os.getpid() == self._link.process:
             self._end(crash)
 
+    def _recording(self, kind: NodeClass) -> Accelerator:
+        inner = cache(lambda: workings(kind))
+
+        def follows(code: CodeType) -> bool:
+            file = code.co_filename
+            return file == prompting.__file__ or (is_own(file) and address(code) not in inner())
+
+        accelerator = Accelerator(kind, follows)
+        shared = Shared(accelerator, self._link, follows)
+        calls = Calls(lambda thing: isinstance(thing, kind.cls))
+        self._server = Server(shared, calls)
+        self._watcher = accelerator.observer = Watcher(shared, self._stop)
+        self._host.on_call, self._host.sweeps.on_update = calls.note, self._watcher.swept
+        return accelerator
+
+    def _experimenting(self, kind: NodeClass) -> Accelerator:
+        accelerator = Accelerator(kind, None)
+        accelerator.is_on, accelerator.observer = False, self  # type: ignore[assignment]
+
+        def made(node: Node, given: object, frame: FrameType) -> None:
+            if kind.operands(node) and accelerator.wrap_backward(frame):
+                kind.constructor.tell(None)
+
+        kind.constructor.tell(made)
+        return accelerator
+
+    def backward(self, loss: Node, frame: FrameType | None, run: object = None) -> NoReturn:
+        """An experiment's time has come."""
+        assert self._host.accelerator
+        kind = self._host.accelerator.kind
+        with self._host.accelerator.paused():
+            self._reply(lambda: self._order.experiment(kind, frame))
+        self._link.leave()
+
+    def _reply(self, work: Callable[[], Any]) -> None:
+        try:
+            self._link.send(Reply(work()))
+        except Exception as error:
+            self._link.send(Reply(None, f"{type(error).__name__}: {error}"))
+
     def _end(self, crash: Crash | None) -> None:
+        """Returns when the parent has no more to ask."""
+        accelerator, server = self._host.accelerator, self._server
         sys.settrace(None)
-        if self.watcher:
-            self.watcher.end(crash)
-        self.job.ended(crash)
+        if self._watcher:
+            self._watcher.end(crash)
+        elif accelerator:
+            self.backward(None, None)
         self._let_go()
-        if self.link.is_copy:
-            self.link.leave()
+        with suppress(Exception):
+            atexit._run_exitfuncs()
+        self._link.has_ended = True
+        self._link.send(Ended(crash, accelerator is not None))
+        if accelerator:
+            accelerator.observer = server
+        while request := self._link.requests.get():
+            self._reply(lambda: getattr(server, request.method)(*request.arguments))
 
     def _stop(self, crash: Crash | None = None) -> NoReturn:
-        """End this process alone: its copies are still of use."""
         self._end(crash)
         os._exit(0)
 
     def _thread_died(self, death: threading.ExceptHookArgs) -> None:
         """Some scripts train in a thread, to get a deeper stack."""
-        if death.exc_value and self.watcher and self.watcher.thread is death.thread:
+        if death.exc_value and self._watcher and self._watcher.thread is death.thread:
             self._stop(self._crash(death.exc_value))
         threading.__excepthook__(death)
-
-    def _look_for_class(self, frame: FrameType, event: str, arg: object) -> None:
-        if self.watcher:
-            sys.settrace(None)  # another thread has found it
-        elif frame.f_code.co_name == "__init__" and (reason := array_node(frame)):
-            self.job.refuse(reason)
-        elif frame.f_code.co_name == "__init__" and (kind := NodeClass.made_by(frame)):
-            sys.settrace(None)
-            threading.settrace(None)
-            self.link.send(Found())
-            self.watcher = Watcher(kind, self.job)
-
-    def _forked(self) -> None:
-        if not self.link.own_business:
-            self._let_go()
 
     def _let_go(self) -> None:
         """What the script does on its way out, or in a copy made by `fork`, goes unwatched."""
         sys.settrace(None)
-        if self.watcher:
-            self.watcher.release()
-        self.watcher = None
+        if accelerator := self._host.accelerator:
+            accelerator.kind.constructor.tell(None)
+            accelerator.observer = None
+        self._watcher = self._host.on_call = self._host.sweeps.on_update = None
+
+    def _refuse_arrays(self, frame: FrameType) -> None:
+        if reason := array_node(frame):
+            self._refuse(reason)
+
+    def _refuse(self, reason: str) -> NoReturn:
+        self._link.send(Refused(reason))
+        self._link.leave()
 
     def _input(self, prompt: Any = "") -> str:
         """Nobody is typing. A script that won't take that for an answer is ended."""
         print(prompt)
         self._prompts += 1
-        if self._prompts > 20:
+        if self._prompts > MOST_PROMPTS:
             self._stop()
         raise EOFError("EOF when reading a line")
 
@@ -112,42 +159,22 @@ class Host:
         if isinstance(error, SystemExit) and error.code in (None, 0):
             return None
         if isinstance(error, EOFError) and self._prompts:
-            if not (self.watcher and self.watcher.has_begun):
-                self.job.refuse("it needs an answer from the keyboard before its first operation")
+            if not (self._watcher and self._watcher.thread):
+                self._refuse("it needs an answer from the keyboard before its first operation")
             return None
-        steps = [
-            step for step in traceback.extract_tb(error.__traceback__) if is_own(step.filename)
+        shown = own_traceback(error)
+        lines = [
+            Line(step.filename, step.lineno or 1) for step in shown.stack if is_own(step.filename)
         ]
-        lines = [Line(step.filename, step.lineno or 1) for step in steps]
         if isinstance(error, SystemExit):
             status = f"exited with status {error.code}"
             return Crash(status if isinstance(error.code, int) else f"exited: {error.code}", lines)
         if isinstance(error, SyntaxError) and error.filename and error.lineno:
             lines.append(Line(error.filename, error.lineno))
-        shown = traceback.TracebackException.from_exception(error)
-        shown.stack = traceback.StackSummary.from_list(steps)
         print("".join(shown.format()), end="", file=sys.__stderr__)
         text = error.msg if isinstance(error, SyntaxError) else str(error)
         return Crash(f"{type(error).__name__}: {text}".removesuffix(": "), lines)
 
 
-def _become_main(file: str, argv: list[str]) -> ModuleType:
-    folder = os.path.dirname(os.path.realpath(file))
-    own_folders.append(os.path.dirname(file))
-    sys.argv = argv
-    sys.path.insert(0, folder)
-    for name in [name for name in sys.modules if name not in sys.builtin_module_names]:
-        beside = os.path.join(folder, f"{name}.py")
-        if name != "__main__" and beside != os.path.realpath(file) and os.path.isfile(beside):
-            del sys.modules[name]  # the script's own file of that name comes first
-    sys.setrecursionlimit(sys.getrecursionlimit() + OUR_FRAMES)
-    module = sys.modules["__main__"] = ModuleType("__main__")
-    module.__file__, module.__loader__ = file, SourceFileLoader("__main__", file)
-    vars(module).update(__builtins__=builtins, __cached__=None)
-    return module
-
-
 def main() -> None:
-    job, pipes, script, *arguments = sys.argv[1:]
-    link = Link(*map(int, pipes.split(",")))
-    Host(link, Checker(link) if job == "check" else Recorder(link)).run(script, arguments)
+    Child(Link()).run()

@@ -1,11 +1,12 @@
-"""Finding the script's weights, Adam's averages and its vocabulary among its variables."""
+"""Finding the script's weights, its documents and its vocabulary among its variables."""
 
 import re
 from typing import Any, NamedTuple
 
+from ...addresses import address
 from ..messages import Plan, Tokens
-from .nodes import Node, NodeClass, real
-from .scope import Path, named
+from ..nodes import Node, NodeClass
+from .scope import Key, Path, named
 
 Members = list[tuple[Path, Any]]
 
@@ -16,11 +17,10 @@ NOT_WEIGHTS = re.compile(
     re.IGNORECASE,
 )
 """Variables that hold inputs, running totals and fixed tables, which may be nodes too."""
-MOMENTS = [
-    {letter, f"adam_{letter}", f"{letter}_adam", f"{letter}_buf", f"{letter}_state", *others}
-    for letter, *others in (("m", "exp_avg", "moment1"), ("v", "exp_avg_sq", "moment2"))
-]
 STEPS = ("num_steps", "n_steps", "steps", "max_steps", "max_iters", "num_iters", "train_steps")
+BLOCK_SIZES = ("block_size", "context_length", "max_seq_len", "n_ctx")
+BOS = ("bos", "bos_id")
+TABLES = ("itos", "uchars", "chars", "vocab")
 
 
 class Group(NamedTuple):
@@ -37,7 +37,7 @@ def find_weights(found: Members, kind: NodeClass, known: set[str] | None) -> lis
     Once training is under way, `known` keeps out leaves that only look like new weights.
     """
     listed = [p for value in named(found, PARAMS) for p in _block(value, kind)[1]]
-    trained = set(map(id, listed))
+    trained = set(map(address, listed))
     candidates, inputs = [], set()
     for place, (path, value) in enumerate(found):
         shape, nodes = _block(value, kind)
@@ -45,59 +45,61 @@ def find_weights(found: Members, kind: NodeClass, known: set[str] | None) -> lis
             continue
         declared = "state_dict" in path[:-1]
         name = _name(path[path.index("state_dict") + 1 :] if declared else path)
-        plausible = not NOT_WEIGHTS.search(name.rpartition(".")[2].rstrip("0123456789_"))
-        if declared or id(nodes[0]) in trained or (plausible if known is None else name in known):
-            rank = not declared, -len(nodes), len(path) == 1 and not shape
+        plausible = not NOT_WEIGHTS.search(
+            name.rpartition(".")[2].rstrip("[0123456789_]'").rpartition("'")[2]
+        )
+        if (
+            declared
+            or address(nodes[0]) in trained
+            or (plausible if known is None else name in known)
+        ):
+            rank = not declared, -len(shape), -len(nodes), len(path) == 1 and not shape
             candidates.append((rank, place, Group(name, shape or (1,), nodes)))
         elif not plausible:
-            inputs |= set(map(id, nodes))
+            inputs |= set(map(address, nodes))
     taken: set[int] = set()
     groups: dict[str, tuple[bool, int, Group]] = {}
     for rank, place, group in sorted(candidates, key=lambda candidate: candidate[:2]):
-        ids = set(map(id, group.nodes))
+        ids = set(map(address, group.nodes))
         if rank[0] and not ids & trained and ids <= inputs:
             continue
         if group.name not in groups and len(ids) == len(group.nodes) and taken.isdisjoint(ids):
             taken |= ids
             groups[group.name] = rank[0], place, group
     weights = [group for *_, group in sorted(groups.values(), key=lambda entry: entry[:2])]
-    rest = list({id(p): p for p in listed if id(p) not in taken}.values())
+    rest = list({address(p): p for p in listed if address(p) not in taken}.values())
     return [*weights, Group("params", (len(rest),), rest)] if rest else weights
 
 
-def find_moments(found: Members, updated: list[Node], kind: NodeClass) -> list[dict[int, float]]:
-    """Adam's m and v, each by the id of the weight; fewer than two if they aren't there."""
-    orders = [*(_block(value, kind)[1] for value in named(found, PARAMS)), updated]
-    moments = []
-    for names in MOMENTS:
-        pairs = (
-            zip(map(id, order), map(real, numbers))
-            for numbers in named(found, names)
-            for order in orders
-            if isinstance(numbers, list) and order and len(numbers) == len(order)
-            if isinstance(numbers[0], float | int)
-        )
-        if matched := dict(next(pairs, ())):
-            moments.append(matched)
-    return moments
-
-
 def find_plan(found: Members) -> Plan:
-    steps = next((count for count in named(found, STEPS) if type(count) is int), None)
-    return Plan(steps, _vocabulary(found))
+    def count(names: tuple[str, ...]) -> int | None:
+        return next((value for value in named(found, names) if type(value) is int), None)
+
+    texts = [value for _, value in found if type(value) is list and _are_strings(value)]
+    documents = [texts for texts in texts if max(map(len, texts)) > 1 and len(texts) > 1]
+    usual = [texts for texts in named(found, ("docs",)) if any(texts is x for x in documents)]
+    longest = max(usual or documents, key=len, default=None)
+    return Plan(count(STEPS), count(BLOCK_SIZES), _vocabulary(found, count(BOS)), longest)
 
 
-def _vocabulary(found: Members) -> Tokens | None:
-    bos = next((token for token in named(found, ("bos", "bos_id")) if type(token) is int), None)
-    for name in "itos", "uchars", "chars", "vocab":
-        for table in named(found, (name,)):
-            if isinstance(table, dict):
-                table = [table.get(token) for token in range(len(table))]
-            if isinstance(table, list | tuple | str) and {*map(type, table)} == {str}:
-                if bos is None or bos == len(table):
-                    return Tokens((*table, "BOS"), len(table))
-                if 0 <= bos < len(table):
-                    return Tokens(tuple(table), bos)
+def _are_strings(items: Any) -> bool:
+    return bool(items) and type(items[0]) is str and {*map(type, items)} == {str}
+
+
+def _vocabulary(found: Members, bos: int | None) -> Tokens | None:
+    """A table under a usual name, or else any table of distinct single characters."""
+    usual = [table for name in TABLES for table in named(found, (name,))]
+    for place, table in enumerate([*usual, *(value for _, value in found)]):
+        if isinstance(table, dict):
+            table = [table.get(token) for token in range(len(table))]
+        if not (isinstance(table, list | tuple | str) and _are_strings(table)):
+            continue
+        is_alphabet = not isinstance(table, str) and len({*table}) == len(table) > 2
+        if place < len(usual) or (is_alphabet and sum(len(x) != 1 for x in table) <= 2):
+            special = next((t for t, label in enumerate(table) if len(label) != 1), len(table))
+            start = bos if bos is not None else special if place >= len(usual) else len(table)
+            if 0 <= start <= len(table):
+                return Tokens((*table, "BOS") if start == len(table) else tuple(table), start)
     return None
 
 
@@ -114,16 +116,14 @@ def _block(value: Any, kind: NodeClass) -> tuple[tuple[int, ...], list[Node]]:
         shape, nodes = (*shape, width), [item for row in nodes for item in row]
     if not all(issubclass(cls, kind.cls) for cls in {*map(type, nodes)}):
         return (), []
-    if any(map(kind.operands, nodes[:: -1 - len(nodes) // 32])):  # a spread of them will do
+    if any(
+        type(node) is kind.blank or kind.operands(node) for node in nodes[:: -1 - len(nodes) // 32]
+    ):  # a spread of them will do
         return (), []
     return shape, nodes
 
 
 def _name(path: Path) -> str:
-    """`layers[0].w` is called `layers0.w`, which an expression can index."""
-    parts = path[1:] if path[0] == "self" and len(path) > 1 else path
-    name = ""
-    for part in parts:
-        joint = "." if isinstance(part, str) else "_" * name[-1:].isdigit()
-        name += f"{joint}{part}"
-    return name.lstrip(".")
+    """As the script would spell it. A key of `state_dict` stands alone, as in the original."""
+    first, *rest = path[1:] if path[0] == "self" and len(path) > 1 else path
+    return f"{first}" + "".join(f"[{p!r}]" if type(p) in (int, Key) else f".{p}" for p in rest)

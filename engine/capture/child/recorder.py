@@ -1,105 +1,254 @@
-"""The child's side of `run`: record the episodes that the parent asks for, and pass them up."""
+"""Recording an episode: its compiled calls, the nodes that Python makes, and their gradients."""
 
 import dis
-import sys
-from array import array
+from collections.abc import Callable, Sequence
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
+import numpy as np
+
+from ...addresses import address
+from ...arrays import Floats, Ints
+from ...compile.tape import GATHER, Tape
 from ...recording.trace import Binding, Marks
 from ...recording.tracer import Tracer
-from ..messages import Crash, Drawn, Ended, Finished, Nudge, Tape
-from .job import Job
-from .model import Group
-from .nodes import Node, NodeClass
-from .nudging import NudgedTake
+from ..messages import CompiledCall, Drawn, Finished, Mute, Recording, Span, Updated
+from ..nodes import Node, NodeClass, reals
+from ..tracing.compiler import Template
+from ..tracing.signature import unwrapped
+from .accelerator import Accelerator
+from .gradients import BackwardWatch
+from .link import Link
+from .live_tape import Connected
 from .scope import is_own
-from .take import Take
+from .updates import UpdateWatch
 
 
-class TracedTake(Take):
-    """Adds where each node was made, and what the variables held."""
+class Muting:
+    """Counts the sums made at some sites, to say which belong to an ablated head."""
 
-    def __init__(self, kind: NodeClass, weights: list[Group], frame: FrameType) -> None:
-        super().__init__(kind, weights)
-        self._marks = marks = dict(self.index)
-        inner, ignored = _workings(kind), set[int]()
+    def __init__(self, mutes: Sequence[Mute]) -> None:
+        self._mutes, self._counts = mutes, [0] * len(mutes)
 
-        def follows(code: CodeType) -> bool:
-            if not (followed := is_own(code.co_filename) and code not in inner):
-                ignored.add(id(code))
-            return followed
+    def rows(self, tape: Tape) -> Ints | None:
+        if not (self._mutes and tape.trace):
+            return None
+        muted = []
+        for which, (_, site, period, places) in enumerate(self._mutes):
+            sites = [i for i, known in enumerate(tape.trace.sites) if known == site]
+            rows = np.flatnonzero(
+                np.isin(tape.trace.site, sites) & (tape.code[: tape.end, 0] == GATHER)
+            )
+            muted.append(
+                rows[np.isin((self._counts[which] + np.arange(len(rows))) % period, [*places])]
+            )
+            self._counts[which] += len(rows)
+        return np.concatenate(muted)
 
-        self._tracer = Tracer(follows, lambda value: marks.get(id(value)), len(self.params))
+
+class Shared:
+    """What the recordings of one process have in common."""
+
+    def __init__(
+        self, accelerator: Accelerator, link: Link, follows: Callable[[CodeType], bool]
+    ) -> None:
+        self.accelerator, self.link, self.follows = accelerator, link, follows
+        self.tapes: set[int] = set()
+        self.operators = 0
+        """Which tapes, and how many operators, the parent has been sent."""
+        self.rows: tuple[object, dict[int, Any]] = None, {}
+        """For these weights: the lists of them that a tracer has already read."""
+        self.state: dict[str, Floats] = {}
+
+
+class Recorder:
+    def __init__(self, shared: Shared, frame: FrameType) -> None:
+        self._shared, self._kind = shared, shared.accelerator.kind
+        self._weights = shared.accelerator.weights
+        self.tape = tape = shared.accelerator.open_tape()
+        self.draws: list[Drawn] = []
+        self.update: UpdateWatch | None = None
+        self._shapes = {group.name: group.shape for group in self._weights.groups}
+        self._numbers = {"data": tape.data[: tape.inputs].copy()}
+        self._calls: list[CompiledCall] = []
+        self._tapes: dict[int, Tape] = {}
+        self._found: Connected | None = None
+        self._pass: dict[str, Any] = {}
+        self._tracer = Tracer(shared.follows, tape.find, tape.inputs)
+        if shared.rows[0] is tape.weights:
+            self._tracer.rows.update(shared.rows[1])
         self._tracer.attach(frame)
-        if on_call := sys.gettrace():
-            sys.settrace(kind.constructor.tracing(on_call, ignored))
 
-    def note(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
-        self._marks[id(node)] = self._tracer.mark(frame)
-        Take.note(self, node, given, frame)
+    @property
+    def has_events(self) -> bool:
+        made = (node for node, _, _ in self.tape.made)
+        return bool(self.draws or self._calls or self._pass or any(map(self._kind.operands, made)))
 
-    def drew(self, draw: Drawn) -> None:
-        super().drew(draw)
-        draw.mark = self._tracer.mark()
+    def _mark(self, frame: FrameType | None) -> None:
+        """Marks are slots, some of which were taken unannounced."""
+        self._tracer.mark(frame, self.tape.size - len(self._tracer.trace.site))
 
-    def stop(self) -> None:
-        if len(self._tracer.trace.site) == len(self.params):
-            self._tracer.mark()  # older nodes are shown at the episode's first mark
+    def made(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
+        kind, tape = self._kind, self.tape
+        tape.enter(node)
+        tape.made.append((node, given, kind.number_of(kind.operator(frame))))
+        self._mark(frame)
+
+    def called(
+        self,
+        template: Template,
+        base: int,
+        inputs: list[Any],
+        choices: Ints,
+        muted: Ints | None,
+        frame: FrameType,
+    ) -> None:
+        self._tapes[template.number] = template.tape
+        self._calls.append(CompiledCall(template.number, base, inputs, choices.tolist(), muted))
+        self._mark(frame)
+
+    def drew(self, draw: Drawn, frame: FrameType) -> None:
+        self.draws.append(draw._replace(mark=self.tape.reserve(0.0)))
+        self._mark(frame)
+
+    def backward(
+        self, loss: Node, run: Callable[[], Any], restart: Callable[[], "Recorder"]
+    ) -> Any:
+        """`restart` gives a recorder for the rest, if the tape has to be given up."""
+        accelerator, tape = self._shared.accelerator, self.tape
         self._tracer.detach()
+        self._numbers["initial"] = self._weights.grads()
+        if done := accelerator.backward(loss):
+            assert accelerator.autograd
+            self._found, first = done
+            self._pass = {
+                "loss": tape.find(loss),
+                "first": first,
+                "mirrored": accelerator.autograd.mirrored,
+            }
+            self._numbers["grad"] = self._weights.grads()
+            return None
+        if self._calls:
+            return restart().backward(loss, run, restart)
+        found = self._found = tape.gather(loss)
+        slots = [*range(tape.inputs), *found.arrays.slots]
+        watch = BackwardWatch(self._kind, [*tape.weights, *found.nodes], slots, found.arrays)
+        try:
+            with watch.watching(loss):
+                return run()
+        finally:
+            self._pass = {"loss": tape.find(loss), "watched": watch.result()}
+            self._numbers["grad"] = np.array(watch.final[: tape.inputs])
 
-    def finish(self) -> Tape:
-        tape = super().finish()
-        tape.trace = self._tracer.trace
-        for call in tape.trace.calls:
-            call.bindings = [binding for binding in call.bindings if _worth_sending(binding)]
-        tape.marks = array("i", map(self._marks.__getitem__, map(id, self.made)))
-        if tape.backward:
-            tape.backward.drop_evidence()
-        return tape
+    def await_update(self) -> None:
+        self.update = UpdateWatch(self._kind, self._weights, self._shared.state)
+
+    def abandon(self) -> None:
+        self._tracer.detach()
+        if self.update:
+            self.update.stop()
+
+    def finish(self, is_sample: bool, loss: float | None, doc: str | None) -> Finished:
+        self.abandon()
+        shared, tape, trace, numbers = self._shared, self.tape, self._tracer.trace, self._numbers
+        link, found = shared.link, self._found or tape.gather(None)
+        self._tracer.mark(None, found.size + 1 - len(trace.site))
+        shared.rows = (
+            tape.weights,
+            {
+                key: row
+                for key, row in self._tracer.rows.items()
+                if len(row[1]) > 64 and _is_weights(row[2], tape.inputs, shared.rows)
+            },
+        )
+        for call in trace.calls:
+            call.bindings = [*filter(_can_be_sent, call.bindings)]
+        marks = np.array([trace.site, trace.call])
+        starts = np.flatnonzero(np.diff(marks, prepend=-2).any(axis=0))
+        runs = np.vstack([np.diff(starts, append=marks.shape[1]), marks[:, starts]])
+        del trace.site[:], trace.call[:]
+        data = (
+            np.array(reals([*map(self._kind.data, found.nodes)]))
+            if not self._pass
+            else tape.data[found.arrays.slots]
+        )
+        initial = np.array(found.grads) if any(found.grads) else None
+        recording = Recording(
+            self._shapes,
+            found.size,
+            self._calls,
+            found.arrays,
+            found.older,
+            data,
+            trace,
+            runs,
+            self.draws,
+            initial=initial,
+            **self._pass,
+        )
+        state = {}
+        if (update := self.update) and update.place:
+            numbers |= {
+                "updated": self._weights.numbers(),
+                "used": update.used,
+                "left": self._weights.grads(),
+            }
+            working = {
+                name: link.put_array(x) if isinstance(x, np.ndarray) else x
+                for name, x in update.working.items()
+            }
+            recording.update = Updated(*update.place, link.put_array(update.order), working)
+            state = {
+                name: (link.put_array(old), link.put_array(new))
+                for name, (old, new) in update.state.items()
+            }
+            shared.state = {name: new for name, (_, new) in update.state.items()}
+        is_sound = all(
+            np.isfinite(numbers[name]).all() for name in numbers.keys() & {"grad", "updated"}
+        )
+        kept = {
+            name: x for name, x in numbers.items() if name not in ("initial", "left") or x.any()
+        }
+        spans: dict[str, Span] = {name: link.put_array(x) for name, x in kept.items()}
+        finished = Finished(link.put(recording), spans, state, is_sample, loss, doc, is_sound)
+        finished.tapes = {
+            n: link.put(new) for n, new in self._tapes.items() if n not in shared.tapes
+        }
+        finished.operators = self._kind.operators[shared.operators :]
+        finished.uncompiled, finished.output = shared.accelerator.uncompiled, link.printed()
+        shared.tapes.update(self._tapes)
+        shared.operators = len(self._kind.operators)
+        return finished
 
 
-class Recorder(Job):
-    def wants(self, like_training: bool) -> bool:
-        self._order = self.link.ask(like_training)
-        return bool(self._order)
-
-    def take(self, kind: NodeClass, weights: list[Group], frame: FrameType) -> Take:
-        if isinstance(self._order, Nudge):
-            return NudgedTake(kind, weights, self._order, self.link)
-        return TracedTake(kind, weights, frame)
-
-    def finished(self, episode: Finished, take: Take | None) -> None:
-        episode.output = self.link.printed()
-        self.link.send(episode)
-
-    def ended(self, crash: Crash | None) -> None:
-        self.link.send(Ended(crash))
+def _is_weights(marks: Any, count: int, known: Any) -> bool:
+    return any(marks is row[2] for row in known[1].values()) or max(marks) < count
 
 
-def _worth_sending(binding: Binding) -> bool:
+def _can_be_sent(binding: Binding) -> bool:
     """Not Python's own variables, nor values of a class that only the script has."""
+    if binding.name.startswith(("__", ".")):
+        return False
     values = binding.value if type(binding.value) is tuple else (binding.value,)
-    ours = all(
-        type(value).__module__ in ("builtins", "numpy", Marks.__module__) for value in values
+    return type(binding.value) is Marks or all(
+        kind.__module__ in ("builtins", "numpy") for kind in {*map(type, values)}
     )
-    return ours and not binding.name.startswith(("__", "."))
 
 
-def _workings(kind: NodeClass) -> set[CodeType]:
-    """The class's methods and the functions that they call: one operation is one step."""
+def workings(kind: NodeClass) -> set[int]:
+    """By address: the code of the class's methods and what they call. One operation is one step."""
     members = [member for base in kind.cls.__mro__ for member in vars(base).values()]
     waiting = [getattr(member, "__func__", getattr(member, "fget", member)) for member in members]
     waiting += [getattr(member, "__wrapped__", None) for member in waiting]
-    found = {kind.constructor.code}
+    found = {address(kind.constructor.code)}
     while waiting:
-        function = waiting.pop()
+        function = unwrapped(waiting.pop())
         if not (isinstance(function, FunctionType) and is_own(function.__code__.co_filename)):
             continue
         codes = [function.__code__]
         while codes:
-            if (code := codes.pop()) not in found:
-                found.add(code)
+            if address(code := codes.pop()) not in found:
+                found.add(address(code))
                 codes += [part for part in code.co_consts if isinstance(part, CodeType)]
                 names = (s.argval for s in dis.get_instructions(code) if s.opname == "LOAD_GLOBAL")
                 waiting += [function.__globals__.get(name) for name in names]

@@ -1,16 +1,20 @@
 """Looking through the script's frames and variables."""
 
+import ast
 import dis
+import linecache
 import os
 import sysconfig
+import warnings
 from collections import deque
 from collections.abc import Container, Iterator
 from functools import cache
 from types import CodeType, FrameType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
+from ...addresses import address
 from ...recording.frames import variables_of
-from ..messages import Line
+from ..tracing.signature import unwrapped
 
 Path = tuple[str | int, ...]
 """A variable's name, then the attributes, keys and indices that lead into it."""
@@ -35,16 +39,38 @@ def is_own(file: str) -> bool:
     return not file.startswith(("<", *_LIBRARIES))
 
 
+def is_own_code(code: CodeType) -> bool:
+    """With the methods that `dataclass` writes for the user."""
+    return code.co_filename == "<string>" or is_own(code.co_filename)
+
+
+@cache
+def loop_around(file: str, line: int) -> ast.For | ast.While | None:
+    """The innermost loop of the same function that holds a line."""
+    found = None
+    for part in ast.walk(_parsed(file)):
+        is_loop = isinstance(part, ast.For | ast.While)
+        if (is_loop or isinstance(part, ast.FunctionDef)) and line in lines_of(part):  # type: ignore[arg-type]
+            found = part if is_loop else None
+    return found  # type: ignore[return-value]
+
+
+def lines_of(statement: ast.stmt) -> range:
+    return range(statement.lineno, (statement.end_lineno or statement.lineno) + 1)
+
+
+@cache
+def _parsed(file: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse("".join(linecache.getlines(file)))
+
+
 def own_frames(frame: FrameType | None) -> Iterator[FrameType]:
     """Innermost first."""
     while frame:
         if is_own(frame.f_code.co_filename):
             yield frame
         frame = frame.f_back
-
-
-def line_of(frame: FrameType) -> Line:
-    return Line(frame.f_code.co_filename, frame.f_lineno)
 
 
 def lookup(frame: FrameType | None, *names: str) -> Any:
@@ -87,15 +113,17 @@ def members(frame: FrameType | None, leaf: type) -> Iterator[tuple[Path, Any]]:
     Lists of plain values or of `leaf` come whole.
     """
     frames = [*own_frames(frame)][::-1]
-    spaces = {id(s): s for s in [*(own.f_globals for own in frames), *map(variables_of, frames)]}
+    spaces = {
+        address(s): s for s in [*(own.f_globals for own in frames), *map(variables_of, frames)]
+    }
     opened: dict[int, object] = {}
     for name, variable in [item for space in spaces.values() for item in space.items()]:
         waiting: deque[tuple[Path, Any]] = deque([((name,), variable)])
         while waiting and name.isidentifier() and not name.startswith("__"):
             path, value = waiting.popleft()
             yield path, value
-            if id(value) not in opened and len(path) < DEEPEST and not isinstance(value, leaf):
-                opened[id(value)] = value
+            if address(value) not in opened and len(path) < DEEPEST and not isinstance(value, leaf):
+                opened[address(value)] = value
                 waiting.extend(((*path, key), part) for key, part in _parts(value, leaf))
 
 
@@ -115,24 +143,27 @@ def _parts(value: Any, leaf: type) -> list[tuple[str | int, Any]]:
         return [] if whole or len(value) > 10_000 else list(enumerate(value))
     if isinstance(value, dict):
         return [] if len(value) > 10_000 else [(_key(key), part) for key, part in [*value.items()]]
-    if isinstance(value, type | FunctionType | ModuleType) or not _is_record(value):
+    if isinstance(value, type | FunctionType | ModuleType) or not is_record(type(value)):
         return []
     slots = [name for name in getattr(value, "__slots__", ()) if hasattr(value, name)]
     return [*getattr(value, "__dict__", {}).items(), *((s, getattr(value, s)) for s in slots)]
 
 
+class Key(str):
+    """A step into a dict, rather than an attribute."""
+
+
 def _key(key: object) -> str | int:
     if isinstance(key, tuple):
-        return ".".join(map(str, key))
-    return key if isinstance(key, str | int) else type(key).__name__
+        return Key(".".join(map(str, key)))
+    return key if isinstance(key, int) else Key(key if isinstance(key, str) else type(key).__name__)
 
 
-def _is_record(value: object) -> bool:
-    """An object of one of the script's own classes, or its parsed arguments."""
-    cls = type(value)
+def is_record(cls: type) -> bool:
+    """One of the script's own classes, or that of its parsed arguments."""
     if cls is SimpleNamespace or cls.__module__ in ("__main__", "argparse"):
         return cls.__name__ != "ArgumentParser"
     return any(
         isinstance(method, FunctionType) and is_own(method.__code__.co_filename)
-        for method in vars(cls).values()
+        for method in map(unwrapped, vars(cls).values())
     )

@@ -1,113 +1,179 @@
 """Watching the script's optimizer write to its weights."""
 
 import ast
-import linecache
 import math
 import sys
-from array import array
 from contextlib import ExitStack
 from functools import cache
 from types import FrameType
 from typing import Any
 
-from ...recording.frames import variables_of
-from ...recording.tracer import site_of
-from ..messages import UpdateTape
-from .nodes import Node, NodeClass, real
-from .scope import is_own
+import numpy as np
 
-OWNERS = {"self", "args", "settings", "config", "cfg"}
+from ...addresses import address
+from ...arrays import Floats, Ints
+from ...recording.frames import variables_of
+from ...recording.trace import Site
+from ...recording.tracer import site_of
+from ..nodes import Node, NodeClass, real
+from ..tracing.stand_ins import replacing
+from .scope import is_own, is_record, lines_of, loop_around
+from .sweeps import Column, Sweep
+from .weights import Weights
 
 
 class UpdateWatch:
     """Notes the order of the updates, and the numbers that each one's code had to hand."""
 
-    def __init__(self, kind: NodeClass, params: list[Node]) -> None:
-        self.frame: FrameType | None = None
-        """Where a weight was last written."""
-        self._tape: UpdateTape | None = None
-        self._count = len(params)
-        self._seen: set[int] = set()
-        self._read: dict[int, Any] = {}
+    def __init__(self, kind: NodeClass, weights: Weights, earlier: dict[str, Floats]) -> None:
+        """`earlier` is the optimizer's state as its last update left it."""
+        count = len(weights.nodes)
+        self.place: tuple[str, Site, range] | None = None
+        """The function, the statement and the loop's body that first wrote to a weight."""
+        self.used = np.full(count, np.nan)
+        """Each gradient as it was last read before its weight was written."""
+        self.working: dict[str, float | Floats] = {}
+        self.state: dict[str, tuple[Floats, Floats]] = {}
+        self._earlier, self._seen = earlier, np.zeros(count, bool)
+        self._order: list[Any] = []
+        self._lists: dict[str, tuple[list[float], list[float]]] = {}
         self._returned: dict[str, Any] = {}
-        index = {id(node): i for i, node in enumerate(params)}
-        read, write = kind.accessors(kind.data_name)
-
-        def writing(node: Node, value: Any) -> None:
-            write(node, value)
-            if id(node) in index:
-                self._wrote(index[id(node)], sys._getframe(1))
-
-        read_grad, write_grad = kind.accessors(kind.grad_name)
-
-        def reading(node: Node) -> Any:
-            grad = read_grad(node)
-            if id(node) in index:
-                self._read[index[id(node)]] = grad
-            return grad
-
+        self._read: dict[int, Any] = {}
         self._undo = ExitStack()
-        self._undo.enter_context(kind.standing_in(kind.grad_name, reading, write_grad))
-        self._undo.enter_context(kind.standing_in(kind.data_name, read, writing))
+        classes = weights.classes if weights.are_held else [kind.cls]
+        spies = [spy for cls in classes for spy in self._spies(kind, cls, weights.index)]
+        self._undo.enter_context(replacing(spies))
         self._undo.callback(sys.setprofile, sys.getprofile())
         sys.setprofile(self._on_event)
 
-    def stop(self) -> UpdateTape | None:
-        self._undo.close()
-        return self._tape
+    def _spies(self, kind: NodeClass, cls: type, index: dict[int, int]) -> list[Any]:
+        read, write = kind.accessors(kind.data_name, cls)
+        read_grad, write_grad = kind.accessors(kind.grad_name, cls)
 
-    def _wrote(self, param: int, frame: FrameType) -> None:
-        self.frame = frame
-        lines, names = _loop_around(frame.f_code.co_filename, frame.f_lineno)
-        tape = self._tape = self._tape or UpdateTape(frame.f_code.co_name, site_of(frame), lines)
-        if not self._seen:
-            text = linecache.getlines(frame.f_code.co_filename)[lines.start - 1 : lines.stop - 1]
-            tape.grad, tape.source = [math.nan] * self._count, "".join(text)
-        tape.grad[param] = real(self._read.get(param))
-        if param not in self._seen:
-            self._seen.add(param)
-            tape.order.append(param)
-        for name, value in (_numbers(frame, names) | self._returned).items():
-            if name not in tape.working:
-                tape.working[name] = array("d", [math.nan]) * self._count
-            tape.working[name][param] = real(value)
+        def writing(node: Node, value: Any) -> None:
+            write(node, value)
+            if (param := index.get(address(node))) is not None:
+                self._wrote(param, self._read.get(address(node)), sys._getframe(1))
+
+        def reading(node: Node) -> Any:
+            grad = self._read[address(node)] = read_grad(node)
+            return grad
+
+        return [
+            (cls, kind.data_name, property(read, writing)),
+            (cls, kind.grad_name, property(reading, write_grad)),
+        ]
+
+    @property
+    def order(self) -> Ints:
+        return np.hstack(self._order).astype(np.int32) if self._order else np.zeros(0, np.int32)
+
+    def stop(self) -> None:
+        self._undo.close()
+        order = self.order
+        for name, (items, before) in self._lists.items():
+            if len(items) == len(before) == len(order) and items != before:
+                arrays = np.zeros((2, len(self.used)))
+                arrays[:, order] = before, items
+                if name in self._earlier:
+                    arrays[0] = self._earlier[name]
+                elif len({*before[1:]}) == 1:  # the first had changed by the time it was seen
+                    arrays[0, order[0]] = before[1]
+                self.state[name] = arrays[0], arrays[1]
+
+    def swept(self, sweep: Sweep) -> None:
+        assert sweep.frame and sweep.slots is not None
+        frame, slots = sweep.frame, sweep.slots
+        params = np.arange(len(self.used))[slots]
+        self._order.append(params[~self._seen[slots]])
+        self._seen[slots], self.used[slots] = True, np.nan if sweep.used is None else sweep.used
+        held = _variables(
+            frame,
+            (*frame.f_code.co_varnames, *_names(frame.f_code.co_names), *frame.f_code.co_freevars),
+        )
+        for name, value in (held | self._returned).items():
+            if type(value) is Column:
+                self._note(name, slots, value.values)
+            elif isinstance(value, float | int):
+                self._note(name, slots, value)
+            elif (
+                type(value) is list
+                and (entry := sweep.lists.get(address(value)))
+                and entry[1] is not entry[2]
+            ):
+                if name not in self.state:
+                    self.state[name] = np.zeros(len(self.used)), np.zeros(len(self.used))
+                self.state[name][0][slots], self.state[name][1][slots] = entry[1:]
+
+    def _wrote(self, param: int, grad: Any, frame: FrameType) -> None:
+        lines, names = _loop_body(frame.f_code.co_filename, frame.f_lineno)
+        is_first = not self._order
+        self.place = self.place or (frame.f_code.co_name, site_of(frame), lines)
+        if not self._seen[param]:
+            self._seen[param], self.used[param] = True, real(grad)
+            self._order.append(param)
+            for name, value in (_variables(frame, names) | self._returned).items():
+                if isinstance(value, float | int):
+                    self._note(name, param, value)
+                elif is_first and type(value) is list and value and type(value[0]) is float:
+                    self._lists[name] = value, value[:]
         if not self._returned:
             sys.setprofile(None)  # the formula stands in the loop itself
         self._returned = {}
 
+    def _note(self, name: str, where: Any, value: Any) -> None:
+        """A number that every weight shares is kept once."""
+        is_array, known = type(value) is np.ndarray, self.working.get(name)
+        if known is None and not is_array:
+            self.working[name] = value if type(value) is int else float(value)
+        elif type(known) is np.ndarray:
+            known[where] = value
+        elif is_array or known != value:
+            numbers = self.working[name] = np.full(
+                len(self.used), math.nan if known is None else known, float
+            )
+            numbers[where] = value
+
     def _on_event(self, frame: FrameType, event: str, arg: object) -> None:
         """The formula may stand in a function of its own, which returns the new value."""
-        if event == "return" and isinstance(arg, float | tuple):
+        if event == "return" and type(arg) in (float, tuple, Column):
             code = frame.f_code
             if is_own(code.co_filename) and not code.co_name.startswith("<"):
-                self._returned = _numbers(frame, (*code.co_varnames, *code.co_names))
+                found = _variables(frame, (*code.co_varnames, *code.co_names))
+                self._returned = {
+                    name: x for name, x in found.items() if isinstance(x, float | int)
+                }
 
 
-def _numbers(frame: FrameType, names: tuple[str, ...]) -> dict[str, float]:
-    """The named variables that hold numbers, and such attributes as `self.beta1` or `args.lr`."""
+def _names(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in names if not name.startswith("__"))
+
+
+def _variables(frame: FrameType, names: tuple[str, ...]) -> dict[str, Any]:
+    """The named variables, and such attributes as `self.beta1` or `args.lr`."""
     local, outer = variables_of(frame), frame.f_globals
     held = {name: local.get(name, outer.get(name)) for name in names}
-    for owner in OWNERS.intersection(names):
-        record = held[owner]
+    for record in [
+        value for value in held.values() if value is not None and _has_settings(type(value))
+    ]:
         held |= {name: getattr(record, name, None) for name in names if held[name] is None}
-    return {name: value for name, value in held.items() if isinstance(value, (float, int))}
+    return held
 
 
 @cache
-def _loop_around(file: str, line: int) -> tuple[range, tuple[str, ...]]:
+def _has_settings(cls: type) -> bool:
+    return hasattr(cls, "_fields") or (is_record(cls) and not hasattr(cls, "__mul__"))
+
+
+@cache
+def _loop_body(file: str, line: int) -> tuple[range, tuple[str, ...]]:
     """The lines of the innermost loop that holds a line, and the names that they use."""
-    loops = [
-        loop
-        for loop in ast.walk(ast.parse("".join(linecache.getlines(file))))
-        if isinstance(loop, ast.For) and loop.lineno <= line <= (loop.end_lineno or 0)
-    ]
-    if not loops:
+    if not isinstance(loop := loop_around(file, line), ast.For):
         return range(line, line + 1), ()
-    body = loops[-1].body
     names = [
         part.id if isinstance(part, ast.Name) else part.attr
-        for statement in body
+        for statement in loop.body
         for part in ast.walk(statement)
         if isinstance(part, ast.Name | ast.Attribute)
     ]
-    return range(body[0].lineno, (body[-1].end_lineno or line) + 1), tuple(dict.fromkeys(names))
+    return range(loop.body[0].lineno, lines_of(loop.body[-1]).stop), tuple(dict.fromkeys(names))

@@ -1,163 +1,189 @@
-"""Cutting the script's run into iterations and samples, whether or not they are recorded.
+"""Cutting the script's run into iterations and samples, and making the user's edits in them.
 
 An iteration is everything up to a call of `backward`, and the updates that follow it. A sample is
 everything up to its last draw. Either ends when the next node is made.
 """
 
-import os
-import re
 import sys
 import threading
-from contextlib import nullcontext
+from collections.abc import Callable
 from enum import Enum, auto
-from functools import wraps
-from operator import is_not
-from types import FrameType, FunctionType
-from typing import Any
+from types import FrameType
+from typing import Any, NoReturn
 
-from ..messages import Crash, Drawn, Finished, Line
-from .garbage import Collector
-from .job import Job
-from .model import Group, find_plan, find_weights
-from .nodes import Node, NodeClass, real
-from .scope import POSITION, in_one_loop, inside_model, lookup, members, own_folders, own_frames
-from .take import Take
+from ...addresses import address
+from ...arrays import Ints
+from ...recording.edits import Force, SetNode, SetWeight
+from ...recording.frames import variables_of
+from ..edges import Prober
+from ..messages import Began, Crash, Drawn, Mute, Refused
+from ..nodes import Node, real
+from ..tracing.compiler import Template
+from .model import find_plan, find_weights
+from .recorder import Muting, Recorder, Shared
+from .scope import (
+    POSITION,
+    in_one_loop,
+    inside_model,
+    lines_of,
+    lookup,
+    loop_around,
+    members,
+    own_frames,
+)
+from .sweeps import Sweep
 
-BACKWARD = re.compile(r"backwards?(_pass)?|back_?prop(agate|agation)?")
-TRIM_AT = 150_000
-"""Past this many nodes, a validation pass is dropped from a recording."""
 MOST_NODES = 4_000_000
+MOST_LOG = 16 * 2**30
 
 Way = tuple[tuple[int, int], ...]
 
 
 def _way_to(frame: FrameType) -> Way:
     """Which lines of the script are running."""
-    return tuple((id(own.f_code), own.f_lineno) for own in own_frames(frame))
+    return tuple((address(own.f_code), own.f_lineno) for own in own_frames(frame))
 
 
 def _places(frame: FrameType) -> dict[FrameType, int]:
     return {own: own.f_lasti for own in own_frames(frame)}
 
 
-class Stage(Enum):
+class State(Enum):
     SETUP = auto()
     FORWARD = auto()
     BACKWARD = auto()
     UPDATE = auto()
     DRAWN = auto()
-    RELEASED = auto()
 
 
 class Watcher:
-    def __init__(self, kind: NodeClass, job: Job) -> None:
-        self.kind, self.job = kind, job
-        self.stage = Stage.SETUP
-        self.take: Take | None = None
+    """Its listeners are given no node where a compiled call is about to make many."""
+
+    def __init__(self, shared: Shared, stop: Callable[[], NoReturn]) -> None:
+        """`stop` ends the script, as a fault does on the built-in model."""
+        self._shared, self._accelerator, self._stop = shared, shared.accelerator, stop
+        self.kind, self._link = shared.accelerator.kind, shared.link
         self.thread: threading.Thread | None = None
         """The one that computes."""
-        self._episode = Finished()
+        self.index = 0
+        self._state = State.SETUP
+        self._recorder: Recorder
+        self._loss: float | None = None
+        self._doc: str | None = None
+        self._doc_name: str | None = "doc"
+        self._documents: set[str] = set()
         self._names: set[str] | None = None
         self._latest: Node = None
         self._opening: Way = ()
         self._trains: dict[Way, bool] = {}
         """Whether the episodes that opened each way have all been iterations."""
         self._left_at: dict[FrameType, int] = {}
-        self._sentinels: list[Node] = []
-        """A few of the weights, watched for an update; `_held` has their data from before it."""
-        self._held: list[Any] = []
-        self._trim_at, self._past_start = TRIM_AT, False
-        self._set_aside: list[Group] | None = None
-        """The weights of a recording that waits for a validation pass to end."""
-        self._draw_certain = True
         self._in_earnest = False
-        """A weight has been updated. Until then, the script may only be trying out its class."""
-        self._collector = Collector()
-        if folder := os.path.dirname(kind.constructor.code.co_filename):  # a dataclass has none
-            own_folders.append(folder)
-        kind.on_creation(self._in_setup)
-
-    def _weights(self, frame: FrameType) -> list[Group]:
-        groups = find_weights(list(members(frame, self.kind.cls)), self.kind, self._names)
-        if self._names is None:
-            self._names = {group.name for group in groups}
-        self._sentinels = [node for group in groups for node in (group.nodes[0], group.nodes[-1])]
-        return groups
-
-    @property
-    def has_begun(self) -> bool:
-        return self.thread is not None
+        """A weight has been updated. A backward pass before that may be a self-test."""
+        self._has_same_weights = False
+        self._has_left_loop = False
+        self._set_nodes: dict[int, float] = {}
+        self._muting = Muting(())
+        self._listen = self.kind.constructor.tell
+        self._listen(self._in_setup)
 
     def end(self, crash: Crash | None) -> None:
         """The script has stopped."""
-        self.kind.on_creation(None)
-        if self.stage is Stage.SETUP:
-            return
-        self._episode.crash = crash
-        if self.stage is Stage.FORWARD and True in self._trains.values():
-            self._episode.is_sample |= not self._trains.get(self._opening)
-        self._close()
+        self._listen(None)
+        if self._state is not State.SETUP:
+            is_elsewhere = True in self._trains.values() and not self._trains.get(self._opening)
+            self._close(self._state is State.FORWARD and is_elsewhere, crash, is_last=True)
+            self._state = State.SETUP
 
-    def release(self) -> None:
-        self.kind.on_creation(None)
-        self.stage = Stage.RELEASED
+    # What the accelerator reports
+
+    def operating(self, frame: FrameType) -> bool:
+        if listener := self.kind.constructor.listener:
+            listener(None, (), frame)
+        return not self._set_nodes
+
+    def muted(self, template: Template) -> Ints | None:
+        return self._muting.rows(template.tape)
+
+    def called(self, *call: Any) -> None:
+        if self._state is not State.SETUP and self._accelerator.tape is self._recorder.tape:
+            self._recorder.called(*call)
+
+    def swept(self, sweep: Sweep) -> None:
+        if self._state is State.UPDATE and self._recorder.update:
+            self._recorder.update.swept(sweep)
+
+    def backward(self, loss: Node, frame: FrameType, run: Callable[[], Any]) -> Any:
+        if self._state is not State.FORWARD and self._state is not State.DRAWN:
+            if self._state is not State.SETUP:
+                self._close()
+            self._open(frame)
+        elif self._accelerator.tape is not self._recorder.tape:
+            self._restart(frame)
+        self._recorder.draws.clear()  # it learns from its own draws
+        self._state, self._loss, self._doc = (
+            State.BACKWARD,
+            self.number(loss),
+            self._document(frame),
+        )
+        self._listen(None)
+        try:
+            result = self._recorder.backward(loss, run, lambda: self._restart(frame))
+        finally:
+            self._state, self._left_at = State.UPDATE, _places(frame)
+            self._listen(self._after_backward)
+        self._recorder.await_update()
+        return result
 
     # Making nodes
 
     def _in_setup(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
-        if not self._is_operating(node):
-            self.job.born(node, frame)
+        """Some classes attach a node's operands afterwards, so the one before counts too."""
+        latest, self._latest, operands = self._latest, node, self.kind.operands
+        if not (node is None or operands(node) or (latest is not None and operands(latest))):
             return
-        if not self.has_begun:
-            self._watch_backward(frame)
+        self._accelerator.wrap_backward(frame)
         if _way_to(frame) not in self._trains:
             self.thread, self._names = threading.current_thread(), None
-            self.job.planned(find_plan(list(members(frame, self.kind.cls))))
-        self._open(frame)
-        self._episode.operated = True
+            plan = find_plan(list(members(frame, self.kind.cls)))
+            self._documents = {*(plan.documents or ())}
+            self._link.send(plan)
+        self._open(frame, node)
         self._in_forward(node, given, frame)
 
-    def _is_operating(self, node: Node) -> bool:
-        """Some classes attach a node's operands afterwards, so the one before counts too."""
-        latest, operands = self._latest, self.kind.operands
-        found = bool(operands(node) or (latest is not None and operands(latest)))
-        self._latest = None if found else node
-        return found
-
     def _in_forward(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
-        if self.take:
-            if len(self.take.made) >= self._trim_at:
-                self._trim(self.take, frame)
-            if self.take:
-                self.take.note(node, given, frame)
-        elif self._set_aside is None and (self._episode.operated or self._is_operating(node)):
-            self._episode.operated = True
-            self.kind.on_creation(None)
+        accelerator = self._accelerator
+        if node is not None and not len(made := self._recorder.tape.made) % 4096:
+            if len(made) > MOST_NODES:
+                self._refuse(f"one iteration makes more than {MOST_NODES:,} nodes")
+            accelerator.trim(frame)
+        if accelerator.tape is not self._recorder.tape:
+            self._restart(frame)
+        if node is not None:
+            if (
+                self._set_nodes
+                and (value := self._set_nodes.get(len(self._recorder.tape.made))) is not None
+            ):
+                setattr(node, self.kind.data_name, value)
+            self._recorder.made(node, given, frame)
 
     def _after_backward(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
         if not self._has_updated() and self._goes_on(frame):
             return
         self._close()
         if self._in_earnest or _way_to(frame) in self._trains or inside_model(frame):
-            self._open(frame)
+            self._open(frame, node)
             self._in_forward(node, given, frame)
         else:
-            self.stage = Stage.SETUP
-            self.kind.on_creation(self._in_setup)
+            self._state, self._latest = State.SETUP, None
+            self._listen(self._in_setup)
             self._in_setup(node, given, frame)
 
     def _after_draw(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
-        if self._goes_on(frame):  # such as the logarithm of the token's probability
-            if self.take:
-                self.take.note(node, given, frame)
-            return
-        draw, position = self._episode.draws[-1], lookup(frame, *POSITION)
-        if position == 0 or (position is None and draw.token == lookup(frame, "BOS")):
-            self._close()
-            self._open(frame)
-        else:
-            if not self._draw_certain and type(token := lookup(frame, "token_id")) is int:
-                draw.token = token
+        if not self._goes_on(frame):  # as it does to take the logarithm of the token's probability
+            if self._has_left_loop or lookup(frame, *POSITION) == 0:
+                self._close()
+                self._open(frame, node)
             self._resume()
         self._in_forward(node, given, frame)
 
@@ -168,141 +194,132 @@ class Watcher:
             return False
         return in_one_loop(shared.f_code, self._left_at[shared], shared.f_lasti)
 
-    def _trim(self, take: Take, frame: FrameType) -> None:
-        """At the start of a document, stop recording if those before it are finished with."""
-        if len(take.made) > MOST_NODES:
-            self.job.refuse(f"one iteration makes more than {MOST_NODES:,} nodes")
-        position = lookup(frame, *POSITION)
-        starting = position is None or (position == 0 and self._past_start)
-        self._past_start = position != 0
-        if starting and not self._episode.draws and take.mostly_dead(frame):
-            take.stop()
-            self._sit_out(take.weights, frame)
-        elif starting:
-            self._trim_at = min(2 * len(take.made), MOST_NODES)
+    # Episodes
 
-    def _sit_out(self, weights: list[Group], start: FrameType) -> None:
-        """Record nothing until the model's first operation is reached by another way."""
-        assert start.f_back
-        way, code, instruction = _way_to(start), start.f_back.f_code, start.f_back.f_lasti
-
-        def waiting(node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
-            caller = frame.f_back
-            is_first = caller and caller.f_lasti == instruction and caller.f_code is code
-            if is_first and _way_to(frame) != way:
-                self._rejoin(frame)
-                self._in_forward(node, given, frame)
-
-        self.take, self._set_aside = None, weights
-        self.kind.on_creation(waiting)
-
-    def _rejoin(self, frame: FrameType) -> None:
-        if self._set_aside is not None:
-            self.take, self._set_aside = self.job.take(self.kind, self._set_aside, frame), None
-            self._trim_at, self._past_start = TRIM_AT, False
-            self._resume()
-
-    def _open(self, frame: FrameType) -> None:
-        self._opening, self._set_aside = _way_to(frame), None
-        self._episode, self._trim_at, self._past_start = Finished(), TRIM_AT, False
-        self._latest = None
-        if self.job.wants(self._trains.get(self._opening, False)):
-            self.take = self.job.take(self.kind, self._weights(frame), frame)
-        elif self._names is None:
-            self._weights(frame)
+    def _open(self, frame: FrameType, first: Node = None) -> None:
+        """`first` is the episode's first node, if Python has made it already."""
+        way, weights = _way_to(frame), self._accelerator.weights
+        if not (self._has_same_weights and way in self._trains):
+            groups = find_weights(list(members(frame, self.kind.cls)), self.kind, self._names)
+            self._names = self._names or {group.name for group in groups}
+            weights.follow(groups)
+        if not self.index:
+            self._link.send(Began(self._link.printed()))
+        self._opening, self._loss, self._doc, self._set_nodes = way, None, None, {}
+        edits = [edit for edit in self._link.order.edits if edit.episode <= self.index]
+        self._muting = Muting([edit for edit in edits if isinstance(edit, Mute)])
+        for edit in edits:
+            if isinstance(edit, SetNode) and edit.episode == self.index:
+                self._set_nodes[edit.node] = edit.value
+            elif isinstance(edit, SetWeight) and edit.episode == self.index:
+                self._set_weight(edit, first)
+        self._recorder = Recorder(self._shared, frame)
         self._resume()
 
+    def _set_weight(self, edit: SetWeight, first: Node) -> None:
+        kind, weights = self.kind, self._accelerator.weights
+        weight = weights.nodes[edit.param]
+        change = edit.value - kind.data(weight)
+        weights.assign([edit.param], [edit.value])
+        if first is not None:
+            [(operands, slopes, _)] = Prober(kind).edges([first])
+            if slope := sum(d for x, d in zip(operands, slopes or ()) if x is weight):
+                setattr(first, kind.data_name, kind.data(first) + slope * change)
+
+    def _restart(self, frame: FrameType) -> Recorder:
+        """The tape has been let go, so recording begins afresh. What was made counts as older."""
+        self._recorder.abandon()
+        self._recorder = Recorder(self._shared, frame)
+        return self._recorder
+
     def _resume(self) -> None:
-        self.stage = Stage.FORWARD
-        self.kind.on_creation(self._in_forward, bool(self.take and self.take.traces))
+        self._state = State.FORWARD
+        self._listen(self._in_forward)
 
-    def _close(self) -> None:
-        episode, take, self.take = self._episode, self.take, None
-        episode.updated = self._has_updated()
-        self._in_earnest |= episode.updated
-        self._trains[self._opening] = (
-            self._trains.get(self._opening, True) and not episode.is_sample
-        )
-        episode.tape = take.finish() if take else None
-        self._left_at, self._held = {}, []
-        self.job.finished(episode, take)
-
-    # Backward and the update
-
-    def _watch_backward(self, frame: FrameType) -> None:
-        """It is a method, or else a function beside the class or in the script."""
-        cls = self.kind.cls
-        for name in dir(cls):
-            if BACKWARD.fullmatch(name) and isinstance(getattr(cls, name), FunctionType):
-                setattr(cls, name, self._watched(getattr(cls, name)))
-                return
-        for space in {id(own.f_globals): own.f_globals for own in own_frames(frame)}.values():
-            for name, value in list(space.items()):
-                if BACKWARD.fullmatch(name) and isinstance(value, FunctionType):
-                    space[name] = self._watched(value)
-
-    def _watched(self, backward: FunctionType) -> Any:
-        self.kind.backward = Line(backward.__code__.co_filename, backward.__code__.co_firstlineno)
-
-        @wraps(backward)
-        def watched(*args: Any, **kwargs: Any) -> Any:
-            loss = next((arg for arg in args if isinstance(arg, self.kind.cls)), None)
-            if loss is None or self.stage in (Stage.BACKWARD, Stage.RELEASED):
-                return backward(*args, **kwargs)
-            frame = sys._getframe(1)
-            self._start_backward(loss, frame)
-            watching = self.take.backward(loss, frame) if self.take else nullcontext()
-            try:
-                with watching, self._collector.around_backward():
-                    result = backward(*args, **kwargs)
-            finally:
-                self.stage = Stage.UPDATE
-                self.kind.on_creation(self._after_backward)
-            self.job.after_backward(self.take, frame)
-            self._await_update(frame)
-            return result
-
-        return watched
-
-    def _start_backward(self, loss: Node, frame: FrameType) -> None:
-        if self._episode.draws and self.stage is not Stage.SETUP:  # it learns from its own draws
-            self._episode.is_sample, self._episode.draws = False, []
-        elif self.stage is not Stage.FORWARD:
-            if self.stage is not Stage.SETUP:
-                self._close()
-            self._open(frame)
-        self._rejoin(frame)
-        self.stage = Stage.BACKWARD
-        self.kind.on_creation(None)
-        doc = lookup(frame, "doc")
-        self._episode.loss, self._episode.doc = self.number(loss), doc if type(doc) is str else None
-        self.job.before_backward(self.kind, lambda: self._weights(frame), frame)
-
-    def _await_update(self, frame: FrameType) -> None:
-        self._left_at = _places(frame)
-        self._held = [*map(self.kind.data, self._sentinels)]
-        self.kind.on_creation(self._after_backward)
-        if self.take:
-            self.take.await_update()
+    def _close(
+        self, is_sample: bool = False, crash: Crash | None = None, is_last: bool = False
+    ) -> None:
+        recorder, updated = self._recorder, self._has_updated()
+        is_sample |= bool(recorder.draws)
+        self._in_earnest |= updated
+        self._has_same_weights = updated or is_sample
+        self._trains[self._opening] = self._trains.get(self._opening, True) and not is_sample
+        self._left_at = {}
+        if not recorder.has_events:
+            return recorder.abandon()
+        finished = recorder.finish(is_sample, self._loss, self._doc)
+        finished.crash = crash
+        self._link.send(finished)
+        self.index += 1
+        if self._link.logged > MOST_LOG:
+            self._refuse(f"its recording has passed {MOST_LOG >> 30} GB")
+        if finished.is_ruined and not is_last:
+            self._state = State.SETUP
+            self._stop()
+        return None
 
     def _has_updated(self) -> bool:
-        """Even an update of zero leaves a new object behind."""
-        return any(map(is_not, self._held, map(self.kind.data, self._sentinels)))
+        return bool((update := self._recorder.update) and update.place)
+
+    def _document(self, frame: FrameType) -> str | None:
+        """`doc`, or else the first variable that is seen to hold one of the documents."""
+        if self._doc_name and type(doc := lookup(frame, self._doc_name)) is str:
+            return doc
+        if self.index < 3:
+            held = [item for own in own_frames(frame) for item in variables_of(own).items()]
+            names = [
+                name for name, x in held if type(x) is str and len(x) > 1 and x in self._documents
+            ]
+            self._doc_name = names[0] if len(names) == 1 else None
+        return lookup(frame, self._doc_name) if self._doc_name and self.index < 3 else None
+
+    def _refuse(self, reason: str) -> NoReturn:
+        self._link.send(Refused(reason))
+        self._link.leave()
 
     # Draws
 
     def expects_draw(self, certain: bool) -> bool:
         """A bare random number counts only away from the training loop, where it may be dropout."""
         elsewhere = bool(self._trains) and not self._trains.get(self._opening)
-        return self.stage is Stage.FORWARD and (certain or elsewhere)
+        is_listening = self._state is State.FORWARD and not self._accelerator.is_paused
+        return is_listening and (certain or elsewhere)
 
-    def drew(self, draw: Drawn, certain: bool) -> None:
-        self._episode.is_sample, self._draw_certain = True, certain
-        self._episode.draws.append(draw)
-        if self.take:
-            self.take.drew(draw)
-        self.stage, self._left_at = Stage.DRAWN, _places(sys._getframe())
-        self.kind.on_creation(self._after_draw)
+    def forced(self) -> int | None:
+        """The token that the user has chosen for the draw that is due."""
+        due = self.index, len(self._recorder.draws)
+        tokens = [
+            e.token
+            for e in self._link.order.edits
+            if isinstance(e, Force) and (e.episode, e.position) == due
+        ]
+        return tokens[-1] if tokens else None
+
+    def drew(self, draw: Drawn, frame: FrameType) -> None:
+        if self._accelerator.tape is not self._recorder.tape:
+            self._restart(frame)
+        self._recorder.drew(draw, frame)
+        self._state, self._left_at = State.DRAWN, _places(sys._getframe())
+        self._listen(self._after_draw)
+        if len(self._recorder.draws) == 1:
+            self._watch_loop(frame)
+
+    def _watch_loop(self, frame: FrameType) -> None:
+        """A sample is over once the script leaves the loop that draws."""
+        loops = (
+            (own, loop_around(own.f_code.co_filename, own.f_lineno)) for own in own_frames(frame)
+        )
+        own, loop = next((pair for pair in loops if pair[1]), (frame, None))
+        self._has_left_loop = loop is None
+        if loop and (tracing := own.f_trace):
+            lines = lines_of(loop)
+
+            def on_line(frame: FrameType, event: str, arg: Any) -> Any:
+                self._has_left_loop |= event == "return" or frame.f_lineno not in lines
+                tracing(frame, event, arg)
+                return on_line
+
+            own.f_trace = on_line
 
     def number(self, value: Any) -> float:
         return real(self.kind.data(value) if isinstance(value, self.kind.cls) else value)

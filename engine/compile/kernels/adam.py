@@ -1,17 +1,10 @@
 """The model's `adam`, over every parameter, with the bits that Python would give.
 
-Python's `g ** 2` and `v ** 0.5` call the C library's pow, which is slow, and which now and then
-differs from g · g and √v in the last bit. glibc's is within 0.518 of a unit in the last place
-over the range used here, so the two can differ only when the exact answer is within 0.018 of
-a tie. The formula is therefore compiled twice. The quick form runs on vectors and gives NaN near
-a tie; the exact form redoes those few.
+The formula is compiled twice: with the quick square and root, and with the exact ones.
 """
 
 import ast
 import inspect
-import math
-import os
-import platform
 from collections.abc import Callable
 from typing import Any
 
@@ -19,39 +12,7 @@ from ...arrays import Floats, Ints
 from ...compiler import inner, kernel
 from ...model import gpt
 from ...model.settings import Settings
-from .machine import c_pow, fma
-
-GLIBC = "CS_GNU_LIBC_VERSION" in getattr(os, "confstr_names", ())
-BOUNDED = GLIBC and tuple(map(int, platform.libc_ver()[1].split(".")[:2] or "0")) >= (2, 28)
-STRETCH = 0.5 / (0.5 - 0.018)
-TINY, HUGE = 1e-60, 1e60
-
-
-@inner
-def _unless_near_tie(rounded: float, error: float) -> float:
-    safe = BOUNDED & (rounded + error * STRETCH == rounded) & (rounded > TINY) & (rounded < HUGE)
-    return rounded if safe else math.nan
-
-
-@inner
-def _quick_square(x: float) -> float:
-    return 0.0 if x == 0 else _unless_near_tie(x * x, fma(x, x, -(x * x)))
-
-
-@inner
-def _quick_root(x: float) -> float:
-    root = math.sqrt(x)
-    return 0.0 if x == 0 else _unless_near_tie(root, fma(-root, root, x) / (2 * root))
-
-
-@inner
-def _exact_square(x: float) -> float:
-    return float(c_pow(x, 2.0))
-
-
-@inner
-def _exact_root(x: float) -> float:
-    return float(c_pow(x, 0.5))
+from .powers import exact_root, exact_square, quick_root, quick_square
 
 
 class _SpellPowers(ast.NodeTransformer):
@@ -75,8 +36,8 @@ def _formula(name: str, square: object, root: object) -> Callable[..., Any]:
     return formula
 
 
-_quick = _formula("quick", _quick_square, _quick_root)
-_exact = _formula("exact", _exact_square, _exact_root)
+_quick = _formula("quick", quick_square, quick_root)
+_exact = _formula("exact", exact_square, exact_root)
 
 
 @kernel

@@ -1,18 +1,18 @@
-"""Whole iterations, without coming back to Python."""
+"""The built-in model's outer loop: whole iterations, without coming back to Python."""
 
 from ...arrays import Floats, Ints
 from ...compiler import kernel
 from ...model.settings import Settings
-from ...recording.kernels.walk import operands_first
-from ..plan import Plan, Workspace
-from ..tape import LAST_POSITION, TOKENS, Program
+from ..plan import LAST_POSITION, TOKENS, Plan, Workspace
 from .adam import update
-from .passes import backward, forward
+from .order import order
+from .passes import at, backward, forward
 
 
 @kernel
 def train(
-    program: Program,
+    code: Ints,
+    pool: Ints,
     plan: Plan,
     work: Workspace,
     tokens: Ints,
@@ -25,38 +25,43 @@ def train(
     losses: Floats,
 ) -> int:
     """Run steps `first` to `end` − 1. Return `end`, or the step that met a fault."""
-    data, local, grad, choices = work.data, work.local, work.grad, work.choices
-    cuts, code = program.cuts, program.code
-    positions, loss = len(cuts) - 1, len(code) - 1
-    tail = cuts[positions]
+    data, grad, choices, seen, cuts = work.data, work.grad, work.choices, work.seen, plan.cuts
+    positions, loss = len(cuts) - 1, plan.end - 1
+    tail = int(cuts[positions])
     for step in range(first, end):
         doc = step % (len(offsets) - 1)
         n = min(positions, offsets[doc + 1] - offsets[doc])
         for i in range(n + 1):
             choices[TOKENS + i] = tokens[offsets[doc] + i]
         choices[LAST_POSITION] = n - 1
-        data[program.input] = 1 / n
+        data[plan.input] = 1 / n
 
         spans = (0 + cuts[0], 0 + cuts[n]), (0 + tail, tail + n), (tail + positions, loss + 1)
         for i in range(len(m)):
             grad[i] = 0.0
         for begin, stop in spans:
-            if not forward(program, begin, stop, choices, data, local):
-                return step
+            finite = forward(code, pool, begin, stop, choices, data)
             for i in range(begin, stop):
-                grad[i], work.seen[i] = 0.0, False
+                finite &= data[at(i)] * 0 == 0
+                grad[at(i)], seen[at(i)] = 0.0, plan.hidden[at(i)]
+            if not finite:
+                return step
         losses[step] = data[loss]
 
-        for i in plan.picks:
-            work.operands[plan.start[i]] = code[i, 1] + code[i, 2] * choices[code[i, 3]]
-        count = operands_first(loss, plan.start, work.operands, work.seen, work.path, work.listed)
-        grad[loss] = 1.0
+        count, _ = order(code, pool, choices, loss, step < 0, seen, work.path, work.listed)
+        grad[loss], logits = 1.0, 0
         for k in range(count - 1, -1, -1):
-            listed = work.listed[k]
-            for place in range(plan.stop[listed] - 1, plan.begin[listed] - 1, -1):
-                i = plan.order[place]
-                if grad[i] != 0:
-                    backward(program, i, choices, data, local, grad)
+            listed, lowest, highest = work.listed, k, k
+            position = plan.position[at(listed[k, 0])]
+            logits += position >= 0
+            for _ in range(1 + (position >= 0 and logits % plan.logits == 0)):
+                for place in range(highest, lowest - 1, -1):
+                    i, low, high = listed[at(place), 0], listed[at(place), 1], listed[at(place), 2]
+                    if grad[at(i)] != 0:
+                        backward(code, pool, i, low, high, False, choices, data, grad)
+                if position >= 0:  # after its last logit, the position's trunk
+                    listed, lowest = plan.trunks, plan.starts[position]
+                    highest = plan.starts[position + 1] - 1
 
         if not update(data, grad, m, v, step, settings, work.redo):
             return step

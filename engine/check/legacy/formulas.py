@@ -7,9 +7,9 @@ the recorded result at the recorded inputs.
 import math
 from collections.abc import Callable, Sequence
 
-from ..errors import CommandError
-from ..recording.episode import Episode
-from ..recording.graph import OP_NAMES
+from ...errors import CommandError
+from ...recording.episode import Episode
+from ...recording.graph import OP_NAMES
 
 Formula = Callable[..., float]
 Example = tuple[Sequence[float], float | None, float]

@@ -1,0 +1,196 @@
+"""The tape that a script is adding to, and the nodes that Python holds for its slots.
+
+A compiled call hands back *placeholders*: nodes that hold nothing but their tape. One that is
+asked for more than its data or gradient has the whole tape built as real nodes.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...addresses import address
+from ...arrays import Ints
+from ...compile.linked import NO_CHOICES, Linked, Nodes
+from ...compile.tape import ADD, MUL, NODE, RELU, sizes
+from ...compile.unfolding import Layout, unfold
+from ..edges import Edges, Prober
+from ..nodes import TAPE, Node, NodeClass, real, reals
+from .weights import Weights
+
+Builder = Callable[[Node, float, tuple[Node, ...], tuple[float, ...], str], None]
+"""Fills in a node, given its data, operands, slopes and the name of its operation."""
+
+
+class Connected(NamedTuple):
+    """The nodes that Python made, older ones first and each after its operands."""
+
+    nodes: list[Node]
+    older: int
+    arrays: Nodes
+    is_exact: bool
+    size: int
+    """Of the tape, before their slopes are added to it."""
+    grads: Sequence[float]
+    """What they held before any backward pass."""
+
+
+class LiveTape(Linked):
+    def __init__(self, kind: NodeClass, weights: Weights, room: int) -> None:
+        super().__init__(weights.numbers(), room)
+        self._kind, self.weights, self.weight_slots = kind, weights.nodes, weights.index
+        self.placeholders: list[Node] = []
+        self.slot_of: dict[int, int] = {}
+        """By address, for the placeholders."""
+        self.entered: dict[int, tuple[int, Node]] = {}
+        """By address: each other node that has a slot."""
+        self.made: list[tuple[Node, tuple[Any, ...], int]] = []
+        """When recording, each node that Python made, its arguments and its Operator."""
+        self._read: set[int] = set()
+
+    def find(self, node: Node) -> int | None:
+        slot = self.slot_of.get(key := address(node))
+        if slot is None and (slot := self.weight_slots.get(key)) is None:
+            return entry[0] if (entry := self.entered.get(key)) else None
+        return slot
+
+    def enter(self, node: Node) -> int:
+        slot = self.reserve(real(self._kind.data(node)))
+        self.entered[address(node)] = slot, node
+        return slot
+
+    def input_slot(self, node: Node) -> int:
+        """For a compiled call to read. ValueError if the node's number can't be put on the tape."""
+        key = address(node)
+        if (slot := self.slot_of.get(key)) is not None or (
+            slot := self.weight_slots.get(key)
+        ) is not None:
+            return slot
+        if not isinstance(data := self._kind.data(node), float | int):
+            raise ValueError
+        slot = entry[0] if (entry := self.entered.get(key)) else self.enter(node)
+        if self.data[slot] != data:
+            if slot in self._read:
+                raise ValueError
+            self.data[slot] = data
+        self._read.add(slot)
+        return slot
+
+    def stand_for(self, slots: Sequence[int]) -> list[Node]:
+        blank = self._kind.blank
+        nodes = [*map(object.__new__, repeat(blank, len(slots)))]
+        deque(map(getattr(blank, TAPE).__set__, nodes, repeat(self)), 0)
+        self.slot_of.update(zip(map(address, nodes), slots))
+        self.placeholders += nodes
+        return nodes
+
+    def ancestors(self, roots: Iterable[Node], known: set[int]) -> list[Node]:
+        """The roots and what they were made from, each after its operands, up to the tape."""
+        listed, operands = [], self._kind.operands
+        slot_of, weights = self.slot_of, self.weight_slots
+        path: list[tuple[Node, Iterator[Node]]] = [(None, iter(roots))]
+        while path:
+            for operand in path[-1][1]:
+                if not ((key := address(operand)) in known or key in slot_of or key in weights):
+                    known.add(key)
+                    path.append((operand, iter(operands(operand))))
+                    break
+            else:
+                listed.append(path.pop()[0])
+        return listed[:-1]
+
+    def gather(self, loss: Node | None) -> Connected:
+        """Give every node that Python made its edges. With no loss, older nodes count as leaves."""
+        kind, made = self._kind, [node for node, _, _ in self.made]
+        prober, known = Prober(kind), {*map(address, made)}
+        edges = prober.edges(made, [given for _, given, _ in self.made])
+        roots = [node for _, node in self.entered.values()]
+        roots += [operand for found in edges for operand in found.operands]
+        if loss is None:
+            older = [
+                *{
+                    address(x): x for x in roots if address(x) not in known and not self._owns(x)
+                }.values()
+            ]
+            edges[:0] = [Edges((), ())] * len(older)
+        else:
+            older = self.ancestors([*roots, loss], known)
+            edges[:0] = prober.edges(older)
+        for node in older:
+            if address(node) not in self.entered:
+                self.enter(node)
+        nodes, find = older + made, self.find
+        arrays = Nodes(
+            slots=[self.entered[address(node)][0] for node in nodes],
+            counts=[len(found.operands) for found in edges],
+            operands=[find(operand) or 0 for found in edges for operand in found.operands],
+            slopes=reals(
+                [x for found in edges for x in found.slopes or repeat(np.nan, len(found.operands))]
+            ),
+            operators=[0] * len(older) + [operator for _, _, operator in self.made],
+        )
+        grads = reals([kind.grad(node) or 0 for node in nodes])
+        is_exact = all(found.is_exact for found in edges)
+        return Connected(nodes, len(older), arrays, is_exact, self.size, grads)
+
+    def backward(
+        self, listed: Ints, root: int, found: Connected, weights: Weights, mirrored: bool
+    ) -> None:
+        """The chain rule, on whatever gradients the nodes already hold."""
+        grad, slots, name = self.grad, found.arrays.slots, self._kind.grad_name
+        grad[: self.inputs], grad[slots], grad[root] = weights.grad, found.grads, 1.0
+        self.propagate(listed, mirrored)
+        weights.grad[:] = grad[: self.inputs]
+        for node, old, new in zip(found.nodes, found.grads, grad[slots].tolist()):
+            if new != old:
+                setattr(node, name, new)
+
+    def build(self, builder: Builder, basics: dict[int, int]) -> None:
+        """Make the real nodes that the compiled calls stand for. Placeholders become theirs."""
+        kind, code = self._kind, self.code[: self.size].copy()
+        held = dict(self.entered.values()) | dict(enumerate(self.weights))
+        slots = np.array([slot for slot, _ in self.entered.values()], np.int32)
+        code[slots], code[slots, 2] = (NODE, 0, 0, 0, 0), slots
+        layout = Layout.of(
+            np.arange(self.inputs, self.size, dtype=np.int32), sizes(code, self.inputs), self.inputs
+        )
+        data = self.data[: self.size].copy()
+        graph, _ = unfold(
+            code, self.pool, layout, NO_CHOICES, kind.operators, self.inputs, data, {}
+        )
+        waiting = {
+            self.slot_of[address(node)]: node
+            for node in self.placeholders
+            if address(node) in self.slot_of
+        }
+        origin, start = layout.origin.tolist(), graph.start.tolist()
+        operands, local, grads = graph.operands.tolist(), graph.local.tolist(), self.grad.tolist()
+        nodes: list[Node] = []
+        for i, (slot, op, number) in enumerate(zip(origin, graph.op.tolist(), graph.data.tolist())):
+            if (node := held.get(slot)) is None:
+                is_last = i + 1 == len(origin) or origin[i + 1] != slot
+                node = waiting.get(slot) if is_last else None
+                node = object.__new__(kind.cls) if node is None else node
+                edges, name = slice(start[i], start[i + 1]), graph.op_names[op]
+                builder(
+                    node,
+                    number,
+                    (*map(nodes.__getitem__, operands[edges]),),
+                    (*local[edges],),
+                    name,
+                )
+                tag = code[slot, 4] if code[slot, 0] == NODE else basics.get(_BASIC.get(name, 0))
+                for label in () if tag is None else kind.operators[tag].labels:
+                    setattr(node, *label)
+                if grads[slot]:
+                    setattr(node, kind.grad_name, grads[slot])
+            nodes.append(node)
+        self.placeholders, self.slot_of = [], {}
+
+    def _owns(self, node: Node) -> bool:
+        return address(node) in self.slot_of or address(node) in self.weight_slots
+
+
+_BASIC = {"add": ADD, "mul": MUL, "relu": RELU}

@@ -1,0 +1,28 @@
+"""Your prompt, run through the script's own model."""
+
+from collections.abc import Callable
+from typing import Any
+
+
+def softmax(scores: list[Any]) -> list[Any]:
+    max_val = max(score.data for score in scores)
+    exps = [(score + -max_val).exp() for score in scores]
+    total: Any = sum(exps[1:], exps[0])
+    return [share * total**-1 for share in exps]
+
+
+def complete(
+    model: Callable[[int], list[Any]],
+    draw: Callable[[list[float]], int],
+    bos: int,
+    temperature: float,
+    block_size: int,
+) -> None:
+    token_id = bos
+    for pos_id in range(block_size):  # noqa: B007
+        logits = model(token_id)
+        scaled = [z * temperature**-1 for z in logits] if temperature else logits
+        probs = softmax(scaled)
+        token_id = draw([p.data for p in probs])
+        if token_id == bos:
+            break

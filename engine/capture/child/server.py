@@ -1,0 +1,203 @@
+"""Once the script has ended, running its model on other tokens and other weights.
+
+The model is whichever function, called as the script called it, gives logits that were recorded.
+"""
+
+import random
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
+from itertools import permutations
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...model.gpt import draw
+from ...recording.kinds import log_sum_exp
+from ..messages import Drawn, Finished, Mute, Setup
+from ..tracing.compiler import Template
+from ..tracing.signature import fields_of
+from . import prompting
+from .recorder import Muting, Recorder, Shared
+from .scope import is_record
+
+Model = Callable[[int], list[Any]]
+"""Reads one more token of a document, and gives the logits."""
+
+
+class Calls:
+    """How the script has called each function that takes whole numbers."""
+
+    def __init__(self, is_node: Callable[[Any], bool]) -> None:
+        self._is_node = is_node
+        self.first: dict[Any, dict[int, Any]] = {}
+        """By place: a copy of each argument that held no nodes yet, such as an empty cache."""
+        self.last: dict[Any, tuple[Any, ...]] = {}
+
+    def note(self, function: Any, args: tuple[Any, ...]) -> None:
+        if function not in self.last and len(self.last) < 500:
+            self.first[function] = {
+                place: deepcopy(arg) for place, arg in enumerate(args) if self._is_empty(arg, 4)
+            }
+        if function in self.first:
+            self.last[function] = args
+
+    def _is_empty(self, value: Any, depth: int) -> bool:
+        if type(value) in (list, tuple, dict) or (
+            is_record(type(value)) and not self._is_node(value)
+        ):
+            parts = (
+                value
+                if type(value) in (list, tuple)
+                else (value if type(value) is dict else fields_of(value)).values()
+            )
+            return (
+                depth > 0
+                and len(parts) < 1000
+                and all(
+                    type(part) in (int, float, str, bool, type(None))
+                    or self._is_empty(part, depth - 1)
+                    for part in parts
+                )
+            )
+        return False
+
+    def models(self) -> Iterator[Callable[[], Model]]:
+        """Every way in which a function might be the model. Each starts a new document."""
+        for function, args in self.last.items():
+            numbers = [place for place, arg in enumerate(args) if type(arg) is int]
+            for places in (*permutations(numbers[:4], 2), *permutations(numbers, 1)):
+                yield self._model(function, places, is_sequence=False)
+            for place, arg in enumerate(args):
+                if type(arg) is list and arg and type(arg[0]) is int:
+                    yield self._model(function, (place,), is_sequence=True)
+
+    def _model(
+        self, function: Any, places: tuple[int, ...], is_sequence: bool
+    ) -> Callable[[], Model]:
+        def start() -> Model:
+            tokens: list[int] = []
+            args = dict(enumerate(self.last[function])) | deepcopy(self.first[function])
+
+            def read(token: int) -> list[Any]:
+                given = ([*tokens, token],) if is_sequence else (token, len(tokens))
+                tokens.append(token)
+                fresh = deepcopy(self.first[function]) if is_sequence else {}
+                logits = function(*(args | fresh | dict(zip(places, given))).values())
+                logits = logits[0] if type(logits) is tuple else logits
+                return logits[-1] if type(logits[-1]) is list else logits  # type: ignore[no-any-return]
+
+            return read
+
+        return start
+
+
+class Server:
+    def __init__(self, shared: Shared, calls: Calls) -> None:
+        self._shared, self._accelerator, self._calls = shared, shared.accelerator, calls
+        self._start: Callable[[], Model]
+        self._mutes: tuple[Mute, ...] = ()
+        self._muting = Muting(())
+        self._recorder: Recorder | None = None
+
+    def find_model(self, evidence: Sequence[tuple[Setup, Sequence[int], Floats]]) -> bool:
+        """`evidence` has tokens that the script read, and the logits that it gave for them."""
+        candidates = [*self._calls.models()]
+        for setup, tokens, logits in evidence:
+            for self._start in candidates:
+                try:
+                    self._set_up(setup)
+                    if all(np.allclose(self._logits(tokens), logits, 1e-9, 1e-12) for _ in "12"):
+                        return True
+                except Exception:  # it isn't the model
+                    continue
+        return False
+
+    def losses(self, setup: Setup, documents: Sequence[Sequence[int]]) -> list[float]:
+        self._set_up(setup)
+        found = []
+        for tokens in documents:
+            logits = self._logits(tokens[:-1])
+            totals = np.logaddexp.reduce(logits, axis=1)
+            found.append(float((totals - logits[np.arange(len(logits)), tokens[1:]]).mean()))
+        return found
+
+    def sample(
+        self,
+        setup: Setup,
+        luck: str,
+        bos: int,
+        given: Sequence[int],
+        temperature: float,
+        block_size: int,
+    ) -> list[int]:
+        self._set_up(setup)
+        model, rng, tokens = self._new_document(), random.Random(luck), [bos]
+        while len(tokens) <= block_size and (len(tokens) == 1 or tokens[-1] != bos):
+            scaled = np.array([*map(self._accelerator.kind.data, model(tokens[-1]))]) / (
+                temperature or 1
+            )
+            token = draw(np.exp(scaled - log_sum_exp(scaled)).tolist(), rng.random(), temperature)
+            tokens.append([*given[len(tokens) - 1 :], token][0])
+        return tokens
+
+    def record(
+        self,
+        setup: Setup,
+        luck: str,
+        bos: int,
+        given: Sequence[int],
+        temperature: float,
+        block_size: int,
+    ) -> Finished:
+        """The same sample, operation by operation."""
+        self._set_up(setup)
+        model, rng = self._new_document(), random.Random(luck)
+        recorder = self._recorder = Recorder(self._shared, sys._getframe())
+
+        def drawing(chances: list[float]) -> int:
+            u, rest = rng.random(), given[len(recorder.draws) :]
+            token = rest[0] if rest else draw(chances, u, temperature)
+            recorder.drew(
+                Drawn(0, u, chances, token, None, temperature, bool(rest)), sys._getframe(1)
+            )
+            return token
+
+        try:
+            with self._accelerator.kind.constructor.telling(recorder.made):
+                prompting.complete(model, drawing, bos, temperature, block_size)
+        finally:
+            self._recorder = None
+            recorder.abandon()
+        return recorder.finish(True, None, None)
+
+    def _set_up(self, setup: Setup) -> None:
+        self._accelerator.weights.assign(np.arange(len(setup.weights)), setup.weights)  # type: ignore[arg-type]
+        self._mutes = setup.mutes
+
+    def _new_document(self) -> Model:
+        self._accelerator.close_tape()
+        self._muting = Muting(self._mutes)
+        random.seed(0)
+        return self._start()
+
+    def _logits(self, tokens: Sequence[int]) -> Floats:
+        model, data = self._new_document(), self._accelerator.kind.data
+        return np.array([[*map(data, model(token))] for token in tokens], float)
+
+    # What the accelerator reports
+
+    def operating(self, frame: FrameType) -> bool:
+        return True
+
+    def muted(self, template: Template) -> Ints | None:
+        return self._muting.rows(template.tape)
+
+    def called(self, *call: Any) -> None:
+        if self._recorder:
+            self._recorder.called(*call)
+
+    def backward(self, loss: Any, frame: FrameType, run: Callable[[], Any]) -> Any:
+        raise RuntimeError("the model doesn't train")

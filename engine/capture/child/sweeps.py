@@ -1,0 +1,304 @@
+"""Running a loop over the weights, such as Adam's, once on whole columns of numbers.
+
+Nothing is written until the body has finished. The last turn is then left to the real loop, which
+leaves its variables as Python would and checks the columns' result.
+"""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from types import FrameType, FunctionType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...addresses import address
+from ...arrays import Floats, Ints
+from ...compile import tape
+from ...compile.kernels.columns import apply_to_columns
+from ..tracing.compiler import Function
+from ..tracing.outputs import Snapshot
+from ..tracing.signature import is_pure, unwrapped
+from ..tracing.stand_ins import AWARE, StandIn, Untraceable, replacing
+from .accelerator import Accelerator
+
+SHORTEST = 48
+UFUNCS = {tape.PLUS: np.add, tape.MINUS: np.subtract, tape.TIMES: np.multiply}
+
+
+class Column(StandIn):
+    """A number for each turn of the loop."""
+
+    __slots__ = ("values",)
+
+    def __init__(self, values: Floats) -> None:
+        self.values = values
+
+    def apply(self, op: int, *operands: Any) -> "Column":
+        numbers = [*map(_values, operands)]
+        if op in UFUNCS:
+            return Column(UFUNCS[op](*numbers))
+        x, y, z = (np.atleast_1d(number) for number in (*numbers, 0.0, 0.0)[:3])
+        if not apply_to_columns(op, x, y, z, result := np.empty(len(self.values))):
+            raise ArithmeticError
+        return Column(result)
+
+
+class _Index:
+    """The loop's counter, which may only pick from a list."""
+
+    def _refuse(self, *_: object) -> bool:
+        raise Untraceable("it computes with the loop's index")
+
+    __bool__ = __eq__ = __ne__ = __hash__ = __repr__ = _refuse  # type: ignore[assignment]
+
+
+def _values(number: Any) -> Any:
+    if not isinstance(number, float | int):
+        raise Untraceable(f"it stores a {type(number).__name__}")
+    return number.values if type(number) is Column else float(number)
+
+
+class _Each(NamedTuple):
+    """A call of `zip` or `enumerate` that hasn't been made."""
+
+    function: Any
+    parts: tuple[Any, ...]
+
+
+def _iterable(source: Any) -> Any:
+    return source.function(*map(_iterable, source.parts)) if type(source) is _Each else source
+
+
+class _Items:
+    """Every weight of a list at once."""
+
+    def __init__(self, slots: Ints | slice, sweep: "Sweep") -> None:
+        vars(self).update(_slots=slots, _sweep=sweep)
+
+    def __getattr__(self, name: str) -> Column:
+        return Column(self._sweep.column(name, self._slots))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._sweep.set_column(name, self._slots, value)
+
+    __bool__ = __eq__ = __ne__ = __hash__ = __repr__ = _Index._refuse  # type: ignore[assignment]
+
+
+class _View(NamedTuple):
+    container: Any
+    sweep: "Sweep"
+
+    def __getitem__(self, index: Any) -> Any:  # type: ignore[override]
+        if type(index) is _Index:
+            return self.sweep.whole(self.container)
+        self.sweep.peeked.add(address(self.container))
+        return self.container[index]
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if type(index) is not _Index or type(self.sweep.whole(self.container)) is not Column:
+            raise Untraceable("it stores somewhere other than at the loop's index")
+        self.sweep.lists[address(self.container)][2] = self.sweep.filled(value)
+
+
+class Sweep:
+    """One run of a loop's body on columns."""
+
+    def __init__(self, sweeps: "Sweeps", weights: Any) -> None:
+        self._sweeps, self._weights = sweeps, weights
+        self.length = -1
+        self.slots: Ints | slice | None = None
+        self.columns: dict[str, Floats] = {}
+        """The weights' data and gradients, as far as the body has changed them."""
+        self.used: Floats | None = None
+        """The gradients as they were last read before the data was written."""
+        self.lists: dict[int, list[Any]] = {}
+        """By address: a list of floats, its numbers before, and its numbers now."""
+        self.peeked: set[int] = set()
+        self.frame: FrameType | None = None
+
+    def over(self, source: Any) -> tuple[Any, Any]:
+        """What the loop's variables hold: for every turn at once, and in the last."""
+        if type(source) is _Each and source.function is zip:
+            return tuple(zip(*map(self.over, source.parts)))  # type: ignore[return-value]
+        if type(source) is _Each and source.function is enumerate and len(source.parts) == 1:
+            whole, last = self.over(source.parts[0])
+            return (_Index(), whole), (self.length - 1, last)
+        if type(source) is range and source == range(len(source)):
+            self._measure(source)
+            return _Index(), source[-1]
+        return self.whole(source), source[-1]
+
+    def _measure(self, items: Any) -> None:
+        if len(items) < SHORTEST or self.length not in (-1, len(items)):
+            raise Untraceable("")
+        self.length = len(items)
+
+    def whole(self, items: Any) -> Any:
+        if type(items) is not list:
+            raise Untraceable(f"it loops over a {type(items).__name__}")
+        if known := self.lists.get(address(items)):
+            return Column(known[2])
+        self._measure(items)
+        numbers = self._sweeps.read_list(items)
+        if type(numbers) is np.ndarray and numbers.dtype == float:
+            self.lists[address(items)] = [items, numbers, numbers]
+            return Column(numbers)
+        if self.slots is not None and self.slots is not numbers:
+            raise Untraceable("it goes through two lists of nodes")
+        self.slots = numbers
+        return _Items(numbers, self)
+
+    def filled(self, value: Any) -> Floats:
+        numbers = _values(value)
+        return numbers if type(value) is Column else np.full(self.length, numbers)  # type: ignore[no-any-return]
+
+    def column(self, name: str, slots: Ints | slice) -> Floats:
+        field = self._sweeps.fields[name]
+        numbers: Floats = (
+            self.columns[field]
+            if field in self.columns
+            else getattr(self._weights, field)[slots].copy()
+        )
+        if field == "grad" and "data" not in self.columns:
+            self.used = numbers
+        return numbers
+
+    def set_column(self, name: str, slots: Ints | slice, value: Any) -> None:
+        self.columns[self._sweeps.fields[name]] = self.filled(value)
+
+
+class Sweeps:
+    """What a rewritten loop calls."""
+
+    def __init__(self) -> None:
+        self.accelerator: Accelerator | None = None
+        self.on_update: Callable[[Sweep], None] | None = None
+        self.fields: dict[str, str] = {}
+        self._failures: Counter[int] = Counter()
+        self._lists: list[tuple[list[Any], Any, object]] = []
+        """Recent lists: a copy, what it reads as, and the weights that this holds for."""
+        self._functions: dict[int, Function] = {}
+        self._sweep: Sweep
+
+    def each(self, function: Any, *parts: Any) -> _Each:
+        return _Each(function, parts)
+
+    def loop(self, body: FunctionType, source: Any) -> Any:
+        accelerator, code = self.accelerator, body.__code__
+        if not (accelerator and accelerator.weights.are_held) or self._failures[address(code)] > 3:
+            return _iterable(source)
+        self.fields = {accelerator.kind.data_name: "data", accelerator.kind.grad_name: "grad"}
+        self._sweep = sweep = Sweep(self, accelerator.weights)
+        try:
+            whole, last = sweep.over(source)
+            with np.errstate(all="ignore"):
+                body(whole)
+            if sweep.slots is None or not sweep.peeked.isdisjoint(sweep.lists):
+                raise Untraceable("one turn depends on another")
+        except (Untraceable, Exception) as failure:
+            self._failures[address(code)] += 1
+            if sweep.slots is not None and not isinstance(failure, ArithmeticError):
+                reason = failure.args[0] if isinstance(failure, Untraceable) else ""
+                reason = reason or "it does more to each weight than arithmetic"
+                accelerator.note(code.co_filename, code.co_firstlineno, reason)
+            return _iterable(source)
+        self._failures[address(code)] = 0
+        return self._commit(accelerator, sweep, last, source)
+
+    def _commit(
+        self, accelerator: Accelerator, sweep: Sweep, last: Any, source: Any
+    ) -> Iterator[Any]:
+        weights, slots = accelerator.weights, sweep.slots
+        assert slots is not None
+        final = np.arange(len(weights.data))[slots][-1]
+        before = {field: getattr(weights, field).copy() for field in sweep.columns}
+        changed = [entry for entry in sweep.lists.values() if entry[2] is not entry[1]]
+        for field, numbers in sweep.columns.items():
+            stored = getattr(weights, field)
+            stored[slots], stored[final] = numbers, before[field][final]
+        for items, _, numbers in changed:
+            items[:-1] = numbers[:-1].tolist()
+        if "data" in sweep.columns:
+            accelerator.close_tape()
+            if self.on_update:
+                self.on_update(sweep)
+        yield last
+        got = [getattr(weights, field)[final] for field in sweep.columns] + [
+            e[0][-1] for e in changed
+        ]
+        ours = [numbers[-1] for numbers in (*sweep.columns.values(), *(e[2] for e in changed))]
+        if got == ours:
+            for items, _, numbers in changed:
+                self._remember(items, numbers)
+            return
+        for field, numbers in before.items():
+            getattr(weights, field)[:] = numbers
+        for items, numbers, _ in changed:
+            items[:] = numbers.tolist()
+        yield from _iterable(source)
+
+    def read_list(self, items: list[Any]) -> Any:
+        """A list's floats, or where its weights are."""
+        assert self.accelerator
+        index = self.accelerator.weights.index
+        for place, (copy, numbers, valid) in enumerate(self._lists):
+            if copy[-1] is items[-1] and copy == items and valid is index:
+                self._lists.insert(0, self._lists.pop(place))
+                return numbers
+        if {*map(type, items)} <= {int, float}:
+            return self._remember(items, np.array(items, float))
+        slots = [index.get(address(node), -1) for node in items]
+        if min(slots) < 0 or len({*slots}) < len(slots):
+            raise Untraceable("")
+        in_a_row = slots == [*range(slots[0], slots[0] + len(slots))]
+        return self._remember(
+            items, slice(slots[0], slots[-1] + 1) if in_a_row else np.array(slots)
+        )
+
+    def _remember(self, items: list[Any], numbers: Any) -> Any:
+        assert self.accelerator
+        self._lists = [(items[:], numbers, self.accelerator.weights.index), *self._lists[:5]]
+        return numbers
+
+    # What the body calls
+
+    def items(self, container: Any) -> _View:
+        return _View(container, self._sweep)
+
+    def read(self, owner: Any) -> Any:
+        assert self.accelerator
+        if type(owner) is not _Items and isinstance(owner, self.accelerator.kind.cls):
+            raise Untraceable("one turn depends on another")
+        return owner
+
+    def written(self, owner: Any) -> Any:
+        if type(owner) is not _Items:
+            raise Untraceable("it changes something other than the weights")
+        return owner
+
+    def caller(self, function: Any) -> Any:
+        if is_pure(function) and function is not next:
+            return AWARE.get(address(function), function)
+        return lambda *args, **kwargs: self._call(unwrapped(function), args, kwargs)
+
+    def _call(self, function: Any, args: Any, kwargs: Any) -> Any:
+        assert self.accelerator
+        if bound := getattr(function, "__self__", None):
+            function, args = unwrapped(getattr(function, "__func__", None)), (bound, *args)
+        if type(function) is not FunctionType:
+            raise Untraceable("it calls something that isn't plain arithmetic")
+        site = self._functions.setdefault(address(function.__code__), Function(function.__code__))
+        signature = self.accelerator.compiler.signature(site, function, args, kwargs)
+        snapshot = Snapshot(signature.all_containers())
+        try:
+            with replacing([*signature.overrides, (vars(self.accelerator), "is_paused", True)]):
+                result = function(*args, **kwargs)
+        finally:
+            appended, held = snapshot.undo()
+        if appended or not held or signature.parts:
+            raise Untraceable(f"{function.__name__} does more than arithmetic")
+        return result
+
+    def done(self) -> None:
+        self._sweep.frame = sys._getframe(1)

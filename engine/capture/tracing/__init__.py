@@ -1,0 +1,1 @@
+"""Turning plain scalar Python into tapes, by running it on stand-ins."""

@@ -1,0 +1,305 @@
+"""Tracing a function once for each signature. A call inside it reuses its own function's tape."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import cached_property, wraps
+from itertools import count
+from types import CodeType, FunctionType
+from typing import Any, NamedTuple
+
+from ...addresses import address
+from ...compile import tape as ops
+from ...compile.tape import RELU, Tape
+from ...recording.tracer import Tracer
+from ..nodes import Node, NodeClass
+from .made import Made, Maker, basic_op
+from .outputs import Outputs, Snapshot
+from .signature import ORIGINALS, Block, Blocks, Scope, Signature
+from .stand_ins import Untraceable, replacing
+from .writer import Branch, Folded, Number, Open, Pinned, Writer, active, numbers_of
+
+PATIENCE = 200
+"""A function is given up once it has needed this many tapes, and more tapes than it has reused."""
+MOST_BRANCHES = 4
+MOST_SLOTS = 4_000_000
+ARITHMETIC = {
+    f"__{side}{name}__"
+    for name in ("add", "sub", "mul", "truediv", "pow", "neg", "abs")
+    for side in ("", "r")
+}
+_lock = threading.RLock()
+
+
+class Template(NamedTuple):
+    """A call, ready to be done again."""
+
+    tape: Tape
+    outputs: Outputs
+    twins: tuple[list[int], list[int]]
+    """Pairs of inputs that were one node."""
+    number: int
+
+
+class Function:
+    """A function or comprehension of the script's, and its tapes."""
+
+    def __init__(self, code: CodeType) -> None:
+        self.code = code
+        self.scope: Scope | None = None
+        self.templates: dict[tuple[object, ...], Template | None] = {}
+        self.calls = self.failures = 0
+        self.given_up = False
+        self.reason = ""
+        """Why a call of it last ran as Python."""
+
+
+class Compiler:
+    def __init__(
+        self,
+        kind: NodeClass,
+        owns: Callable[[CodeType], bool],
+        follows: Callable[[CodeType], bool] | None,
+    ) -> None:
+        """Only code that it `owns` is traced. With `follows`, tapes have a trace of that code."""
+        self.kind, self._owns, self._follows = kind, owns, follows
+        self.maker = Maker(kind)
+        self.blocks = Blocks(self._is_weight)
+        self._basics: dict[tuple[object, ...], int | None] = {}
+        self._methods: dict[str, Function] = {}
+        self._numbers = count()
+
+    def signature(self, site: Function, function: Any, args: Any, kwargs: Any) -> Signature:
+        site.scope = site.scope or Scope(self.kind, self._owns)
+        return Signature.of(site.scope, self.blocks, function, args, kwargs)
+
+    def find(
+        self, site: Function, function: Any, args: Any, kwargs: Any
+    ) -> tuple[Signature, Template] | None:
+        """The tape for this call, traced now if need be. None if it must run as Python."""
+        site.calls += 1
+        try:
+            while True:
+                signature = self.signature(site, function, args, kwargs)
+                if len(signature.parts) == signature.numbers:
+                    raise Untraceable("")
+                key = (*signature.key, self._repeats(signature))
+                if key not in site.templates:
+                    if len(site.templates) > max(PATIENCE, site.calls // 2):
+                        site.given_up = True
+                        raise Untraceable("what it reads is different at every call")
+                    site.templates[key] = None
+                    try:
+                        site.templates[key] = self._trace(site, signature, function, args, kwargs)
+                    except Pinned as pinned:
+                        del site.templates[key]
+                        if pinned.args[1] in active:
+                            raise
+                        assert site.scope
+                        site.scope.closed.add(pinned.args[2])
+                        continue
+                if template := site.templates[key]:
+                    return signature, template
+                raise Untraceable(site.reason)
+        except Untraceable as failure:
+            if active and active[-1].failure:
+                raise
+            site.reason, site.failures = failure.args[0], site.failures + 1
+            site.given_up |= site.failures > 20 and 2 * site.failures > site.calls
+            return None
+
+    def nested(self, site: Function, function: Any, args: Any, kwargs: Any) -> Any:
+        """A call made while tracing."""
+        writer = active[-1]
+        if writer.size > MOST_SLOTS:
+            writer.fail(Untraceable(f"it makes more than {MOST_SLOTS:,} nodes"))
+        if not (site.given_up or writer.answers) and (
+            found := self.find(site, function, args, kwargs)
+        ):
+            signature, (tape, outputs, (these, those), _) = found
+            inputs = signature.inputs()
+            fits = all(inputs[i] is inputs[j] for i, j in zip(these, those))
+            if fits and (moved := writer.inline(tape, inputs, signature.choices)) is not None:
+                nodes = [writer.node(slot + moved) for slot in outputs.nodes]
+                numbers = numbers_of(writer, (slot + moved for slot in outputs.numbers))
+                return outputs.build(signature, nodes, numbers)
+        return function(*args, **kwargs)
+
+    @contextmanager
+    def writing(self, writer: Writer, signature: Signature, traced: bool) -> Iterator[None]:
+        """Arithmetic on the script's nodes writes to `writer` for a while."""
+        if traced and self._follows:
+            blocks = (part for part in signature.parts if type(part) is Block)
+            writer.tracer = Tracer(
+                self._follows,
+                lambda thing: None if type(thing) is Number else writer.slots.get(address(thing)),
+                writer.inputs,
+                {address(container) for block in blocks for container in block.containers},
+                floor=sys._getframe(2),
+            )
+        with _lock, nullcontext() if active else self._taking_over(signature):
+            active.append(writer)
+            outer = sys.gettrace()
+            sys.settrace(writer.tracer.on_call if writer.tracer else None)
+            try:
+                yield
+            finally:
+                sys.settrace(outer)
+                active.pop()
+        if writer.failure:
+            raise writer.failure
+
+    @contextmanager
+    def _taking_over(self, signature: Signature) -> Iterator[None]:
+        self._basics = {}
+        methods = [(self.kind.cls, name, method) for name, method in self._operators.items()]
+        with replacing([*signature.overrides, *methods]), self.maker.watching():
+            yield
+
+    def _trace(
+        self, site: Function, signature: Signature, function: Any, args: Any, kwargs: Any
+    ) -> Template:
+        try:
+            return self._attempt(signature, function, args, kwargs, folds=True)
+        except Folded:
+            return self._attempt(signature, function, args, kwargs, folds=False)
+
+    def _attempt(
+        self, signature: Signature, function: Any, args: Any, kwargs: Any, folds: bool
+    ) -> Template:
+        inputs, snapshot = signature.inputs(), Snapshot(signature.all_containers())
+        traced = bool(self._follows and self._follows(function.__code__))
+        for explores in False, True:
+            writer = Writer(inputs, self.kind.blank, folds)
+            opened = _opened(writer, signature, args)
+            lists = [(x, x[:]) for place in signature.opened if type(x := opened[place]) is list]
+            try:
+                try:
+                    with self.writing(writer, signature, traced and not explores):
+                        if explores:
+                            result = self._explore(writer, lambda: function(*opened, **kwargs))  # noqa: B023
+                        else:
+                            result = function(*opened, **kwargs)
+                            self.maker.connect(writer)
+                finally:
+                    appended, held = snapshot.undo()
+                break
+            except Branch as branch:
+                if explores:
+                    raise Untraceable(branch.args[0]) from None
+            except Exception as error:
+                raise writer.failure or Untraceable(f"tracing it raised {error!r:.60}") from None
+        for index, row, copy in [*writer.picked, *((copy[0], x, copy) for x, copy in lists)]:
+            if [*map(address, row)] != [*map(address, copy)]:
+                index.pin()
+        if not held or (explores and appended):
+            raise Untraceable("it changes something outside itself")
+        outputs = Outputs(writer, signature, snapshot, result, appended)
+        twins = (
+            [(i, writer.slots[address(x)]) for i, x in enumerate(inputs)]
+            if (len({*map(address, inputs)}) < len(inputs))
+            else []
+        )
+        pairs = [i for i, j in twins if i != j], [j for i, j in twins if i != j]
+        return Template(writer.finish(), outputs, pairs, next(self._numbers))
+
+    def _explore(self, writer: Writer, run: Callable[[], Any]) -> Node:
+        """Run an operator once for each way through its branches, and merge the nodes made."""
+
+        def path(answers: dict[int, bool]) -> Made | None:
+            writer.answers, writer.failure = answers, None
+            try:
+                return self.maker.only_node(writer, run)
+            except Branch as branch:
+                if len(answers) > MOST_BRANCHES:
+                    raise
+                slot = branch.args[1]
+            except Exception:
+                return None
+            condition = Number(writer, slot)
+            yes, no = (path(answers | {slot: answer}) for answer in (True, False))
+            if yes and no:
+                return yes.merged(no, lambda x, y: writer.plain(ops.WHERE, condition, x, y))
+            writer.plain(ops.DIVIDE, 1, condition if yes else condition == 0)  # so Python can raise
+            return yes or no
+
+        made, writer.failure = path({-1: True}), None
+        if made is None:
+            raise Untraceable("it always raises an error")
+        return self.maker.emit(writer, made)
+
+    def _repeats(self, signature: Signature) -> tuple[int, ...] | None:
+        """Which inputs are one node, as in dot(x, x). Those in Blocks are left to `twins`."""
+        ids = [address(x) for part in signature.parts if type(part) is not Block for x in part]
+        if len(set(ids)) == len(ids):
+            return None
+        firsts: dict[int, int] = {}
+        return tuple(firsts.setdefault(x, place) for place, x in enumerate(ids))
+
+    def _is_weight(self, node: Node) -> bool:
+        kind = self.kind
+        if not isinstance(node, kind.cls) or type(node) is kind.blank:
+            return False
+        if not kind.admit(type(node)) or self.maker.is_new(node):
+            return False
+        with self.maker.unwatched():
+            return not kind.operands(node)
+
+    @cached_property
+    def _operators(self) -> dict[str, Any]:
+        """While tracing, the methods that make nodes are calls like any other."""
+        wrapped = {}
+        for name in dir(self.kind.cls):
+            method = next(vars(c)[name] for c in self.kind.cls.__mro__ if name in vars(c))
+            is_operator = name in ARITHMETIC or not name.startswith("_")
+            if is_operator and type(method) is FunctionType and self._owns(method.__code__):
+                wrapped[name] = self._operator(name, method)
+                ORIGINALS[address(wrapped[name])] = method
+        return wrapped
+
+    def _operator(self, name: str, method: FunctionType) -> Any:
+        site, types, traces = Function(method.__code__), self.kind.types, bool(self._follows)
+
+        @wraps(method)
+        def operator(a: Node, *rest: Any, **options: Any) -> Any:
+            writer = active[-1]
+            if len(rest) < 2 and not (options or writer.answers):
+                b = rest[0] if rest else 0
+                form = name, len(rest), type(b) in types, a is b
+                if (op := self._basics.get(form, -1)) == -1:
+                    op = self._basics[form] = self._basic(site, method, a, rest)
+                if op and (form[2] or isinstance(b, float | int)):
+                    folds = not traces or sys._getframe(1).f_code.co_name == "<genexpr>"
+                    return writer.basic(op, a, b, folds)
+            return self.nested(site, method, (a, *rest), options)
+
+        return operator
+
+    def _basic(self, site: Function, method: Any, a: Node, rest: Sequence[Any]) -> int | None:
+        """ADD, MUL or RELU, if that is exactly what a method does, whatever numbers it is given."""
+        if site.code.co_name not in ("__add__", "__radd__", "__mul__", "__rmul__") and rest:
+            return None
+        given = [Number(active[-1], 0) if isinstance(x, float | int) else x for x in rest]
+        found = self.find(site, method, (a, *given), {})
+        if not found or len(found[1].outputs.nodes) != 1:
+            return None
+        tape, slot = found[1].tape, found[1].outputs.nodes[0]
+        is_plain = bool(given) and type(given[0]) is Number
+        op = basic_op(tape, slot, 0 if given and given[0] is a else len(given), is_plain)
+        if op is None or (op == RELU) == bool(rest):
+            return None
+        if tape.code[slot, 0] == ops.NODE:
+            self.maker.basics[op] = int(tape.code[slot, 4])
+        return op
+
+
+def _opened(writer: Writer, signature: Signature, args: Sequence[Any]) -> list[Any]:
+    opened, choices = list(args), count()
+    for place in signature.opened:
+        kind = type(args[place])
+        if kind in (list, tuple):
+            opened[place] = kind(Open(writer, place, next(choices)) for _ in args[place])
+        else:
+            opened[place] = Open(writer, place, next(choices))
+    return opened
