@@ -116,7 +116,10 @@ def survey(run: Run, moment: Moment, progress: Progress = silent) -> Survey:
     losses, rises = run.document_losses(moment, docs), np.empty((*spread.shape, len(docs)))
     for done, (layer, head) in enumerate(np.ndindex(spread.shape)):
         progress("silencing each head", done, spread.size)
-        rises[layer, head] = run.document_losses(moment, docs, silenced=(layer, head)) - losses
+        rises[layer, head] = run.document_losses(moment, docs, silenced=(layer, head))
+    if not (np.isfinite(losses).all() and np.isfinite(rises).all()):
+        raise CommandError("these weights give some documents no finite loss")
+    rises -= losses
     cost, error = rises.mean(axis=-1), rises.std(axis=-1) / max(1, len(docs) - 1) ** 0.5
     return Survey(
         np.stack(shares, -1), even.flat[0].item(), spread, losses.mean().item(), cost, error

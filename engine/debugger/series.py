@@ -24,7 +24,7 @@ from .breakpoints.search import THREADS, keep_freed_memory
 from .expressions import read
 from .expressions.events import EventScope
 from .expressions.interpreter import FUNCTIONS, over_rows
-from .expressions.names import KnownNames
+from .expressions.names import OF_THE_EPISODE, KnownNames
 from .expressions.phase_events import PhaseEvents
 from .expressions.scope import Scope
 from .expressions.syntax import Expression
@@ -213,7 +213,7 @@ def _from_episodes(
     their last value, which at the end of the backward pass they don't."""
     first, end = known.episode, count_iterations(run, progress)
     order = [Phase.FORWARD, Phase.ADAM, Phase.BACKWARD]
-    if expression.names.isdisjoint(known.variables()):
+    if (expression.names - {*OF_THE_EPISODE}).isdisjoint(known.variables()):
         order = [Phase.FORWARD, Phase.BACKWARD, Phase.ADAM]
     scopes = [_scope(first, phase, known) for phase in order if phase in first.phases]
     valued = (s for s in scopes if np.isfinite(_table(expression, s, 1, MOST_CURVES)).any())

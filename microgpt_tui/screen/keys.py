@@ -6,6 +6,7 @@ from typing import Any
 
 from ..engine.analysis.attribution import logit_of
 from ..views import VIEWS
+from ..views.sampling.logits import LogitsPanel
 from ..widgets.panel import Key
 from . import actions
 from .commands import every_command
@@ -50,15 +51,20 @@ def _explain(session: ScreenSession) -> None:
 
 
 def _why(session: ScreenSession) -> None:
-    """On a draw, split its logit, whatever else is selected: a sample has no gradients."""
-    scene, node = session.scene, session.selection.node
-    logit = scene and logit_of(scene.moment.episode, node)
-    if logit and logit.node == node:
-        session.selection.pin(node)
+    """A sample has no gradients, so there a probability or a draw is asked about its logit."""
+    scene, node, panel = session.scene, session.selection.node, session.panel
+
+    def attribute(logit: int | None) -> None:
+        session.selection.pin(logit)
         session.run("attribute")
-    elif scene and scene.moment.draw:
-        session.selection.pin(None)
-        session.run("attribute")
+
+    if not scene or (isinstance(panel, LogitsPanel) and panel.open_live(session, 0, attribute)):
+        return
+    logit = logit_of(scene.moment.episode, node)
+    if logit and (logit.node == node or scene.episode.is_sample):
+        attribute(logit.node)
+    elif scene.moment.draw:
+        attribute(None)
     else:
         actions.about_selection(session, "why", ".grad")
 

@@ -38,14 +38,16 @@ class TokenMapPanel(Panel):
         self._first_weight: int | None = None
 
     def move(self, across: int, down: int) -> None:
-        here, way = self._cells.get(self.row.index, (0, 0)), np.sign([across, down])
+        if (here := self._cells.get(self.row.index)) is None:
+            return
+        way = np.sign([across, down])
 
         def distance(token: int) -> float:
             dx, dy = np.subtract(self._cells[token], here) * (1, 2)
             ahead, aside = dx * way[0] + dy * way[1], abs(dx * way[1] + dy * way[0])
             return float(ahead + 2 * aside) if ahead > 0 else np.inf
 
-        self.pick(min([self.row.index, *self._cells], key=distance) if self._cells else 0)
+        self.pick(min([self.row.index, *self._cells], key=distance))
 
     def enter(self, controller: Controls) -> None:
         if self._first_weight is not None:
@@ -70,7 +72,9 @@ class TokenMapPanel(Panel):
         nearest = found.nearest(token, max(LINKED, canvas.height - 1))
         self._draw_map(canvas.part(0, 0, canvas.width - SIDE - 2), scene, found, token, nearest)
         self._draw_nearest(canvas.part(canvas.width - SIDE, 0), scene, token, nearest)
-        self.note = f"near means alike · this plane shows {found.shown:.0%} of how they differ"
+        hidden = len(found.points) - len(self._cells)
+        self.note = f"{hidden:,} don't fit" if hidden else "near means alike"
+        self.note += f" · this plane shows {found.shown:.0%} of how they differ"
         self._first_weight = int(run.parameters[matrix][token, 0])
         row = partial(indexed, matrix, vocabulary=run.vocabulary, by_token=tables)
         for other, cosine in nearest[:1]:
@@ -102,9 +106,9 @@ class TokenMapPanel(Panel):
                     taken.update(cells)
                     self._cells[other] = cells[0]
                     break
-        if token in self._cells:
-            ends = [self._cells[other] for other in linked if other in self._cells]
-            _draw_lines(canvas, self._cells[token], np.reshape(ends, (-1, 2)))
+        self._cells.setdefault(token, tuple(places[token].tolist()))
+        ends = [self._cells[other] for other in linked if other in self._cells]
+        _draw_lines(canvas, self._cells[token], np.reshape(ends, (-1, 2)))
         for other, (x, y) in self._cells.items():
             style = "data bold reverse" if other == token else "accent bold" * (other in linked)
             end = canvas.put(x, y, scene.token(other), style or "bold")
@@ -126,7 +130,7 @@ class TokenMapPanel(Panel):
 
 @cache
 def _steps_aside() -> list[tuple[int, int]]:
-    return sorted(product(range(-3, 4), range(-1, 2)), key=lambda d: d[0] ** 2 + 4 * d[1] ** 2)
+    return sorted(product(range(-5, 6), range(-2, 3)), key=lambda d: d[0] ** 2 + 4 * d[1] ** 2)
 
 
 def _draw_lines(canvas: Canvas, start: tuple[int, int], ends: Floats) -> None:

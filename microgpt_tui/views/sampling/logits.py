@@ -1,5 +1,7 @@
 """From logits to chances: what the temperature does to each token."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ...canvas.canvas import Canvas, fit
@@ -32,22 +34,27 @@ class LogitsPanel(ListPanel):
         self._sample, self._token = sample, 0
 
     def enter(self, controller: Controls) -> None:
-        """A live sample isn't on the timeline, but the same numbers are in a prompt of its text."""
+        if not self.open_live(controller, self.column.index, controller.selection.inspect):
+            super().enter(controller)
+
+    def open_live(self, controller: Controls, column: int, then: Callable[[int], None]) -> bool:
+        """A live sample isn't on the timeline, but the same numbers are in a prompt of its text.
+        `then` gets the selected token's node there. False if the sample isn't a live one."""
         scene = controller.scene
         if not (scene and (choice := self._sample.choice(scene)) and choice.live):
-            super().enter(controller)
-            return
-        position, token, column = choice.position, self._token, self.column.index
+            return False
+        position, token = choice.position, self._token
 
-        def inspect() -> None:
+        def opened() -> None:
             if now := controller.scene:
                 there = SamplePosition(now.moment, position, False, now.temperature)
                 columns = self._columns(there)
                 nodes = columns[column][1] if columns[column][1] is not None else columns[0][1]
                 if nodes is not None:
-                    controller.selection.inspect(int(nodes[token]))
+                    then(int(nodes[token]))
 
-        controller.run(open_as_prompt(scene, choice.before), inspect)
+        controller.run(open_as_prompt(scene, choice.before), opened)
+        return True
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         self.title = "Logits"
