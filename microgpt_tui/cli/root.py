@@ -12,11 +12,12 @@ import click
 from .. import __version__
 from ..engine.errors import MicrogptError
 from .batch import batch
+from .check import check
 from .options import commands_option, given, make_run, settings_options
 from .output import note
 from .reopen import reopen
 from .screen import show
-from .scripts import check, new, run
+from .scripts import new, run
 from .tour import tour
 from .train import train
 
