@@ -22,6 +22,7 @@ from ..recording.labels import label
 from ..recording.moment import Moment
 from ..text import token_text
 from .attention import applied_weights
+from .memo import memo
 
 
 class Kind(StrEnum):
@@ -113,6 +114,13 @@ def latest_logit(moment: Moment) -> Logit | None:
 
 
 def attribute(logit: Logit, progress: Progress = silent) -> Attribution:
+    known: dict[int, Attribution] = memo(logit.episode, "attributions")
+    if logit.node not in known:
+        known[logit.node] = _attribute(logit, progress)
+    return known[logit.node]
+
+
+def _attribute(logit: Logit, progress: Progress) -> Attribution:
     episode, position, _ = logit
     anatomy, data = episode.anatomy, episode.graph.data
     embedding = [s.output[position] for s in anatomy.stages if s.kind is StageKind.EMBEDDING]

@@ -16,6 +16,8 @@ from .memo import memo
 LOSS_TOKENS, ATTENTION_TOKENS = 800, 140
 """About how many the fixed documents have, and the first few of them. Habits vary little from one
 document to the next, and losses a lot."""
+SMALL_MODEL, FEWEST_TOKENS = 10_000, 80
+"""A model with more parameters than this gets fewer tokens, down to these."""
 PLACES = "previous", "first", "itself"
 FIRST_QUERY = 2
 """Before this position, two of the three places are the same."""
@@ -81,7 +83,8 @@ def fixed_documents(run: Run) -> list[str]:
     """The last of the data set, which training comes to last, if at all."""
     if not (run.documents and run.vocabulary):
         raise CommandError(f"found no documents in {run.title} to try its heads on")
-    return few(run, run.documents[:-LOSS_TOKENS:-1], LOSS_TOKENS)
+    tokens = LOSS_TOKENS * SMALL_MODEL // max(SMALL_MODEL, run.parameters.count)
+    return few(run, run.documents[:-LOSS_TOKENS:-1], max(tokens, FEWEST_TOKENS))
 
 
 def few(run: Run, docs: Sequence[str], tokens: int = ATTENTION_TOKENS) -> list[str]:

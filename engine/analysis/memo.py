@@ -1,14 +1,12 @@
-"""Results that are kept for as long as their run is, which never changes."""
+"""Results that are kept for as long as their run or episode is, neither of which changes."""
 
 from collections.abc import Hashable
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from ..recording.timeline import Run
-
-_memos: WeakKeyDictionary[Run, dict[Hashable, dict[Any, Any]]] = WeakKeyDictionary()
+_memos: WeakKeyDictionary[object, dict[Hashable, dict[Any, Any]]] = WeakKeyDictionary()
 
 
-def memo(run: Run, name: Hashable) -> dict[Any, Any]:
-    """The same dictionary each time. What goes in it must not refer to the run."""
-    return _memos.setdefault(run, {}).setdefault(name, {})
+def memo(owner: object, name: Hashable) -> dict[Any, Any]:
+    """The same dictionary each time. What goes in it must not refer to the owner."""
+    return _memos.setdefault(owner, {}).setdefault(name, {})
