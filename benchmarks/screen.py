@@ -53,6 +53,15 @@ def keys(controller):
             terminal.drain(0.004)
         lag = press(terminal, "s")
         row("Lag after a key held at 250 a second", shown(lag), "", "≤ 33 ms", lag <= 0.033)
+    for name, model in ("default", ()), ("2 layers of 32", ("--n-layer", 2, "--n-embd", 32)):
+        with app(controller, *model) as terminal:
+            terminal.wait_for(READY).settle(1.5, limit=30)
+            for grain in "vector", "stage":
+                times = times_of(terminal, "Z" + "s" * 40 + "]" + "s" * 40)
+                took = slow(times)
+                row(
+                    f"Key to paint, 95%, {grain}, {name}", shown(took), "", "≤ 16 ms", took <= 0.016
+                )
 
 
 def until_shown(make, text):

@@ -65,6 +65,9 @@ def ink(draw, x, y, cell, front, back):
             if ord(cell.data) >> bit & 1:
                 left, top = x + 1 + 4 * across, y + 1 + 4.5 * down
                 draw.rectangle((left, top, left + 2, top + 2), front)
+    elif "▁" <= cell.data <= "█":  # the font's blocks leave seams between lines
+        top = y + HEIGHT - round(HEIGHT * (ord(cell.data) - ord("▀")) / 8)
+        draw.rectangle((x, top, x + WIDTH - 1, y + HEIGHT - 1), front)
     elif cell.data.strip():
         draw.text((x, y), cell.data, front, font(cell.bold))
 

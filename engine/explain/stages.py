@@ -45,6 +45,7 @@ def explain_stage(moment: Moment) -> Explanation:
     token = quoted_token(episode, episode.anatomy.tokens[work.position])
     layer = f" in layer {work.layer}" * (work.layer is not None and episode.anatomy.layers > 1)
     where = f"{TITLES[work.kind]}{layer} for {token}"
+    title = where[0].upper() + where[1:]
     begun = [it for it in said if it.op.first < moment.frontier]
     lines = list(dict.fromkeys(it.formula for it in begun[:24]))
     story = STORIES[work.kind]
@@ -52,8 +53,8 @@ def explain_stage(moment: Moment) -> Explanation:
         what = f"Back through the {where}: {_gradient(work, said)}."
         return compose(what, "", lines, CHAIN, story, SIZE)
     if not said[-1].made:
-        return compose(f"The {where} is under way: {begun[-1].formula}.", "", lines, story)
-    return compose(f"The {where}: {_result(work, said)}.", "", lines, story, SIZE)
+        return compose(f"{title} is under way: {begun[-1].formula}.", "", lines, story)
+    return compose(f"{title}: {_result(work, said)}.", "", lines, story, SIZE)
 
 
 def _result(work: StageWork, said: list[VectorWords]) -> str:
@@ -69,9 +70,11 @@ def _result(work: StageWork, said: list[VectorWords]) -> str:
         clauses = [it.outcome for it in of(OpKind.PROBS)[-1:] or [last]]
         if last.part is Part.SURPRISE and last.target is not None:
             truth, chance = quoted_token(last.episode, last.target), last.target_chance or 0
-            clauses.append(
-                f"{truth} comes next, and had {share(chance)}, so the loss is {last.result[0]:.2f}"
+            is_favourite = chance == of(OpKind.PROBS)[-1].result.max()
+            answer = (
+                "that is right" if is_favourite else f"the answer, {truth}, had {share(chance)}"
             )
+            clauses.append(f"{answer}, and the loss is {number(last.result[0], 3)}")
         return "; ".join(clauses)
     heads = of(OpKind.WEIGHTS)
     inside = [max(heads, key=lambda it: it.result.max())] if heads else of(OpKind.ACTIVATION)
@@ -94,7 +97,7 @@ def _gradient(work: StageWork, said: list[VectorWords]) -> str:
     passing = f"{shares} a share of the gradient" if matrices else "the gradient passes"
     logits = last.episode.anatomy.logits
     if work.kind is not StageKind.HEAD or logits is None:
-        return f"{passing} ({last.gradient(last.op.result)}), and it flows on up the stream"
+        return f"{passing} ({last.gradient(last.op.result)})"
     grads = moment.grad_values(logits[work.position])
     if last.target is not None and (grads < 0).nonzero()[0].tolist() == [last.target]:
         truth = quoted_token(last.episode, last.target)

@@ -69,11 +69,12 @@ class VectorWords:
         return [self.episode.graph.data[nodes] for nodes in self.inputs] if alike else []
 
     def _gives(self, values: Floats) -> bool:
-        return bool(np.allclose(self.result, values, rtol=1e-9, atol=1e-300))
+        with np.errstate(all="ignore"):
+            return bool((abs(self.result - values) <= 1e-9 * abs(values)).all())
 
     @cached_property
     def is_sum(self) -> bool:
-        return len(self._given) > 1 and self._gives(np.sum(self._given, axis=0))
+        return len(self._given) > 1 and self._gives(sum(self._given[1:], self._given[0]))
 
     @cached_property
     def factor(self) -> float | None:

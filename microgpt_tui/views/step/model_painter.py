@@ -1,14 +1,12 @@
 """How each row of the model's picture looks: its numbers, and a few words about them."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
 from ...canvas.canvas import Canvas, Span, fit, width_of
 from ...canvas.shades import largest, thin_bar
 from ...engine.analysis.grains import outline_of
-from ...engine.analysis.operations import VectorOp
 from ...engine.arrays import Floats, Ints
 from ...engine.explain.explanation import quoted_token
 from ...engine.explain.vectors import changes, share, size_of
@@ -16,50 +14,31 @@ from ...engine.recording.backward import Status
 from ...engine.recording.episode import Phase
 from ...engine.text import counted, number
 from ...widgets.scene import Scene
-from .model_rows import Look, Row, Section
-from .strips import Strip
-
-
-class Columns(NamedTuple):
-    label: int
-    strip: int
-    note: int
-    end: int
-
-    BOX = 4  # type: ignore[misc]
-
-    @classmethod
-    def of(cls, width: int, boxed: bool) -> "Columns":
-        label, end = cls.BOX + 1 + boxed, width - 2 * boxed
-        strip = label + 12 + (width >= 130) * 2
-        cells = max(16, min(96, (end - strip - 22) // 16 * 16))
-        return cls(label, strip, strip + cells + 2, end)
+from .model_layout import ModelLayout
+from .model_rows import Look, Picture, Row
+from .strips import Strip, letter
 
 
 class RowPainter:
-    def __init__(self, scene: Scene, sections: Sequence[Section], op: VectorOp | None) -> None:
+    def __init__(self, scene: Scene, picture: Picture, layout: ModelLayout) -> None:
         moment = self.moment = scene.moment
-        self.scene, self.outline, self.op = scene, outline_of(moment.episode), op
-        first = sections[0].ops[0] if sections[0].ops else None
-        self.position = first.position if first else None
-        self.episode = moment.episode.documents[first.document if first else 0]
-        self.moves: dict[Row, Floats] = {}
+        self.layout, self.op, self.position = layout, picture.op, picture.position
+        self.episode = moment.episode.documents[picture.document]
+        self.shows_bos = self.position is not None and self.episode.vocabulary is not None
+        self._moves: dict[Row, Floats] = {}
         if moment.phase is Phase.ADAM:
             every = changes(moment, np.arange(moment.episode.parameters.count))
-            self.moves = {row: every[row.nodes] for each in sections for row in each.rows}
-            self.row_moves = {
-                row: np.sqrt(np.square(moved).mean(axis=1)) for row, moved in self.moves.items()
-            }
-            self.sizes = {row: size_of(moved.ravel()) for row, moved in self.moves.items()}
-            self.row_scale = largest(np.concatenate(list(self.row_moves.values())))
-            self.scale = largest(np.array(list(self.sizes.values())))
+            self._moves = {row: every[row.nodes] for row in layout.lines}
+            self._largest_row = max(largest(_by_row(moved)) for moved in self._moves.values())
+            self._sizes = {row: size_of(moved.ravel()) for row, moved in self._moves.items()}
 
-    def is_updating(self, row: Row) -> bool:
-        return row in self.moves and row.nodes.flat[0] <= self.moment.node <= row.nodes.flat[-1]
+    def is_running(self, row: Row) -> bool:
+        if self.op:
+            return self.op in row.ops
+        return bool(row.nodes.flat[0] <= self.moment.node <= row.nodes.flat[-1])
 
-    def letter(self, token: int) -> str:
-        vocabulary = self.episode.vocabulary
-        return "•" if vocabulary and token == vocabulary.bos else self.scene.token(token)
+    def _letter(self, token: int) -> str:
+        return letter(self.episode.vocabulary, token)
 
     @property
     def following(self) -> int | None:
@@ -69,118 +48,133 @@ class RowPainter:
             return draw.token if draw else None
         return targets[self.position]
 
-    def tokens(self, canvas: Canvas, columns: Columns, height: int) -> None:
+    def heading(self, canvas: Canvas) -> None:
         """The document or the sample so far, with the token that is going in."""
-        at, tokens = self.position or 0, list(self.episode.anatomy.tokens)
-        if self.episode.is_sample:
-            tokens = tokens[: at + 1]
-        style = "faint" if self.moment.phase is Phase.BACKWARD else str(self.moment.phase)
-        for y in range(height):
-            canvas.put(0, y, "┃" if y else "┏━━━", style)
-        canvas.put(columns.label, 0, "token", "bold")
-        room = columns.note - columns.strip - 2
-        gap = " " * (3 * len(tokens) + 2 <= room)
-        x, first = columns.strip, max(0, at + 1 - room // 3)
-        line = canvas.part(0, 0, columns.note - 1)
-        for i, token in enumerate(tokens[first:], first):
-            if i == at:
-                x = line.put(x, 0, f" {self.letter(token)} ", f"{self.moment.phase} bold reverse")
-            else:
-                x = line.put(x, 0, f" {self.letter(token)}{gap}", "bold" if i < at else "dim")
-        canvas.put(
-            columns.note, 0, f"{quoted_token(self.episode, tokens[at])}, at position {at}", "dim"
-        )
+        layout, phase, at = self.layout, self.moment.phase, self.position
+        if at is None:
+            canvas.put(layout.strip, 0, "how far each row moved", "dim")
+            canvas.put(layout.note, 0, "the whole matrix", "dim")
+            return
+        tokens = self.episode.anatomy.tokens[: at + 1 if self.episode.is_sample else None]
+        for y in range(layout.top):
+            style = "faint" if phase is Phase.BACKWARD else phase
+            canvas.put(1, y, "┃" if y else "┏━━━", style)
+        canvas.put(layout.label, 0, "token", "bold")
+        line = canvas.part(layout.strip, 0, layout.note - layout.strip - 1)
+        texts = [f" {self._letter(token)} " for token in tokens]
+        spare = line.width - sum(map(width_of, texts))
+        x = min(0, line.width - sum(map(width_of, texts[: at + 2])))
+        for i, text in enumerate(texts):
+            style = f"{phase} bold reverse" if i == at else "bold" if i < at else "dim"
+            x = line.put(x, 0, text, style) + (spare >= len(texts) - 1)
+        where = f"{quoted_token(self.episode, tokens[at])}, at position {at}"
+        canvas.put(layout.note, 0, where, "dim")
 
     def row(
         self,
         canvas: Canvas,
-        columns: Columns,
         row: Row,
-        label: Span,
+        title: str,
+        style: str,
         marked: int | None,
         pick: Callable[[int], None],
     ) -> Ints:
-        """Returns the node that each of its entries leads to."""
+        """A `title` stands in for its label. Returns the node that each entry leads to."""
+        layout, caption = self.layout, self._caption(row)
         nodes, values, ramp = self._numbers(row)
-        caption = self._caption(row)
-        area = canvas.part(columns.strip, 0, columns.note - columns.strip - 2)
+        area = canvas.part(layout.strip, 0, layout.note - layout.strip - 2)
         headed = row.look is Look.HEADS and area.height > 3
         captioned = caption is not None and area.height > 1
         chart = area.part(0, headed, None, area.height - headed - captioned)
-        narrowest = width_of(caption(int(np.nan_to_num(values).argmax()))[0]) if caption else 1
-        strip = Strip.of(
-            values, area.width, row.groups, max(4, area.width // 16), max(1, narrowest)
-        )
+        narrowest = max(width_of(caption(i)[0]) for i in (0, len(nodes) // 2)) if caption else 1
+        strip = Strip.of(values, area.width, row.groups, max(4, area.width // 16), narrowest or 1)
         if row.look is Look.TILES:
             strip.tiles(chart, values, ramp)
+        elif row.look is Look.LOSSES and strip.pitch > 3:
+            strip.captions(chart, 0, lambda i: self._loss_figure(values[i], i))
+        elif row in self._moves:
+            strip.bars(chart, values, ramp, (self._largest_row, 0), "adam")
         else:
-            scale = self.row_scale if row in self.moves else None
-            strip.bars(chart, values, ramp, scale)
+            answer = self.following if row.look is Look.CHANCES and ramp == "data" else None
+            strip.bars(chart, values, ramp, special=answer)
         if caption and captioned:
             strip.captions(area, area.height - 1, caption)
         for head, x in enumerate(strip.xs[:: len(strip.xs) // row.groups] if headed else ()):
-            area.put(x, 0, f"head {head}" if area.width > 8 * row.groups else str(head), "dim")
+            area.put(x, 0, f"head {head}" if area.width >= 8 * row.groups else str(head), "dim")
         if marked is not None:
             strip.mark(chart, marked)
         strip.on_click(area, pick)
 
         y, known = headed + chart.height - 1, not np.isnan(values).all()
-        text = "∂ " * (ramp == "grad") + label[0]
-        ink = "grad" if ramp == "grad" else label[1] or ("" if known else "dim")
-        canvas.put(columns.label, y, fit(text, columns.strip - columns.label - 1), ink)
-        notes = canvas.part(columns.note, 0, columns.end - columns.note)
-        lines = self._notes(row, values, ramp, notes.width) if known else [[(row.note, "faint")]]
-        lines = [[]] if row in self.moves and not known else lines[: notes.height]
+        label = row.label
+        if ramp == "grad":
+            label, style = f"∂ {'logits' if row.look is Look.CHANCES else label}", "grad"
+        style = style or ("" if known else "dim")
+        canvas.put(layout.label, y, fit(title or label, layout.strip - layout.label - 1), style)
+        notes = canvas.part(layout.note, 0, layout.end - layout.note)
+        lines = self._notes(row, values, ramp, notes.width)[-notes.height :] if known else []
         for line, spans in enumerate(lines, min(y, notes.height - len(lines))):
             notes.spans(0, line, *spans)
         return nodes
 
     def _numbers(self, row: Row) -> tuple[Ints, Floats, str]:
-        """A row shows its gradient once the backward pass has brought all that it will here."""
+        """A row turns to its gradient once the backward pass has brought all that it will here."""
         moment, nodes = self.moment, row.nodes
-        if row in self.moves:
-            most = np.nan_to_num(np.abs(self.moves[row])).argmax(axis=1)
-            return nodes[np.arange(len(nodes)), most], self.row_moves[row], "data"
+        if row in self._moves:
+            most = np.fmax(np.abs(self._moves[row]), 0).argmax(axis=1)
+            return nodes[np.arange(len(nodes)), most], _by_row(self._moves[row]), "data"
         if moment.phase is Phase.BACKWARD and row.look is not Look.LOSSES:
-            logits = self.episode.anatomy.logits
-            graded = (
-                logits[self.position] if row.look is Look.CHANCES and logits is not None else nodes
-            )
+            logits, graded = self.episode.anatomy.logits, nodes
+            if row.look is Look.CHANCES and logits is not None:
+                graded = logits[self.position]
             grads = moment.grads(graded)
-            if nodes[0] < self.episode.parameters.count:
-                if self.outline.is_done(row.ops, moment):
-                    return graded, grads.value, "grad"
-            elif (grads.status == Status.FINAL).all() and grads.uses.any():
+            if 0 <= nodes[0] < self.episode.parameters.count:
+                arrived = outline_of(moment.episode).is_done(row.ops, moment)
+            else:
+                arrived = bool((grads.status == Status.FINAL)[graded >= 0].all() & grads.uses.any())
+            if arrived:
                 return graded, grads.value, "grad"
         return nodes, moment.data(nodes), "data"
+
+    def _loss_figure(self, loss: float, position: int) -> Span:
+        text = "·" if loss != loss else f"{loss:.1f}" if 0 <= loss < 9.95 else number(loss, 2)
+        return text, "faint" if loss != loss else "data" + " bold" * (position == self.position)
 
     def _caption(self, row: Row) -> Callable[[int], Span] | None:
         anatomy, following = self.episode.anatomy, self.following
         if row.look is Look.HEADS:
             each = len(row.nodes) // row.groups
-            return lambda i: (self.letter(anatomy.tokens[i % each]), "dim")
+            return lambda i: (self._letter(anatomy.tokens[i % each]), "dim")
         if row.look is Look.CHANCES:
-            return lambda i: (self.letter(i), "good bold reverse" if i == following else "dim")
+            return lambda i: (self._letter(i), "good bold reverse" if i == following else "dim")
         if row.look is Look.LOSSES and (targets := anatomy.targets) is not None:
-            return lambda i: (self.letter(targets[i]), "good bold" if i == self.position else "dim")
-        if row.look is Look.MATRIX and row.note in anatomy.by_token:
-            return lambda i: (self.letter(i), "dim")
+            return lambda i: (self._letter(targets[i]), "good" if i == self.position else "dim")
+        if row.look is Look.TABLE:
+            return lambda i: (self._letter(i), "dim")
         return None
 
     def _notes(self, row: Row, values: Floats, ramp: str, width: int) -> list[list[Span]]:
-        if row in self.moves:
-            size = self.sizes[row]
-            bar = thin_bar(size / (self.scale or 1), width - 9)
+        """Lines for beside a row. Where there is room for only one, it is the last."""
+        if row in self._moves:
+            size, scale = self._sizes[row], largest(np.array(list(self._sizes.values())))
+            bar = thin_bar(size / (scale or 1), width - 9)
             return [[(number(size, 2).ljust(9), "bold"), (bar, "adam")]]
         if row.look is Look.LOSSES:
-            return [self._loss_note(values)]
+            if (loss := self.moment.loss) is not None:
+                return [
+                    [("the document's loss ", "dim"), (number(loss, 3), "data bold")][width < 25 :]
+                ]
+            return [[("surprise at each answer"[: None if width > 22 else 8], "dim")]]
         following = self.following
-        name = "" if following is None else quoted_token(self.episode, following)
+        answer = "" if following is None else quoted_token(self.episode, following)
         if ramp == "grad":
-            lines = [[("gradient of size ", "dim"), (number(size_of(values), 2), "grad")]]
+            lines = [[("gradient size ", "dim"), (number(size_of(values), 2), "grad")]]
             if row.look is Look.CHANCES and (values < 0).nonzero()[0].tolist() == [following]:
-                return [[(name, "good bold"), (" should score higher", "")], *lines]
+                lines.append([(answer, "good bold"), (" should be higher", "")])
             return lines
+        if row.look is Look.TILES:
+            notes = [*row.note.split(" | "), ""] if row.note else [f"size {size_of(values):.2g}"]
+            return [[(next((note for note in notes if len(note) <= width), ""), "dim")]]
         top = int(np.nanargmax(values))
         if row.look is Look.HEADS:
             head, key = divmod(top, len(values) // row.groups)
@@ -190,34 +184,21 @@ class RowPainter:
                 (share(values[top]), "data"),
                 (f" on {token}", "dim"),
             ]
-            where = "where each head looks" if row.groups > 1 else "where it looks"
-            return [[(where, "dim")], most]
+            return [[("where each head looks", "dim")], most]
         if row.look is Look.UNITS:
-            on = int((values > 0).sum())
-            state = "on" if not (values < 0).any() else "positive"
-            return [[(str(on), "data"), (f" of {counted(len(values), 'unit')} {state}", "dim")]]
-        if row.look is Look.CHANCES:
-            amount = number if self.episode.anatomy.probs is None else share
-            guess = quoted_token(self.episode, top)
-            lines = [[("best guess ", "dim"), (f"{guess} ", "bold"), (amount(values[top]), "data")]]
-            if following is not None and following < len(values) and not np.isnan(values).all():
-                verb = "drew " if self.episode.is_sample else "the answer "
-                chance = "·" if np.isnan(values[following]) else amount(values[following])
-                lines.append([(verb, "dim"), (f"{name} ", "good bold"), (chance, "data")])
-            return lines
-        note = row.note or f"size {number(size_of(values), 2)}"
-        return [
-            [
-                (
-                    note if len(note) <= width else note.replace("residual ", "").partition(",")[0],
-                    "dim",
-                )
-            ]
-        ]
+            state = "positive" if (values < 0).any() else "on"
+            count = f" of {counted(len(values), 'unit')} {state}"
+            return [[(str((values > 0).sum()), "data"), (count, "dim")]]
+        amount = number if self.episode.anatomy.probs is None else share
+        guess = quoted_token(self.episode, top)
+        lines = [[("best guess ", "dim"), (f"{guess} ", "bold"), (amount(values[top]), "data")]]
+        if following is not None and not np.isnan(values[following:][:1]).all():
+            verb = "it draws   " if self.episode.is_sample else "the answer "
+            lines.append([(verb, "dim"), (f"{answer} {amount(values[following])}", "good bold")])
+        return lines
 
-    def _loss_note(self, values: Floats) -> list[Span]:
-        moment, here = self.moment, values[self.position]
-        spans = [] if np.isnan(here) else [(f"{here:.2f}", "data bold"), (" here  ", "dim")]
-        if moment.loss is not None:
-            return [*spans, (f"{moment.loss:.2f}", "data bold"), (" in all", "dim")]
-        return spans or [("at each position", "dim")]
+
+def _by_row(moved: Floats) -> Floats:
+    """Each row's root mean square."""
+    sizes: Floats = np.hypot.reduce(np.abs(moved), axis=1) / moved.shape[1] ** 0.5
+    return sizes

@@ -3,18 +3,23 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ...engine.analysis.grains import Outline, Owner, StageWork
+from ...engine.analysis.grains import Outline, Owner, StageWork, outline_of
 from ...engine.analysis.operations import OpKind, VectorOp
 from ...engine.arrays import Ints
 from ...engine.explain.explanation import quoted_token, short_name
 from ...engine.explain.parts import Part
+from ...engine.explain.stages import TITLES
 from ...engine.explain.vectors import VectorWords
 from ...engine.recording.anatomy import StageKind
+from ...engine.recording.episode import Phase
 from ...engine.recording.moment import Moment
 from ...engine.recording.names import Weight
+from ...engine.text import counted
 
 NEARBY = 30
 """Of operations that belong to no position, how many to show on each side of the cursor."""
@@ -34,8 +39,8 @@ class Detail(IntEnum):
     HEADINGS = auto()
     PROJECTIONS = auto()
     TALLEST = auto()
-    WORKING = auto()
     MARGINS = auto()
+    WORKING = auto()
     THE_REST = auto()
 
 
@@ -46,6 +51,8 @@ class Look(Enum):
     CHANCES = auto()
     LOSSES = auto()
     MATRIX = auto()
+    TABLE = auto()
+    """A matrix with a row for each token."""
 
 
 EXTRA_LINES = {
@@ -53,13 +60,20 @@ EXTRA_LINES = {
     Look.HEADS: [Detail.ALWAYS, Detail.TALLER_STILL, Detail.HEADINGS, Detail.TALLEST],
     Look.CHANCES: [Detail.ALWAYS, Detail.TALLER, Detail.TALLER_STILL, Detail.TALLEST],
     Look.LOSSES: [Detail.HEADINGS],
+    Look.TABLE: [Detail.TALLER, Detail.TALLER_STILL, Detail.TALLEST],
     Look.MATRIX: [Detail.TALLER_STILL, Detail.TALLEST],
+}
+PURPOSES: dict[StageKind | None, str] = {
+    StageKind.EMBEDDING: "turns the token into a vector",
+    StageKind.ATTENTION: "gathers from the tokens so far",
+    StageKind.MLP: "looks for patterns in the vector",
+    StageKind.HEAD: "gives each token a chance of coming next",
 }
 NOTES = {
     Part.QUERY: ("what it looks for", Detail.PROJECTIONS),
-    Part.KEY: ("what it can be found by", Detail.PROJECTIONS),
+    Part.KEY: ("what it is found by", Detail.PROJECTIONS),
     Part.VALUE: ("what it hands over", Detail.PROJECTIONS),
-    Part.LOGIT: ("a score for each token", Detail.WORKING),
+    Part.LOGIT: ("a score for each token | each token's score", Detail.WORKING),
     Part.RMSNORM: ("rescaled to size 1", Detail.THE_REST),
 }
 
@@ -69,6 +83,7 @@ class Row:
     label: str
     nodes: Ints
     note: str = ""
+    """Shorter wordings follow " | "."""
     detail: Detail = Detail.ALWAYS
     look: Look = Look.TILES
     ops: Sequence[VectorOp] = ()
@@ -86,31 +101,81 @@ class Section:
 
     kind: StageKind | None
     layer: int | None
-    ops: Sequence[VectorOp] = ()
+    """None if the model has only one."""
+    purpose: str = ""
+    weights: str = ""
     rows: list[Row] = field(default_factory=list)
     output: Row | None = None
 
+    @property
+    def title(self) -> str:
+        return TITLES[self.kind].upper() + f" · layer {self.layer}" * (self.layer is not None)
 
-def position_sections(moment: Moment, works: Sequence[StageWork], at: VectorOp) -> list[Section]:
-    """One position's way through the model."""
-    if works[0].position is None:
-        ops = [op for work in works for op in work.ops]
-        middle = ops.index(at) if at in ops else len(ops) - 1
-        near = (VectorWords(moment, op) for op in ops[max(0, middle - NEARBY) : middle + NEARBY])
-        return [Section(None, None, ops, [Row(it.name, it.op.result, ops=[it.op]) for it in near])]
-    return [_section(moment, work) for work in works]
+    @property
+    def brief(self) -> str:
+        title = "ATTN" if self.kind is StageKind.ATTENTION else TITLES[self.kind].upper()
+        return title + f" {self.layer}" * (self.layer is not None)
 
 
-def _section(moment: Moment, work: StageWork) -> Section:
-    section = Section(work.kind, work.layer, work.ops)
+class Picture(NamedTuple):
+    sections: list[Section]
+    current: int
+    """The section that the cursor is in."""
+    op: VectorOp | None = None
+    document: int = 0
+    position: int | None = None
+
+
+_sections: WeakKeyDictionary[StageWork, Section] = WeakKeyDictionary()
+"""They hold no numbers, so one serves every moment of its episode."""
+
+
+def picture_at(moment: Moment) -> Picture:
+    """One position's way through the model or, during the update, the matrices on that way."""
+    outline = outline_of(moment.episode)
+    if moment.phase is Phase.ADAM:
+        return _update(moment, outline)
+    op = outline.op_at(moment)
+    work = outline.stage_of[op]
+    key = work.document, work.position
+    if work.kind is StageKind.LOSS:  # shown under the last position
+        key = max((other for other in outline.positions if other[1] is not None), default=key)
+    works = outline.positions[key]
+    if key[1] is None:
+        ops = [each for work in works for each in work.ops]
+        near = ops[max(0, ops.index(op) - NEARBY) :][: 2 * NEARBY]
+        rows = [Row(VectorWords(moment, each).name, each.result, ops=[each]) for each in near]
+        return Picture([Section(None, None, rows=rows)], 0, op)
+    episode = moment.episode
+    end = Moment(episode, episode.first_phase, episode.phases[episode.first_phase])
+    _sections.update(
+        (each, _section(end, outline, each)) for each in works if each not in _sections
+    )
+    sections = [_sections[each] for each in works]
+    return Picture(sections, works.index(work) if work in works else len(works) - 1, op, *key)
+
+
+def _empty_section(moment: Moment, owner: Owner) -> Section:
+    return Section(owner[0], owner[1] if moment.episode.anatomy.layers > 1 else None)
+
+
+def _section(moment: Moment, outline: Outline, work: StageWork) -> Section:
+    section = _empty_section(moment, (work.kind, work.layer))
+    section.purpose = PURPOSES.get(work.kind, "")
+    if names := [name for name, o in outline.owners.items() if o == (work.kind, work.layer)]:
+        count = sum(moment.episode.parameters[name].size for name in names)
+        section.weights = f"{counted(count, 'weight')} in {', '.join(map(short_name, names))}"
     said = [VectorWords(moment, op) for op in work.ops]
     anatomy, last = said[0].episode.anatomy, said[-1]
     branch = -1
     if last.op.kind is OpKind.RESIDUAL or work.kind is StageKind.EMBEDDING:
         said.pop()
-        note = "starts the residual stream"
+        note = "the residual stream begins | the stream begins"
         if last.op.kind is OpKind.RESIDUAL:
-            note, branch = "the stream, with that added", max(int(x.max()) for x in last.inputs)
+            note, branch = (
+                f"the stream, after {TITLES[work.kind]} | after {TITLES[work.kind]}",
+                max(int(x.max()) for x in last.inputs),
+            )
         section.output = Row(last.name, last.op.result, note, ops=[last.op])
     if work.kind is StageKind.EMBEDDING:
         section.rows += _lookups([*said, last], work)
@@ -124,17 +189,17 @@ def _section(moment: Moment, work: StageWork) -> Section:
             if op is not alike[0] or op.kind is OpKind.SCORES:
                 continue
             row.ops, row.nodes = alike, np.concatenate([o.result for o in alike])
-            row.note, row.detail = "what the heads gathered", Detail.WORKING
+            row.note, row.detail = "what the heads gathered | what they gathered", Detail.WORKING
             if op.kind is OpKind.WEIGHTS:
                 row = Row("heads", row.nodes, look=Look.HEADS, ops=alike, groups=len(alike))
         elif op.kind is OpKind.ACTIVATION:
             row = Row("units", op.result, look=Look.UNITS, ops=[op])
         elif op.kind is OpKind.PROBS or (it.part is Part.LOGIT and anatomy.probs is None):
-            row = Row("next token", op.result, look=Look.CHANCES, ops=[op])
+            row = Row("chances", op.result, look=Look.CHANCES, ops=[op])
         elif op.kind is OpKind.SURPRISE:
             continue
         elif op.last == branch:
-            row.note, row.detail = "what it adds to the stream", Detail.BRANCHES
+            row.note, row.detail = "what it adds to the stream | what it adds", Detail.BRANCHES
         elif work.kind is None:
             row.detail = Detail.LOOKUPS
         section.rows.append(row)
@@ -159,12 +224,14 @@ def _lookups(said: Sequence[VectorWords], work: StageWork) -> Iterator[Row]:
                 yield Row(name, nodes, notes.pop(table), Detail.LOOKUPS, ops=[it.op])
 
 
-def update_sections(moment: Moment, outline: Outline) -> list[Section]:
-    """The same stages, each with its matrices."""
-    sections: dict[Owner, Section] = {}
-    for name, owner in outline.owners.items():
-        nodes = moment.episode.parameters[name]
-        label = short_name(name) if owner[0] else name
-        row = Row(label, nodes.reshape(len(nodes) if nodes.ndim else 1, -1), name, look=Look.MATRIX)
-        sections.setdefault(owner, Section(*owner)).rows.append(row)
-    return list(sections.values())
+def _update(moment: Moment, outline: Outline) -> Picture:
+    parameters, sections = moment.episode.parameters, dict[Owner, Section]()
+    running = parameters.locate(moment.node or 0)[0]
+    names = list(outline.owners)
+    for name in names[max(0, names.index(running) - 2 * NEARBY) :][: 4 * NEARBY]:
+        owner, nodes = outline.owners[name], parameters[name]
+        nodes = nodes.reshape(len(nodes) if nodes.ndim else 1, -1)
+        look = Look.TABLE if name in moment.episode.anatomy.by_token else Look.MATRIX
+        row = Row(short_name(name) if owner[0] else name, nodes, look=look)
+        sections.setdefault(owner, _empty_section(moment, owner)).rows.append(row)
+    return Picture(list(sections.values()), list(sections).index(outline.owners[running]))

@@ -10,6 +10,8 @@ from ...canvas.canvas import Canvas, width_of
 from ...canvas.shades import BLANK, HANGING, RISING, largest, levels
 from ...canvas.theme import LEVELS, Theme
 from ...engine.arrays import Floats
+from ...engine.data.dataset import Vocabulary
+from ...engine.text import token_text
 
 EIGHTHS = " ▁▂▃▄▅▆▇█"
 
@@ -31,7 +33,7 @@ class Strip(NamedTuple):
         """`groups` cuts it into equal parts, with a gap after each."""
         each, room = len(values) // groups, max(1, width // groups)
         count = max(1, min(each, (room - (groups > 1)) // narrowest))
-        pitch = max(1, min(widest, (room - (groups > 1)) // count))
+        pitch = max(1, min(widest, (room - 2 * (groups > 1)) // count), narrowest)
         xs = [group * room + i * pitch for group in range(groups) for i in range(count)]
         if count == each:
             return cls(xs, list(range(len(xs))), list(range(len(xs))), pitch)
@@ -45,48 +47,62 @@ class Strip(NamedTuple):
         """How much of a slot is drawn on; the rest is a gap."""
         return self.pitch - (self.pitch > 2)
 
+    @property
+    def bar(self) -> int:
+        """The same for a bar, which needs its gap more than a tile does."""
+        return max(1, self.pitch - 1)
+
     def slot_of(self, entry: int) -> int:
         return int(np.searchsorted(self.firsts, entry, "right")) - 1
 
     def tiles(self, canvas: Canvas, values: Floats, ramp: str, scale: float | None = None) -> None:
         chars, styles = _tiles(canvas.theme, ramp)
         steps = levels(values[self.shown][None], scale or largest(values) or 1)[0]
-        self._line(canvas, 0, [chars[i] for i in steps], [styles[i] for i in steps])
+        self._line(canvas, 0, [chars[i] for i in steps], [styles[i] for i in steps], self.ink)
 
-    def bars(self, canvas: Canvas, values: Floats, ramp: str, scale: float | None = None) -> None:
-        """Fill the canvas's height. Negative bars hang from the axis, given a line for each way."""
+    def bars(
+        self,
+        canvas: Canvas,
+        values: Floats,
+        ramp: str,
+        span: tuple[float, float] | None = None,
+        colour: str = "",
+        special: int | None = None,
+    ) -> None:
+        """Fill the canvas's height; negative bars hang from the axis. `span` is how far above and
+        below 0 the chart reaches. The `special` entry is green."""
         shown, height = values[self.shown], canvas.height
-        high, low = largest(shown[shown > 0]), largest(shown[shown < 0])
+        high, low = span or (largest(shown[shown > 0]), largest(shown[shown < 0]))
         if low and height < 2:
-            return self.tiles(canvas, values, ramp, scale)
-        if scale:
-            high, low = scale, scale * bool(low)
+            self.tiles(canvas, values, ramp, max(high, low))
+            return
         down = min(height - bool(high), max(1, round(height * low / (high + low)))) if low else 0
         up = height - down
-        line = max(high / max(1, up), low / max(1, down)) or 1
-        sizes = np.ceil(np.clip(np.abs(shown) / line, 0, height) * 8 - 0.2).tolist()
-        signs = np.sign(shown).tolist()
+        # The tallest stops short of the line above.
+        eighth = max(high / max(1, 8 * up - 2), low / max(1, 8 * down - 1)) or 1
+        with np.errstate(all="ignore"):
+            sizes = (np.sign(shown) * np.ceil(np.fmin(np.abs(shown) / eighth, 999) - 0.2)).tolist()
+        inks = ["good" if entry == special else colour or f"{ramp}+" for entry in self.shown]
         for y in range(height):
             way, below = (1, 8 * (up - 1 - y)) if y < up else (-1, 8 * (y - up))
+            blank = "_" if y == max(0, up - 1) else " "
             chars, styles = [], []
-            for size, sign in zip(sizes, signs):
-                part = int(min(8, size - below)) if sign == way and size > below else 0
-                if part:
+            for size, ink in zip(sizes, inks):
+                if way * size > below:
+                    part = int(min(8, way * size - below))
                     chars.append(EIGHTHS[part if way > 0 else 8 - part])
-                    styles.append(f"{ramp}+" if way > 0 else f"{ramp}- reverse")
+                    styles.append(ink if way > 0 else f"{ramp}- reverse")
                 else:
-                    on_axis = y == max(0, up - 1)
-                    chars.append(" " if not on_axis else "·" if size != size else "_")
+                    chars.append("·" if size != size and blank == "_" else blank)
                     styles.append("faint")
-            self._line(canvas, y, chars, styles)
-        return None
+            self._line(canvas, y, chars, styles, self.bar)
 
     def captions(self, canvas: Canvas, y: int, caption: Callable[[int], tuple[str, str]]) -> None:
         """Under each slot, the text and style that its entry is given."""
         for x, entry in zip(self.xs, self.shown):
             text, style = caption(entry)
             if width_of(text) <= self.pitch:
-                canvas.put(x + max(0, self.ink - width_of(text)) // 2, y, text, style)
+                canvas.put(x + max(0, self.bar - width_of(text)) // 2, y, text, style)
 
     def mark(self, canvas: Canvas, entry: int) -> None:
         """Show which entry is selected."""
@@ -100,8 +116,10 @@ class Strip(NamedTuple):
     def _click(self, pick: Callable[[int], None], x: int, y: int) -> None:
         pick(self.shown[int(np.searchsorted(self.xs, x, "right")) - 1])
 
-    def _line(self, canvas: Canvas, y: int, chars: Sequence[str], styles: Sequence[str]) -> None:
-        ink, width = self.ink, self.xs[-1] + self.pitch
+    def _line(
+        self, canvas: Canvas, y: int, chars: Sequence[str], styles: Sequence[str], ink: int
+    ) -> None:
+        width = self.xs[-1] + self.pitch
         line, colours = [" "] * width, [""] * width
         for x, char, style in zip(self.xs, chars, styles):
             line[x : x + ink] = "·".center(ink) if char == "·" else char * ink
@@ -118,6 +136,11 @@ def _tiles(theme: Theme, ramp: str) -> tuple[list[str], list[str]]:
         chars[level] = "▆" if theme.shades else (HANGING if level < LEVELS else RISING)[size]
         styles[level] = f"{colour}{size}" if theme.shades else colour if size else "dim"
     return chars, styles
+
+
+def letter(vocabulary: Vocabulary | None, token: int) -> str:
+    """A token as a caption, where there is no room to spell BOS."""
+    return "•" if vocabulary and token == vocabulary.bos else token_text(vocabulary, token)
 
 
 def draw_key(canvas: Canvas, x: int, y: int, ramp: str, name: str) -> int:

@@ -8,6 +8,7 @@ from ...widgets.scene import Scene
 from ..adam.formula import AdamPanel
 from ..attention.heads import AttentionPanel
 from ..cache.rows import CachePanel
+from ..data.token_map import TokenMapPanel
 from ..loss.curve import LossCurvePanel
 from ..sampling.draw import DrawPanel
 from ..sampling.samples import SamplesPanel
@@ -27,6 +28,7 @@ class StepView(View):
         self.loss, self.samples = LossCurvePanel(), SamplesPanel()
         self.variables, self.output = VariablesPanel(), OutputPanel()
         self.operation, self.model = OperationPanel(), ModelPanel()
+        self.map = TokenMapPanel()
         self.panels = [self.inspector]
         self._was = Grain.SCALAR, False
         """The grain at the last frame, and whether a node was pinned."""
@@ -37,7 +39,7 @@ class StepView(View):
         others = {
             Grain.SCALAR: [*self._of_phase(scene), self.source, self.variables],
             Grain.VECTOR: [self.operation, self.source, self.model],
-            Grain.STAGE: [self.model, self.operation, self.attention],
+            Grain.STAGE: [self.model, self.operation, self.map],
         }[grain]
         printed = [self.output] * (printed_so_far(scene) is not None)
         self.offer([self.inspector, *others, self.loss, self.samples, *printed])
@@ -78,12 +80,12 @@ class StepView(View):
             model, side = area.columns(None, max(40, area.width - 140))
             last = self.output if self.focused is self.output else self.samples
             places = side.rows(None, side.height * 2 // 7, side.height // 4)
-            return [(self.model, model), *zip([self.attention, self.loss, last], places)]
+            return [(self.model, model), *zip([self.map, self.loss, last], places)]
         if not (wide and tall):
             source, operation = area.rows(5 if tall else 3, None)
             return [(self.source, source), (self.operation, operation)]
-        left, operation = area.columns(max(70, area.width * 2 // 5), None)
-        source, model = left.rows(None, area.height * 3 // 5)
+        left, operation = area.columns(min(90, area.width // 2 - 1), None)
+        source, model = left.rows(None, min(26, area.height * 2 // 3))
         return [(self.source, source), (self.model, model), (self.operation, operation)]
 
     def _middling(self, area: Rect, of_phase: list[Panel]) -> Layout:
@@ -94,7 +96,7 @@ class StepView(View):
         placed = self.inspector, self.source, self.variables, self.loss
         other = of_phase[0] if self.focused in placed else self.focused
         low = 7 * (other is self.attention or self.focused is self.loss)
-        inspector, middle, loss = right.rows(9 + (not low), None, low)
+        inspector, middle, loss = right.rows(10, None, low)
         layout += (self.inspector, inspector), (other, middle)
         return [*layout, (self.loss, loss)] if low else layout
 
