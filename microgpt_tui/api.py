@@ -8,9 +8,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from . import screenshot
 from .engine.analysis.history import History, history
 from .engine.debugger.debugger import Debugger
 from .engine.debugger.expressions import evaluate, target
+from .engine.debugger.figure import Figure
 from .engine.debugger.snapshots import load, restore
 from .engine.errors import CommandError
 from .engine.model.settings import Settings
@@ -49,7 +51,6 @@ class Session:
 
     def __init__(self, debugger: Debugger) -> None:
         self._debugger = debugger
-        debugger.screenshot = self.svg
 
     def __enter__(self) -> Self:
         return self
@@ -65,7 +66,7 @@ class Session:
 
     def execute(self, command: str) -> dict[str, Any]:
         """Run any debugger command, and return what `batch --json` would print."""
-        return self._debugger.execute(command).data
+        return screenshot.execute(self._debugger, command).data
 
     # Moving
 
@@ -138,11 +139,28 @@ class Session:
         moment = self._debugger.moment
         return {name: moment.weights[ids] for name, ids in moment.episode.parameters.items()}
 
-    def svg(self) -> str:
-        """The screen that the app would show here."""
-        from .screenshot import svg
+    # Figures
 
-        return svg(self._debugger)
+    def view(self, name: str, panel: str = "") -> Self:
+        """Choose what `svg` shows, and what a saved moment opens on."""
+        self.execute(f"view {name} {panel}")
+        return self
+
+    def inspect(self, expression: str) -> Self:
+        """Select a node, and show it in the inspector."""
+        self.execute(f"inspect {expression}")
+        return self
+
+    def svg(
+        self, part: str = "screen", size: tuple[int, int] | None = None, theme: str = "dark"
+    ) -> str:
+        """What the app would show here: the "screen", its "view" or the focused "panel".
+        `size` is in columns and rows, and `theme` is "dark" or "light"."""
+        return screenshot.svg(self._debugger, Figure(part, size, theme))
+
+    def _repr_svg_(self) -> str:
+        """How a notebook shows a session."""
+        return self.svg(size=(120, 36))
 
     # The whole run, wherever the cursor is
 

@@ -1,15 +1,37 @@
-"""The screen without a terminal, for `export` in batch and in Python."""
+"""The screen without a terminal: figures for `export`, `batch` and Python."""
 
-from .canvas.theme import Theme
+from functools import partial
+
+from .engine.debugger.command import Result
 from .engine.debugger.debugger import Debugger
-from .screen.background import at_once
-from .screen.controller import Controller
-from .screen.host import ScreenHost
-from .widgets.scene import Scene
+from .engine.debugger.figure import AS_SHOWN, Figure
+from .engine.progress import Progress, silent
+from .views import ANSWERED_IN
+
+WITHOUT_SCREEN = "view", "inspect"
+"""The screen's own commands that choose what a figure shows."""
 
 
-def svg(debugger: Debugger, view: str = "step", width: int = 160, height: int = 48) -> str:
-    controller = Controller(ScreenHost(), debugger.timeline.title, Theme())
-    controller.scene, controller.untouched = Scene.of(debugger, at_once), False
-    controller.show(view)
-    return controller.draw(width, height).svg(controller.title)
+def execute(debugger: Debugger, line: str, progress: Progress = silent) -> Result:
+    """Run a command, and leave `debugger.look` as the screen would be after it."""
+    debugger.screenshot = partial(svg, debugger)
+    name, *rest = line.split(maxsplit=1) or [""]
+    result = None if name in WITHOUT_SCREEN else debugger.execute(line, progress)
+    if result and name not in ANSWERED_IN:
+        return result
+    from .screen.commands import SCREEN_COMMANDS
+    from .screen.controller import Controller
+
+    screen = Controller.offscreen(debugger)
+    if result:
+        screen.show_answer(name, result.data)
+    else:
+        SCREEN_COMMANDS[name].action(screen, "".join(rest).strip())
+    look = debugger.look = screen.look
+    return result or Result({"view": look.view, "panel": look.panel, "node": debugger.selected})
+
+
+def svg(debugger: Debugger, figure: Figure = AS_SHOWN) -> str:
+    from .screen.controller import Controller
+
+    return Controller.offscreen(debugger).figure(figure)

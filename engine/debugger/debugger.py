@@ -9,6 +9,7 @@ from ..recording.edits import Edit
 from ..recording.episode import Episode
 from ..recording.moment import Frame, Moment
 from ..recording.timeline import Run, Timeline
+from ..storage.presentation import Look, Mark
 from .breakpoints.kinds import Breakpoints
 from .command import Result, dispatch
 from .expressions.names import KnownNames
@@ -34,7 +35,11 @@ class Debugger:
         self.pins = Pins()
         self.temperature: float | None = None
         """For samples asked for in mid-run; None means the run's own."""
-        self.screenshot: Callable[[], str] | None = None
+        self.look = Look()
+        """The interface sets it before each command, and follows it if the command changes it."""
+        self.marks: dict[str, Mark] = {}
+        self.last_mark = self.note = ""
+        self.screenshot: Callable[..., str] | None = None
         """Set by the interface: the screen, as SVG."""
         self.saved: dict[Path, tuple[Edit, ...]] = {}
         """The edits that each saved or opened file holds."""

@@ -1,14 +1,12 @@
 """A grid of character cells. Text goes in as text: nothing here reads markup or escape codes."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from io import StringIO
 from itertools import groupby
 from typing import NamedTuple
 
 from rich.cells import get_character_cell_size
-from rich.segment import Segment, SegmentLines
+from rich.segment import Segment
 
 from ..engine.text import visible
 from .theme import Theme
@@ -113,17 +111,6 @@ class CellGrid:
             segments.append(Segment("".join(chars[at:end]), theme[style]))
             at = end
         return segments
-
-    def svg(self, title: str) -> str:
-        from rich.console import Console
-
-        console = Console(file=StringIO(), record=True, color_system="truecolor", no_color=False)
-        console.size = self.width, self.height
-        console.print(SegmentLines(map(self.segments, range(self.height)), new_lines=True), end="")
-        # librsvg doesn't stretch text to its cells, so they take the usual monospace width.
-        svg = console.export_svg(title=visible(f"microgpt-tui · {title}"), font_aspect_ratio=0.602)
-        svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)  # or librsvg drops spaces
-        return re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)  # it would fetch a web font
 
 
 class Canvas:

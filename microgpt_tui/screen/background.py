@@ -89,4 +89,7 @@ class Background:
 
 def at_once(name: str, key: Hashable, work: Callable[[Progress], T]) -> Later[T]:
     """A Scene's `later` for a picture that has only one frame."""
-    return Later(work(silent), True)
+    try:
+        return Later(work(silent), True)
+    except MicrogptError as error:
+        return Later(None, False, str(error))

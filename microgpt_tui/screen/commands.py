@@ -7,7 +7,7 @@ from ..canvas.theme import Theme
 from ..engine.debugger.command import COMMANDS, did_you_mean
 from ..engine.debugger.debugger import Debugger
 from ..engine.errors import CommandError
-from ..views import VIEWS
+from ..views import VIEWS, make_view
 from .session import ScreenSession
 
 
@@ -17,14 +17,21 @@ class ScreenCommand(NamedTuple):
     action: Callable[[ScreenSession, str], None]
 
 
-def _view(session: ScreenSession, name: str) -> None:
-    names = list(VIEWS)
+def _view(session: ScreenSession, text: str) -> None:
+    names, (name, _, panel) = list(VIEWS), " ".join(text.split()).partition(" ")
     name = names[int(name)] if name in tuple("0123456789") else name.lower()
     if name not in VIEWS:
         raise CommandError(
             f"no view {name!r:.40}{did_you_mean(name, names) or ': ' + ' '.join(names)}"
         )
+    before = session.view_name, session.zoomed
     session.show(name)
+    if panel and not session.focus_on(panel):
+        focus = session.view.focus
+        offered = [other for other in session.view.named if session.focus_on(other)]
+        session.view.focus = min(focus, len(session.view.panels) - 1)
+        session.view_name, session.zoomed = before
+        raise CommandError(f"the {name} view has no panel {panel!r:.40} here: {' '.join(offered)}")
 
 
 def _inspect(session: ScreenSession, text: str) -> None:
@@ -46,7 +53,7 @@ def _tour(session: ScreenSession, text: str) -> None:
 SCREEN_COMMANDS = {
     found.usage.split()[0]: found
     for found in [
-        ScreenCommand("view NAME", "show a view", _view),
+        ScreenCommand("view NAME [PANEL]", "show a view, and focus one of its panels", _view),
         ScreenCommand("inspect EXPR", "open a node in the inspector", _inspect),
         ScreenCommand("theme [dark|light]", "change the colours", _theme),
         ScreenCommand("play", "play or pause", lambda session, text: session.player.toggle()),
@@ -71,7 +78,9 @@ def words_after(debugger: Debugger | None, before: str) -> Iterable[str]:
     spelled = usage.translate(str.maketrans("[]|", "   ")).split()[1:]
     words = [word for word in spelled if word.islower() and word not in others]
     if name == "view":
-        words += VIEWS
+        words += make_view(others[0]).named if others and others[0] in VIEWS else VIEWS
+    if debugger and name in ("goto", "unmark") and not others:
+        words += debugger.marks
     if debugger and any(word in usage for word in ("EXPR", "TARGET")):
         from ..engine.debugger.expressions import names
 

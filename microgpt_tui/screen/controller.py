@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, Self
 
 from ..canvas.canvas import Canvas, CellGrid, Rect
+from ..canvas.theme import Theme
 from ..engine.debugger.debugger import Debugger
+from ..engine.debugger.figure import AS_SHOWN, SIZES, Figure
 from ..engine.errors import MicrogptError
 from ..engine.progress import Progress
 from ..widgets.panel import Key
+from ..widgets.scene import Scene
 from .actions import copy
+from .background import at_once
 from .command_queue import MOST_REPEATS
 from .commands import SCREEN_COMMANDS, words_after
-from .frame import draw_frame
+from .frame import draw_frame, draw_panels
+from .host import ScreenHost
 from .keys import ASCII_KEYS, KEYS
 from .session import ScreenSession, Then
 
@@ -23,6 +28,32 @@ PATIENCE = 0.03
 class Controller(ScreenSession):
     marked: Rect | None = None
     """The cells that the mouse is being dragged over."""
+
+    @classmethod
+    def offscreen(cls, debugger: Debugger) -> Self:
+        """One that shows a debugger's look, and draws each frame whole at the first try."""
+        screen = cls(ScreenHost(), debugger.timeline.title, Theme())
+        screen.debugger, screen.untouched = debugger, False
+        screen.scene = Scene.of(debugger, at_once)
+        screen.take_look(debugger.look)
+        return screen
+
+    def figure(self, figure: Figure = AS_SHOWN) -> str:
+        from ..canvas.svg import grid_svg
+
+        if figure == AS_SHOWN and self.grid.width:
+            return grid_svg(self.grid, self.title)
+        assert self.debugger
+        screen = self.offscreen(self.debugger) if self.grid.width else self
+        screen.theme = Theme(figure.theme == "light" if figure.theme else self.theme.light)
+        size = figure.size or SIZES[figure.part]
+        if figure.part == "screen":
+            return grid_svg(screen.draw(*size), self.title)
+        assert screen.scene
+        screen.grid, screen.zoomed = CellGrid(*size, screen.theme), figure.part == "panel"
+        canvas = Canvas(screen.grid)
+        draw_panels(canvas, canvas.rect, screen, screen.scene, hints=False)
+        return grid_svg(screen.grid, self.title)
 
     def start(self, make: Callable[[Progress], Debugger], commands: Sequence[str] = ()) -> None:
         """Open the first debugger, and run some commands in it."""

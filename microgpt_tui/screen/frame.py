@@ -52,20 +52,28 @@ def _strip_and_narration_rows(session: ScreenSession) -> tuple[int, int]:
 
 
 def _draw_view(canvas: Canvas, body: Rect, session: ScreenSession, scene: Scene) -> None:
-    view, card, docked = session.view, session.card, []
+    view, card = session.view, session.card
     if card:
         body, dock = body.rows(None, min(body.height // 2, card.height(body.width - 4) + 2))
-        docked = [(card, dock)]
-    for panel in view.panels:
-        panel.focused, panel.node, panel.detail = panel is view.focused, None, ""
-    view.prepare(scene)
-    layout = [(view.focused, body)] if session.zoomed else view.layout(body, scene)
-    session.layout = [*layout, *docked]
-    for panel, rect in session.layout:
-        panel.muted = bool(card) and panel is not card
-        panel.paint(canvas.part(*rect), scene)
-    if hidden := sum(panel not in dict(layout) for panel in view.panels):
+    draw_panels(canvas, body, session, scene, hints=not card)
+    if hidden := sum(panel not in dict(session.layout) for panel in view.panels):
         text = "z shows all" if session.zoomed else f"tab: {hidden} more"
         start = body.width - len(text) - 3
         if set(session.grid.chars[body.y][start:-1]) == {"─"}:  # no title is in the way
             canvas.put(start, body.y, f" {text} ", "dim")
+    if card:
+        session.layout.append((card, dock))
+        card.paint(canvas.part(*dock), scene)
+
+
+def draw_panels(
+    canvas: Canvas, body: Rect, session: ScreenSession, scene: Scene, hints: bool
+) -> None:
+    view = session.view
+    for panel in view.panels:
+        panel.focused, panel.node, panel.detail = panel is view.focused, None, ""
+    view.prepare(scene)
+    session.layout = [(view.focused, body)] if session.zoomed else view.layout(body, scene)
+    for panel, rect in session.layout:
+        panel.muted = not hints
+        panel.paint(canvas.part(*rect), scene)

@@ -1,15 +1,16 @@
 """Opening a debugger, running its commands, and showing what comes of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
 
 from ..canvas.theme import Theme
 from ..engine.debugger.command import Result
 from ..engine.debugger.debugger import Debugger
 from ..engine.errors import CommandError, MicrogptError, NeedsConsent
 from ..engine.progress import Progress
+from ..engine.storage.presentation import Look
 from ..views import ANSWERED_IN
 from ..widgets.scene import Scene
 from .background import Background
@@ -46,18 +47,21 @@ class ScreenSession(ScreenState):
         self.tour: RunningTour | None = None
         """From the tour's start to its end, even while its card is put away."""
         self._trained = 0
+        self._look = Look()
+        """As the debugger was last told it. If it has another, a command has asked for that."""
 
     def switch(self, name: str, make: Callable[[Progress], Debugger], then: Then) -> None:
         """Show another debugger, and leave the one that was on show open."""
 
         def work(progress: Progress) -> Result:
             self.debugger = make(progress)
-            self.debugger.screenshot = lambda: self.grid.svg(self.title)
+            self.debugger.screenshot = self.figure
             return Result(routine=True)
 
         def done(future: Future[Result]) -> None:
             if not future.exception():
                 self.scene, self.selection, self.views = None, NodeSelection(self), {}
+                self._look = Look()
             self._finish(future, then, lambda: self.switch(name, make, then))
 
         self.queue.submit(name, work, done)
@@ -67,20 +71,26 @@ class ScreenSession(ScreenState):
         name = "".join(line.split()[:1])
 
         def work(progress: Progress) -> Result:
-            result = self.debugger.execute(line, progress) if self.debugger else Result()
+            if not self.debugger:
+                return Result()
+            self._look = self.debugger.look = self.look
+            result = self.debugger.execute(line, progress)
             return replace(result, routine=True) if name in ANSWERED_IN else result
 
         def done(future: Future[Result]) -> None:
             def show_answer() -> None:
-                if self.scene and name in ANSWERED_IN:
-                    self.view_name, self.zoomed = ANSWERED_IN[name], False
-                    self.view.answer(self.scene, name, future.result().data)
+                self.show_answer(name, future.result().data)
                 if then:
                     then()
 
             self._finish(future, show_answer, lambda: self.run(line, then))
 
         self.queue.submit(line, work, done, repeats if self.scene else 1000)
+
+    def show_answer(self, command: str, data: Mapping[str, Any]) -> None:
+        if self.scene and command in ANSWERED_IN:
+            self.view_name, self.zoomed = ANSWERED_IN[command], False
+            self.view.answer(self.scene, command, data)
 
     def visit(self, place: str, then: Then = None) -> None:
         self.run(f"goto {place}", then)
@@ -132,6 +142,9 @@ class ScreenSession(ScreenState):
             self.selection.drop_stale(debugger.moment.episode)
             self.scene = Scene.of(debugger, self.background)
             self.title, self.stale = debugger.timeline.title, True
+            if debugger.look is not self._look:
+                self.take_look(debugger.look)
+            self._look = debugger.look
         try:
             result = future.result()
         except NeedsConsent as request:

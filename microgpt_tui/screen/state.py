@@ -7,12 +7,16 @@ from collections.abc import Callable, Iterable
 from ..canvas.canvas import CellGrid, Rect
 from ..canvas.theme import Theme
 from ..engine.debugger.debugger import Debugger
-from ..views import make_view
+from ..engine.debugger.figure import Figure
+from ..engine.storage.presentation import Look
+from ..views import VIEWS, make_view
 from ..widgets.panel import Layout, Panel, View
 from ..widgets.scene import Scene
 from .popups.base import Popup
 from .prompt import TextRequest
 from .tour_card import TourCard
+
+ROOMY = Rect(0, 0, 160, 44)
 
 
 class ScreenState(ABC):
@@ -66,6 +70,45 @@ class ScreenState(ABC):
     @property
     def panel(self) -> Panel:
         return self.view.focused
+
+    @property
+    def look(self) -> Look:
+        named = self.view.named
+        return Look(
+            view=self.view_name,
+            panel=next((name for name, panel in named.items() if panel is self.panel), ""),
+            zoomed=self.zoomed,
+            choices={
+                f"{name}.{what}": choice
+                for name, panel in named.items()
+                for what, choice in panel.choices().items()
+            },
+        )
+
+    def take_look(self, look: Look) -> None:
+        self.view_name = look.view if look.view in VIEWS else "step"
+        self.views.pop(self.view_name, None)
+        self.focus_on(look.panel)
+        for path, choice in look.choices.items():
+            name, _, what = path.partition(".")
+            if panel := self.view.named.get(name):
+                panel.restore(what, choice)
+        self.zoomed, self.stale = look.zoomed, True
+
+    def focus_on(self, name: str) -> bool:
+        """Focus a panel of the view, if the view has it to offer at this moment."""
+        view, scene = self.view, self.scene
+        if scene and (panel := view.named.get(name)):
+            view.prepare(scene)
+            view.layout(ROOMY, scene)  # these two settle which panels there are
+            if panel in view.panels:
+                view.focus = view.panels.index(panel)
+                return True
+        return False
+
+    @abstractmethod
+    def figure(self, figure: Figure) -> str:
+        """As SVG."""
 
     def panel_at(self, x: int, y: int) -> Panel | None:
         return next((panel for panel, rect in self.layout if rect.holds(x, y)), None)

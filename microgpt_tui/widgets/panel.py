@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..canvas.canvas import Canvas, Rect, fit, width_of
@@ -87,6 +88,9 @@ class Panel:
     instant = False
     """An arrow key or a click acts at once, as if Enter followed it."""
 
+    switches: tuple[str, ...] = ()
+    """Attributes that the view's keys set, and that a saved moment keeps: ints, bools or enums."""
+
     muted = False
     """The tour has taken over Enter, Esc and Backspace, so hints about them are hidden."""
 
@@ -114,6 +118,30 @@ class Panel:
     def release(self) -> None:
         """Follow the debugger again."""
         self.row.held = self.column.held = False
+
+    def choices(self) -> dict[str, int]:
+        """What the user has chosen here: each cursor that they have moved, and each switch."""
+        found = {name: axis.index for name, axis in self._axes().items() if axis.held}
+        for name in self.switches:
+            if isinstance(value := getattr(self, name), Enum):
+                found[name] = list(type(value)).index(value)
+            elif value is not None:
+                found[name] = int(value)
+        return found
+
+    def restore(self, name: str, choice: int) -> None:
+        """One of `choices`, perhaps from a stranger's file."""
+        choice = max(0, min(choice, 10**9))
+        if axis := self._axes().get(name):
+            axis.move_to(choice)
+        elif name in self.switches:
+            value = getattr(self, name)
+            options = list(type(value)) if isinstance(value, Enum) else [False, True]
+            setattr(self, name, choice if type(value) is int else options[choice % len(options)])
+
+    def _axes(self) -> dict[str, Axis]:
+        own = vars(self).copy()  # the commands' thread asks, while the screen's may be drawing
+        return {name: it for name, it in own.items() if isinstance(it, Axis) and name[0] != "_"}
 
     def enter(self, controller: Controls) -> None:
         if self.node is not None:
@@ -174,6 +202,11 @@ class View:
     @property
     def focused(self) -> Panel:
         return self.panels[self.focus]
+
+    @property
+    def named(self) -> dict[str, Panel]:
+        """Its panels, on offer or not, by the names that commands, lessons and saved files use."""
+        return {name: panel for name, panel in vars(self).items() if isinstance(panel, Panel)}
 
     def prepare(self, scene: Scene) -> None:
         """Called before each frame, zoomed or not, for work that its panels share."""

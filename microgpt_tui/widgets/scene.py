@@ -54,6 +54,7 @@ class Scene:
     grain: Grain = Grain.SCALAR
     pins: Pins = Pins()  # noqa: RUF009
     displays: tuple[Display, ...] = ()
+    marks: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, debugger: Debugger, later: Worker) -> "Scene":
@@ -73,6 +74,7 @@ class Scene:
             grain=debugger.grain,
             pins=debugger.pins,
             displays=displayed(debugger, debugger.pins),
+            marks=tuple(debugger.marks),
         )
 
     @property

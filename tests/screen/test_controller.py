@@ -1,14 +1,8 @@
 """Keys, the header and questions, with no terminal."""
 
-import re
-import shutil
-import subprocess
-from xml.etree import ElementTree
-
 import pytest
 
 from microgpt_tui.engine.debugger.debugger import Debugger
-from microgpt_tui.screenshot import svg
 
 from ..support import assert_recorded, recording, small_run
 from .driver import Screen
@@ -125,13 +119,3 @@ def test_a_notice_is_shown_once(screen):
         screen.debugger.run.notice = "Hear this"
         assert "Hear this" in screen.run(command).text
         assert "Hear this" not in screen.run(command).text
-
-
-@pytest.mark.skipif(not shutil.which("rsvg-convert"), reason="rsvg-convert is not installed")
-def test_librsvg_keeps_a_screenshots_spaces(screen):
-    def drawn(text):
-        return subprocess.check_output(["rsvg-convert"], input=text.encode())
-
-    picture = svg(screen.debugger, width=80, height=24)
-    ElementTree.fromstring(picture)
-    assert drawn(picture) != drawn(re.sub(' xml:space="preserve"', "", picture))

@@ -3,6 +3,7 @@
 from importlib import import_module
 
 # In the order that help lists them.
-FAMILIES = "moves variables breakpoints gradients learned overview explain edits prompt files help"
+FAMILIES = """moves marks variables breakpoints gradients learned overview explain edits prompt
+files help"""
 for family in FAMILIES.split():
     import_module(f"{__name__}.{family}")

@@ -9,9 +9,10 @@ from ...recording.cells import line_fields, line_words
 from ...recording.episode import Episode, Phase
 from ...recording.moment import Moment
 from ...recording.timeline import Run
-from ..command import COMMANDS, Result, command, did_you_mean, usage_error, whole_number
+from ..command import COMMANDS, Result, command, did_you_mean, unquoted, usage_error, whole_number
 from ..debugger import Debugger
 from ..location import at_edge, where
+from ..marks import PLACE, find_mark, visit_mark
 from ..moves import Mover, Stops, episode_stops, phase_stops, position_stops
 
 Move = Callable[[Mover, Moment, int], tuple[Moment, int]]
@@ -91,13 +92,17 @@ def reverse_advance(debugger: Debugger, text: str) -> Result:
 
 
 @command(
-    "goto ITERATION [forward|backward|adam] [EVENT|end] | sample N [EVENT|end] | start | end",
+    "goto ITERATION [forward|backward|adam] [EVENT|end] | sample N [EVENT|end] "
+    "| start | end | MARK",
     "jump to any event",
     "g",
 )
 def goto(debugger: Debugger, text: str) -> Result:
     """It leaves a prompt, but for `goto prompt EVENT`, which moves within one."""
     words, moment = text.split(), debugger.moment
+    if words[:1] == ["mark"] or (debugger.marks and words and not PLACE.fullmatch(" ".join(words))):
+        name = text.removeprefix("mark") if words[0] == "mark" else text
+        return visit_mark(debugger, find_mark(debugger, unquoted(name.strip())))
     if words[:1] == ["prompt"] and len(words) == 2 and moment.episode.is_prompt:
         last = words[1] == "end"
         event = moment.events if last else whole_number(words[1], "the event", high=moment.events)

@@ -16,6 +16,7 @@ NO_PARAMETERS = (
 class ParameterPicker(Panel):
     """Until the user picks one, it follows Adam from parameter to parameter."""
 
+    switches = ("matrix",)
     title = "Parameter"
 
     def __init__(self) -> None:

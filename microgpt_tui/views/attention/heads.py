@@ -18,6 +18,7 @@ from .head_rows import HeadRowsPanel
 class AttentionPanel(TrianglesPanel):
     """`row` is the query, `column` the key, and `tile` counts heads on through the layers."""
 
+    switches = ("gradients",)
     title = "Attention"
 
     def __init__(self, widest_cell: int = 4, primary: bool = False) -> None:

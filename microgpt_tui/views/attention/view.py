@@ -18,6 +18,7 @@ class AttentionView(View):
     def __init__(self) -> None:
         self.heads = heads = AttentionPanel(widest_cell=7, primary=True)
         self.steps = ScorePanel(heads), SoftmaxPanel(heads), MixPanel(heads)
+        self.score, self.softmax, self.mix = self.steps
         self.summary = SummaryPanel(heads)
         self.habits, self.pinned = HabitsPanel(), PinnedPanel()
         self.history = HabitHistoryPanel(self.habits)

@@ -67,6 +67,7 @@ def activity(scene: Scene, layer: int, nodes: Ints) -> Activity:
 class CachePanel(Panel):
     """`column` runs through the key's dimensions and then the value's."""
 
+    switches = ("gradients",)
     title = "KV cache"
 
     def __init__(self, widest_cell: int = 2, primary: bool = False) -> None:

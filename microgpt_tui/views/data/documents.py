@@ -38,6 +38,7 @@ def corpus_or_notice(canvas: Canvas, scene: Scene) -> Corpus | None:
 
 
 class DocumentsPanel(ListPanel):
+    switches = ("by_loss",)
     title = "Documents"
     enter_does = "goes there"
 

@@ -27,6 +27,7 @@ SIDE = 19
 class TokenMapPanel(Panel):
     """`row` is a token. The arrows go to the nearest one that way."""
 
+    switches = ("table",)
     title = "Token map"
     enter_does = "inspects its row"
 

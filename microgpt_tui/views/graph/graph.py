@@ -38,6 +38,7 @@ class BoxWidths(NamedTuple):
 
 
 class GraphPanel(CentredPanel):
+    switches = ("opened",)
     title = "Graph"
     enter_does = "re-centre · i inspect"
 

@@ -9,6 +9,7 @@ from ...engine.analysis.attribution import (
     Part,
     attribute,
     latest_logit,
+    logit_of,
     total,
 )
 from ...engine.arrays import Floats
@@ -47,6 +48,9 @@ class SourcesPanel(ListPanel):
     def prepare(self, scene: Scene) -> None:
         moment, self.found = scene.moment, None
         try:
+            picked = None if self.asked else logit_of(moment.episode, scene.selected)
+            if picked and picked.node < moment.frontier:
+                self.asked = moment, picked
             asked = self.asked[1] if self.asked and self.asked[0] == moment else None
             self.logit = logit = asked or latest_logit(moment)
             self.status = "No logit is computed yet: . runs a token through the model."

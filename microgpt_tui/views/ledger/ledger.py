@@ -40,6 +40,8 @@ class Columns:
 
 
 class LedgerPanel(CentredPanel):
+    switches = ("order",)
+
     def __init__(self, heading: str) -> None:
         super().__init__()
         self.heading, self.order = heading, Order.ARRIVAL

@@ -16,6 +16,7 @@ from .grid import GridPanel
 
 
 class ActivationPanel(GridPanel):
+    switches = ("gradients",)
     gradients = False
 
     def next_field(self, way: int) -> None:

@@ -67,6 +67,7 @@ def _followed(scene: Scene) -> int | None:
 class MatrixPanel(GridPanel):
     """`page` is the matrix."""
 
+    switches = ("field",)
     field = Field.DATA
 
     def follow(self, scene: Scene) -> tuple[int, ...]:

@@ -1,0 +1,92 @@
+"""Marks: moments that the user has named, each with the screen as it was."""
+
+import re
+
+from ..errors import CommandError
+from ..recording.episode import Phase
+from ..recording.moment import Moment
+from ..recording.prompt import Prompt
+from ..recording.timeline import Timeline
+from ..storage.presentation import MOST_MARKS, Mark
+from .command import Result, did_you_mean
+from .debugger import Debugger
+from .location import where
+
+PLACE = re.compile(r"(start|end|sample|prompt|mark|[\d,_]+)( .*)?")
+"""What `goto` takes for something else."""
+
+
+def add_mark(debugger: Debugger, name: str) -> None:
+    """A name that is in use moves here."""
+    check_name(name)
+    if len(debugger.marks.keys() | {name}) > MOST_MARKS:
+        raise CommandError(f"there can be {MOST_MARKS} marks: unmark one first")
+    moment = debugger.timeline.in_run(debugger.moment)
+    debugger.marks[name] = Mark(
+        name=name,
+        episode=moment.episode.index,
+        phase=moment.phase,
+        event=moment.event,
+        prompt=debugger.timeline.prompt,
+        prompt_event=debugger.moment.event * debugger.moment.episode.is_prompt,
+        selected=debugger.selected,
+        grain=debugger.grain,
+        look=debugger.look,
+    )
+    debugger.last_mark = name
+
+
+def check_name(name: str) -> None:
+    if not (0 < len(name) <= 40 and name.isprintable() and name == name.strip()):
+        raise CommandError("a mark's name is up to 40 visible characters")
+    if PLACE.fullmatch(name):
+        raise CommandError(f"`goto {name}` already means something: give the mark another name")
+
+
+def find_mark(debugger: Debugger, name: str) -> Mark:
+    if name not in debugger.marks:
+        hint = did_you_mean(name, debugger.marks) or "; `mark` lists them"
+        raise CommandError(f"no mark {name!r:.40}{hint}")
+    return debugger.marks[name]
+
+
+def in_order(debugger: Debugger) -> list[Mark]:
+    return sorted(debugger.marks.values(), key=_key)
+
+
+def neighbour(debugger: Debugger, way: int) -> Mark:
+    """Marks on one event take their turns in the order that they were made."""
+    if not (marks := in_order(debugger)[::way]):
+        raise CommandError("there are no marks: `mark NAME` makes one")
+    moment = debugger.timeline.in_run(debugger.moment)
+    here, last = _key(moment), debugger.marks.get(debugger.last_mark)
+    if last and _key(last) == here:
+        return marks[(marks.index(last) + 1) % len(marks)]
+    ahead = (each for each in marks if (_key(each) >= here if way > 0 else _key(each) <= here))
+    return next(ahead, marks[0])
+
+
+def visit_mark(debugger: Debugger, mark: Mark) -> Result:
+    timeline: Timeline = debugger.run
+    episode = timeline.episode(mark.episode, debugger.progress) if mark.episode >= 0 else None
+    if episode is None or not 1 <= mark.event <= episode.phases.get(mark.phase, 0):
+        raise CommandError(f"this run no longer reaches the mark {mark.name}")
+    moment = Moment(episode, mark.phase, mark.event)
+    if mark.prompt is not None:
+        run, temperature = debugger.run, debugger.temperature
+        timeline = opened = Prompt(run, moment, mark.prompt, temperature, debugger.progress)
+        event = max(1, min(mark.prompt_event, opened.only.phases[Phase.SAMPLE]))
+        moment = Moment(opened.only, Phase.SAMPLE, event)
+    debugger.timeline = timeline
+    debugger.move_to(moment)
+    exists = mark.selected is not None and 0 <= mark.selected < len(moment.episode.graph)
+    debugger.selected = mark.selected if exists else None
+    debugger.grain, debugger.look, debugger.last_mark = mark.grain, mark.look, mark.name
+    marks = in_order(debugger)
+    arrival = where(debugger, note=f"Mark {marks.index(mark) + 1} of {len(marks)}: {mark.name}")
+    return Result(arrival.data | {"mark": mark.name}, arrival.text)
+
+
+def _key(place: Mark | Moment) -> tuple[int, int, int]:
+    index = place.episode if isinstance(place, Mark) else place.episode.index
+    return index, list(Phase).index(place.phase), place.event
