@@ -17,6 +17,8 @@ GROUND = "#10141c"
 DOTS = (0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3)
 
 STILLS = {
+    "model": ("goto 300", "grain stage", "stage 20"),
+    "vector": ("goto 300", "grain vector", "vector 138"),
     "step": ("goto 300 backward end", "inspect attention[0][1][4][1]"),
     "graph": ("goto 300 backward end", "inspect attention[0][1][4][1]", "view graph"),
     "ledger": ("goto 300 backward 22500", "view ledger"),
@@ -26,11 +28,12 @@ STILLS = {
 }
 # Keys, and the milliseconds that each one's frame is shown for.
 DEMO = [
-    ("s s s s", 350),
-    ("n n n n n n n n", 250),
-    (". . . . .", 300),
-    ("] n n . . . .", 350),
-    ("] s s", 700),
+    (":goto_300 s s s", 350),
+    ("Z s s s s s s", 600),
+    ("Z " + "s " * 19, 350),
+    ("] " + "s " * 8, 450),
+    ("] s s s s", 500),
+    ("Z", 500),
     *((f":goto_{i}_backward_end", 450) for i in (3, 10, 25, 50, 100, 200, 500, 999)),
     ("1 3 5 6 7", 1500),
     (":goto_sample_1 8 " + "n " * 12, 300),

@@ -18,7 +18,7 @@ from ..arrays import Ints
 from ..recording import labels
 from ..recording.anatomy import Anatomy
 from ..recording.episode import Episode
-from ..recording.graph import CONST, MUL
+from ..recording.graph import CONST, MUL, Graph
 from ..recording.trace import Marks, Trace
 
 
@@ -84,8 +84,10 @@ def find_operations(episode: Episode) -> list[VectorOp]:
         following = known[ends[at]] if (at := bisect_left(ends, last)) < len(ends) else None
         if not (following and _is_working(following, last)):
             known[last] = _placed(episode, VectorOp(OpKind.OTHER, nodes))
-    if not known:
-        known[len(episode.graph) - 1] = VectorOp(OpKind.OTHER, np.array([len(episode.graph) - 1]))
+    if len(known) < 2:  # with no vectors at all, each named number stands for one
+        named = episode.node_of[np.array([*episode.trace.names], int)]
+        for node in [*named[episode.graph.op[named] > CONST].tolist(), len(episode.graph) - 1]:
+            known.setdefault(node, VectorOp(OpKind.OTHER, np.array([node])))
     found = [known[last] for last in sorted(known) if last >= count]
     for op, first in zip(found, [count, *(op.last + 1 for op in found)]):
         op.first = first
@@ -163,8 +165,11 @@ def vector_name(episode: Episode, nodes: Ints) -> str:
     if not len(nodes := nodes[nodes >= 0]):
         return ""
     first, last = int(nodes[0]), int(nodes[-1])
+    parameters = episode.parameters
+    if last < parameters.count and len({*parameters.matrix_of(nodes).tolist()}) > 1:
+        return "weights"
     marks = int(episode.origin[first]), int(episode.origin[last])
-    if first >= episode.parameters.count and (name := _lists(episode.trace).names.get(marks)):
+    if first >= parameters.count and (name := _lists(episode.trace).names.get(marks)):
         return name
     name = labels.name(episode, first) or ""
     return name.rpartition("[")[0] or name
@@ -177,7 +182,7 @@ def inputs_of(episode: Episode, op: VectorOp) -> list[Ints]:
     graph, size = episode.graph, len(op.result)
     if op.kind is OpKind.RESIDUAL:
         return [graph.operands[graph.start[op.result] + side] for side in (0, 1)]
-    read = graph.operands[graph.start[op.first] : graph.start[op.last + 1]]
+    read = _read_for(graph, op)
     read = read[(read < op.first) & (graph.op[read] != CONST)]
     read = read[np.sort(np.unique(read, return_index=True)[1])]
     found: list[Ints] = []
@@ -189,6 +194,18 @@ def inputs_of(episode: Episode, op: VectorOp) -> list[Ints]:
         elif len(part):
             found.append(part)
     return found
+
+
+def _read_for(graph: Graph, op: VectorOp) -> Ints:
+    """In order, the operands of those of its nodes that lead to its result."""
+    start, operands = graph.start.data, graph.operands.data
+    needed, read = set(op.result.tolist()), list[int]()
+    for node in range(op.last, op.first - 1, -1):
+        if node in needed:
+            own = operands[start[node] : start[node + 1]].tolist()
+            needed.update(own)
+            read += own[::-1]
+    return np.array(read[::-1], np.int32)
 
 
 def product_of(episode: Episode, op: VectorOp) -> Product | None:

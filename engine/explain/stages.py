@@ -80,7 +80,7 @@ def _result(work: StageWork, said: list[VectorWords]) -> str:
     inside = [max(heads, key=lambda it: it.result.max())] if heads else of(OpKind.ACTIVATION)
     clauses = [it.outcome for it in inside if heads or it.part is Part.RELU]
     if last.op.kind is OpKind.RESIDUAL:
-        added = min(last.inputs, key=lambda nodes: -nodes.max())
+        added = max(last.inputs, key=lambda nodes: nodes.max())
         size, whole = (number(size_of(v), 2) for v in (last.moment.data(added), last.result))
         clauses.append(f"it adds a vector of size {size} to {last.name}, now of size {whole}")
     return "; ".join(clauses or [last.outcome])

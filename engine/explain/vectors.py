@@ -266,8 +266,8 @@ def explain_matrices(moment: Moment, matrices: Sequence[str]) -> Explanation:
     names = ", ".join(clipped(short_name(name)) for name in matrices[:4]) + "…" * (len(moves) > 4)
     count = counted(len(every), "weight")
     count = count if len(done) == len(every) else f"{len(done):,} of {count} so far"
-    what = f"The update moves {names} ({count}) by {number(size_of(done), 2)} on the whole"
-    what += f", and {number(np.abs(done).max(initial=0), 2)} at most."
+    what = f"The update moves {names} ({count}), typically by {number(size_of(done), 2)}"
+    what += f" and at most by {number(np.abs(done).max(initial=0), 2)}."
     still = int((done == 0).sum())
     lines = [
         f"{name}: moved by {number(size_of(moved), 3)}"
@@ -275,4 +275,4 @@ def explain_matrices(moment: Moment, matrices: Sequence[str]) -> Explanation:
         if not np.isnan(moved).all()
     ]
     why = f"{still:,} of them didn't move." if still else ""
-    return compose(what, why, lines, ANY_OPTIMIZER, "A move on the whole is a root mean square.")
+    return compose(what, why, lines, ANY_OPTIMIZER, "A typical move is the root mean square.")

@@ -12,7 +12,7 @@ from microgpt_tui.engine.debugger.expressions import evaluate
 from microgpt_tui.engine.text import number
 
 from ..engine.capture import corpus
-from ..engine.recording.test_anatomy import EDITS, QUICK
+from ..engine.recording.test_anatomy import EDITS, QUICK, sequence_script
 from ..screen.driver import Screen
 from ..support import assert_recorded, small_run
 from .model_views import FIRST, RECORDING, recorded, script_without_a_model
@@ -140,9 +140,13 @@ def test_the_pictures_hold_up_at_a_fault():
     wander(debugger, ["reverse-stage 2"])
 
 
-@pytest.mark.parametrize("name", ["lora", "fused", "rope", "mlp", "nothing"])
+@pytest.mark.parametrize("name", ["lora", "fused", "rope", "mlp", "nothing", "sequence"])
 def test_the_pictures_hold_up_on_a_script(debug, folder, name):
     model = "mlp" if name == "mlp" else "gpt"
     script = corpus.write(folder, EDITS.get(name), model=model, **QUICK)
-    debugger = debug(script_without_a_model(folder) if name == "nothing" else script)
+    if name in ("nothing", "sequence"):
+        script = (
+            sequence_script(folder, {}) if name == "sequence" else script_without_a_model(folder)
+        )
+    debugger = debug(script)
     wander(debugger, ["goto 1", "goto 1 backward", "goto end"])

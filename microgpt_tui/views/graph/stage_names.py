@@ -1,4 +1,4 @@
-"""What to call a stage of the model, and nodes that share a name."""
+"""Telling apart nodes that share a name, by their stages."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,22 +7,18 @@ from ...engine.analysis.stages import Stage, stage_at, stages_of
 from ...engine.recording.anatomy import StageKind
 from ...engine.recording.episode import Episode
 from ...engine.recording.labels import name, place
-from ...engine.recording.names import Variable, Weight
 
-SHORT: dict[str, str] = {StageKind.EMBEDDING: "embed", StageKind.ATTENTION: "attn"}
+SHORT: dict[str, str] = {
+    StageKind.EMBEDDING: "embed",
+    StageKind.ATTENTION: "attn",
+    StageKind.HEAD: "logits",
+}
 
 
-def stage_name(episode: Episode, stage: Stage, room: int = 0) -> str:
-    """Shortened if it doesn't fit. The last projection goes by its matrix's name."""
-    text: str = stage.kind
-    if stage.kind is StageKind.HEAD:
-        roles = episode.anatomy.roles.items()
-        text = next((key for key, role in roles if role.weight is Weight.OUTPUT), Variable.LOGITS)
-        if len(text) > room:
-            text = Variable.LOGITS
+def _stage_name(episode: Episode, stage: Stage) -> str:
     layer = f" {stage.layer}" * (stage.layer is not None and episode.anatomy.layers > 1)
     layer += f" ({stage.repeat + 1})" * bool(stage.repeat)
-    return (text if len(text + layer) <= room else SHORT.get(text, text)) + layer
+    return SHORT.get(stage.kind, stage.kind) + layer
 
 
 def qualifiers(episode: Episode, nodes: Iterable[int]) -> dict[int, str]:
@@ -34,7 +30,7 @@ def qualifiers(episode: Episode, nodes: Iterable[int]) -> dict[int, str]:
     for node, key in names.items():
         if key[0] and counts[key] > 1:
             index = stage_at(episode, stages, node) if stages else None
-            found[node] = "" if index is None else stage_name(episode, stages[index])
+            found[node] = "" if index is None else _stage_name(episode, stages[index])
     staged = Counter((names[node], stage) for node, stage in found.items())
     return {
         node: f"{stage} {_helper(episode, node)}".strip()

@@ -79,7 +79,8 @@ class ModelPanel(Panel):
             stands_for_title = lines.start == placed.top and bool(row.ops)
             title = placed.section.brief * (stands_for_title and placed.section.kind is not None)
             marked = self.column.index if row is picked and self.held else None
-            nodes = painter.row(area, row, title, style, marked, partial(self.pick, index))
+            ink = style if placed.section.kind or painter.is_running(row) else ""
+            nodes = painter.row(area, row, title, ink, marked, partial(self.pick, index))
             if row is picked and nodes[self.column.index] >= 0:
                 self.node = int(nodes[self.column.index])
 

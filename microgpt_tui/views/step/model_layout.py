@@ -29,7 +29,9 @@ class ModelLayout:
         self.details = _details(sections, height - top)
         self.titled, self.boxed = Detail.TITLES in self.details, Detail.BOXES in self.details
         self.label, self.end = WIRES + 1 + self.boxed, width - 2 * self.boxed
-        self.strip = self.label + 11 + (width >= 100)
+        loose = (row for each in sections if each.kind is None for row in each.rows)
+        longest = min(width // 3, max((width_of(row.label) + 3 for row in loose), default=0))
+        self.strip = self.label + max(longest, 11 + (width >= 100))
         self.note = self.strip + 2 + max(16, min(96, (self.end - self.strip - 22) // 16 * 16))
         self.lines: dict[Row, range] = {}
         self.placed: list[Placed] = []
@@ -66,7 +68,7 @@ class ModelLayout:
         if section.purpose and x + len(section.purpose) + 4 <= canvas.width:
             x = canvas.put(x, y, f" {section.purpose} ", "" if lit else "dim")
         if self.boxed and section.weights and x + width_of(section.weights) + 8 < canvas.width:
-            canvas.right(canvas.width - 2, y, f" {section.weights} ", "dim" if lit else "faint")
+            canvas.right(canvas.width - 2, y, f" {section.weights} ", "dim")
 
     def draw_wires(self, canvas: Canvas, placed: Placed, shift: int, style: str, way: int) -> None:
         """The residual stream, with the way into the stage and the way out. `way` is 1 or −1."""

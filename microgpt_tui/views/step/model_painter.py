@@ -35,7 +35,7 @@ class RowPainter:
     def is_running(self, row: Row) -> bool:
         if self.op:
             return self.op in row.ops
-        return bool(row.nodes.flat[0] <= self.moment.node <= row.nodes.flat[-1])
+        return bool(row.nodes.flat[0] <= (self.moment.node or 0) <= row.nodes.flat[-1])
 
     def _letter(self, token: int) -> str:
         return letter(self.episode.vocabulary, token)
@@ -57,7 +57,7 @@ class RowPainter:
             return
         tokens = self.episode.anatomy.tokens[: at + 1 if self.episode.is_sample else None]
         for y in range(layout.top):
-            style = "faint" if phase is Phase.BACKWARD else phase
+            style = "faint" if phase is Phase.BACKWARD else str(phase)
             canvas.put(1, y, "┃" if y else "┏━━━", style)
         canvas.put(layout.label, 0, "token", "bold")
         line = canvas.part(layout.strip, 0, layout.note - layout.strip - 1)
@@ -87,7 +87,8 @@ class RowPainter:
         captioned = caption is not None and area.height > 1
         chart = area.part(0, headed, None, area.height - headed - captioned)
         narrowest = max(width_of(caption(i)[0]) for i in (0, len(nodes) // 2)) if caption else 1
-        strip = Strip.of(values, area.width, row.groups, max(4, area.width // 16), narrowest or 1)
+        widest = max(4, area.width // (8 if row.look is Look.TILES else 16))
+        strip = Strip.of(values, area.width, row.groups, widest, narrowest or 1)
         if row.look is Look.TILES:
             strip.tiles(chart, values, ramp)
         elif row.look is Look.LOSSES and strip.pitch > 3:
@@ -173,7 +174,8 @@ class RowPainter:
                 lines.append([(answer, "good bold"), (" should be higher", "")])
             return lines
         if row.look is Look.TILES:
-            notes = [*row.note.split(" | "), ""] if row.note else [f"size {size_of(values):.2g}"]
+            plain = f"size {number(size_of(values), 2)}" if len(values) > 1 else number(values[0])
+            notes = (row.note or plain).split(" | ")
             return [[(next((note for note in notes if len(note) <= width), ""), "dim")]]
         top = int(np.nanargmax(values))
         if row.look is Look.HEADS:

@@ -172,8 +172,9 @@ def _section(moment: Moment, outline: Outline, work: StageWork) -> Section:
         said.pop()
         note = "the residual stream begins | the stream begins"
         if last.op.kind is OpKind.RESIDUAL:
+            block = "the MLP" if work.kind is StageKind.MLP else TITLES[work.kind]
             note, branch = (
-                f"the stream, after {TITLES[work.kind]} | after {TITLES[work.kind]}",
+                f"the stream, after {block} | after {block}",
                 max(int(x.max()) for x in last.inputs),
             )
         section.output = Row(last.name, last.op.result, note, ops=[last.op])
@@ -221,7 +222,9 @@ def _lookups(said: Sequence[VectorWords], work: StageWork) -> Iterator[Row]:
     for it in said:
         for name, nodes in zip(it.input_names, it.inputs):
             if (table := it.table_of(nodes)) in notes:
-                yield Row(name, nodes, notes.pop(table), Detail.LOOKUPS, ops=[it.op])
+                matrix, bracket, index = name.partition("[")
+                label = short_name(matrix) + bracket + index
+                yield Row(label, nodes, notes.pop(table), Detail.LOOKUPS, ops=[it.op])
 
 
 def _update(moment: Moment, outline: Outline) -> Picture:

@@ -85,7 +85,7 @@ class OperationPanel(Panel):
         alike = kind not in (OpKind.WEIGHTS, OpKind.PROBS, OpKind.SURPRISE)
         every = np.concatenate(numbers)
         span = (largest(every[every > 0]), largest(every[every < 0])) if alike else None
-        each = max(1, min(14, (canvas.height - 1) // len(named)))
+        each = max(1, min(19, (canvas.height - 1) // len(named)))
         letters = _letters(it)
         for i, ((name, nodes), values) in enumerate(zip(named, numbers)):
             area = canvas.part(LABEL, i * each, None, each - (each > 4))
@@ -121,7 +121,7 @@ class OperationPanel(Panel):
 
 def _figure(values: Floats, width: int, entry: int) -> Span:
     value = float(values[entry])
-    return "" if value != value else short(value, min(6, width)), "dim"
+    return "" if value != value else short(value, min(5, width)), "dim"
 
 
 def _letters(it: VectorWords) -> list[Span]:
