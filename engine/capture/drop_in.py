@@ -12,7 +12,7 @@ def run_script(script: str, arguments: Sequence[str], tell: Callable[[str], None
     compile_script(script)
     refuse_port(script)
     from .child.accelerator import Accelerator
-    from .child.hooks import Host, own_traceback
+    from .child.hooks import Host, drop_our_frames
 
     host = Host(lambda kind: Accelerator(kind, None, tell))
     try:
@@ -20,5 +20,6 @@ def run_script(script: str, arguments: Sequence[str], tell: Callable[[str], None
     except SystemExit:
         raise
     except BaseException as error:
-        print("".join(own_traceback(error).format()), end="", file=sys.stderr)
+        drop_our_frames(error)
+        sys.excepthook(type(error), error, error.__traceback__)
         sys.exit(130 if isinstance(error, KeyboardInterrupt) else 1)

@@ -59,8 +59,8 @@ class Tape:
         return len(self.pool) + 2 * int(self.code[self.code[:, 0] == DOT, 3].sum())
 
     @cached_property
-    def nodes(self) -> int:
-        return int(sizes(self.code, self.inputs)[0].sum())
+    def edges(self) -> int:
+        return int(sizes(self.code, self.inputs)[1].sum())
 
 
 def sizes(code: Ints, inputs: int) -> tuple[Ints, Ints]:

@@ -19,7 +19,7 @@ from ..messages import Uncompiled
 from ..nodes import TAPE, Node, NodeClass
 from ..tracing.compiler import Compiler, Function, Template
 from ..tracing.outputs import Snapshot
-from ..tracing.signature import Block, Signature
+from ..tracing.signature import Signature
 from ..tracing.stand_ins import Untraceable
 from .autograd import Autograd, examine
 from .live_tape import Connected, LiveTape
@@ -28,7 +28,7 @@ from .scope import is_own_code, members, own_frames
 from .weights import Weights
 
 BACKWARD = re.compile(r"backwards?(_pass)?|back_?prop(agate|agation)?")
-FEWEST_NODES = 6
+FEWEST_EDGES = 10
 """Python makes fewer than this sooner than a tape can be called."""
 CHECKED_CALLS = frozenset(2 * 16**k for k in range(6))
 """These calls of each function are also run as real Python, and the results compared."""
@@ -86,8 +86,8 @@ class Accelerator:
         if self._thread not in (None, threading.get_ident()):
             return function(*args, **kwargs)
         found = self.compiler.find(site, function, args, kwargs)
-        if found and found[1].tape.nodes < FEWEST_NODES:
-            site.given_up = site.calls > 20
+        if found and found[1].tape.edges < FEWEST_EDGES:
+            site.fail()
         elif found and self._is_ready(frame):
             done = self._replay(site, *found, lambda: function(*args, **kwargs), frame)
             if done:
@@ -143,25 +143,23 @@ class Accelerator:
         return (result,)
 
     def _slots(self, tape: LiveTape, signature: Signature) -> list[Any] | None:
-        inputs, known = [], tape.slot_of.__getitem__
+        """The inputs' slots, in runs. None if one holds what a tape can't."""
+        inputs = []
         try:
-            for part in signature.parts:
-                if type(part) is not Block:
-                    try:
-                        inputs.append(array("i", map(known, map(address, part))))
-                    except KeyError:
-                        inputs.append(array("i", map(tape.input_slot, part)))
-                elif part.slots and part.slots[0] is tape.weight_slots:
-                    inputs.append(part.slots[1])
-                else:
-                    inputs.append(slots := array("i", map(tape.input_slot, part.nodes)))
-                    if max(slots) < tape.inputs:
-                        part.slots = tape.weight_slots, slots
-                    else:
-                        self._strays += 1
+            for block in signature.blocks:
+                if not (block.slots and block.slots[0] is tape.weight_slots):
+                    slots = array("i", map(tape.input_slot, block.nodes))
+                    is_kept = max(slots) < tape.inputs
+                    block.slots = tape.weight_slots if is_kept else None, slots
+                    self._strays += not is_kept
+                inputs.append(block.slots[1])
+            known: list[Any] = [*map(tape.slot_of.get, signature.addresses)]
+            if None in known:
+                pairs = zip(known, signature.loose)
+                known = [tape.input_slot(node) if slot is None else slot for slot, node in pairs]
         except ValueError:
             return None
-        return inputs
+        return [*inputs, array("i", known)]
 
     def _numbers(self, value: Any) -> list[str]:
         if type(value) in (list, tuple):

@@ -14,8 +14,8 @@ from ...addresses import address
 from ..edges import Prober
 from ..nodes import Node, NodeClass
 from ..tracing.compiler import Compiler, Function
-from ..tracing.signature import Reach, Scope, unwrapped
-from ..tracing.stand_ins import Untraceable
+from ..tracing.signature import PLAIN, Reach, Scope, unwrapped
+from ..tracing.stand_ins import Untraceable, replacing
 from .live_tape import Builder, LiveTape
 from .scope import is_own_code
 from .weights import Weights, set_class
@@ -41,7 +41,7 @@ def examine(compiler: Compiler, backward: FunctionType) -> Autograd:
     blanks = object.__new__(kind.blank), object.__new__(kind.blank)
     if type(add) is not FunctionType or not compiler.find(site, add, blanks, {}):
         raise Untraceable(f"adding two nodes can't be compiled: {site.reason or 'it has no +'}")
-    scope, known = Scope(kind, is_own_code, (id, hasattr, getattr, deque)), -1
+    scope, known = Scope(kind, is_own_code, (id, deque)), -1
     while known < len(scope.attributes):
         known, reaches = (
             len(scope.attributes),
@@ -50,12 +50,16 @@ def examine(compiler: Compiler, backward: FunctionType) -> Autograd:
     for _, name, _ in reaches[0].variables:
         if name:
             raise Untraceable(f"the backward pass reads {name}")
+    for value in reaches[0].values:
+        if isinstance(value, type) and issubclass(value, kind.cls) and value is not kind.cls:
+            raise Untraceable(f"the backward pass treats a {value.__name__} differently")
     try:
         sample = kind.cls(1.0) + kind.cls(2.0)
         kind.learn_from(sample)
         build = _builder(kind, sample)
+        blind = _blinded(kind, sample, backward)
         for mirrored in False, True:
-            if all(_agrees(kind, build, backward, mirrored, scale) for scale in SCALES):
+            if all(_agrees(kind, build, blind, mirrored, scale) for scale in SCALES):
                 backward(sample)
                 return Autograd(
                     build, mirrored, _recurses(kind, build, backward), kind.grad(sample)
@@ -63,6 +67,24 @@ def examine(compiler: Compiler, backward: FunctionType) -> Autograd:
     except Exception as error:
         raise Untraceable(f"trying out the backward pass raised {error!r:.60}") from None
     raise Untraceable("the backward pass isn't the usual depth-first chain rule")
+
+
+def _blinded(kind: NodeClass, sample: Node, backward: Any) -> Callable[[Node], None]:
+    """The pass, refused any attribute that could set one node apart, such as `requires_grad`."""
+
+    def refusing(name: str) -> property:
+        def refuse(*_: object) -> None:
+            raise Untraceable(f"the backward pass uses each node's {name}")
+
+        return property(refuse, refuse)
+
+    def run(root: Node) -> None:
+        with replacing((kind.cls, name, refusing(name)) for name in plain):
+            backward(root)
+
+    held = {name: getattr(sample, name, None) for name in kind.attributes if name != kind.grad_name}
+    plain = [name for name, value in held.items() if type(value) in PLAIN]
+    return run
 
 
 def _builder(kind: NodeClass, sample: Node) -> Builder:

@@ -6,7 +6,6 @@ import gc
 import os
 import sys
 import threading
-import traceback
 from collections.abc import Callable, Sequence
 from functools import wraps
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -141,19 +140,20 @@ def _become_main(file: str, argv: list[str]) -> ModuleType:
     return module
 
 
-def own_traceback(error: BaseException) -> traceback.TracebackException:
-    """As Python would print it: without our frames, or those that rewriting added."""
-    shown: traceback.TracebackException | None = traceback.TracebackException.from_exception(error)
-    first, package = shown, os.path.dirname(os.path.dirname(__file__))
-    assert first
-    while shown:
-        steps = [*shown.stack, None]
-        kept = [
-            step
-            for step, earlier in zip(shown.stack, [None, *steps])
-            if not step.filename.startswith((package, "<microgpt-tui>"))
-            and not (step.name == "<lambda>" and earlier and earlier.name in ("expression", "call"))
-        ]
-        shown.stack = traceback.StackSummary.from_list(kept)
-        shown = shown.__cause__ or shown.__context__
-    return first
+def drop_our_frames(error: BaseException | None) -> None:
+    """Leave the traceback as Python would have it: without our frames, or those that rewriting
+    added."""
+    package, done = os.path.dirname(os.path.dirname(__file__)), set()
+    while error and address(error) not in done:
+        done.add(address(error))
+        kept, step, is_added = [], error.__traceback__, False
+        while step:
+            code = step.tb_frame.f_code
+            is_ours = code.co_filename.startswith((package, "<microgpt-tui>"))
+            if not (is_ours or (is_added and code.co_name == "<lambda>")):
+                kept.append(step)
+            step, is_added = step.tb_next, is_ours and (is_added or code.co_name == "expression")
+        for earlier, later in zip(kept, [*kept[1:], None]):
+            earlier.tb_next = later
+        error.__traceback__ = kept[0] if kept else None
+        error = error.__cause__ or error.__context__

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from traceback import extract_tb
 from types import CodeType, FrameType
 from typing import Any, NoReturn
 
@@ -21,7 +22,7 @@ from ..ports import array_node
 from . import guard, overlay, prompting
 from .accelerator import Accelerator
 from .draws import watch_draws
-from .hooks import Host, own_traceback
+from .hooks import Host, drop_our_frames
 from .link import Link
 from .recorder import Shared, workings
 from .scope import is_own
@@ -162,16 +163,15 @@ class Child:
             if not (self._watcher and self._watcher.thread):
                 self._refuse("it needs an answer from the keyboard before its first operation")
             return None
-        shown = own_traceback(error)
-        lines = [
-            Line(step.filename, step.lineno or 1) for step in shown.stack if is_own(step.filename)
-        ]
+        drop_our_frames(error)
+        steps = extract_tb(error.__traceback__)
+        lines = [Line(step.filename, step.lineno or 1) for step in steps if is_own(step.filename)]
         if isinstance(error, SystemExit):
             status = f"exited with status {error.code}"
             return Crash(status if isinstance(error.code, int) else f"exited: {error.code}", lines)
         if isinstance(error, SyntaxError) and error.filename and error.lineno:
             lines.append(Line(error.filename, error.lineno))
-        print("".join(shown.format()), end="", file=sys.__stderr__)
+        sys.__excepthook__(type(error), error, error.__traceback__)
         text = error.msg if isinstance(error, SyntaxError) else str(error)
         return Crash(f"{type(error).__name__}: {text}".removesuffix(": "), lines)
 

@@ -296,7 +296,7 @@ class Sweeps:
                 result = function(*args, **kwargs)
         finally:
             appended, held = snapshot.undo()
-        if appended or not held or signature.parts:
+        if appended or not held or signature.has_nodes:
             raise Untraceable(f"{function.__name__} does more than arithmetic")
         return result
 

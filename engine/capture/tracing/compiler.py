@@ -4,7 +4,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import cached_property, wraps
+from functools import wraps
 from itertools import count
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from ...recording.tracer import Tracer
 from ..nodes import Node, NodeClass
 from .made import Made, Maker, basic_op
 from .outputs import Outputs, Snapshot
-from .signature import ORIGINALS, Block, Blocks, Scope, Signature
+from .signature import ORIGINALS, Blocks, Scope, Signature
 from .stand_ins import Untraceable, replacing
 from .writer import Branch, Folded, Number, Open, Pinned, Writer, active, numbers_of
 
@@ -54,6 +54,11 @@ class Function:
         self.reason = ""
         """Why a call of it last ran as Python."""
 
+    def fail(self) -> None:
+        """A call has gained nothing from being looked at."""
+        self.failures += 1
+        self.given_up |= self.failures > 20 and self.failures > 0.9 * self.calls
+
 
 class Compiler:
     def __init__(
@@ -67,7 +72,7 @@ class Compiler:
         self.maker = Maker(kind)
         self.blocks = Blocks(self._is_weight)
         self._basics: dict[tuple[object, ...], int | None] = {}
-        self._methods: dict[str, Function] = {}
+        self._wrapped: dict[FunctionType, Any] = {}
         self._numbers = count()
 
     def signature(self, site: Function, function: Any, args: Any, kwargs: Any) -> Signature:
@@ -82,9 +87,9 @@ class Compiler:
         try:
             while True:
                 signature = self.signature(site, function, args, kwargs)
-                if len(signature.parts) == signature.numbers:
+                if not signature.has_nodes:
                     raise Untraceable("")
-                key = (*signature.key, self._repeats(signature))
+                key = (*signature.key, signature.repeats())
                 if key not in site.templates:
                     if len(site.templates) > max(PATIENCE, site.calls // 2):
                         site.given_up = True
@@ -105,8 +110,8 @@ class Compiler:
         except Untraceable as failure:
             if active and active[-1].failure:
                 raise
-            site.reason, site.failures = failure.args[0], site.failures + 1
-            site.given_up |= site.failures > 20 and 2 * site.failures > site.calls
+            site.reason = failure.args[0]
+            site.fail()
             return None
 
     def nested(self, site: Function, function: Any, args: Any, kwargs: Any) -> Any:
@@ -130,12 +135,15 @@ class Compiler:
     def writing(self, writer: Writer, signature: Signature, traced: bool) -> Iterator[None]:
         """Arithmetic on the script's nodes writes to `writer` for a while."""
         if traced and self._follows:
-            blocks = (part for part in signature.parts if type(part) is Block)
             writer.tracer = Tracer(
                 self._follows,
                 lambda thing: None if type(thing) is Number else writer.slots.get(address(thing)),
                 writer.inputs,
-                {address(container) for block in blocks for container in block.containers},
+                {
+                    address(container)
+                    for block in signature.blocks
+                    for container in block.containers
+                },
                 floor=sys._getframe(2),
             )
         with _lock, nullcontext() if active else self._taking_over(signature):
@@ -153,8 +161,7 @@ class Compiler:
     @contextmanager
     def _taking_over(self, signature: Signature) -> Iterator[None]:
         self._basics = {}
-        methods = [(self.kind.cls, name, method) for name, method in self._operators.items()]
-        with replacing([*signature.overrides, *methods]), self.maker.watching():
+        with replacing([*signature.overrides, *self._operators()]), self.maker.watching():
             yield
 
     def _trace(
@@ -229,14 +236,6 @@ class Compiler:
             raise Untraceable("it always raises an error")
         return self.maker.emit(writer, made)
 
-    def _repeats(self, signature: Signature) -> tuple[int, ...] | None:
-        """Which inputs are one node, as in dot(x, x). Those in Blocks are left to `twins`."""
-        ids = [address(x) for part in signature.parts if type(part) is not Block for x in part]
-        if len(set(ids)) == len(ids):
-            return None
-        firsts: dict[int, int] = {}
-        return tuple(firsts.setdefault(x, place) for place, x in enumerate(ids))
-
     def _is_weight(self, node: Node) -> bool:
         kind = self.kind
         if not isinstance(node, kind.cls) or type(node) is kind.blank:
@@ -246,19 +245,19 @@ class Compiler:
         with self.maker.unwatched():
             return not kind.operands(node)
 
-    @cached_property
-    def _operators(self) -> dict[str, Any]:
+    def _operators(self) -> Iterator[tuple[type, str, Any]]:
         """While tracing, the methods that make nodes are calls like any other."""
-        wrapped = {}
-        for name in dir(self.kind.cls):
-            method = next(vars(c)[name] for c in self.kind.cls.__mro__ if name in vars(c))
+        cls = self.kind.cls
+        members = {name: x for base in cls.__mro__[-2::-1] for name, x in vars(base).items()}
+        for name, method in members.items():
             is_operator = name in ARITHMETIC or not name.startswith("_")
             if is_operator and type(method) is FunctionType and self._owns(method.__code__):
-                wrapped[name] = self._operator(name, method)
-                ORIGINALS[address(wrapped[name])] = method
-        return wrapped
+                if method not in self._wrapped:
+                    self._wrapped[method] = self._operator(method)
+                    ORIGINALS[address(self._wrapped[method])] = method
+                yield cls, name, self._wrapped[method]
 
-    def _operator(self, name: str, method: FunctionType) -> Any:
+    def _operator(self, method: FunctionType) -> Any:
         site, types, traces = Function(method.__code__), self.kind.types, bool(self._follows)
 
         @wraps(method)
@@ -266,7 +265,7 @@ class Compiler:
             writer = active[-1]
             if len(rest) < 2 and not (options or writer.answers):
                 b = rest[0] if rest else 0
-                form = name, len(rest), type(b) in types, a is b
+                form = method, len(rest), type(b) in types, a is b
                 if (op := self._basics.get(form, -1)) == -1:
                     op = self._basics[form] = self._basic(site, method, a, rest)
                 if op and (form[2] or isinstance(b, float | int)):

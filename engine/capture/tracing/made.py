@@ -96,6 +96,8 @@ class Maker:
         writer, kind = active[-1], self._kind
         if type(node) is not kind.cls:
             writer.fail(Untraceable(f"it makes a {type(node).__name__}"))
+        if writer.answers and any(maker is writer for maker, _ in self._new.values()):
+            writer.fail(Untraceable("it branches on a node's data"))
         self._new[address(node)] = writer, _New(node, given, kind.operator(frame))
         if not writer.answers:
             writer.node(writer.emit(NODE, 0, writer.slot(kind.data(node))), node)

@@ -12,6 +12,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from itertools import chain
+from operator import call
 from types import (
     BuiltinFunctionType,
     CellType,
@@ -44,7 +45,7 @@ UNUSED_METHODS = {"__repr__", "__str__", "__format__", "__getstate__", "__setsta
 ORIGINALS = dict(REAL)
 """By address: what each thing that is swapped in while tracing stands for."""
 _BUILTINS = vars(builtins)
-_ABSENT = object()
+_ABSENT, _EMPTY = object(), ()
 
 
 def unwrapped(function: Any) -> Any:
@@ -53,14 +54,18 @@ def unwrapped(function: Any) -> Any:
     return function.__wrapped__ if is_ours else function
 
 
+def _held_by(cell: CellType) -> object:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return _ABSENT
+
+
 class _Cell(NamedTuple):
     cell: CellType
 
     def get(self, name: str, default: object) -> object:
-        try:
-            return self.cell.cell_contents
-        except ValueError:
-            return default
+        return _held_by(self.cell)
 
 
 Lookup = tuple[Any, str, object]
@@ -80,9 +85,10 @@ class Reach:
         """Where to put the functions that can take stand-ins."""
         self._seen: set[object] = set()
         self._class(root) if isinstance(root, type) else self._code(root)
+        self._getters = [*zip(*((space.get, *rest) for space, *rest in self.fixed))] or [()]
 
     def holds(self) -> bool:
-        now = [space.get(name, default) for space, name, default in self.fixed]
+        now = [*map(call, *self._getters)]
         return now == self.values or [ORIGINALS.get(address(x), x) for x in now] == self.values
 
     def _look(self, space: Any, name: str, default: object = _ABSENT, owner: object = None) -> None:
@@ -119,7 +125,8 @@ class Reach:
             self._code(value)
             for variable, cell in zip(value.__code__.co_freevars, value.__closure__ or ()):
                 self._look(_Cell(cell), variable, owner=cell)
-            self.variables.append(({"": defaults_of(value)}, "", None))
+            changeable = [x for x in defaults_of(value) if type(x) not in PLAIN and x is not _EMPTY]
+            self.variables += [({"": default}, "", None) for default in changeable]
         elif not name.startswith("__"):
             raise Untraceable(f"it calls {name}")
 
@@ -151,8 +158,8 @@ def is_pure(thing: Any) -> bool:
     return isinstance(thing, type) and issubclass(thing, Exception)
 
 
-def defaults_of(function: FunctionType) -> tuple[Any, ...] | None:
-    return (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()) or None
+def defaults_of(function: FunctionType) -> tuple[Any, ...]:
+    return *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()
 
 
 @functools.cache
@@ -252,8 +259,10 @@ class Signature:
     def __init__(self, scope: Scope, blocks: Blocks) -> None:
         self._scope, self._blocks, self._nodes = scope, blocks, scope.kind.types
         self.key: list[object] = []
-        self.parts: list[Any] = []
-        """The inputs, in Blocks and lists."""
+        self.blocks: list[Block] = []
+        self.loose: list[Any] = []
+        """The inputs that aren't in Blocks."""
+        self.addresses: list[int] = []
         self.numbers = 0
         """How many of them are plain numbers."""
         self.containers: list[Any] = []
@@ -275,11 +284,23 @@ class Signature:
             self._function(function)
             self._reach(scope.kind.cls, address(scope.kind.cls))
             if len(scope.attributes) == known:
+                self.addresses = [*map(address, self.loose)]
                 return self
             scope.reaches.clear()
 
+    @property
+    def has_nodes(self) -> bool:
+        return bool(self.blocks) or len(self.loose) > self.numbers
+
+    def repeats(self) -> tuple[int, ...] | None:
+        """Which inputs are one node, as in dot(x, x). Those in Blocks are left to the tracer."""
+        if len(set(self.addresses)) == len(self.addresses):
+            return None
+        firsts: dict[int, int] = {}
+        return tuple(firsts.setdefault(x, place) for place, x in enumerate(self.addresses))
+
     def inputs(self) -> list[Any]:
-        return [*chain.from_iterable(p.nodes if type(p) is Block else p for p in self.parts)]
+        return [*chain.from_iterable(block.nodes for block in self.blocks), *self.loose]
 
     @property
     def reaches(self) -> list[Reach]:
@@ -292,7 +313,7 @@ class Signature:
     def all_containers(self) -> Iterator[Any]:
         """Those inside Blocks too, and the classes, which may hold counters."""
         yield from self.containers
-        yield from (c for part in self.parts if type(part) is Block for c in part.containers)
+        yield from (c for block in self.blocks for c in block.containers)
         for reach in self.reaches:
             classes = filter(inspect.isclass, (reach.root, *reach.values))
             yield from filter(self._scope.owns_class, classes)
@@ -316,7 +337,7 @@ class Signature:
             key += kind, value if value or kind is not float else repr(value)
         elif kind in self._nodes or kind is Number:
             key.append("number" if kind is Number else "node")
-            self.parts.append((value,))
+            self.loose.append(value)
             self.numbers += kind is Number
         elif (place := self._places.get(address(value))) is not None:
             key += "again", place
@@ -337,11 +358,11 @@ class Signature:
         may_be_weights = kind is list and first is not self._scope.kind.blank and first not in PLAIN
         if may_be_weights and (block := self._blocks.find(items)):
             key.append(block.shape)
-            self.parts.append(block)
+            self.blocks.append(block)
             return
         if first in self._nodes and self._nodes.issuperset(map(type, items)):
             key.append("nodes")
-            self.parts.append(items[:])
+            self.loose += items
         elif len(items) > LONGEST_PLAIN:
             raise Untraceable(f"it reads a list of {len(items):,} items")
         else:
@@ -355,7 +376,7 @@ class Signature:
             value.pin()
         elif kind is dict and (block := self._blocks.find(value)):
             key.append(block.shape)
-            self.parts.append(block)
+            self.blocks.append(block)
         elif kind is dict:
             self._sequence([*value, *value.values()], dict)
         elif kind is slice:
@@ -398,11 +419,13 @@ class Signature:
             raise Untraceable(f"it uses {getattr(value, '__name__', f'a {kind.__name__}')}")
 
     def _function(self, function: FunctionType) -> None:
-        if not self._scope.owns(function.__code__):
+        if (
+            name := address(code := function.__code__)
+        ) not in self._scope.reaches and not self._scope.owns(code):
             raise Untraceable(f"it calls {function.__name__}")
-        self._reach(function, address(function.__code__))
+        self._reach(function, name)
         for cell in function.__closure__ or ():
-            self.add(_Cell(cell).get("", _ABSENT))
+            self.add(_held_by(cell))
         if function.__defaults__ or function.__kwdefaults__:
             self._sequence(defaults_of(function), FunctionType)
 
@@ -411,7 +434,7 @@ class Signature:
         if (reach := reaches.get(name)) is None or not reach.holds():
             reach = reaches[name] = Reach(self._scope, root)
         self.key.append(reach)
-        if address(reach) not in self._places:
+        if reach.variables and address(reach) not in self._places:
             self._places[address(reach)] = -1
             for space, variable, default in reach.variables:
                 self.add(space.get(variable, default))

@@ -1,15 +1,15 @@
 import json
 import math
-import os
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from microgpt_tui.engine.errors import MicrogptError, NeedsConsent
+from microgpt_tui.engine.errors import MicrogptError
 from microgpt_tui.engine.recording.variables import lookup
 
 from ...support import COMMAND, assert_hash, assert_recorded, recording, run_cli
@@ -21,12 +21,9 @@ from .corpus.variants import (
     GELU,
     LOOP,
     PARAMS,
-    UNREPEATABLE,
     VALIDATION,
     WRONG_GELU,
 )
-
-COUNTING = {LOOP: "open('runs', 'a').write('.')\n" + LOOP}
 
 
 def assert_as_recorded(episode, found):
@@ -78,7 +75,7 @@ def test_each_style_and_shape_runs_as_it_does_alone(folder, debug, style, shape)
     episode = timeline.episode(1)
     assert_every_part_is_found(episode)
     assert list(episode.parameters)[:3] == ["wte", "wpe", "lm_head"]
-    assert episode.graph.op_names[8:] == ()
+    assert episode.graph.op.max() < 8
 
 
 @pytest.mark.parametrize("style", corpus.STYLES)
@@ -183,7 +180,7 @@ def test_a_plain_mlp(folder, debug):
     debugger = debug(corpus.write(folder, style="closures", model="mlp"))
     episode = debugger.moment.episode
     assert episode.parameters.count == episode.phases["adam"] == 17
-    assert list(episode.parameters)[:2] == ["model.layers0_0.w", "model.layers0_0.b"]
+    assert list(episode.parameters)[:2] == ["model.layers[0][0].w", "model.layers[0][0].b"]
     assert episode.anatomy.attention is episode.moments is episode.vocabulary is None
     assert debugger.execute("goto end").data["iteration"] == 5
 
@@ -199,33 +196,21 @@ def test_a_recomputed_loss_shows_up_a_wrong_derivative(folder, debug):
         assert math.isclose((up - down) / 2e-5, episode.backward.grad[node], rel_tol=3e-5) == agrees
 
 
-def test_the_script_waits_for_the_user(folder, debug):
-    debugger = debug(corpus.write(folder, {LOOP: LOOP + "    open('seen', 'a').write('.')\n"}))
-    debugger.execute("goto 2")
-    time.sleep(0.3)
-    assert len(Path("seen").read_text()) <= 3
-
-
-def test_going_far_back_asks_first_where_no_copy_can_go(folder, debug):
-    debugger = debug(corpus.write(folder, COUNTING | UNREPEATABLE, num_steps=8), budget=0)
+def test_going_back_repeats_no_side_effect(folder, debug):
+    debugger = debug(corpus.write(folder, {LOOP: "print('began')\n" + LOOP}, num_steps=30))
     debugger.execute("goto 2 backward end")
     before = debugger.moment.episode.backward.grad
-    debugger.execute("goto 8")
-    with pytest.raises(NeedsConsent, match="iteration 2 isn't kept") as asked:
-        debugger.execute("goto 2")
-    assert (Path("runs").read_text(), debugger.moment.episode.number) == (".", 8)
-    asked.value.agree()
-    assert "notice" not in debugger.execute("goto 2").data
-    assert Path("runs").read_text() == ".."
+    for number in (*range(30, 20, -1), 2):
+        debugger.execute(f"goto {number}")
     assert list(debugger.moment.episode.backward.grad) == list(before)
+    assert debugger.run.output(debugger.run.last_index(), True).count("began") == 1
 
 
-def test_a_second_run_that_differs_says_so(folder, debug):
-    script = corpus.write(folder, {"random.seed(seed)": ""} | UNREPEATABLE, num_steps=8)
-    debugger = debug(script, budget=0, rerun=True)
-    debugger.execute("goto 8")
-    assert "differs: iteration 1" in debugger.execute("goto 2").text
-    assert len(debugger.timeline.losses) == 2
+def test_an_unseeded_script_is_the_same_run_until_its_first_edit(folder, debug):
+    debugger = debug(corpus.write(folder, {"random.seed(seed)": ""}, num_steps=6))
+    debugger.execute("goto 4")
+    debugger.execute("set lm_head[0][0] = 5")
+    assert debugger.execute("compare").data["parted"] == 4
 
 
 @pytest.mark.parametrize(
@@ -257,7 +242,7 @@ def test_the_script_sees_what_python_would_show_it(folder, debug):
     look = (
         "import sys, os, token\n"
         "print(__name__, __file__, sys.argv, sys.path, os.getcwd(), token.X)\n"
-        "print({'numpy', 'numba'} & sys.modules.keys(), sys.modules['__main__'].seed)\n"
+        "print(sys.modules['__main__'].seed)\n"
     )
     (folder / "inner").mkdir()
     corpus.write(folder / "inner", {LOOP: look + LOOP}, shape="beside")
@@ -265,13 +250,21 @@ def test_the_script_sees_what_python_would_show_it(folder, debug):
     (folder / "inner/token.py").write_text("X = 1")
     arguments = "inner/script.py", "-x", "a b"
     printed = debug(*arguments).timeline.output(0, finished=False)
-    assert corpus.run_alone(*arguments).startswith(printed) and "set() 42" in printed
+    assert corpus.run_alone(*arguments).startswith(printed) and "\n42\n" in printed
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
 def test_the_script_dies_with_its_parent(folder, how):
-    os.mkfifo("alive")
-    corpus.write(folder, {LOOP: "alive = open('alive', 'w')\nwhile True: pass\n" + LOOP})
-    with subprocess.Popen([*COMMAND, "check", "script.py"]) as parent, open("alive") as alive:
+    corpus.write(folder, {LOOP: "print('stuck')\nwhile True: pass\n" + LOOP})
+    with subprocess.Popen([*COMMAND, "batch", "--script", "script.py", "-x", "where"]) as parent:
+        children = Path(f"/proc/{parent.pid}/task/{parent.pid}/children")
+        if not children.exists():
+            parent.kill()
+            pytest.skip("needs /proc")
+        while not children.read_text():
+            time.sleep(0.01)
+        status = Path(f"/proc/{children.read_text().split()[0]}/status")
         parent.send_signal(how)
-        assert alive.read() == ""  # which it only is once the script's end has closed
+    with suppress(FileNotFoundError, ProcessLookupError):
+        while "zombie" not in status.read_text():
+            time.sleep(0.01)

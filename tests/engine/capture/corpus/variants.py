@@ -77,8 +77,6 @@ ACCUMULATE = {
     "    for i, p in enumerate(params):": "    for i, p in enumerate(params * (step % 2)):"
 }
 
-UNREPEATABLE = {BACKWARD: "    import os; os.kill(os.getpid(), 0)\n" + BACKWARD}
-"""A signal is an effect that a copy of the script's process won't have."""
 DRAW = "random.choices(range(vocab_size), [p.data for p in probs])[0]"
 REINFORCE = {"probs[target_id]": f"probs[{DRAW}]"}
 SUMMED = {"sum(exps)": "add_up(e for e in exps)"} | function("""
