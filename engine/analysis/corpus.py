@@ -29,8 +29,8 @@ class Query(NamedTuple):
 class Corpus:
     """Iteration i, from 0, trains on document i mod the number of documents."""
 
-    def __init__(self, docs: Sequence[str], iterations: int) -> None:
-        self.docs, self.iterations = docs, iterations
+    def __init__(self, docs: Sequence[str], iterations: int, held_out: Sequence[str] = ()) -> None:
+        self.docs, self.iterations, self._held_out = docs, iterations, frozenset(held_out)
         self.lengths = np.fromiter(map(len, docs), np.int64, len(docs))
         self.by_length = np.bincount(self.lengths)
         self.counts = Counter("".join(docs))
@@ -42,7 +42,7 @@ class Corpus:
     def origin(self, text: str, trained: int) -> Origin:
         """As of `trained` finished iterations."""
         if text not in self.first:
-            return Origin.NEW
+            return Origin.IN_DATA if text in self._held_out else Origin.NEW
         return Origin.TRAINED if self.first[text] < trained else Origin.IN_DATA
 
     def steps(self, doc: int) -> range:

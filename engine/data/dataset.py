@@ -36,8 +36,16 @@ class Vocabulary:
 
 
 @dataclass(frozen=True)
+class Holdout:
+    share: float
+    docs: tuple[str, ...]
+    """One copy of each, in a random order."""
+    whole: "Dataset"
+
+
+@dataclass(frozen=True)
 class Dataset:
-    """Documents in file order."""
+    """Documents in file order, less any that are held out."""
 
     name: str
     """What the screen calls it."""
@@ -46,10 +54,20 @@ class Dataset:
     docs: tuple[str, ...]
     encoding: str | None = None
     column: str | None = None
+    holdout: Holdout | None = None
+
+    @property
+    def whole(self) -> "Dataset":
+        """With nothing held out."""
+        return self.holdout.whole if self.holdout else self
+
+    @cached_property
+    def longest(self) -> int:
+        return max(map(len, self.whole.docs))
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary("".join(sorted(set("".join(self.docs)))))
+        return Vocabulary("".join(sorted(set("".join(self.whole.docs)))))
 
     @cached_property
     def fingerprint(self) -> str:

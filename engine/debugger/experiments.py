@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..progress import Progress
-from ..recording.edits import Ablate, Edit, Force, SetNode, SetWeight
+from ..recording.edits import BRANCHED, Ablate, Branch, Edit, Force, SetNode, SetWeight, settings_at
 from ..recording.labels import indexed
 from ..recording.moment import Moment
 from ..recording.timeline import Run
@@ -56,10 +56,20 @@ def describe(run: Run, edit: Edit) -> str:
             return f"{name} set to {exact(edit.value)} in {when}"
         case Ablate():
             return f"layer {edit.layer} head {edit.head} ablated from {when} on"
+        case Branch():
+            return f"branch from iteration {edit.episode + 1} with {_changes(run, edit)}"
         case Force():
             token = token_text(vocabulary, edit.token)
             token = token if vocabulary and edit.token == vocabulary.bos else f"'{token}'"
             return f"{token} forced at position {edit.position} of {when}"
+
+
+def _changes(run: Run, branch: Branch) -> str:
+    assert run.recipe
+    earlier = run.edits[: [*run.edits, branch].index(branch)]
+    old = settings_at(run.recipe.settings, earlier, branch.episode)
+    changed = [name for name in BRANCHED if getattr(branch, name) != getattr(old, name)]
+    return " ".join(f"{name}={getattr(branch, name)}" for name in changed) or "the same settings"
 
 
 def _episode_name(run: Run, index: int) -> str:

@@ -1,9 +1,11 @@
 """Changes that a user can make to a run. `episode` is an index on the timeline."""
 
+import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from ..arrays import Floats
+from ..model.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,30 @@ class Force:
     token: int
 
 
-Edit = SetWeight | SetNode | Ablate | Force
+@dataclass(frozen=True)
+class Branch:
+    """Training goes on with these settings, from an iteration's update to the end of the run."""
+
+    episode: int
+    num_steps: int
+    learning_rate: float
+    beta1: float
+    beta2: float
+    eps_adam: float
+
+
+Edit = SetWeight | SetNode | Ablate | Force | Branch
 MOST_EDITS = 10_000
+BRANCHED = tuple(field.name for field in fields(Branch))[1:]
+"""The settings that can change in mid-run."""
+
+
+def settings_at(first: Settings, edits: Sequence[Edit], step: float = math.inf) -> Settings:
+    """Those that an iteration runs with; by default, those that the run ends with."""
+    for edit in reversed(edits):
+        if isinstance(edit, Branch) and edit.episode <= step:
+            return first._replace(**{name: getattr(edit, name) for name in BRANCHED})
+    return first
 
 
 def ablated_heads(edits: Iterable[Edit], episode: int) -> frozenset[tuple[int, int]]:

@@ -14,7 +14,7 @@ from ..data.dataset import Vocabulary
 from ..errors import CommandError
 from ..model.settings import Settings
 from ..progress import Progress, silent
-from ..recording.edits import Ablate, Edit, Force, SetNode, SetWeight
+from ..recording.edits import Ablate, Edit, Force, SetNode, SetWeight, settings_at
 from ..recording.episode import Episode, Phase
 from ..recording.moment import Moment
 from ..recording.parameters import Parameters
@@ -41,13 +41,17 @@ class BuiltinRun(Run):
     ) -> None:
         self.job, self.edits, self.title = job, tuple(edits), job.dataset.name
         self.trainer: Trainer = Trainer(job, self.edits, base.trainer if base else None)
-        self.settings, self.recipe, self.warning = job.settings, job.recipe, job.cut_note
+        self.settings, self.recipe = settings_at(job.settings, self.edits), job.recipe
         self._samples: list[Sample] = []
         self._sampling = Lock()
         self._kept: dict[int, Episode] = {}
 
     def edited(self, edits: Sequence[Edit]) -> "BuiltinRun":
         return BuiltinRun(self.job, edits, base=self)
+
+    @property
+    def warning(self) -> str:  # type: ignore[override]
+        return self.job.cut_note
 
     @property
     def num_iterations(self) -> int:
@@ -101,14 +105,16 @@ class BuiltinRun(Run):
     def split(self, progress: Progress = silent) -> tuple[list[str], list[str]]:
         dataset, runs = self.recipe.dataset, self.recipe.training(self.num_iterations)
         if runs is None or any(run.fingerprint != dataset.fingerprint for run in runs):
-            reason = "they were trained on other data" if runs else "their file doesn't say"
+            other = "they were trained on other data, or with another --holdout"
+            reason = other if runs else "their file doesn't say"
             raise CommandError(f"which documents the given weights saw can't be known: {reason}")
-        seen = {doc for run in runs for doc in run.documents(dataset)}
-        training = self.documents[: self.num_iterations]
+        training, size = self.documents[: self.num_iterations], self.block_size
         rest = self.documents[len(training) :]
-        earlier = seen.difference(training)
-        training += [doc for doc in rest if doc in earlier]
-        return [doc for doc in rest if doc not in seen], training
+        if earlier := {doc for run in runs[:-1] for doc in run.documents(dataset)} - {*training}:
+            training += [doc for doc in rest if doc in earlier]
+        seen = {doc[:size] for doc in training}  # all of each that the model reads
+        unseen = dataset.holdout.docs if dataset.holdout else rest
+        return [doc for doc in unseen if doc[:size] not in seen], training
 
     def document_losses(
         self,

@@ -49,12 +49,13 @@ class Replayed(Episode):
         count = self.parameters.count
         data, after = self.graph.data[:count].copy(), Moments(*(x.copy() for x in self.moments))
         grad, scratch = self.backward.grad[:count], np.empty(count, np.uint32)
-        update(data, grad, *after, self.index, self.job.kernel_settings, scratch)
+        settings = self.job.kernel_settings(self.edits, self.index)
+        update(data, grad, *after, self.index, settings, scratch)
         set_in_update(data, self.edits, self.index)
         order = np.arange(count, dtype=np.int32)
         before = self.graph.data[:count], grad, *self.moments
-        working = partial(_working, before, self.index, self.job.settings)
-        whole = cache(partial(whole_working, before, self.index, self.job.settings))
+        working = partial(_working, before, self.index, settings)
+        whole = cache(partial(whole_working, before, self.index, settings))
         site, lines, source = _adam_source()
         return Update(
             order, data, after, "adam", site, lines, working, whole_working=whole, source=source

@@ -13,6 +13,7 @@ from ..limits import check_settings
 from ..model.settings import Settings
 from ..model.weights import random_weights, shapes
 from ..progress import Progress, silent
+from ..recording.edits import Edit, settings_at
 from ..recording.parameters import Parameters
 from ..recording.recipe import Recipe, Training
 from ..text import counted
@@ -33,8 +34,6 @@ class Job:
         self.dataset, self.vocabulary = dataset, dataset.vocabulary
         self.settings = settings = check_settings(settings, len(self.vocabulary))
         self.recipe = Recipe(dataset, settings, weights, trained_on)
-        self.kernel_settings = settings._replace(seed=0)
-        """Kernels don't use the seed, and it may not fit a machine integer."""
         self.parameters = Parameters(shapes(len(self.vocabulary), settings))
         self._rng = Random(settings.seed)
         self.docs = list(dataset.docs)
@@ -43,6 +42,7 @@ class Job:
         drawn = np.array(random_weights(self.parameters.count, self._rng))
         self.weights = drawn if weights is None else weights
         self.has_given_weights = weights is not None
+        self._encoded: tuple[Ints, Ints] | None = None
         self._uniforms: list[float] = []
         self._tapes: dict[object, ModelTape] = {}
         self._lock = Lock()
@@ -63,7 +63,7 @@ class Job:
             return ""
         return (
             f"block_size {size} cuts {cut:,} of {counted(len(self.docs), 'document')} short; "
-            f"--block-size {max(map(len, self.docs)) + 1} would fit them all"
+            f"--block-size {self.dataset.longest + 1} would fit them all"
         )
 
     def uniform(self, index: int) -> float:
@@ -88,10 +88,16 @@ class Job:
             lambda: trace_sampling(self.parameters, self.settings, size, greedy, progress),
         )
 
-    @cached_property
-    def trained_tokens(self) -> tuple[Ints, Ints]:
-        """`encode` for the documents that the run trains on."""
-        return self.encode(self.docs[: self.settings.num_steps])
+    def kernel_settings(self, edits: Sequence[Edit], step: int) -> Settings:
+        """Kernels don't use the seed, and it may not fit a machine integer."""
+        return settings_at(self.settings, edits, step)._replace(seed=0)
+
+    def trained_tokens(self, steps: int) -> tuple[Ints, Ints]:
+        """`encode` for the documents that this many steps train on, and perhaps more."""
+        encoded = self._encoded
+        if encoded is None or len(encoded[1]) <= min(steps, len(self.docs)):
+            encoded = self._encoded = self.encode(self.docs[:steps])
+        return encoded
 
     def encode(self, docs: Sequence[str]) -> tuple[Ints, Ints]:
         """Documents end to end with one BOS between, and the offset of the BOS before each."""
@@ -105,7 +111,7 @@ class Job:
 
     @cached_property
     def _longest(self) -> int:
-        return min(self.settings.block_size, max(map(len, self.docs)) + 1)
+        return min(self.settings.block_size, self.dataset.longest + 1)
 
     def _tape(self, key: object, record: Callable[[], ModelTape]) -> ModelTape:
         if key not in self._tapes:

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats
 from ..compile.plan import Workspace, make_workspace
 from ..progress import Progress, silent
-from ..recording.edits import Edit, SetWeight, set_nodes, unshared
+from ..recording.edits import Edit, SetWeight, set_nodes, settings_at, unshared
 from ..recording.episode import Moments
 from .ablation import ablated
 from .episodes import iteration
@@ -50,7 +50,7 @@ class Trainer:
     def __init__(self, job: Job, edits: Sequence[Edit] = (), base: "Trainer | None" = None) -> None:
         """Whatever `base` trained before the first edit that the two don't share is kept."""
         self.job, self.edits = job, edits
-        steps, zeros = job.settings.num_steps, np.zeros_like(job.weights)
+        steps, zeros = settings_at(job.settings, edits).num_steps, np.zeros_like(job.weights)
         self._head = State(0, np.stack([job.weights, zeros, zeros]))
         most = max(2, min(MOST_CHECKPOINTS, CHECKPOINT_BYTES // self._head.numbers.nbytes))
         self._spacing = max(CLOSEST_CHECKPOINTS, -(-steps // most))
@@ -58,8 +58,8 @@ class Trainer:
         self._checkpoints = [self._head]
         self._losses = np.full(steps, np.nan)
         self.faulty_step: int | None = None
-        if base:
-            parted = min((edit.episode for edit in unshared(edits, base.edits)), default=steps)
+        if base and base._spacing == self._spacing:
+            parted = min([steps, *(edit.episode for edit in unshared(edits, base.edits))])
             self._checkpoints = [state for state in base._checkpoints if state.step <= parted]
             self._head = self._checkpoints[-1]
             self._losses[: self._head.step] = base._losses[: self._head.step]
@@ -195,8 +195,8 @@ class Trainer:
             tape.tape.pool,
             tape.plan,
             work,
-            *job.trained_tokens,
-            job.kernel_settings,
+            *job.trained_tokens(len(self._losses)),
+            job.kernel_settings(self.edits, first),
             first,
             end,
             numbers[1],

@@ -20,7 +20,7 @@ def loss_table(run: Run, original: Run, progress: Progress) -> Iterator[bytes]:
     docs = chain(map(run.doc, range(len(curves[0]))), repeat(None))
     losses = zip_longest(*(map(float, curve) for curve in curves))
     rows = (
-        (number, loss, _as_text(doc or ""), *others)
+        (number, loss, as_text(doc or ""), *others)
         for number, (doc, (loss, *others)) in enumerate(zip(docs, losses), 1)
     )
     header = ",".join(["iteration", "loss", "document", "original_loss"][: 2 + len(curves)])
@@ -32,5 +32,5 @@ def loss_table(run: Run, original: Run, progress: Progress) -> Iterator[bytes]:
         yield text.getvalue().encode()
 
 
-def _as_text(doc: str) -> str:
+def as_text(doc: str) -> str:
     return f"'{doc}" if doc.startswith(FORMULA_STARTS) else doc

@@ -34,9 +34,9 @@ def encode_weights(timeline: Timeline, moment: Moment) -> bytes:
     episode, metadata = moment.episode, {"format": FORMAT, "version": str(VERSION)}
     if episode.vocabulary:
         metadata["vocab"] = episode.vocabulary.chars
-    if recipe := run.recipe:
-        done = min(episode.index + (moment.phase is Phase.ADAM), recipe.settings.num_steps)
-        metadata["settings"] = json.dumps(recipe.settings._asdict())
+    if (recipe := run.recipe) and (settings := run.settings):
+        done = min(episode.index + (moment.phase is Phase.ADAM), settings.num_steps)
+        metadata["settings"] = json.dumps(settings._asdict())
         if training := recipe.training(done):
             metadata["trained_on"] = json.dumps(to_json(training))
     elif (attention := episode.anatomy.attention) is not None:

@@ -50,6 +50,12 @@ def settings_options(function: F) -> F:
         encoding_option,
         column_option,
         click.option(
+            "--holdout",
+            type=float,
+            metavar="SHARE",
+            help="Set this share of the documents aside, to test on. [0; in compare 0.1]",
+        ),
+        click.option(
             "--weights", metavar="FILE", help="Start from exported .safetensors weights. [random]"
         ),
         *(

@@ -43,6 +43,7 @@ def _train_script(script: str, arguments: tuple[str, ...]) -> None:
 
 
 def _train_builtin(as_json: bool, options: dict[str, Any]) -> None:
+    from ..engine.analysis.held_out import after, held_out, line_to_beat
     from ..engine.debugger.location import line_text, place_in_run
     from ..engine.debugger.moves import Mover
 
@@ -60,6 +61,9 @@ def _train_builtin(as_json: bool, options: dict[str, Any]) -> None:
         advice = "; try a lower --learning-rate" if 0 < len(run.losses) < steps else ""
         raise MicrogptError(f"{place_in_run(end)}, {line_text(end)}: {end.fault.message}{advice}")
 
+    tested = {}
+    if dataset.holdout and (end_of_training := after(run, steps)):
+        tested = {"held_out": held_out(run, end_of_training), "letter_pairs": line_to_beat(run)}
     if as_json:
         weights = next(run.steps(steps - 1, steps)).updated.astype("<f8")
         say_json(
@@ -71,6 +75,7 @@ def _train_builtin(as_json: bool, options: dict[str, Any]) -> None:
                 "num_params": run.parameters.count,
                 "params_sha256": hashlib.sha256(weights.tobytes()).hexdigest(),
             }
+            | tested
         )
         return
     say(
@@ -82,5 +87,7 @@ def _train_builtin(as_json: bool, options: dict[str, Any]) -> None:
         losses = run.losses[first : first + span]
         say(f"iterations {f'{first + 1}-{first + len(losses)}':>13}  mean loss {losses.mean():.4f}")
     say(f"last loss {run.losses[-1]:.4f}")
+    if tested:
+        say(f"held-out loss {tested['held_out']:.4f}; letter pairs {tested['letter_pairs']:.4f}")
     for number, sample in enumerate(samples, 1):
         say(f"sample {number:2}: {sample}")

@@ -12,7 +12,12 @@ def corpus_of(scene: Scene) -> Corpus | None:
     it holds only what has been trained on."""
     run = scene.original
     if (docs := run.documents) and (planned := run.num_iterations) and _reads_in_order(run, docs):
-        found = scene.later("corpus", run, lambda _: Corpus(docs, planned))
+        holdout, planned = (
+            run.recipe and run.recipe.dataset.holdout,
+            scene.run.num_iterations or planned,
+        )
+        aside = holdout.docs if holdout else ()
+        found = scene.later("corpus", (run, planned), lambda _: Corpus(docs, planned, aside))
     else:
         seen = tuple(run.doc(step) or "" for step in range(len(run.losses)))
         found = scene.later("corpus", seen, lambda _: Corpus(seen, len(seen)))

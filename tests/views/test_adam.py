@@ -80,7 +80,7 @@ def test_neighbours_followed_together_are_the_plain_models():
 def test_the_schedule_follows_its_formulas():
     settings, t = small_run(num_steps=50).job.settings, np.arange(1, 51)
     expected = 0.01 * (1 - (t - 1) / 50), 1 - 0.85**t, 1 - 0.99**t
-    np.testing.assert_allclose(schedule(settings, t - 1), expected, rtol=1e-14)
+    np.testing.assert_allclose(schedule(settings, (), t - 1), expected, rtol=1e-14)
 
 
 def test_an_edit_shows_in_the_update_and_the_history(trees):

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ...analysis.held_out import held_out
 from ...arrays import Ints
 from ...recording.episode import Episode, Phase
 from ...recording.moment import Moment
 from ...recording.nodes import Nodes
 from ...recording.trace import Binding, Marks, Nested, Trace
 from ...recording.variables import binding_of, bound_value, is_skipped
-from .names import OF_THE_EVENT, KnownNames, update_variables
+from .names import HELD_OUT, OF_THE_EVENT, KnownNames, update_variables
 from .phase_events import PhaseEvents
 from .scope import Scope
 from .values import (
@@ -92,6 +93,8 @@ class EventScope(Scope):
                 cache := getattr(self._document().anatomy, name)
             ) is not None:
                 return self._cache(cache)
+        if name == HELD_OUT and name not in episode.trace.history:
+            return self._held_out()
         return self._variable(name)
 
     def node(self, node: int) -> Reference:
@@ -112,6 +115,14 @@ class EventScope(Scope):
                 values = backward.initial[nodes]
             known = known | (nodes < self.parameters.count)
         return shaped(values, known, SINGLE)
+
+    def _held_out(self) -> Numbers:
+        """It changes only as an update ends."""
+        if self.phase.phase is Phase.ADAM:
+            self._note(last := self.phase.events[-1:])
+            common(self.events == last)
+        timeline = self.known.timeline
+        return numbers(held_out(timeline.run, timeline.in_run(self.phase.at(self.events[0]))))
 
     def _note(self, events: Ints) -> None:
         if self.changes is not None:

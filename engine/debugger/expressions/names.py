@@ -12,6 +12,7 @@ from ...recording.trace import Trace
 
 OF_THE_EVENT = ("op", "data", "grad", "token", "position", "event", "phase")
 OF_THE_EPISODE = ("loss", "doc", "iteration", "sample", "text", "attention", "keys", "values")
+HELD_OUT = "held_out"
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class KnownNames:
         return any(name == known for known in self)
 
     def __iter__(self) -> Iterator[str]:
-        yield from (*OF_THE_EVENT, *OF_THE_EPISODE, "BOS")
+        yield from (*OF_THE_EVENT, *OF_THE_EPISODE, HELD_OUT, "BOS")
         yield from self.episode.parameters
         yield from self.variables()
 

@@ -128,18 +128,20 @@ class SchedulePanel(UpdatesPanel):
     title = "Schedule · the same for every parameter"
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        if not ((settings := scene.run.settings) and settings.num_steps):
+        run = scene.run
+        if not ((settings := run.settings) and run.recipe):
             canvas.notice("This run has no iterations.")
             return
-        self.stride = stride(settings.num_steps)
+        self.stride, first = stride(settings.num_steps), run.recipe.settings
 
         def graphs() -> list[Plot]:
-            whole = schedule(settings, np.arange(0, settings.num_steps, self.stride))
+            whole = schedule(first, run.edits, np.arange(0, settings.num_steps, self.stride))
             shares = Curve(whole.m_share, "good"), Curve(whole.v_share, "accent")
             return [Plot([Curve(whole.lr_t, "data")], 0.0), Plot(shares, 0.0)]
 
-        chart = self.chart(canvas, scene, settings.num_steps, settings, graphs)
-        lr_t, m_share, v_share = (x[0] for x in schedule(settings, np.array([self.iteration - 1])))
+        chart = self.chart(canvas, scene, settings.num_steps, run, graphs)
+        now = schedule(first, run.edits, np.array([self.iteration - 1]))
+        lr_t, m_share, v_share = (x[0] for x in now)
         rate = [("learning rate lr_t ", "data bold"), (number(lr_t), "")]
         bias = [("bias correction  ", "bold"), ("m ÷ ", "good bold"), (number(m_share), "")]
         _name_graphs(

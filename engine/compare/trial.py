@@ -1,0 +1,91 @@
+"""One run of a comparison, boiled down to the little that is kept of it."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+import numpy as np
+
+from ..analysis.held_out import after
+from ..arrays import Floats
+from ..progress import Progress
+from ..recording.timeline import Run
+
+POINTS = 200
+SAMPLES = 20
+
+
+class Trend(NamedTuple):
+    """A run's losses, smoothed, at no more than POINTS of its iterations."""
+
+    iterations: Floats
+    losses: Floats
+
+    @classmethod
+    def of(cls, losses: Floats) -> "Trend":
+        ends = np.unique(np.linspace(1, len(losses), min(POINTS, len(losses))).round().astype(int))
+        starts = np.maximum(0, ends - max(1, len(losses) // 10))
+        with np.errstate(all="ignore"):
+            sums = np.append(0, np.cumsum(losses))
+            return cls(ends.astype(float), (sums[ends] - sums[starts]) / (ends - starts))
+
+    @property
+    def end(self) -> int:
+        return int(self.iterations[-1]) if len(self.iterations) else 0
+
+    def at(self, iterations: Floats) -> Floats:
+        """NaN past the end."""
+        return np.interp(iterations, *self, right=np.nan) if self.end else iterations * np.nan
+
+
+class Trial(NamedTuple):
+    trend: Trend
+    parameters: int
+    seconds: float
+    samples: Sequence[str] = ()
+    fault: str = ""
+    scores: Floats | None = None
+    """Each held-out document's loss, or NaN if the run trained on it after all."""
+
+
+def run_trial(
+    make: Callable[[], Run], docs: Sequence[str], with_samples: bool, progress: Progress
+) -> Trial:
+    began = time.perf_counter()
+    with closing(make()) as run:
+        losses = run.all_losses(progress)
+        trial = Trial(Trend.of(losses), run.parameters.count, time.perf_counter() - began)
+        if fault := _fault(run, progress):
+            return trial._replace(fault=fault)
+        if with_samples:
+            trial = trial._replace(samples=run.samples(progress)[:SAMPLES])
+        if not docs:
+            return trial
+        if not (len(losses) and (end := after(run, len(losses), progress))):
+            return trial._replace(fault="it ended without training")
+        scores = run.document_losses(end, docs, progress)
+        if not np.isfinite(scores).all():
+            return trial._replace(fault="its loss on a held-out document is not finite")
+        seen = _read(run, docs, progress)
+        scores[[doc[: run.block_size] in seen for doc in docs]] = np.nan
+        return trial._replace(scores=scores)
+
+
+def _fault(run: Run, progress: Progress) -> str:
+    """What cut its training short, if anything did."""
+    if run.settings and len(run.losses) == run.settings.num_steps:
+        return ""
+    last = run.episode(run.last_index(progress), progress)
+    if last and last.fault and not last.is_sample:
+        return f"iteration {last.number:,}: {last.fault.message}"
+    return ""
+
+
+def _read(run: Run, docs: Sequence[str], progress: Progress) -> set[str]:
+    """As much of each document as the model saw. It has all of `docs` that were trained on."""
+    size, own = run.block_size, run.documents or ()
+    read = {run.doc(step) for step in range(min(len(run.losses), len(own)))}
+    if run.settings is None and not {doc[:size] for doc in own}.isdisjoint(d[:size] for d in docs):
+        read |= {*run.split(progress)[1]}
+    return {doc[:size] for doc in read if doc is not None}
