@@ -13,6 +13,7 @@ from .. import __version__
 from ..engine.errors import MicrogptError
 from .batch import batch
 from .check import check
+from .compare import compare
 from .options import commands_option, given, make_run, settings_options
 from .output import note
 from .reopen import reopen
@@ -29,6 +30,7 @@ Examples:
   microgpt-tui -x 'goto 500 backward'   open in the middle of the run
   microgpt-tui train --json             every loss and sample, with no screen
   microgpt-tui batch -x 'break if loss < 2' -x continue -x 'print doc'
+  microgpt-tui compare --vary n_layer=1,2 --vary learning_rate=0.01,0.003
   microgpt-tui check my_microgpt.py     look for gradient bugs in your own copy
 """
 
@@ -71,6 +73,7 @@ root.add_command(batch)
 root.add_command(reopen)
 root.add_command(run)
 root.add_command(check)
+root.add_command(compare)
 root.add_command(new)
 root.add_command(tour)
 
