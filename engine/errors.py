@@ -36,3 +36,12 @@ class NeedsConsent(CommandError):
     def __init__(self, message: str, question: str, agree: Callable[[], None]) -> None:
         super().__init__(message)
         self.question, self.agree = question, agree
+
+    def along_with(self, earlier: Callable[[], None]) -> "NeedsConsent":
+        """A yes to this question renews the yes to an earlier one, for the command's next try."""
+
+        def agree() -> None:
+            earlier()
+            self.agree()
+
+        return NeedsConsent(str(self), self.question, agree)

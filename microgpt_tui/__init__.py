@@ -9,7 +9,7 @@ if not os.path.isdir(os.path.join(__path__[0], "engine")):
 from .engine.errors import CommandError, InputError, MicrogptError, NeedsConsent
 
 if TYPE_CHECKING:
-    from .api import History, Place, Session, Settings, open_run, open_saved
+    from .api import History, Place, Session, Settings, open_run, open_saved, open_script
 else:
 
     def __getattr__(name: str) -> object:
@@ -36,4 +36,5 @@ __all__ = [
     "Settings",
     "open_run",
     "open_saved",
+    "open_script",
 ]

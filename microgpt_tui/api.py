@@ -1,6 +1,7 @@
 """The debugger from Python, for notebooks and graders. docs/python.md has examples."""
 
 import os
+from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -16,11 +17,11 @@ from .engine.debugger.figure import Figure
 from .engine.debugger.snapshots import load, restore
 from .engine.errors import CommandError
 from .engine.model.settings import Settings
-from .engine.recording.recipe import Recipe
+from .engine.recording.recipe import Invocation
 from .engine.recording.timeline import Run
-from .engine.start import new_run
+from .engine.start import Launcher, new_run
 
-__all__ = ["History", "Place", "Session", "Settings", "open_run", "open_saved"]
+__all__ = ["History", "Place", "Session", "Settings", "open_run", "open_saved", "open_script"]
 
 FileName = str | os.PathLike[str]
 
@@ -44,7 +45,7 @@ class Place(NamedTuple):
 
 
 class Session:
-    """A cursor in one run. `open_run` and `open_saved` make one.
+    """A cursor in one run. `open_run`, `open_script` and `open_saved` make one.
 
     A command that fails raises `MicrogptError` and changes nothing.
     """
@@ -113,6 +114,10 @@ class Session:
         """The words of the command: goto(3, "backward", "end"), goto("sample", 2), goto("end")."""
         return self._move(" ".join(map(str, ("goto", *place))))
 
+    def reload(self, discard_edits: bool = False) -> Place:
+        """Run the script as it is now. The place and the breakpoints follow their lines."""
+        return self._move("reload!" if discard_edits else "reload")
+
     # Reading, as of the cursor
 
     def evaluate(self, expression: str) -> Any:
@@ -166,12 +171,20 @@ class Session:
 
     @property
     def settings(self) -> Settings:
-        return self._recipe.settings
+        if self._run.settings is None:
+            raise CommandError("a script has its own settings: read them with evaluate")
+        return self._run.settings
 
     @property
     def vocabulary(self) -> str:
         """The character of each token. BOS is the token after the last."""
-        return self._recipe.dataset.vocabulary.chars
+        if self._run.vocabulary is None:
+            raise CommandError(f"found no vocabulary in {self._run.title}")
+        return self._run.vocabulary.chars
+
+    def output(self) -> str:
+        """What a script prints, from its start to its end."""
+        return self._run.output(self._run.last_index(), True) or ""
 
     def losses(self) -> NDArray[np.float64]:
         """Every iteration's loss, up to a fault if there is one."""
@@ -192,11 +205,6 @@ class Session:
     def _run(self) -> Run:
         return self._debugger.run
 
-    @property
-    def _recipe(self) -> Recipe:
-        assert self._run.recipe
-        return self._run.recipe
-
     def _move(self, command: str) -> Place:
         return Place._make(map(self.execute(command).get, Place._fields))
 
@@ -213,15 +221,45 @@ def open_run(
     return Session(Debugger(new_run(data, encoding, weights, column, **settings)))
 
 
+def open_script(
+    script: FileName,
+    arguments: Sequence[FileName] = (),
+    *,
+    allow_effects: bool = False,
+    keep_files: FileName | None = None,
+) -> Session:
+    """Stand on the first event of a script or a notebook. This executes it."""
+    if isinstance(arguments, str | os.PathLike):
+        arguments = [arguments]
+    launcher = Launcher(allow_effects, Path(keep_files) if keep_files else None)
+    run = launcher.start(Invocation(os.fspath(script), tuple(map(str, arguments)), os.getcwd()))
+    try:
+        return Session(Debugger(run, launcher=launcher))
+    except BaseException:
+        run.close()
+        raise
+
+
 def open_saved(
     path: FileName,
     data: FileName | None = None,
     *,
     encoding: str | None = None,
     column: str | int | None = None,
+    script: FileName | None = None,
+    run_script: bool = False,
+    allow_effects: bool = False,
 ) -> Session:
-    """Stand where `save` stood. `data` says where the data set is, if it has moved."""
-    return Session(restore(load(Path(path), data, encoding, column)))
+    """Stand where `save` stood. `data` or `script` says where that is, if it has moved.
+
+    A moment that was saved on a script executes it, and so needs `run_script`.
+    """
+    opened = load(Path(path), data, encoding, column, os.fspath(script) if script else None)
+    launcher = Launcher(allow_effects, run_saved=run_script)
+    try:
+        return Session(restore(opened, launcher=launcher))
+    finally:
+        launcher.close()
 
 
 def _padded(value: Any) -> NDArray[np.float64]:

@@ -5,11 +5,12 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from textual import events
-from textual.app import App, ComposeResult
+from textual.app import App, ComposeResult, SuspendNotSupported
 
 from .canvas.theme import Depth, Theme
 from .engine.debugger.debugger import Debugger
@@ -41,7 +42,7 @@ class DebuggerApp(App[Exception], ScreenHost):
         self.grid = GridWidget(self.controller, self._redraw_soon)
         self._begin: Callable[[], None] = lambda: self.controller.start(start, commands)
         self._input: PromptInput | None = None
-        self._redraw_due = self._popup_open = False
+        self._redraw_due = self._popup_open = self._is_lent = False
 
     def compose(self) -> ComposeResult:
         yield self.grid
@@ -53,7 +54,11 @@ class DebuggerApp(App[Exception], ScreenHost):
         self.set_interval(TICK, self._tick)
         if sys.platform != "win32" and not self.is_headless:
             for number in signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
-                asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
+                asyncio.get_running_loop().add_signal_handler(number, self._signalled, number)
+
+    def _signalled(self, number: int) -> None:
+        if not (self._is_lent and number not in (signal.SIGTERM, getattr(signal, "SIGHUP", 0))):
+            self.exit(None, 128 + number)
 
     async def on_event(self, event: events.Event) -> None:
         """Keys are handled here, in the order that they came, unless the palette is open."""
@@ -157,6 +162,17 @@ class DebuggerApp(App[Exception], ScreenHost):
 
         self._hide_popup()
         self.push_screen(palette_for(self.controller), lambda _: self._redraw_soon())
+
+    def lend_terminal(self, work: Callable[[], None]) -> None:
+        """A Ctrl+C meanwhile is for the other program. We hear of it just after it has ended."""
+        self._is_lent, stack = True, ExitStack()
+        try:
+            with suppress(SuspendNotSupported):
+                stack.enter_context(self.suspend())
+            work()
+        finally:
+            stack.close()  # Textual wouldn't resume if it saw an exception
+            self.set_timer(TICK, lambda: setattr(self, "_is_lent", False))
 
     def leave(self, error: Exception | None = None) -> None:
         self.exit(error)

@@ -129,7 +129,8 @@ class Overlay:
             private, name = Path(self._layers.private(path)), Path(shown(path))
             copy = folder / name.relative_to(name.anchor)
             copy.parent.mkdir(parents=True, exist_ok=True)
-            if not os.path.lexists(copy):
+            if not copy.is_dir():  # a file there is from before a reload
+                copy.unlink(missing_ok=True)
                 shutil.move(private, copy)
 
 

@@ -69,6 +69,8 @@ class Order(NamedTuple):
     experiment: Any = None
     """Record nothing, compile nothing, and reply with `experiment(kind, frame)` at the first
     backward pass, or with no frame if the script ends sooner."""
+    folder: str | None = None
+    """The working folder, or None for ours."""
 
 
 class Setup(NamedTuple):
@@ -102,6 +104,8 @@ class Plan(NamedTuple):
     block_size: int | None
     vocabulary: Tokens | None
     documents: list[str] | None
+    modules: tuple[tuple[str, str], ...] = ()
+    """The path and the text of each of the user's own that has been imported."""
 
 
 class Drawn(NamedTuple):

@@ -67,6 +67,7 @@ class ScriptProcess:
                 stdout=subprocess.PIPE,
                 stderr=printed,
                 start_new_session=True,
+                cwd=order.folder,
                 env=os.environ
                 | self._overlay.environment
                 | {"PYTHONIOENCODING": "utf-8:backslashreplace"},

@@ -24,6 +24,7 @@ from ..recording.edits import Ablate, Edit, SetNode, SetWeight, ablated_heads, s
 from ..recording.episode import Episode, Phase
 from ..recording.moment import Moment
 from ..recording.parameters import Parameters
+from ..recording.recipe import Invocation
 from ..recording.timeline import Outcome, Run, Step
 from ..recording.trace import Trace
 from .effects import Effects
@@ -31,7 +32,7 @@ from .episodes import ScriptEpisode, adam_moments, make_episode, read_state
 from .messages import Finished, Mute, Order, Request, Setup, Uncompiled
 from .ports import refuse_port
 from .process import ScriptProcess
-from .source import compile_script, read_source
+from .source import changed_files, compile_script, read_source, shown
 from .vocabulary import make_vocabulary
 
 KEPT_EPISODES = 4
@@ -40,11 +41,12 @@ MOST_OUTPUT = 200_000
 DOCUMENTS_AT_ONCE = 64
 
 
-def script_order(script: str, arguments: Sequence[str]) -> Order:
+def script_order(script: str, arguments: Sequence[str], seed: int | None = None) -> Order:
     """Refuses a file that can't be followed, before anything runs."""
     compile_script(script)
     refuse_port(script)
-    return Order(script, read_source(script), tuple(arguments), "", random.getrandbits(64))
+    seed = random.SystemRandom().getrandbits(53) if seed is None else seed
+    return Order(script, read_source(script), tuple(arguments), "", seed, folder=os.getcwd())
 
 
 class ScriptRun(Run):
@@ -55,14 +57,21 @@ class ScriptRun(Run):
         effects: Effects | None = None,
         edits: Sequence[Edit] = (),
         base: "ScriptRun | None" = None,
+        order: Order | None = None,
     ) -> None:
         """With `edits`, `base` is a run of the same script, whose episodes they refer to."""
         self.title, self.script, self.arguments = Path(script).name, script, tuple(arguments)
         self.edits, self._effects = tuple(edits), effects or Effects()
-        order: Order = base.order if base else script_order(script, arguments)
-        self.order = order._replace(edits=tuple(map(base._translate, edits))) if base else order
+        order = base.order if base else order or script_order(script, arguments)
+        self.order: Order = order
+        if base:
+            self.order = order._replace(edits=tuple(map(base._translate, edits)))
+        self.invocation = Invocation(script, self.arguments, order.folder or "", order.seed)
+        self._script_file = self.invocation.file
         self._translated: dict[Edit, Edit | Mute] = dict(base._translated) if base else {}
-        self._sources = {os.path.abspath(script): order.source} | (base._sources if base else {})
+        self._sources: dict[str, str] = {self._script_file: order.source} | (
+            base._sources if base else {}
+        )
         self._process = ScriptProcess(self.order, self._effects, reports=base is None)
         self._all = self._process.episodes
         self._indices: tuple[list[int], list[int]] = [], []
@@ -106,8 +115,8 @@ class ScriptRun(Run):
         return self._all[-1].uncompiled if self._all else []
 
     @property
-    def warning(self) -> str:  # type: ignore[override]
-        return "; ".join(map(str, self.uncompiled[:1]))
+    def files(self) -> dict[str, str]:
+        return dict(self._process.plan.modules) | {self._script_file: self.order.source}
 
     @property
     def parameters(self) -> Parameters:
@@ -164,7 +173,7 @@ class ScriptRun(Run):
     def source(self, file: str) -> str:
         if file not in self._sources:
             linecache.checkcache(file)
-            self._sources[file] = "".join(linecache.getlines(file))
+            self._sources[file] = self.files.get(file) or "".join(linecache.getlines(file))
         return self._sources[file]
 
     def start(self) -> None:
@@ -276,6 +285,8 @@ class ScriptRun(Run):
     # Edits
 
     def edited(self, edits: Sequence[Edit]) -> "ScriptRun":
+        if changed := [f for f in changed_files(self.files) if f != self._script_file]:
+            raise CommandError(f"{shown(changed[0])} has changed since it was run: reload first")
         for edit in edits:
             if isinstance(edit, SetNode) and ablated_heads(edits, edit.episode):
                 raise CommandError("on a script, only weights can be set while a head is ablated")

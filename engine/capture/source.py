@@ -6,8 +6,12 @@ A notebook becomes one script under its own file name, with a comment line ahead
 import ast
 import json
 import linecache
+import os
 import re
 import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
 from importlib.util import decode_source
 from os.path import abspath
 from pathlib import Path
@@ -36,17 +40,41 @@ def place(file: str, line: int, name: str | None = None) -> str:
 
 def read_source(script: str) -> str:
     """The Python to run. From here on, `linecache` has this text under the absolute path."""
+    source = source_text(script)
+    remember(script, source)
+    return source
+
+
+def source_text(script: str) -> str:
     try:
         data = Path(script).read_bytes()
-        source = _notebook(script, data) if is_notebook(script) else decode_source(data)
+        return _notebook(script, data) if is_notebook(script) else decode_source(data)
     except OSError as error:
         raise InputError(f"can't read {script}: {error.strerror}") from error
     except (SyntaxError, ValueError) as error:
         raise InputError(f"{script} is not a Python script in UTF-8") from error
+
+
+def remember(script: str, source: str) -> None:
     file = abspath(script)
     lines = [line + "\n" for line in source.removesuffix("\n").split("\n")]
     linecache.cache[file] = len(source), None, lines, file
-    return source
+
+
+def changed_files(files: Mapping[str, str]) -> list[str]:
+    """Those that no longer hold this text. It is quick enough to ask before every frame."""
+    changed = []
+    for file, text in files.items():
+        with suppress(OSError, InputError):  # an editor may be half-way through saving it
+            status = os.stat(file)
+            now = _text_when(file, (status.st_mtime_ns, status.st_size, status.st_ino))
+            changed += [file] * (now.rstrip() != text.rstrip())
+    return changed
+
+
+@lru_cache(maxsize=256)
+def _text_when(file: str, stamp: object) -> str:
+    return source_text(file)
 
 
 def compile_script(script: str) -> CodeType:

@@ -1,14 +1,17 @@
 """One user's place in one run. Keys, the prompt, `batch` and Python all come through `execute`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from ..analysis.grains import Grain
 from ..progress import Progress, silent
 from ..recording.edits import Edit
 from ..recording.episode import Episode
 from ..recording.moment import Frame, Moment
+from ..recording.recipe import Invocation
 from ..recording.timeline import Run, Timeline
+from ..start import Launcher, changed_files
 from ..storage.presentation import Look, Mark
 from .breakpoints.kinds import Breakpoints
 from .command import Result, dispatch
@@ -17,8 +20,20 @@ from .moves import Mover
 from .pins import Pins
 
 
+class Copy(NamedTuple):
+    """The built-in model, written out for the user to edit."""
+
+    invocation: Invocation
+    text: str
+
+
 class Debugger:
-    def __init__(self, timeline: Timeline, progress: Progress = silent) -> None:
+    def __init__(
+        self, timeline: Timeline, progress: Progress = silent, launcher: Launcher | None = None
+    ) -> None:
+        self.launcher = launcher or Launcher()
+        self.copy: Copy | None = None
+        """One that `edit` has made, and that hasn't been run yet."""
         self.timeline = timeline
         self.original = timeline.run
         """The run before any edit."""
@@ -116,7 +131,22 @@ class Debugger:
         """There are edits that no saved file holds."""
         return bool(self.edits) and self.edits not in self.saved.values()
 
+    @property
+    def invocation(self) -> Invocation | None:
+        """What `reload` runs."""
+        return self.copy.invocation if self.copy else self.original.invocation
+
+    @property
+    def files(self) -> Mapping[str, str]:
+        return {self.copy.invocation.file: self.copy.text} if self.copy else self.original.files
+
+    @property
+    def changed(self) -> list[str]:
+        """Those of `files` that have been saved with another text since."""
+        return changed_files(self.files)
+
     def close(self) -> None:
+        self.launcher.close()
         for run in self.timeline.run, self.original:
             run.close()
 

@@ -1,18 +1,20 @@
 """From a debugger to a saved moment, and back."""
 
+import shlex
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ..data.dataset import Dataset
 from ..data.loading import Source
-from ..errors import CommandError, InputError
+from ..errors import CommandError, InputError, NeedsConsent
 from ..progress import Progress, silent
 from ..recording.episode import Phase
 from ..recording.moment import Moment
 from ..recording.prompt import Prompt
-from ..recording.recipe import Recipe
+from ..recording.recipe import Invocation, Recipe
 from ..recording.timeline import Run, Timeline
-from ..start import run_from
+from ..start import Launcher, run_from, shown
 from ..storage.data_record import find_data, record_of
 from ..storage.moments import (
     Cursor,
@@ -25,40 +27,54 @@ from ..storage.moments import (
     unpack_weights,
 )
 from ..storage.schema import Damaged, reporting_damage
+from ..storage.script_record import check_repeats, find_script, script_record
 from ..storage.statements import at_todays_line, statement_at
+from ..text import visible
 from .debugger import Debugger
 
 
 def snapshot(debugger: Debugger, folder: Path) -> Saved:
     """For a file in `folder`."""
     run, timeline, prompt = debugger.run, debugger.timeline, None
-    if (recipe := run.recipe) is None:
-        raise CommandError("save works on the built-in model, not on a script")
-    moment = timeline.in_run(debugger.moment)
+    recipe, moment = run.recipe, timeline.in_run(debugger.moment)
+    iteration = run.trained(moment) if moment.episode.is_sample else moment.episode.number
     if isinstance(timeline, Prompt):
         prompt = SavedPrompt(timeline.prompt or "", timeline.temperature, debugger.moment.event)
     return Saved(
-        data=record_of(recipe.dataset, folder),
-        settings=recipe.settings,
+        data=record_of(recipe.dataset, folder) if recipe else None,
+        settings=recipe.settings if recipe else None,
+        script=None if recipe else script_record(debugger.original, iteration, folder),
         cursor=Cursor(moment.episode.index, moment.phase, moment.event),
         depth=debugger.depth,
         selected=debugger.selected,
         temperature=debugger.temperature,
         prompt=prompt,
         breakpoints=[
-            SavedBreakpoint(at.number, at.command, at.enabled, at.hits, statement_at(at.line))
+            SavedBreakpoint(
+                at.number,
+                at.command,
+                at.enabled,
+                at.hits,
+                statement_at(at.line) if recipe else None,
+            )
             for at in debugger.breakpoints
         ],
         edits=list(run.edits),
-        weights=None if recipe.weights is None else pack_weights(recipe.weights),
-        trained_on=recipe.trained_on,
+        weights=pack_weights(recipe.weights) if recipe and recipe.weights is not None else None,
+        trained_on=recipe.trained_on if recipe else None,
     )
 
 
 class Opened(NamedTuple):
     path: Path
     saved: Saved
-    original: Run
+    original: Run | Invocation
+    """A script isn't started until the user agrees."""
+
+    @property
+    def title(self) -> str:
+        made = self.original
+        return made.title if isinstance(made, Run) else Path(made.script).name
 
 
 def load(
@@ -66,10 +82,18 @@ def load(
     data: Source | Dataset | None = None,
     encoding: str | None = None,
     column: str | int | None = None,
+    script: str | None = None,
 ) -> Opened:
-    """The quick half of opening: read the file, find its data, and check that they fit."""
+    """The quick half of opening: read the file, and find the data or script that fits it."""
     with reporting_damage(path):
         saved = read_saved(path)
+        if saved.script:
+            if (data and not isinstance(data, Dataset)) or encoding or column is not None:
+                raise InputError(f"{path} was saved on a script, which reads its own data")
+            return Opened(path, saved, find_script(saved.script, path, script))
+        if script:
+            raise InputError(f"{path} was saved on the built-in model, not on a script")
+        assert saved.data and saved.settings
         if not isinstance(data, Dataset):
             data = find_data(saved.data, path, data, encoding, column)
         elif data.fingerprint != saved.data.fingerprint:
@@ -83,11 +107,52 @@ def load(
     return Opened(path, saved, run)
 
 
-def restore(opened: Opened, progress: Progress = silent) -> Debugger:
-    """The slow half: train up to the cursor."""
-    path, saved, original = opened
-    debugger, cursor = Debugger(original, progress), saved.cursor
-    debugger.timeline = run = original.edited(saved.edits) if saved.edits else original
+def restore(
+    opened: Opened, progress: Progress = silent, launcher: Launcher | None = None
+) -> Debugger:
+    """The slow half: train up to the cursor. It can be called again after a NeedsConsent."""
+    (path, saved, made), launcher = opened, launcher or Launcher()
+    if isinstance(made, Run):
+        return _restore(path, saved, made, launcher, progress)
+    assert saved.script
+    _need_consent(opened, made, launcher)
+    with launcher.trying(made) as original:
+        with reporting_damage(path):
+            check_against(saved, original, progress)
+        check_repeats(saved.script, path, original, progress)
+        return _restore(path, saved, original, launcher, progress)
+
+
+def _need_consent(opened: Opened, how: Invocation, launcher: Launcher) -> None:
+    record = opened.saved.script
+    assert record
+    code = how.file, how.arguments, how.folder, record.sha256, *record.modules
+    if not (launcher.run_saved or code in launcher.agreed):
+        line = visible(shlex.join(["python", shown(how.file), *how.arguments]))
+        fact = f"opening {opened.path} runs `{line}`, with your permissions"
+        raise NeedsConsent(
+            f"{fact}; --run-script, or run_script=True in Python, allows that",
+            f"O{fact[1:]}. Run it only if you trust that code. Go ahead?",
+            partial(launcher.agreed.add, code),
+        )
+
+
+def _restore(
+    path: Path, saved: Saved, original: Run, launcher: Launcher, progress: Progress
+) -> Debugger:
+    debugger = Debugger(original, progress, launcher)
+    try:
+        debugger.timeline = original.edited(saved.edits) if saved.edits else original
+        _put_back(debugger, path, saved, progress)
+    except BaseException:
+        if debugger.run is not original:
+            debugger.run.close()
+        raise
+    return debugger
+
+
+def _put_back(debugger: Debugger, path: Path, saved: Saved, progress: Progress) -> None:
+    run, cursor = debugger.run, saved.cursor
     debugger.temperature = saved.temperature
     with reporting_damage(path):
         moment = _exactly(run, cursor, progress)
@@ -105,7 +170,6 @@ def restore(opened: Opened, progress: Progress = silent) -> Debugger:
     if saved.selected is not None and 0 <= saved.selected < len(moment.episode.graph):
         debugger.selected = saved.selected
     debugger.saved[path.resolve()] = run.edits
-    return debugger
 
 
 def adopt(debugger: Debugger, other: Debugger) -> None:
@@ -114,6 +178,7 @@ def adopt(debugger: Debugger, other: Debugger) -> None:
         for run in other.original, other.run:
             run.start()
     debugger.close()
+    debugger.copy = None
     debugger.timeline, debugger.original = other.timeline, other.original
     debugger.move_to(other.moment, other.depth)
     debugger.selected, debugger.temperature = other.selected, other.temperature

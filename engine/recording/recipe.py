@@ -1,5 +1,6 @@
 """What a run is made from: enough to save it, and to make it again."""
 
+import os
 from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
@@ -37,3 +38,19 @@ class Recipe(NamedTuple):
         earlier = [] if self.weights is None else self.trained_on
         latest = Training(self.dataset.fingerprint, self.settings.seed, iterations)
         return None if earlier is None else [*earlier, latest]
+
+
+class Invocation(NamedTuple):
+    """How a user's script is run."""
+
+    script: str
+    """As the user wrote it, in `folder`."""
+    arguments: tuple[str, ...]
+    folder: str
+    """The working folder."""
+    seed: int | None = None
+    """For `random`, in case the script doesn't seed it. None picks one."""
+
+    @property
+    def file(self) -> str:
+        return os.path.abspath(os.path.join(self.folder, self.script))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from ..arrays import Floats
 from ..data.dataset import Vocabulary
@@ -12,7 +12,7 @@ from .edits import Edit
 from .episode import Episode, Phase
 from .moment import Moment
 from .parameters import Parameters
-from .recipe import Recipe
+from .recipe import Invocation, Recipe
 from .trace import Trace
 
 
@@ -38,6 +38,19 @@ class Step(NamedTuple):
     updated: Floats
     state: Mapping[str, Floats]
     """What the optimizer keeps, as the update left it: Adam's m and v, or a momentum."""
+
+
+class PlainLine(Protocol):
+    """A line of a script that isn't compiled. Its `str` says where and why."""
+
+    @property
+    def file(self) -> str: ...
+    @property
+    def line(self) -> int: ...
+    @property
+    def reason(self) -> str: ...
+    @property
+    def is_whole(self) -> bool: ...
 
 
 class Timeline(ABC):
@@ -117,7 +130,9 @@ class Run(Timeline):
     settings: Settings | None = None
     """The built-in model's. A script has its own, which only its recording shows."""
     recipe: Recipe | None = None
-    """What the run was made from, if it can be saved and made again."""
+    """What the built-in model's run was made from."""
+    invocation: Invocation | None = None
+    """The same, for a script's."""
     warning = ""
     """What the user should know from the start, such as that documents are cut short."""
     in_background = False
@@ -126,6 +141,16 @@ class Run(Timeline):
     @property
     def run(self) -> "Run":
         return self
+
+    @property
+    def files(self) -> Mapping[str, str]:
+        """A script and the modules of its own that it imported, as they were run, by full path."""
+        return {}
+
+    @property
+    def uncompiled(self) -> Sequence[PlainLine]:
+        """Those that have been met so far."""
+        return ()
 
     @property
     @abstractmethod

@@ -24,14 +24,10 @@ class DataRecord:
 
 
 def record_of(dataset: Dataset, folder: Path) -> DataRecord:
-    """For a file in `folder`. The path is relative where it can be, to keep folders private."""
+    """For a file in `folder`."""
     source = dataset.source
     if source not in (BUILTIN, MAKEMORE, PIPED):
-        path = Path(source).parent.resolve() / Path(source).name
-        source = path.as_posix()
-        for sign, base in ("~", Path.home()), (".", folder):
-            if path.is_relative_to(base := base.resolve()):
-                source = f"{sign}/{path.relative_to(base).as_posix()}"
+        source = recorded_path(source, folder)
     text = "\n".join(dataset.docs) if source == PIPED else None
     return DataRecord(source, dataset.encoding, dataset.column, dataset.fingerprint, text)
 
@@ -55,8 +51,9 @@ def find_data(
         if dataset.fingerprint != record.fingerprint:
             raise _different(saved, dataset.name)
         return dataset
-    trouble = None
-    for path in filter(os.path.isfile, _places(record.source, saved.parent)):
+    trouble, is_cached = None, record.source == MAKEMORE
+    places = [makemore.cache_file()] if is_cached else places_of(record.source, saved.parent)
+    for path in filter(os.path.isfile, places):
         try:
             dataset = load_dataset(path, None if record.source == MAKEMORE else encoding, column)
         except InputError as error:
@@ -79,9 +76,17 @@ def find_data(
     )
 
 
-def _places(source: str, folder: Path) -> list[Path]:
-    if source == MAKEMORE:
-        return [makemore.cache_file()]
+def recorded_path(file: str, folder: Path) -> str:
+    """For a file in `folder`. It is relative where it can be, to keep folders private."""
+    path = Path(file).parent.resolve() / Path(file).name
+    for sign, base in (".", folder), ("~", Path.home()):
+        if path.is_relative_to(base := base.resolve()):
+            return f"{sign}/{path.relative_to(base).as_posix()}"
+    return path.as_posix()
+
+
+def places_of(source: str, folder: Path) -> list[Path]:
+    """Where to look for a recorded path."""
     recorded = Path.home() / source[2:] if source.startswith("~/") else folder / source
     places = [folder / recorded.name, recorded, Path(recorded.name)]
     is_network_share = recorded.drive.startswith("\\\\") and recorded.drive != folder.drive

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from ..arrays import Floats
 from ..errors import CommandError, InputError
 from ..limits import check_setting
 from ..model.settings import Settings
+from ..progress import Progress, silent
 from ..recording.edits import MOST_EDITS, Ablate, Edit, Force, SetNode, SetWeight
 from ..recording.episode import Phase
 from ..recording.recipe import Training
@@ -21,6 +23,7 @@ from .data_record import DataRecord
 from .files import check_readable
 from .migration import from_version_1
 from .schema import Damaged, check_version, from_json, to_json
+from .script_record import ScriptRecord
 
 FORMAT = "microgpt-tui moment"
 VERSION = 2
@@ -56,8 +59,10 @@ class SavedBreakpoint:
 class Saved:
     """The file's keys, as docs/file-formats.md describes them."""
 
-    data: DataRecord
-    settings: Settings
+    data: DataRecord | None
+    settings: Settings | None
+    script: ScriptRecord | None
+    """In place of `data` and `settings`."""
     cursor: Cursor
     depth: int
     selected: int | None
@@ -93,6 +98,8 @@ def read_saved(path: Path) -> Saved:
     saved: Saved = from_json(Saved, from_version_1(body) if version == 1 else body, "")
     if has_checksum and checksum != _checksum(body):
         raise Damaged("it has changed since it was saved, and no longer matches its checksum")
+    if (saved.data is None, saved.settings is None) != (saved.script is not None,) * 2:
+        raise Damaged("it needs either a script, or data and settings")
     try:
         for temperature in saved.temperature, saved.prompt and saved.prompt.temperature:
             check_setting("temperature", temperature or 0)
@@ -115,18 +122,20 @@ def unpack_weights(text: str) -> Floats:
     return weights
 
 
-def check_against(saved: Saved, run: Run) -> None:
+def check_against(saved: Saved, run: Run, progress: Progress = silent) -> None:
     """Kernels don't check their indices, so every one from a file is checked here."""
     if saved.weights is not None and len(unpack_weights(saved.weights)) != run.parameters.count:
         raise Damaged("its weights don't fit its settings")
-    if not 0 <= saved.cursor.episode < saved.settings.num_steps + saved.settings.num_samples:
+    settings = saved.settings
+    end = settings.num_steps + settings.num_samples if settings else math.inf
+    if not 0 <= saved.cursor.episode < end:
         raise Damaged("its cursor is outside the run")
     if len({point.command for point in saved.breakpoints}) < len(saved.breakpoints):
         raise Damaged("it has a breakpoint twice")
     if len(saved.edits) > MOST_EDITS:
         raise Damaged(f"it has more than {MOST_EDITS:,} edits")
     for place, edit in enumerate(saved.edits):
-        if not _fits(edit, saved.settings, run):
+        if not (_fits(edit, settings, run) if settings else _fits_script(edit, run, progress)):
             raise Damaged(f"edits[{place}] is outside the run")
 
 
@@ -148,6 +157,21 @@ def _fits(edit: Edit, settings: Settings, run: Run) -> bool:
                 and 0 <= edit.position < settings.block_size
                 and 0 <= edit.token < len(run.vocabulary or ())
             )
+
+
+def _fits_script(edit: Edit, run: Run, progress: Progress) -> bool:
+    """The script's own process makes the edits, and looks up heads and nodes itself."""
+    run.episode(0, progress)
+    match edit:
+        case SetWeight():
+            return edit.episode >= edit.in_update and 0 <= edit.param < run.parameters.count
+        case SetNode():
+            return edit.episode >= 0 and run.parameters.count <= edit.node < 2**31
+        case Ablate():
+            return edit.episode >= 0
+        case Force():
+            is_token = 0 <= edit.token < len(run.vocabulary or ())
+            return edit.episode >= 0 and edit.position >= 0 and is_token
 
 
 def _checksum(body: dict[str, Any]) -> str:

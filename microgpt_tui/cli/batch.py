@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..engine.errors import MicrogptError
-from .options import commands_option, json_option, make_run, settings_options
+from .options import commands_option, given, json_option, make_run, settings_options
 from .output import note, progress_bar, say, say_json
-from .reopen import open_option, take_saved
-from .scripts import ScriptCommand, effects_options, take_script
+from .reopen import open_option, open_saved, run_script_option, take_launcher
+from .scripts import ScriptCommand, effects_options, open_script
 
 if TYPE_CHECKING:
     from ..engine.debugger.debugger import Debugger
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 @settings_options
 @open_option
 @click.option("--script", metavar="SCRIPT", help="Debug your own script. This executes it.")
+@run_script_option
 @effects_options
 @commands_option
 @json_option
@@ -45,12 +46,20 @@ def batch(commands: tuple[str, ...], as_json: bool, **options: Any) -> None:
 def _debugger(options: dict[str, Any]) -> "Debugger":
     from ..engine.debugger.debugger import Debugger
 
-    if debugger := take_script(options) or take_saved(options):
-        return debugger
+    launcher, file, arguments = take_launcher(options), *map(options.pop, ("open", "arguments"))
+    if arguments and (file or not options["script"]):
+        raise click.UsageError(f"{arguments[0]} needs --script" + ", and no --open" * bool(file))
+    if file:
+        return open_saved(file, options, launcher)
+    if script := options.pop("script"):
+        if given(options):
+            raise click.UsageError("a script has its own settings; pass its arguments after --")
+        with progress_bar() as progress:
+            return open_script(script, arguments, launcher)(progress)
     run = make_run(options)
     if run.warning:
         note(run.warning)
-    return Debugger(run)
+    return Debugger(run, launcher=launcher)
 
 
 def _svg(debugger: "Debugger") -> str:

@@ -1,5 +1,6 @@
 """`run` and `new`: the user's own copy of the model."""
 
+import os
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..engine.progress import Progress
-from .options import F, commands_option, given
-from .output import note, progress_bar, say
+from .options import F, commands_option
+from .output import note, say
 from .screen import need_terminal, show
 
 if TYPE_CHECKING:
     from ..engine.capture.effects import Effects
     from ..engine.debugger.debugger import Debugger
+    from ..engine.start import Launcher
 
 AFTER_DASHES = "script's own arguments go after --"
 
@@ -72,26 +74,41 @@ def inspecting(script: str, allow: bool, keep: Path | None) -> Iterator["Effects
             note(wanted)
 
 
-def _opener(
-    script: str, arguments: Sequence[str], allow_effects: bool, keep_files: Path | None
+def make_launcher(
+    allow_effects: bool = False, keep_files: Path | None = None, run_script: bool = False
+) -> "Launcher":
+    """The command ends by saying which files its script wanted to change."""
+    from ..engine.start import Launcher
+
+    launcher = Launcher(allow_effects, keep_files, run_script)
+
+    @click.get_current_context().call_on_close
+    def close() -> None:
+        launcher.close()
+        if launcher.note:
+            note(launcher.note)
+
+    return launcher
+
+
+def open_script(
+    script: str, arguments: Sequence[str], launcher: "Launcher"
 ) -> Callable[[Progress], "Debugger"]:
     """Starts the script, which ends with the command.
 
     The result opens a debugger at its first event or, if its first iteration crashes, at its last.
     It can be called again after a NeedsConsent.
     """
-    from ..engine.capture.run import ScriptRun
+    from ..engine.recording.recipe import Invocation
 
-    context = click.get_current_context()
-    effects = context.with_resource(inspecting(script, allow_effects, keep_files))
-    timeline = ScriptRun(script, arguments, effects=effects)
-    context.call_on_close(timeline.close)
+    timeline = launcher.start(Invocation(script, tuple(arguments), os.getcwd()))
+    click.get_current_context().call_on_close(timeline.close)
 
     def debug(progress: Progress) -> "Debugger":
         from ..engine.debugger.debugger import Debugger
         from ..engine.debugger.moves import last_moment
 
-        debugger = Debugger(timeline, progress)
+        debugger = Debugger(timeline, progress, launcher)
         if debugger.moment.episode.fault:
             debugger.move_to(last_moment(debugger.moment.episode))
         return debugger
@@ -103,7 +120,7 @@ def _opener(
 @click.argument("script")
 @commands_option
 @effects_options
-def run(script: str, commands: tuple[str, ...], **options: Any) -> None:
+def run(script: str, commands: tuple[str, ...], arguments: tuple[str, ...], **options: Any) -> None:
     """Debug your own microgpt.py, or a notebook. This executes SCRIPT."""
     from ..engine.capture.ports import refuse_port
     from ..engine.capture.source import compile_script
@@ -111,22 +128,7 @@ def run(script: str, commands: tuple[str, ...], **options: Any) -> None:
     compile_script(script)
     refuse_port(script)
     need_terminal()
-    show(Path(script).name, _opener(script, **options), commands)
-
-
-def take_script(options: dict[str, Any]) -> "Debugger | None":
-    """Take `batch`'s options for scripts out of `options`, and open the script if there is one."""
-    script = options.pop("script")
-    own = {name: options.pop(name) for name in ("arguments", "allow_effects", "keep_files")}
-    if script is None:
-        for name in filter(own.get, own):
-            word = own[name][0] if name == "arguments" else f"--{name.replace('_', '-')}"
-            raise click.UsageError(f"{word} needs --script")
-        return None
-    if given(options):
-        raise click.UsageError("a script has its own settings; pass its arguments after --")
-    with progress_bar() as progress:
-        return _opener(script, **own)(progress)
+    show(Path(script).name, open_script(script, arguments, make_launcher(**options)), commands)
 
 
 @click.command()

@@ -1,11 +1,14 @@
 """Commands that act on the screen. The prompt and `-x` take them beside the debugger's own."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 from ..canvas.theme import Theme
 from ..engine.debugger.command import COMMANDS, did_you_mean
+from ..engine.debugger.commands.scripts import after_edit, prepare_edit
 from ..engine.debugger.debugger import Debugger
+from ..engine.debugger.editor import run_editor
 from ..engine.errors import CommandError
 from ..views import VIEWS, make_view
 from .session import ScreenSession
@@ -38,6 +41,17 @@ def _inspect(session: ScreenSession, text: str) -> None:
     session.selection.inspect(session.node_named(text))
 
 
+def _edit(session: ScreenSession, text: str) -> None:
+    """As the debugger's own `edit`, but the editor takes the screen's place."""
+    if debugger := session.debugger:
+        command = prepare_edit(debugger, text)
+        session.host.lend_terminal(partial(run_editor, command))
+        if debugger.changed:
+            session.run("reload")
+        else:
+            session.say(after_edit(debugger).text.replace("`reload`", "R"))
+
+
 def _theme(session: ScreenSession, name: str) -> None:
     if name not in ("", "dark", "light"):
         raise CommandError("usage: theme [dark|light]")
@@ -55,6 +69,7 @@ SCREEN_COMMANDS = {
     for found in [
         ScreenCommand("view NAME [PANEL]", "show a view, and focus one of its panels", _view),
         ScreenCommand("inspect EXPR", "open a node in the inspector", _inspect),
+        ScreenCommand(COMMANDS["edit"].usage, COMMANDS["edit"].summary, _edit),
         ScreenCommand("theme [dark|light]", "change the colours", _theme),
         ScreenCommand("play", "play or pause", lambda session, text: session.player.toggle()),
         ScreenCommand("tour [CHAPTER|end]", "start or resume the guided tour, or end it", _tour),

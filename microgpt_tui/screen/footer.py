@@ -4,13 +4,17 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
-from ..canvas.canvas import Canvas
+from ..canvas.canvas import Canvas, fit
 from ..canvas.shades import bar
+from ..engine.recording.cells import line_words
 from ..engine.recording.labels import label
+from ..engine.recording.timeline import PlainLine
 from ..engine.text import exact, number
 from ..views.sampling.samples import SamplesPanel, samples_now
+from ..views.step.source import PLAIN_MARK, SourcePanel
 from ..widgets.panel import Key
 from ..widgets.scene import Scene
 from ..widgets.wording import gradient_spans
@@ -30,7 +34,10 @@ def draw_strip(canvas: Canvas, session: ScreenSession, scene: Scene) -> None:
     """The selection's exact numbers or, with none, how training is going."""
     panel, moment = session.panel, scene.moment
     enter = f"enter {panel.enter_does}" if panel.enter_does and not panel.muted else ""
-    if session.selection.in_panel and panel.detail:
+    if session.changed and not (session.selection.in_panel and panel.held):
+        x = canvas.put(1, 0, f"{PurePath(session.changed[0]).name} has changed. ", "data bold")
+        canvas.spans(x, 0, ("R", "accent bold"), (" runs it again, and keeps your place.", ""))
+    elif session.selection.in_panel and panel.detail:
         _keys_if_room(canvas, canvas.put(1, 0, panel.detail), enter, "Y copy")
     elif session.selection.in_panel and panel.node is not None:
         value = moment.value(panel.node)
@@ -43,6 +50,13 @@ def draw_strip(canvas: Canvas, session: ScreenSession, scene: Scene) -> None:
             *gradient_spans(moment, panel.node, brief=canvas.width < 110),
         )
         _keys_if_room(canvas, x, enter, SELECTION_KEYS)
+    elif at := _plain_line_to_mention(session, scene):
+        words = "the whole script runs" if at.is_whole else "runs"
+        x = canvas.put(1, 0, f"{PLAIN_MARK} {line_words(at.file, at.line)}: ", "data")
+        text = f"{words} as plain Python, because {at.reason}"
+        more = len(scene.run.uncompiled) > 1 or x + len(text) >= canvas.width
+        end = canvas.right(canvas.width - 1, 0, " :uncompiled" * more, "accent")
+        canvas.put(x, 0, fit(text, end - x), "dim")
     elif session.untouched and (scene.run.warning or moment.key == (0, 0, 1)):
         text = WELCOME if len(WELCOME) < canvas.width else WELCOME.partition(", S")[0] + "."
         canvas.put(1, 0, scene.run.warning or text, "good")
@@ -61,6 +75,15 @@ def draw_strip(canvas: Canvas, session: ScreenSession, scene: Scene) -> None:
                 (f"{title} ", "dim"),
                 ("  ".join(texts[::-1] if scene.episode.is_sample else texts), "good"),
             )
+
+
+def _plain_line_to_mention(session: ScreenSession, scene: Scene) -> PlainLine | None:
+    """The one that the cursor or the selection is on or, until a key is pressed, the first."""
+    found, panel = scene.run.uncompiled, session.panel
+    here = {frame.site[:2] for frame in scene.moment.stack}
+    if isinstance(panel, SourcePanel) and panel.held and scene.frame:
+        here = {(scene.frame.site.file, panel.line)}
+    return next((at for at in found if session.untouched or (at.file, at.line) in here), None)
 
 
 def _keys_if_room(canvas: Canvas, x: int, *hints: str) -> None:

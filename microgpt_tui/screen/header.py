@@ -17,6 +17,7 @@ def draw_header(canvas: Canvas, session: ScreenSession) -> None:
     in_prompt = bool(scene and scene.timeline.prompt is not None)
     room = 0 if in_prompt and not wide else canvas.width // 5
     x = canvas.put(1, 0, fit(session.title, min(width_of(session.title), room)), "bold")
+    x = canvas.put(x, 0, "*" * bool(session.changed), "data bold")
     if scene:
         moment = scene.moment
         count = f"{moment.event:,}/{moment.events:,}"

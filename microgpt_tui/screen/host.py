@@ -21,5 +21,9 @@ class ScreenHost:
     def action_suspend_process(self) -> None:
         """Stop, as Ctrl+Z does in a shell."""
 
+    def lend_terminal(self, work: Callable[[], None]) -> None:
+        """Put the screen away while another program runs."""
+        work()
+
     def leave(self, error: Exception | None = None) -> None:
         """End the program."""

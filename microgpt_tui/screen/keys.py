@@ -132,6 +132,10 @@ GROUPS: dict[str, list[Key[ScreenSession]]] = {
         Key(("B",), "", "list the breakpoints", actions.list_breakpoints),
         Key((":",), "command", "type a command", lambda session: session.open_prompt(), footer=4),
     ],
+    "Your own copy": [
+        Key(("O",), "", "open your editor at this line", "edit"),
+        Key(("R",), "", "reload: run the script as it is now", "reload"),
+    ],
     "Screen": [
         *(
             Key((str(digit),), "", f"{name.capitalize()}: {shows}", f"view {name}")

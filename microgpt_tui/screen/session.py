@@ -46,7 +46,9 @@ class ScreenSession(ScreenState):
         self.player = Player(self, self.run, host.after)
         self.tour: RunningTour | None = None
         """From the tour's start to its end, even while its card is put away."""
-        self._trained = 0
+        self.changed: list[str] = []
+        """The script's files that have been saved since it was run."""
+        self._seen: object = None
         self._look = Look()
         """As the debugger was last told it. If it has another, a command has asked for that."""
 
@@ -114,8 +116,12 @@ class ScreenSession(ScreenState):
 
     def changing(self) -> bool:
         """Whether work out of sight has changed what should be drawn."""
-        before, self._trained = self._trained, len(self.scene.timeline.losses) if self.scene else 0
-        return self.busy or before != self._trained
+        before = self._seen
+        if self.scene and self.debugger:
+            run, self.changed = self.scene.run, self.debugger.changed
+            trained = len(run.losses), len(self.scene.original.losses)
+            self._seen = trained, run.num_iterations, run.num_samples, run.uncompiled, self.changed
+        return self.busy or before != self._seen
 
     def interrupt(self) -> None:
         if self.player.playing or self.busy:
@@ -142,6 +148,7 @@ class ScreenSession(ScreenState):
             self.selection.drop_stale(debugger.moment.episode)
             self.scene = Scene.of(debugger, self.background)
             self.title, self.stale = debugger.timeline.title, True
+            self.changed = debugger.changed
             if debugger.look is not self._look:
                 self.take_look(debugger.look)
             self._look = debugger.look
@@ -162,7 +169,8 @@ class ScreenSession(ScreenState):
         data, text = result.data, result.text
         if "stop" in data:
             self.player.playing = False
-        if not result.routine and "fault" not in data:  # the narration tells of a fault
+        is_narrated = "fault" in data and "reloaded" not in data
+        if not (result.routine or is_narrated):
             self.say(text.partition("\n")[2] if "stop" in data else text)
         notice = data.get("notice", "")
         if self.scene and self.scene.timeline.run.notice:

@@ -1,12 +1,16 @@
 """Finding the script's weights, its documents and its vocabulary among its variables."""
 
+import linecache
+import os
 import re
+import sys
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from ...addresses import address
 from ..messages import Plan, Tokens
 from ..nodes import Node, NodeClass
-from .scope import Key, Path, named
+from .scope import Key, Path, is_own, named
 
 Members = list[tuple[Path, Any]]
 
@@ -79,7 +83,16 @@ def find_plan(found: Members) -> Plan:
     documents = [texts for texts in texts if max(map(len, texts)) > 1 and len(texts) > 1]
     usual = [texts for texts in named(found, ("docs",)) if any(texts is x for x in documents)]
     longest = max(usual or documents, key=len, default=None)
-    return Plan(count(STEPS), count(BLOCK_SIZES), _vocabulary(found, count(BOS)), longest)
+    vocabulary = _vocabulary(found, count(BOS))
+    return Plan(count(STEPS), count(BLOCK_SIZES), vocabulary, longest, _own_modules())
+
+
+def _own_modules() -> tuple[tuple[str, str], ...]:
+    modules = [module for module in [*sys.modules.values()] if type(module) is ModuleType]
+    files = {str(vars(module).get("__file__")) for module in modules}
+    ours = os.path.join(sys.modules[__name__.partition(".")[0]].__path__[0], "")
+    own = (f for f in sorted(files) if f.endswith(".py") and is_own(f) and not f.startswith(ours))
+    return tuple((os.path.abspath(file), "".join(linecache.getlines(file))) for file in own)
 
 
 def _are_strings(items: Any) -> bool:

@@ -37,10 +37,12 @@ def file_command(name: str, summary: str, forced: str) -> Callable[[FileAction],
             raise usage_error(name)
         if not file.isprintable():
             raise CommandError(f"{file!r:.80} can't be a file's name")
-        sure = sure or line in debugger.agreed
+        agreed = debugger.agreed & {line}
         debugger.agreed.clear()
         try:
-            return action(debugger, Path(os.path.expanduser(file)), sure)
+            return action(debugger, Path(os.path.expanduser(file)), sure or bool(agreed))
+        except NeedsConsent as further:
+            raise further.along_with(partial(debugger.agreed.update, agreed)) from None
         except WouldLoseData as loss:
             fact, question = loss.args
             raise NeedsConsent(
@@ -63,18 +65,17 @@ def save(debugger: Debugger, path: Path, sure: bool) -> Result:
     saved = snapshot(debugger, real.parent)
     _write(path, [encode(saved)], sure)
     debugger.saved[real] = debugger.run.edits
-    extra = ", with a copy of the piped data" if saved.data.text else ""
+    extra = ", with a copy of the piped data" if saved.data and saved.data.text else ""
     return Result({"saved": str(path)}, f"Saved {place_in_run(debugger.moment)} to {path}{extra}")
 
 
 @file_command("open", "go to a saved moment", "discards the edits")
 def open_command(debugger: Debugger, path: Path, sure: bool) -> Result:
-    if (recipe := debugger.run.recipe) is None:
-        raise CommandError("open works on the built-in model, not on a script")
-    opened = load(path, recipe.dataset)
+    recipe = debugger.run.recipe
+    opened = load(path, recipe.dataset if recipe else None)
     if debugger.unsaved and not sure:
         raise WouldLoseData("This run has unsaved edits", f"Discard them, and open {path}?")
-    adopt(debugger, restore(opened, debugger.progress))
+    adopt(debugger, restore(opened, debugger.progress, debugger.launcher))
     arrival = where(debugger)
     return Result(arrival.data | {"opened": str(path)}, f"Opened {path}\n{arrival.text}")
 

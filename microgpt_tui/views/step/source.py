@@ -14,6 +14,8 @@ from ...widgets.panel import Panel
 from ...widgets.scene import Scene
 
 TOKEN_STYLES = {tokenize.COMMENT: "dim", tokenize.STRING: "good", tokenize.NUMBER: "data"}
+PLAIN_MARK = "◇"
+"""Beside a line that runs as plain Python."""
 
 
 class SourcePanel(Panel):
@@ -56,6 +58,7 @@ class SourcePanel(Panel):
         }
         shift = self._shift(code.width, [lines[i][0] for i in shown], marks.get(site.line - 1))
         stops = {b.line: b.enabled for b in scene.breakpoints if b.file == site.file}
+        plain = {at.line for at in scene.run.uncompiled if at.file == site.file}
         phase = scene.moment.phase
         for y, i in enumerate(shown):
             _, cells, styles = lines[i]
@@ -64,6 +67,8 @@ class SourcePanel(Panel):
             code.cells(-shift, y, cells, styles)
             if len(cells) - shift > code.width:
                 code.put(code.width - 1, y, "…", "dim")
+            if i + 1 in plain:
+                canvas.put(gutter - 1, y, PLAIN_MARK, "data")
             if i + 1 in stops:
                 canvas.put(0, y, "●" if stops[i + 1] else "○", "bad")
             if i in marks:
