@@ -1,4 +1,5 @@
 """Edits that a tracing compiler could get wrong without anyone noticing."""
+# ruff: noqa: E501
 
 from .variants import BACKWARD, GPT, LOOP, PARAMS, RELU, function
 
