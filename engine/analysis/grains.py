@@ -184,9 +184,7 @@ _outlines: WeakKeyDictionary[Episode, Outline] = WeakKeyDictionary()
 
 def outline_of(episode: Episode) -> Outline:
     """Kept for as long as the episode is."""
-    if episode not in _outlines:
-        _outlines[episode] = Outline(episode)
-    return _outlines[episode]
+    return _outlines.get(episode) or _outlines.setdefault(episode, Outline(episode))
 
 
 def frame_depth(moment: Moment) -> int:

@@ -56,11 +56,24 @@ class VectorWords:
 
     @cached_property
     def name(self) -> str:
-        return clipped(vector_name(self.episode, self.op.result)) or "the result"
+        return self._own_name or "result"
+
+    @cached_property
+    def _own_name(self) -> str:
+        return clipped(vector_name(self.episode, self.op.result))
 
     @cached_property
     def input_names(self) -> list[str]:
-        return [clipped(vector_name(self.episode, nodes)) or "input" for nodes in self.inputs]
+        """One with no name, or with another's, goes by the matrix that made it."""
+        names = [clipped(vector_name(self.episode, nodes)) for nodes in self.inputs]
+        found = []
+        for name, nodes in zip(names, self.inputs):
+            if not name or names.count(name) > 1:
+                maker = outline_of(self.moment.episode).op_of(last := int(nodes.max()))
+                if maker.matrix and maker.last == last:
+                    name = f"{clipped(short_name(maker.matrix))} out"
+            found.append(name or "input")
+        return found
 
     @cached_property
     def _given(self) -> list[Floats]:
@@ -163,7 +176,7 @@ class VectorWords:
             right = f"{names[0]} × {number(self.factor)}"
         else:
             return self.name + f", from {' and '.join(names)}" * bool(names)
-        return f"{self.name} = {right}"
+        return f"{self.name} = {right}" if self._own_name else right
 
     def _token(self, token: int | None) -> str:
         return "" if token is None else quoted_token(self.episode, token)

@@ -63,7 +63,8 @@ class TokenMapPanel(Panel):
         found, when, status = self._map(
             scene, matrix, lambda moment, progress: token_map(run, moment, matrix, progress)
         )
-        self.title += f" · {matrix}, {when}"
+        listed = canvas.width >= 2 * SIDE + 2
+        self.title += f" · {matrix}" + f", {when}" * listed
         if found is None:
             canvas.notice(status)
             return
@@ -71,11 +72,13 @@ class TokenMapPanel(Panel):
         is_bos = run.vocabulary is not None and reading == run.vocabulary.bos
         token = self.row.clamp(len(found.points), 0 if is_bos else reading or 0)
         nearest = found.nearest(token, max(LINKED, canvas.height - 1))
-        self._draw_map(canvas.part(0, 0, canvas.width - SIDE - 2), scene, found, token, nearest)
-        self._draw_nearest(canvas.part(canvas.width - SIDE, 0), scene, token, nearest)
+        plane = canvas.part(0, 0, canvas.width - (SIDE + 2) * listed)
+        self._draw_map(plane, scene, found, token, nearest)
         hidden = len(found.points) - len(self._cells)
         self.note = f"{hidden:,} don't fit" if hidden else "near means alike"
-        self.note += f" · this plane shows {found.shown:.0%} of how they differ"
+        if listed:
+            self._draw_nearest(canvas.part(canvas.width - SIDE, 0), scene, token, nearest)
+            self.note += f" · this plane shows {found.shown:.0%} of how they differ"
         self._first_weight = int(run.parameters[matrix][token, 0])
         row = partial(indexed, matrix, vocabulary=run.vocabulary, by_token=tables)
         for other, cosine in nearest[:1]:

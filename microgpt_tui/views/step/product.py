@@ -18,7 +18,7 @@ from ...widgets.scene import Scene
 from ...widgets.wording import fit_number
 from .strips import Strip
 
-LABEL, RESULT = 15, 15
+LABEL, RESULT = 15, 14
 """Cells to the left of the matrix, and to its right."""
 
 

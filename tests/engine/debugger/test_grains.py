@@ -127,6 +127,13 @@ def test_a_script_has_the_same_grains_whatever_was_edited(debug, folder, name):
             assert data[matrix[:, known]] @ data[vector[known]] == pytest.approx(data[op.result])
 
 
+def test_vectors_that_share_a_name_are_told_apart(debug, folder):
+    debugger = debug(corpus.write(folder, **QUICK))
+    for command in "stage 3", "grain vector":
+        debugger.execute(command)
+    assert debugger.execute("explain").data["line"].startswith("x = mlp_fc2 out + x: ")
+
+
 def test_a_script_with_no_transformer_steps_by_its_variables(debug, folder):
     debugger = debug(corpus.write(folder, model="mlp"))
     debugger.execute("vector")
