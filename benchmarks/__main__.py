@@ -3,7 +3,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from . import engine, screen, script, wide
+from . import engine, overview, screen, script, wide
 from .measure import Bench
 
 GOALS = {
@@ -11,6 +11,7 @@ GOALS = {
     "keys": screen.keys,
     "jumps": engine.jumps,
     "continue": engine.searches,
+    "overview": overview.answers,
     "start": screen.start,
     "memory": screen.memory,
     "script": script.unrecorded,

@@ -1,6 +1,7 @@
 """Where each attention head tends to look, what it is worth, and when it learned that."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,6 +44,8 @@ class Survey(NamedTuple):
     """How much the mean loss rises when the head is silenced."""
     error: Floats
     """The standard error of the cost, over the documents."""
+    problem: str
+    """Why a cost is NaN, if a script's head can't be silenced."""
 
     def place(self, layer: int, head: int) -> int | None:
         """The one that a head clearly favours."""
@@ -78,6 +81,11 @@ class Habits(NamedTuple):
             since = trained
         return since
 
+    def began(self, layer: int, head: int) -> str:
+        if (since := self.since(layer, head)) is None:
+            return ""
+        return f"by iteration {since:,}" if since else "from the start"
+
 
 def fixed_documents(run: Run) -> list[str]:
     """The last of the data set, which training comes to last, if at all."""
@@ -107,7 +115,7 @@ def survey(run: Run, moment: Moment, progress: Progress = silent) -> Survey:
     docs, rows = fixed_documents(run), []
     for done, doc in enumerate(read := few(run, docs)):
         progress("trying the heads", done, len(read))
-        episode = reading(run, moment, doc)
+        episode = reading(run, moment, doc, progress)
         if (nodes := episode.anatomy.attention) is None:
             raise CommandError(f"found no attention heads in {run.title}")
         weights = np.where(nodes < 0, 0, episode.graph.data[nodes])[:, :, : len(doc) + 1]
@@ -116,17 +124,19 @@ def survey(run: Run, moment: Moment, progress: Progress = silent) -> Survey:
     if not every.size:
         raise CommandError("a habit needs documents of three positions or more")
     *shares, spread, even = every.mean(axis=-1)
-    losses, rises = run.document_losses(moment, docs), np.empty((*spread.shape, len(docs)))
+    losses, problem = run.document_losses(moment, docs), ""
+    silenced = np.full((*spread.shape, len(docs)), np.nan)
     for done, (layer, head) in enumerate(np.ndindex(spread.shape)):
         progress("silencing each head", done, spread.size)
-        rises[layer, head] = run.document_losses(moment, docs, silenced=(layer, head))
-    if not (np.isfinite(losses).all() and np.isfinite(rises).all()):
-        raise CommandError("these weights give some documents no finite loss")
-    rises -= losses
-    cost, error = rises.mean(axis=-1), rises.std(axis=-1) / max(1, len(docs) - 1) ** 0.5
-    return Survey(
-        np.stack(shares, -1), even.flat[0].item(), spread, losses.mean().item(), cost, error
-    )
+        try:
+            silenced[layer, head] = run.document_losses(moment, docs, silenced=(layer, head))
+        except CommandError as refusal:
+            problem = str(refusal)
+    with np.errstate(all="ignore"):
+        rises = silenced - losses
+        cost, error = rises.mean(axis=-1), rises.std(axis=-1) / max(1, len(docs) - 1) ** 0.5
+    loss = float(losses.mean())
+    return Survey(np.stack(shares, -1), float(even.flat[0]), spread, loss, cost, error, problem)
 
 
 def _by_query(weights: Floats) -> Floats:
@@ -145,17 +155,24 @@ def survey_points(run: Run) -> Sequence[int]:
     return sorted({planned * i // SURVEYS for i in range(SURVEYS + 1)})
 
 
-def past_surveys(run: Run, trained: int, progress: Progress = silent) -> dict[int, Survey]:
-    """Those at `survey_points`, up to this many iterations."""
-    points, known = [p for p in survey_points(run) if p <= trained], memo(run, "surveys")
-    for done, point in enumerate(points):
+def past_surveys(run: Run, trained: int) -> dict[int, Survey]:
+    """Those made so far of the `survey_points` up to this many iterations, with no gap."""
+    known, points = memo(run, "surveys"), [p for p in survey_points(run) if p <= trained]
+    if points[-1] not in known:  # during play it is still being made
+        points.pop()
+    return {point: known[point] for point in sorted(takewhile(known.__contains__, points[::-1]))}
+
+
+def survey_past(run: Run, trained: int, progress: Progress = silent) -> None:
+    """Make them, the latest first, so that each can only move a habit's beginning earlier."""
+    known, points = memo(run, "surveys"), [p for p in survey_points(run) if p <= trained]
+    for done, point in enumerate(reversed(points)):
+
+        def report(*_: object, done: int = done) -> None:
+            progress("going back through training", done, len(points))
+
         if point not in known:
-
-            def report(*_: object, done: int = done) -> None:
-                progress("going back through training", done, len(points))
-
             known[point] = survey(run, _after(run, point, report), report)
-    return {point: known[point] for point in points}
 
 
 def _after(run: Run, trained: int, progress: Progress) -> Moment:

@@ -82,7 +82,7 @@ def test_the_habits_table_has_the_commands_figures(trees):
         assert re.findall(r"\d+%", line) == [
             f"{head[x]:.0%}" for x in ("previous", "first", "itself")
         ]
-        assert f"{head['cost']:+.3f}".replace("-", "−") in line and head["habit"] in line
+        assert f"{head['cost']:+z.3f}".replace("-", "−") in line and head["habit"] in line
 
 
 def test_a_point_of_a_plot_leads_to_its_iteration(trees):

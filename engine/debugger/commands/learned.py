@@ -6,7 +6,15 @@ import numpy as np
 
 from ...analysis.attribution import Logit, attribute, latest_logit, logit_of, total
 from ...analysis.embeddings import token_map, token_tables
-from ...analysis.habits import PLACES, Habits, few, fixed_documents, past_surveys, survey
+from ...analysis.habits import (
+    PLACES,
+    Habits,
+    few,
+    fixed_documents,
+    past_surveys,
+    survey,
+    survey_past,
+)
 from ...analysis.pinned_prompt import read_text
 from ...data.dataset import Vocabulary
 from ...errors import CommandError
@@ -95,13 +103,15 @@ def embeddings(debugger: Debugger, text: str) -> Result:
     return Result({"matrix": tables[0], "tokens": rows}, "\n".join([heading, *lines]))
 
 
-@command("heads", "say where each head tends to look, since when, and what silencing it costs")
+@command("heads [now]", "say where each head looks, what silencing it costs, and since when")
 def heads(debugger: Debugger, text: str) -> Result:
-    if text:
+    if text not in ("", "now"):
         raise usage_error("heads")
     run, moment = debugger.run, debugger.timeline.in_run(debugger.moment)
     now = survey(run, moment, debugger.progress)
-    habits = Habits(now, past_surveys(run, run.trained(moment), debugger.progress))
+    if not text:
+        survey_past(run, run.trained(moment), debugger.progress)
+    habits = Habits(now, {} if text else past_surveys(run, run.trained(moment)))
     docs, rows = fixed_documents(run), []
     lines = [
         f"Cost: what silencing adds to the loss of {counted(len(docs), 'document')}, "
@@ -111,7 +121,7 @@ def heads(debugger: Debugger, text: str) -> Result:
         "layer head  previous  first itself  spread           cost  habit",
     ]
     for layer, head in np.ndindex(now.cost.shape):
-        since, habit = habits.since(layer, head), now.habit(layer, head)
+        since = habits.since(layer, head)
         past = [
             {"iteration": trained} | then.figures(layer, head)
             for trained, then in habits.past.items()
@@ -121,16 +131,10 @@ def heads(debugger: Debugger, text: str) -> Result:
         shares = "".join(f"{figures[place]:7.0%}" for place in PLACES)
         lines.append(
             f"{layer:5}{head:5}   {shares}{figures['spread']:8.2f}{_fixed(figures['cost'], 3):>8}"
-            f" ±{figures['error']:.3f}  "
-            + habit
-            + (
-                ""
-                if since is None
-                else f", by iteration {since:,}"
-                if since
-                else ", from the start"
-            )
+            f" ±{_fixed(figures['error'], 3):5}  "
+            + ", ".join(filter(None, [figures["habit"], habits.began(layer, head)]))
         )
+    lines += [f"No cost: {now.problem}"] * bool(now.problem)
     data = {
         "documents": docs,
         "read": len(few(run, docs)),
@@ -175,4 +179,4 @@ def unpin(debugger: Debugger, text: str) -> Result:
 
 
 def _fixed(value: float, places: int) -> str:
-    return f"{value:.{places}f}".replace("-", "−")
+    return f"{value:z.{places}f}".replace("-", "−") if value == value else "·"

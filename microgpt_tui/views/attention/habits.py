@@ -6,7 +6,15 @@ from ...canvas.canvas import Canvas
 from ...canvas.chart import Plot
 from ...canvas.plot import Curve
 from ...canvas.shades import bars, heat, largest, levels
-from ...engine.analysis.habits import PLACES, Habits, Survey, past_surveys, survey, survey_points
+from ...engine.analysis.habits import (
+    PLACES,
+    Habits,
+    Survey,
+    past_surveys,
+    survey,
+    survey_past,
+    survey_points,
+)
 from ...engine.analysis.history import stride
 from ...engine.arrays import Floats
 from ...engine.text import exact, number
@@ -45,7 +53,7 @@ class HabitsPanel(ListPanel):
     def __init__(self) -> None:
         super().__init__()
         self._now = WeightsFollower[Survey]("habits")
-        self._past = WeightsFollower[dict[int, Survey]]("past habits")
+        self._past = WeightsFollower[None]("past habits")
         self._since: int | None = None
 
     def habits(self, scene: Scene) -> tuple[Habits | None, str, str]:
@@ -55,10 +63,10 @@ class HabitsPanel(ListPanel):
         if now.value is None:
             return None, now.when, now.status
         past = self._past(
-            scene, None, lambda moment, progress: past_surveys(run, run.trained(moment), progress)
+            scene, None, lambda moment, progress: survey_past(run, run.trained(moment), progress)
         )
-        known = {at: then for at, then in (past.value or {}).items() if at <= scene.trained}
-        return Habits(now.value, known), now.when, past.status
+        habits = Habits(now.value, past_surveys(run, scene.trained))
+        return habits, now.when, past.status or now.value.problem
 
     def head(self, now: Survey) -> int:
         """The selected one or, until the user picks, the one with the strongest habit."""
@@ -82,6 +90,7 @@ class HabitsPanel(ListPanel):
         canvas.put(trend, 0, "in training", "dim")
         canvas.put(words, 0, "habit", "dim")
         past = _figure([*habits.past.values(), now], column)[:, :-1]
+        unmade = sum(point < min(habits.past, default=0) for point in survey_points(scene.run))
         steps = levels(past, largest(past) or 1)
         for index, y in self.rows(canvas, 1, layers * heads, self.head(now)):
             layer, head = divmod(index, heads)
@@ -90,12 +99,10 @@ class HabitsPanel(ListPanel):
             for i, (name, x, end) in enumerate(zip(FIGURES, EDGES, EDGES[1:])):
                 self._draw_figure(canvas.part(x, y, end - x, 1), name, figures, now.even)
                 self.pickable(canvas, x, y, range(index, index + 1), range(i, i + 1), end - x)
-            bars(canvas, trend, y, steps[index], "data")
+            bars(canvas, trend + unmade, y, steps[index], "data")
             since = habits.since(layer, head)
             x = canvas.put(words, y, figures["habit"])
-            began = (
-                "" if since is None else f"by iteration {since:,}" if since else "from the start"
-            )
+            began = habits.began(layer, head)
             if began and canvas.width - x > len(began) + 1:
                 canvas.put(x, y, f", {began}", "dim")
             elif began and index == self.row.index:
@@ -117,7 +124,7 @@ class HabitsPanel(ListPanel):
         value, style = figures[name], ""
         text = f"{value:.0%}" if name in PLACES else f"{value:.2f}"
         if name == "cost":
-            text = f"{value:+.3f}".replace("-", "−")
+            text = f"{value:+z.3f}".replace("-", "−") if value == value else "·"
             style = "bad bold" if value > 2 * figures["error"] else "dim"
         start = canvas.right(canvas.width - 1, 0, text, style)
         if name in PLACES:
@@ -159,14 +166,14 @@ class HabitHistoryPanel(ChartedPanel):
 
         def curve(figure: int, style: str) -> Curve:
             at = np.arange(1, points[-1] + 1, self.stride)
-            return Curve(np.interp(at, points, _figure(surveys, figure)[index]), style)
+            return Curve(np.interp(at, points, _figure(surveys, figure)[index], np.nan), style)
 
         def plots() -> list[Plot]:
             shares = Plot([curve(*pair) for pair in enumerate(STYLES)], now.even, "even")
             return [shares, *[Plot([curve(FIGURES.index("cost"), "grad")], 0.0)] * roomy]
 
         area = canvas.part(0, not roomy)
-        chart = self.chart(area, scene, iterations, (scene.run, index, points[-1]), plots)
+        chart = self.chart(area, scene, iterations, (scene.run, index, *points), plots)
         names = [(f"━ {name}  ", style) for name, style in zip(PLACES, STYLES)]
         canvas.spans(0, 0, ("attention on  ", "bold"), *names)
         if roomy:

@@ -88,6 +88,20 @@ def test_an_edited_script_adds_up(folder, debug, name):
     assert sum(part["kind"] == "head" for part in found["parts"]) == 2 * 2 * 3
 
 
+def test_a_second_expert_is_one_part_that_says_it_isnt_split(folder, debug):
+    first = "        x = linear(x, state_dict[f'layer{li}.mlp_fc2'])\n"
+    second = (
+        "        other = [z.relu() for z in linear(x_residual, state_dict['wpe'])]\n"
+        "        x = [a + sum(other) for a in x]\n"
+    )
+    debugger = debug(corpus.write(folder, {first: first + second}, **QUICK))
+    debugger.execute("goto 1 forward end")
+    w, (found, values, _) = weights_of(debugger), split(debugger, "BOS")
+    other = debugger.execute("print sum(other)").data["value"]
+    assert found["parts"][-1]["source"] == "not split: layer 0 MLP"
+    assert other and values[-1] == pytest.approx(other * w["lm_head"][-1].sum())
+
+
 def test_a_last_norm_is_held_at_its_value(folder, debug):
     debugger = debug(corpus.write(folder, {HEAD: "    x = rmsnorm(x)\n" + HEAD}, **QUICK))
     debugger.execute("goto 1 forward end")

@@ -9,6 +9,7 @@ from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.errors import CommandError
 
 from ...support import TREES, small_run
+from ..capture import corpus
 from . import numpy_gpt
 from .numpy_gpt import forward, weights_of
 
@@ -19,9 +20,13 @@ def trees_run(**settings):
     return small_run(DOCS, **{"n_embd": 8, "block_size": 8, "num_steps": 40} | settings)
 
 
-@pytest.fixture(params=["built-in"])
-def debugger(request):
-    return Debugger(trees_run(n_layer=2, learning_rate=0.05))
+@pytest.fixture(params=["built-in", "script"])
+def debugger(request, folder, debug):
+    settings = {"n_layer": 2, "learning_rate": 0.05, "block_size": 8, "num_steps": 40}
+    if request.param == "built-in":
+        return Debugger(trees_run(**settings))
+    (folder / "few.txt").write_text("oak\nash\nrowan\noakenshaws", "utf-8")
+    return debug(corpus.write(folder, data=folder / "few.txt", **settings))
 
 
 def points(debugger, place):
@@ -115,3 +120,19 @@ def test_a_pinned_text_is_read_by_the_weights_at_the_cursor(debugger):
         with pytest.raises(CommandError, match=message):
             debugger.execute(line)
     assert debugger.execute("unpin").data == {"unpinned": "oak"}
+
+
+def test_a_head_that_cant_be_silenced_still_has_its_habit(folder, debug):
+    loop = """head_out = [Value(0.0) for j in own]
+            for w, row in zip(attn_weights, values[li]):
+                head_out = [total + w * row[j] for total, j in zip(head_out, own)]"""
+    summed = "head_out = [sum(w * row[j] for w, row in zip(attn_weights, values[li])) for j in own]"
+    debugger = debug(corpus.write(folder, {summed: loop}, data=corpus.WORDS, num_steps=2))
+    found, w = debugger.execute("heads now"), weights_of(debugger)
+    encoded = [debugger.run.vocabulary.encode(doc) for doc in found.data["documents"]]
+    cost = np.mean([numpy_gpt.loss(w, x, 2, (0, 0)) - numpy_gpt.loss(w, x, 2) for x in encoded])
+    head = found.data["heads"][0]
+    assert head["habit"] == "spread evenly"
+    assert head["cost"] == pytest.approx(cost) or (
+        np.isnan(head["cost"]) and "No cost" in found.text
+    )
