@@ -77,7 +77,7 @@ def reload(debugger: Debugger, even_if_broken: bool) -> Reloaded:
     try:
         with debugger.launcher.trying(how) as run:
             new = Debugger(run, progress, debugger.launcher)
-            crash = _crash(new.moment.episode)
+            crash = new.moment.episode.crash
             if crash and not (even_if_broken or _begins_broken(debugger.original)):
                 raise CommandError(f"{crash} (`reload!` goes to the crash)")
             follow = _follower(debugger, run)
@@ -124,14 +124,9 @@ def moved_lines(old: str, new: str) -> dict[int, int]:
     return {i + 1: j + 1 for i, j in moved.items()}
 
 
-def _crash(episode: Episode) -> str | None:
-    crash: str | None = getattr(episode, "crash", None)
-    return crash
-
-
 def _begins_broken(run: Run) -> bool:
     first = run.episode(0)
-    return bool(first and _crash(first))
+    return bool(first and first.crash)
 
 
 def _follower(debugger: Debugger, run: Run) -> Follow:
@@ -155,7 +150,7 @@ def _same_place(old: Moment, run: Run, follow: Follow, progress: Progress) -> Mo
     index = run.index_of(number, old.episode.is_sample, progress)
     if index is None or (episode := run.episode(index, progress)) is None:
         return Mover(run, 1, progress).edge()
-    if phase not in episode.phases or (_crash(episode) and not episode.update):
+    if phase not in episode.phases or (episode.crash and not episode.update):
         return last_moment(episode)
     ours: Ints = np.arange(old.events) + 1
     theirs: Ints = np.arange(episode.phases[phase]) + 1

@@ -124,6 +124,8 @@ class Episode:
     loss: int | None = None
     moments: Moments | None = None
     """Adam's averages as the episode begins."""
+    crash: str | None = None
+    """How a script died, if it did so after this episode's last event."""
     draws: Sequence[Draw] = ()
     vocabulary: Vocabulary | None = None
     tokens: Sequence[int] = ()

@@ -7,6 +7,7 @@ import pytest
 from microgpt_tui.engine.capture.standalone import write_standalone
 from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.errors import CommandError
+from microgpt_tui.engine.model.settings import Settings
 from microgpt_tui.engine.start import new_run
 
 from ...support import TREES
@@ -43,8 +44,6 @@ def test_unseen_documents_are_not_guessed(folder):
 
 
 def test_a_scripts_weights_keep_their_head_count(debug):
-    write_standalone(script := Path("mine.py"))
-    source = script.read_text("utf-8").replace("n_head: int = 4", "n_head: int = 2")
-    script.write_text(source.replace("n_embd: int = 16", "n_embd: int = 4"), "utf-8")
+    write_standalone(script := Path("mine.py"), Settings(n_embd=4, n_head=2, num_steps=2))
     debug(script, str(TREES)).execute("export w.safetensors")
     assert new_run(TREES, weights="w.safetensors").settings[1:3] == (4, 2)
