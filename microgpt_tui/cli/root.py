@@ -18,7 +18,7 @@ from .options import commands_option, given, make_run, settings_options
 from .output import note
 from .reopen import reopen
 from .screen import show
-from .scripts import new, run
+from .scripts import make_launcher, new, run
 from .tour import tour
 from .train import train
 
@@ -64,8 +64,8 @@ def root(context: click.Context, /, commands: tuple[str, ...], **options: Any) -
         return
     from ..engine.debugger.debugger import Debugger
 
-    timeline = make_run(options)
-    show(timeline.title, lambda progress: Debugger(timeline, progress), commands)
+    timeline, launcher = make_run(options), make_launcher()
+    show(timeline.title, lambda progress: Debugger(timeline, progress, launcher), commands)
 
 
 root.add_command(train)

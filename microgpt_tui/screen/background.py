@@ -30,7 +30,7 @@ class Background:
     def __init__(self, redraw: Callable[[], object]) -> None:
         """`redraw` is called from another thread."""
         self._redraw = redraw
-        self._threads = ThreadPoolExecutor(4, "panels")
+        self._threads = ThreadPoolExecutor(16, "panels")  # many may be waiting for a script
         self._tasks: dict[str, _Task] = {}
         self._values: dict[str, Any] = {}
         self._slow: dict[str, bool] = {}
