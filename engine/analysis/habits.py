@@ -115,7 +115,7 @@ def survey(run: Run, moment: Moment, progress: Progress = silent) -> Survey:
     docs, rows = fixed_documents(run), []
     for done, doc in enumerate(read := few(run, docs)):
         progress("trying the heads", done, len(read))
-        episode = reading(run, moment, doc, progress)
+        episode = reading(run, moment, doc, silent if done else progress)  # a script may be running
         if (nodes := episode.anatomy.attention) is None:
             raise CommandError(f"found no attention heads in {run.title}")
         weights = np.where(nodes < 0, 0, episode.graph.data[nodes])[:, :, : len(doc) + 1]

@@ -202,6 +202,8 @@ def _from_steps(run: Run, expression: Expression, first: Episode, progress: Prog
         losses = run.losses[iterations - 1] if "loss" in expression.names else iterations * np.nan
         scope = _StepScope(run.parameters, run.vocabulary, iterations, losses, fields, run.doc)
         found.append(_table(expression, scope, len(block), len(names) or 1))
+    if not found:  # a script that updates nothing
+        raise _NeedsEpisodes
     values = _not_empty(np.concatenate(found), expression, trial)
     return Series(expression.text, Phase.BACKWARD, names, apart, values)
 

@@ -87,7 +87,7 @@ def test_the_habits_table_has_the_commands_figures(trees):
 
 def test_a_point_of_a_plot_leads_to_its_iteration(trees):
     screen = Screen(trees).run("plot norm(wte.grad)")
-    assert "has no value yet" in screen.text
+    assert "Nothing is plotted yet" in screen.text
     shown = re.search(r"iteration (\d+)  norm\(wte.grad\) = (\S+)", screen.press("down " * 6).text)
     screen.press("enter")
     assert trees.moment.episode.number == int(shown[1]) == 7

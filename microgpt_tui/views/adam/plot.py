@@ -31,6 +31,8 @@ class PlotPanel(ChartedPanel):
         super().__init__()
         self.curve = Axis()
         self._phase, self._several = Phase.FORWARD, False
+        self._shown = 1
+        """The picked iteration, or else the latest whose value the cursor has passed."""
         self._strips: tuple[Hashable, list[str]] = None, []
         self._plot: tuple[Hashable, Plot, str] | None = None
 
@@ -41,7 +43,7 @@ class PlotPanel(ChartedPanel):
             super().move(across, down)
 
     def enter(self, controller: Controls) -> None:
-        controller.visit(f"{self.iteration} {self._phase} end", self.release)
+        controller.visit(f"{self._shown} {self._phase} end", self.release)
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         run, text = scene.run, scene.pins.plot or ""
@@ -55,9 +57,10 @@ class PlotPanel(ChartedPanel):
         point = self.column.clamp(
             -(-iterations // self.stride), step_at_cursor(scene) // self.stride
         )
-        row = found.values[point] if point < len(found.values) else found.values[0] * np.nan
         if not self.held and not _reached(scene, self.iteration, found.phase):
-            row = row * np.nan
+            point -= 1
+        row = found.values[point] if 0 <= point < len(found.values) else found.values[0] * np.nan
+        self._shown = max(0, point) * self.stride + 1
         listed = min(len(found.names), max(1, canvas.height - 5), max(9, canvas.height // 2))
         chosen = self.curve.clamp(len(row))
         name, values = found.names[chosen] if found.names else text, found.values[:, chosen]
@@ -75,8 +78,10 @@ class PlotPanel(ChartedPanel):
             (number(row[chosen] if known else None), ""),
             (remark, "dim"),
         )
-        value = f"= {exact(row[chosen])}" if known else "has no value yet" * (not self.held)
-        self.detail = f"iteration {self.iteration:,}  {name} {value or 'has no value'}"
+        value = f"= {exact(row[chosen])}" if known else "has no value"
+        self.detail = f"iteration {self._shown:,}  {name} {value}"
+        if point < 0:
+            self.detail = f"Nothing is plotted yet: iteration 1 is read at {found.phase} end"
         self.note = " · ".join(filter(None, [self.note, "← → pick an iteration"]))
         self.hint("enter", "goes there")
 

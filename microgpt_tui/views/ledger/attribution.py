@@ -171,8 +171,8 @@ class PartsPanel(ListPanel):
             )
         part = parts[self.row.index]
         self.node, self.detail = part.node, f"{part.source} adds {exact(part.value)}"
-        if by_unit:
-            self.add_note(f"{sum(not part.value for part in parts)} add 0")
+        if by_unit and (idle := sum(not part.value for part in parts)):
+            self.add_note(f"{idle} add 0")
 
 
 class Scale:
