@@ -4,7 +4,7 @@ from functools import partial
 
 from .engine.debugger.command import Result
 from .engine.debugger.debugger import Debugger
-from .engine.debugger.figure import AS_SHOWN, Figure
+from .engine.debugger.figure import Figure
 from .engine.progress import Progress, silent
 from .views import ANSWERED_IN
 
@@ -31,7 +31,7 @@ def execute(debugger: Debugger, line: str, progress: Progress = silent) -> Resul
     return result or Result({"view": look.view, "panel": look.panel, "node": debugger.selected})
 
 
-def svg(debugger: Debugger, figure: Figure = AS_SHOWN) -> str:
+def svg(debugger: Debugger, figure: Figure) -> str:
     from .screen.controller import Controller
 
     return Controller.offscreen(debugger).figure(figure)

@@ -16,6 +16,7 @@ from ..storage.presentation import Look, Mark
 from .breakpoints.kinds import Breakpoints
 from .command import Result, dispatch
 from .expressions.names import KnownNames
+from .figure import Figure
 from .moves import Mover
 from .pins import Pins
 
@@ -54,7 +55,7 @@ class Debugger:
         """The interface sets it before each command, and follows it if the command changes it."""
         self.marks: dict[str, Mark] = {}
         self.last_mark = self.note = ""
-        self.screenshot: Callable[..., str] | None = None
+        self.screenshot: Callable[[Figure], str] | None = None
         """Set by the interface: the screen, as SVG."""
         self.saved: dict[Path, tuple[Edit, ...]] = {}
         """The edits that each saved or opened file holds."""

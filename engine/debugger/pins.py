@@ -6,6 +6,8 @@ from ..errors import CommandError
 from ..text import number
 from .expressions import DebuggerState, evaluate
 
+MOST_DISPLAYS = 12
+
 
 class Pins(NamedTuple):
     """As they were typed, so that they outlast an edit of the run."""

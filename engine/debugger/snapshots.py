@@ -11,7 +11,7 @@ from ..errors import CommandError, InputError, NeedsConsent
 from ..progress import Progress, silent
 from ..recording.episode import Phase
 from ..recording.moment import Moment
-from ..recording.prompt import Prompt
+from ..recording.prompt import Prompt, check_text
 from ..recording.recipe import Invocation, Recipe
 from ..recording.timeline import Run, Timeline
 from ..start import Launcher, run_from, shown
@@ -26,11 +26,15 @@ from ..storage.moments import (
     read_saved,
     unpack_weights,
 )
+from ..storage.presentation import LONGEST_NOTE, MOST_MARKS, Presentation
 from ..storage.schema import Damaged, reporting_damage
 from ..storage.script_record import check_repeats, find_script, script_record
 from ..storage.statements import at_todays_line, statement_at
 from ..text import visible
 from .debugger import Debugger
+from .expressions.syntax import Expression
+from .marks import check_name
+from .pins import MOST_DISPLAYS, Pins
 
 
 def snapshot(debugger: Debugger, folder: Path) -> Saved:
@@ -62,6 +66,16 @@ def snapshot(debugger: Debugger, folder: Path) -> Saved:
         edits=list(run.edits),
         weights=pack_weights(recipe.weights) if recipe and recipe.weights is not None else None,
         trained_on=recipe.trained_on if recipe else None,
+        presentation=Presentation(
+            look=debugger.look,
+            grain=debugger.grain,
+            note=debugger.note,
+            marks=list(debugger.marks.values()),
+            displays=list(debugger.pins.displays),
+            pinned_text=debugger.pins.prompt,
+            plot=debugger.pins.plot,
+            hits=list(debugger.pins.hits),
+        ),
     )
 
 
@@ -159,6 +173,8 @@ def _put_back(debugger: Debugger, path: Path, saved: Saved, progress: Progress) 
         debugger.move_to(moment)
         try:
             _make_breakpoints(debugger, saved.breakpoints, progress)
+            if saved.presentation:
+                _present(debugger, path, saved.presentation)
             if prompt := saved.prompt:
                 debugger.timeline = Prompt(run, moment, prompt.text, prompt.temperature, progress)
                 moment = _exactly(
@@ -172,6 +188,24 @@ def _put_back(debugger: Debugger, path: Path, saved: Saved, progress: Progress) 
     debugger.saved[path.resolve()] = run.edits
 
 
+def _present(debugger: Debugger, path: Path, shown: Presentation) -> None:
+    if len(shown.marks) > MOST_MARKS or len(shown.displays) > MOST_DISPLAYS:
+        raise Damaged("it has too many marks or displays")
+    if len(shown.note) > LONGEST_NOTE:
+        raise Damaged("its note is too long")
+    for mark in shown.marks:
+        check_name(mark.name)
+    for text in *shown.displays, *filter(None, [shown.plot]):
+        Expression(text)
+    if shown.pinned_text is not None:
+        check_text(debugger.run, shown.pinned_text)
+    debugger.look, debugger.grain, debugger.note = shown.look, shown.grain, shown.note
+    debugger.marks = {mark.name: mark for mark in shown.marks}
+    debugger.pins = Pins(tuple(shown.displays), shown.pinned_text, shown.plot, tuple(shown.hits))
+    if shown.note:
+        debugger.run.notice = f"The note in {path.name} says: {shown.note}"
+
+
 def adopt(debugger: Debugger, other: Debugger) -> None:
     """Copy `other`'s run and cursor into `debugger`, since the screen keeps a reference to it."""
     if debugger.run.in_background:
@@ -183,7 +217,8 @@ def adopt(debugger: Debugger, other: Debugger) -> None:
     debugger.move_to(other.moment, other.depth)
     debugger.selected, debugger.temperature = other.selected, other.temperature
     debugger.breakpoints, debugger.saved = other.breakpoints, other.saved
-    debugger.pins = other.pins
+    debugger.pins, debugger.marks, debugger.note = other.pins, other.marks, other.note
+    debugger.look, debugger.grain = other.look, other.grain
 
 
 def _exactly(timeline: Timeline, cursor: Cursor, progress: Progress) -> Moment:

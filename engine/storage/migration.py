@@ -24,7 +24,7 @@ VERSION_1_LINES = {
 
 def from_version_1(body: dict[str, Any]) -> dict[str, Any]:
     """Whatever has the wrong shape is passed on as it is, for the schema to refuse."""
-    body = body | {"trained_on": None, "script": None}
+    body = body | {"trained_on": None, "presentation": None, "script": None}
     if isinstance(data := body.get("data"), dict):
         is_table = str(data.get("source")).lower().endswith((".csv", ".tsv"))
         body["data"] = data | {"column": WHOLE_LINES if is_table else None, "text": None}

@@ -22,6 +22,7 @@ from ..recording.timeline import Run
 from .data_record import DataRecord
 from .files import check_readable
 from .migration import from_version_1
+from .presentation import Presentation
 from .schema import Damaged, check_version, from_json, to_json
 from .script_record import ScriptRecord
 
@@ -72,6 +73,7 @@ class Saved:
     edits: list[Edit]
     weights: str | None
     trained_on: list[Training] | None
+    presentation: Presentation | None
 
 
 def encode(saved: Saved) -> bytes:

@@ -61,6 +61,8 @@ def from_json(hint: Any, value: Any, what: str) -> Any:
                 return from_json(option, {k: v for k, v in value.items() if k != "kind"}, what)
     elif get_origin(hint) is list and isinstance(value, list):
         return [from_json(options[0], item, f"{what}[{i}]") for i, item in enumerate(value)]
+    elif get_origin(hint) is dict and isinstance(value, dict):
+        return {key: from_json(options[1], it, f"{what}.{key:.40}") for key, it in value.items()}
     elif is_dataclass(hint) or hasattr(hint, "_fields"):
         if isinstance(value, dict):
             return _record(hint, value, what)

@@ -20,7 +20,8 @@ PIECES = re.compile(r"[^ \u2700-\U0010ffff]+(?: [^ \u2700-\U0010ffff]+)*|\S[\u03
 def grid_svg(grid: CellGrid, title: str) -> str:
     theme = Theme(grid.theme.light)  # a file has every colour, whatever the terminal has
     ground, size = _hex(theme.colour("ground")), (f"{grid.width * WIDE:g}", grid.height * HIGH)
-    papers, inks = [], []
+    papers: list[str] = []
+    inks: list[str] = []
     for x, y, text, words in _runs(grid):
         style = theme[words]
         ink, paper = (_hex(colour) for colour in (style.color, style.bgcolor))

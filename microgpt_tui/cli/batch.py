@@ -25,14 +25,15 @@ if TYPE_CHECKING:
 @json_option
 def batch(commands: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Run debugger commands, with no screen. `-x help` lists them."""
+    from ..screenshot import execute
+
     if not commands:
         raise click.UsageError("batch needs at least one -x COMMAND; try -x help")
     with closing(_debugger(options)) as debugger:
-        debugger.screenshot = lambda: _svg(debugger)
         for line in commands:
             try:
                 with progress_bar() as progress:
-                    result = debugger.execute(line, progress)
+                    result = execute(debugger, line, progress)
             except MicrogptError as error:
                 if as_json:
                     say_json({"error": str(error)})
@@ -60,9 +61,3 @@ def _debugger(options: dict[str, Any]) -> "Debugger":
     if run.warning:
         note(run.warning)
     return Debugger(run, launcher=launcher)
-
-
-def _svg(debugger: "Debugger") -> str:
-    from ..screenshot import svg
-
-    return svg(debugger)

@@ -38,7 +38,7 @@ class Controller(ScreenSession):
         screen.take_look(debugger.look)
         return screen
 
-    def figure(self, figure: Figure = AS_SHOWN) -> str:
+    def figure(self, figure: Figure) -> str:
         from ..canvas.svg import grid_svg
 
         if figure == AS_SHOWN and self.grid.width:

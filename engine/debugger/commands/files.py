@@ -1,6 +1,7 @@
 """Saving a moment, opening one, and exporting what is on the screen or in the run."""
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from ...storage.weights import encode_weights
 from ...text import counted
 from ..command import Result, command, unquoted, usage_error
 from ..debugger import Debugger
+from ..figure import AS_SHOWN, USAGE, Figure
 from ..location import place_in_run, where
 from ..snapshots import adopt, load, restore, snapshot
 
@@ -22,17 +24,24 @@ FileAction = Callable[[Debugger, Path, bool], Result]
 """The last argument says whether the user has agreed to lose what would be lost."""
 Exporter = Callable[[Debugger], tuple[str, Iterable[bytes]]]
 """Gives what is exported, in words, and the file's content."""
+FIGURE = re.compile(r"""(.+\.svg["']?)\s([^.]+)""", re.IGNORECASE)
+"""A picture's file, and the words after it."""
 
 
 class WouldLoseData(Exception):
     """Its arguments are what would be lost, and the question to ask the user."""
 
 
-def file_command(name: str, summary: str, forced: str) -> Callable[[FileAction], FileAction]:
+def file_command(
+    name: str, summary: str, forced: str, options: str = ""
+) -> Callable[[FileAction], FileAction]:
     """Register `name FILE`, which asks before it loses anything, and `name! FILE`."""
 
     def run(action: FileAction, sure: bool, debugger: Debugger, text: str) -> Result:
         file, line = unquoted(text), f"{name} {text}"
+        if options and (found := FIGURE.fullmatch(text)):
+            file, figure = unquoted(found[1]), Figure.parse(found[2].split())
+            action = partial(export, figure=figure)
         if not file:
             raise usage_error(name)
         if not file.isprintable():
@@ -52,14 +61,14 @@ def file_command(name: str, summary: str, forced: str) -> Callable[[FileAction],
             ) from None
 
     def register(action: FileAction) -> FileAction:
-        command(f"{name} FILE", summary)(partial(run, action, False))
+        command(f"{name} FILE {options}", summary)(partial(run, action, False))
         command(f"{name}! FILE", f"{name} without asking; it {forced}")(partial(run, action, True))
         return action
 
     return register
 
 
-@file_command("save", "save this moment, with its breakpoints and edits", "replaces the file")
+@file_command("save", "save this moment and its view, marks and edits", "replaces the file")
 def save(debugger: Debugger, path: Path, sure: bool) -> Result:
     real = Path(os.path.realpath(path))
     saved = snapshot(debugger, real.parent)
@@ -84,11 +93,12 @@ def open_command(debugger: Debugger, path: Path, sure: bool) -> Result:
     "export",
     "write the screen (.svg), graph (.dot), losses (.csv) or weights (.safetensors)",
     "replaces the file",
+    USAGE,
 )
-def export(debugger: Debugger, path: Path, sure: bool) -> Result:
+def export(debugger: Debugger, path: Path, sure: bool, figure: Figure = AS_SHOWN) -> Result:
     if (exporter := EXPORTERS.get(path.suffix.lower())) is None:
         raise CommandError(f"export goes by the file's extension: one of {', '.join(EXPORTERS)}")
-    what, chunks = exporter(debugger)
+    what, chunks = _screen(debugger, figure) if exporter is _screen else exporter(debugger)
     _write(path, chunks, sure)
     debugger.saved.pop(Path(os.path.realpath(path)), None)
     return Result({"exported": str(path)}, f"Exported {what} to {path}")
@@ -101,10 +111,10 @@ def _write(path: Path, chunks: Iterable[bytes], replace: bool) -> None:
         raise WouldLoseData(f"{path} already exists", "Replace it?") from None
 
 
-def _screen(debugger: Debugger) -> tuple[str, Iterable[bytes]]:
+def _screen(debugger: Debugger, figure: Figure = AS_SHOWN) -> tuple[str, Iterable[bytes]]:
     if debugger.screenshot is None:
         raise CommandError("there is no screen to export")
-    return "the screen", [debugger.screenshot().encode()]
+    return f"the {figure.part}", [debugger.screenshot(figure).encode()]
 
 
 def _graph(debugger: Debugger) -> tuple[str, Iterable[bytes]]:

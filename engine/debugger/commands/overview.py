@@ -10,11 +10,10 @@ from ..command import Result, command, usage_error, whole_number
 from ..debugger import Debugger
 from ..expressions import evaluate
 from ..expressions.syntax import Expression
-from ..pins import displayed
+from ..pins import MOST_DISPLAYS, displayed
 from ..series import READY_MADE, series, sparklines
 from .breakpoints import numbered
 
-MOST_DISPLAYS = 12
 SHOWN = 20
 """Hits in the text."""
 SPARK_WIDTH = 40
