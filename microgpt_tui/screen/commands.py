@@ -58,10 +58,10 @@ def _theme(session: ScreenSession, name: str) -> None:
     session.theme = Theme(name == "light" if name else not session.theme.light, session.theme.depth)
 
 
-def _tour(session: ScreenSession, text: str) -> None:
+def _tour(session: ScreenSession, text: str, trusted: bool = False) -> None:
     from .tour import tour_command
 
-    tour_command(session, text)
+    tour_command(session, text, trusted)
 
 
 SCREEN_COMMANDS = {
@@ -72,7 +72,12 @@ SCREEN_COMMANDS = {
         ScreenCommand(COMMANDS["edit"].usage, COMMANDS["edit"].summary, _edit),
         ScreenCommand("theme [dark|light]", "change the colours", _theme),
         ScreenCommand("play", "play or pause", lambda session, text: session.player.toggle()),
-        ScreenCommand("tour [CHAPTER|end]", "start or resume the guided tour, or end it", _tour),
+        ScreenCommand(
+            "tour [CHAPTER|FILE|end] [en|zh-TW]", "start, resume or end the tour or a lesson", _tour
+        ),
+        ScreenCommand(
+            "tour! FILE", "play a lesson, and run its scripts unasked", partial(_tour, trusted=True)
+        ),
         ScreenCommand("quit", "leave the debugger", lambda session, text: session.quit()),
     ]
 }

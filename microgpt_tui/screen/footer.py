@@ -108,7 +108,7 @@ def draw_narration(canvas: Canvas, session: ScreenSession) -> None:
         )
     elif session.card and session.card.state.quiet:
         canvas.paragraph(0, "This event's explanation would give the answer away. e shows it.")
-    elif scene and canvas.height:
+    elif scene and canvas.height and (not session.card or session.card.state.page.narrate):
         from ..engine.explain import explain
 
         canvas.paragraph(0, explain(scene.moment, scene.grain).line, "")

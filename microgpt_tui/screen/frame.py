@@ -47,7 +47,7 @@ def _strip_and_narration_rows(session: ScreenSession) -> tuple[int, int]:
     if not session.card or session.grid.height >= 32:
         return 1, narration
     if not session.selection.in_panel:
-        return 0, narration
+        return (0, narration) if session.card.state.page.narrate else (1, 1)
     return (0, 1) if session.message[0] or session.prompt or session.queue.meter else (1, 0)
 
 

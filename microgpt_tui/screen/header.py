@@ -117,7 +117,7 @@ def draw_tabs(canvas: Canvas, session: ScreenSession) -> None:
                 "accent bold" + " reverse" * wide,
             )
         else:
-            key = " " if session.card and str(digit) in session.card.choice_keys else digit
+            key = " " if session.card and session.card.begins_reply(str(digit)) else digit
             x = canvas.spans(x, 0, (f" {key}{' ' * wide}", "accent"), (title + " " * wide, "dim"))
         canvas.on_click(start, 0, x - start, 1, partial(_show, session, name))
     scene, end = session.scene, canvas.width

@@ -29,6 +29,7 @@ SPEEDS = {
     Grain.VECTOR: [Speed(rate, "vector") for rate in (1, 3, 10, 30, 300)] + TRAINING,
     Grain.STAGE: [Speed(rate, "stage") for rate in (1, 3, 10, 30)] + TRAINING,
 }
+USUAL_LEVELS = {Grain.SCALAR: 2, Grain.VECTOR: 1, Grain.STAGE: 1}
 
 
 class Player:
@@ -41,7 +42,7 @@ class Player:
         self._state, self._run, self._after, self.playing = state, run, after, False
         self._turn = 0
         """Counts starts, so that the timer of an earlier one does nothing."""
-        self._levels = {Grain.SCALAR: 2, Grain.VECTOR: 1, Grain.STAGE: 1}
+        self._levels = dict(USUAL_LEVELS)
         """Each grain's place among its speeds."""
 
     @property
@@ -55,6 +56,13 @@ class Player:
     def toggle(self) -> None:
         self.playing = not self.playing
         self._start()
+
+    def pace(self, iterations: int) -> None:
+        """Pause, and set the speed nearest to so many iterations a second; for 0, the usual."""
+        self.playing, self._levels = False, dict(USUAL_LEVELS)
+        if iterations:
+            nearest = min(TRAINING, key=lambda speed: abs(speed.rate - iterations))
+            self._levels = {grain: speeds.index(nearest) for grain, speeds in SPEEDS.items()}
 
     def faster(self, notches: int) -> None:
         grain = self._grain

@@ -1,1 +1,1 @@
-"""The guided tour: chapters of data, played on the real debugger."""
+"""The guided tour and teachers' lessons: pages of data, played on the real debugger."""

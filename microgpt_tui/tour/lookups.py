@@ -1,6 +1,8 @@
 """The functions that a chapter may call. Nodes are given and returned as ids."""
 
 import math
+from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,14 +11,15 @@ from ..engine.analysis.cache import cache_nodes, savings
 from ..engine.debugger.debugger import Debugger
 from ..engine.debugger.location import goto_command
 from ..engine.errors import CommandError
-from ..engine.explain import explain
 from ..engine.explain.explanation import quoted_token
 from ..engine.explain.operation import Operation
 from ..engine.progress import Progress
+from ..engine.recording.backward import Backward
 from ..engine.recording.episode import Episode
 from ..engine.recording.labels import label
 from ..engine.recording.moment import Moment
-from .buggy_script import BuggyScript
+from ..engine.text import token_text
+from .scripts import retype
 
 
 class FullText(str):
@@ -24,14 +27,21 @@ class FullText(str):
 
 
 class Lookups:
-    def __init__(self, debugger: Debugger, buggy: BuggyScript | None, progress: Progress) -> None:
-        self.debugger, self._buggy, self._progress = debugger, buggy, progress
+    def __init__(self, debugger: Debugger, progress: Progress, may_retype: bool) -> None:
+        self.debugger, self._progress, self._may_retype = debugger, progress, may_retype
+        self._files = dict(debugger.files)
         self.latest: dict[str, Any] = {}
         """What the page's last command gave."""
 
     @property
     def _episode(self) -> Episode:
         return self.debugger.moment.episode
+
+    @property
+    def _backward(self) -> Backward:
+        if not self._episode.backward:
+            raise CommandError("there is no backward pass here")
+        return self._episode.backward
 
     # Finding nodes
 
@@ -41,7 +51,8 @@ class Lookups:
     def entry(self, variable: str, position: int, index: int) -> int:
         """Among all the nodes that were first called `variable` at a position, end to end."""
         nodes = self._episode.anatomy.vectors(variable)
-        assert nodes is not None, variable
+        if nodes is None:
+            raise CommandError(f"no position has a variable {variable!r:.40}")
         return int(nodes[position, index])
 
     def operand(self, node: int, index: int) -> int:
@@ -49,9 +60,15 @@ class Lookups:
 
     def steepest(self) -> int:
         """The weight with the largest gradient in this iteration."""
-        episode = self._episode
-        assert episode.backward
-        return int(np.abs(episode.backward.grad[: episode.parameters.count]).argmax())
+        return int(np.abs(self._backward.grad[: self._episode.parameters.count]).argmax())
+
+    def commonest(self) -> int:
+        """The token of the data's commonest character."""
+        run = self.debugger.run
+        if not (run.vocabulary and run.documents):
+            raise CommandError("found no documents")
+        ((char, _),) = Counter("".join(run.documents[:1000])).most_common(1)
+        return run.vocabulary.ids[char]
 
     def coasting(self) -> str:
         """The `goto` for the first update of a weight that has momentum and no gradient."""
@@ -79,6 +96,14 @@ class Lookups:
         """For a weight, as the iteration began."""
         return float(self._episode.graph.data[node])
 
+    def final_grad(self, node: int) -> float:
+        return float(self._backward.grad[node])
+
+    def chances(self) -> list[float]:
+        """What each position gives the token that really comes next."""
+        tokens, positions = self._episode.tokens, range(self._episode.anatomy.positions)
+        return [self.value(self.entry("probs", at, tokens[at + 1])) for at in positions]
+
     def local(self, node: int, index: int) -> float:
         graph = self._episode.graph
         return float(graph.local[graph.edges(node)[index]])
@@ -88,19 +113,28 @@ class Lookups:
     def spelled(self, token: int) -> FullText:
         return FullText(quoted_token(self._episode, token))
 
-    def explanation(self) -> FullText:
-        return FullText(explain(self.debugger.moment).line)
+    def letter(self, token: int) -> str:
+        """As a command takes it."""
+        return f'"{token_text(self._episode.vocabulary, token)}"'
+
+    def nearest(self, token: int) -> FullText:
+        found = self.debugger.execute(f"embeddings {self.letter(token)}", self._progress)
+        return FullText(f"'{found.data['tokens'][0]['nearest'][0]['token']}'")
+
+    def events(self) -> int:
+        """In this phase."""
+        return self.debugger.moment.events
 
     def worked(self) -> FullText:
         """This event's arithmetic, as the explanation gives it."""
-        node = self.here()
-        assert node is not None
+        if (node := self.here()) is None:
+            raise CommandError("a draw has no arithmetic to work")
         return FullText(Operation(self._episode, node).in_numbers)
 
     def operations(self, cached: bool) -> int:
         """For all the tokens so far, as the Savings panel counts them."""
-        cache = cache_nodes(self._episode)
-        assert cache is not None
+        if (cache := cache_nodes(self._episode)) is None:
+            raise CommandError("found no keys and values here")
         found = savings(self.debugger.moment, cache)
         return int(found.run.sum() + (0 if cached else found.saved.sum()))
 
@@ -117,12 +151,19 @@ class Lookups:
     def result(self, key: str) -> Any:
         return self.latest[key]
 
-    def findings(self) -> FullText:
-        """What `check` says of the script."""
-        assert self._buggy
-        findings = self._buggy.findings(self._progress)
-        lines = [f"line {found.line}: {found.kind}: {found.message}" for found in findings]
-        return FullText(" ".join(lines))
+    def reloaded(self) -> bool:
+        """Whether the script's text has changed since the page began, and has been run."""
+        return any(
+            self._files.get(file, text) != text for file, text in self.debugger.files.items()
+        )
+
+    def retyped(self, old: str, new: str) -> str:
+        """Edit the tour's scratch copy as the user would, and reload it."""
+        if not (self._may_retype and (how := self.debugger.invocation)):
+            raise CommandError("a lesson can't change a file")
+        retype(Path(how.file), old, new)
+        self.debugger.execute("reload", self._progress)
+        return "where"
 
     # Arithmetic that the debugger's expressions lack
 
@@ -137,14 +178,6 @@ class Lookups:
 
     def positives(self, numbers: list[float]) -> int:
         return sum(x > 0 for x in numbers)
-
-    def distinct(self, items: list[str]) -> int:
-        return len(set(items))
-
-    def sharpened(self, shares: list[float], factor: float) -> list[float]:
-        """What a softmax would have given, had its inputs been `factor` times as large."""
-        powers = np.power(shares, factor)
-        return list(map(float, powers / powers.sum()))
 
 
 def _goto(moment: Moment | None, offset: int) -> str:
