@@ -5,13 +5,14 @@ import pickle
 from array import array
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..compile import tape as ops
+from ..compile.tape import Tape
 from ..compile.unfolding import Layout, unfold
 from ..data.dataset import Vocabulary
 from ..recording import graph as graphs
@@ -22,7 +23,7 @@ from ..recording.episode import Episode, Fault, Moments, Phase, Update
 from ..recording.faults import backward_fault, forward_fault, update_fault
 from ..recording.graph import Graph
 from ..recording.parameters import Parameters
-from ..recording.trace import Slot
+from ..recording.trace import Marks, Nested, Slot
 from .messages import Finished, Recording, Span
 from .process import ScriptProcess
 
@@ -257,7 +258,9 @@ def make_episode(
             break
     for inner, base, slot_of, choices, _ in grafts:
         if inner.trace and base >= cut:
-            trace.graft(inner.trace, inner.inputs, base, slot_of.tolist(), choices)
+            moved, varying = _moved(inner, base, slot_of[: inner.inputs].tobytes())
+            trace.graft(inner.trace, inner.inputs, base, slot_of.data, choices, done := dict(moved))
+            moved.update({key: done[key] for key in done.keys() - varying} if not moved else {})
     exponents = np.array([operator.exponent for operator in process.operators], float)
     graph = _named_truly(graph, exponents[code[layout.origin, 4] * (graph.op == graphs.POW)])
     layout.origin[count : count + len(older)] = cut
@@ -291,6 +294,28 @@ def make_episode(
         draw._replace(given=True) if draw.mark in given else draw for draw in episode.draws
     ]
     return episode
+
+
+@lru_cache(maxsize=512)
+def _moved(tape: Tape, base: int, inputs: bytes) -> tuple[dict[int, Nested], set[int]]:
+    """Most iterations call a tape at the same place on the same slots, and can share its moved
+    marks: all but the nests, given here by id, that hold a node chosen by a token."""
+    assert tape.trace
+    chosen, varying = {*np.flatnonzero(tape.code[:, 0] == ops.SELECT).tolist()}, set()
+
+    def varies(nested: Nested) -> bool:
+        if isinstance(nested, int):
+            return nested in chosen
+        is_flat = nested and isinstance(nested[0], int)
+        if found := not chosen.isdisjoint(nested) if is_flat else any([*map(varies, nested)]):
+            varying.add(id(nested))
+        return found
+
+    for call in tape.trace.calls if chosen else ():
+        for binding in call.bindings:
+            if isinstance(binding.value, Marks):
+                varies(binding.value.nested)
+    return {}, varying
 
 
 def _named_truly(graph: Graph, exponents: Floats) -> Graph:

@@ -1,4 +1,4 @@
-"""Reading a running frame's variables. Standard library only."""
+"""Reading a running frame's variables."""
 
 import dis
 from collections.abc import Mapping

@@ -1,8 +1,7 @@
 """Where in the source each node was made, and what the variables held at the time.
 
 A trace counts *marks*: one for each thing that the traced code made. An episode maps marks to
-its nodes, so one trace can serve every iteration of a run. Only the standard library is used
-here, since a user's script is traced in a process of its own.
+its nodes, so one trace can serve every iteration of a run.
 """
 
 from array import array
@@ -11,6 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 Nested: TypeAlias = int | tuple["Nested", ...]
 
@@ -68,6 +69,17 @@ class Call:
     end: int = 2**31 - 1
     bindings: list[Binding] = field(default_factory=list)
 
+    def __getstate__(self) -> tuple[Any, ...]:
+        """Plain tuples, which pickle several times as fast as named ones."""
+        bindings = [
+            (v, n, x.nested, 1) if type(x) is Marks else (v, n, x, 0) for v, n, x in self.bindings
+        ]
+        return self.function, self.parent, self.site, self.starts, self.end, bindings
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.function, self.parent, self.site, self.starts, self.end, bindings = state
+        self.bindings = [Binding(v, n, Marks(x) if marks else x) for v, n, x, marks in bindings]
+
     def visit_of(self, mark: int) -> int:
         return bisect_right(self.starts, mark) - 1
 
@@ -95,22 +107,30 @@ class Trace:
         return stack[::-1]
 
     def graft(
-        self, inner: "Trace", first: int, base: int, mark_of: Sequence[int], choices: Sequence[Any]
+        self,
+        inner: "Trace",
+        first: int,
+        base: int,
+        mark_of: Sequence[int],
+        choices: Sequence[Any],
+        done: dict[int, Nested],
     ) -> None:
-        """Fill in a call from its own trace, whose marks from `first` on stand here from `base`."""
+        """Fill in a call from its own trace, whose marks from `first` on stand here from `base`.
+
+        `done` has, by id, the nests of marks that have been moved already, and is given the rest.
+        """
         moved, end = base - first, base + len(inner.site) - first
         site, call, earlier = self.site[base], self.call[base], len(self.calls)
         known = self._places
         if len(known) < len(self.sites):
             known.update(zip(self.sites, range(len(self.sites))))
-        for new in (place for place in inner.sites if place not in known):
-            known[new] = len(self.sites)
-            self.sites.append(new)
+        for place in (place for place in inner.sites if place not in known):
+            known[place] = len(self.sites)
+            self.sites.append(place)
         sites = [*map(known.__getitem__, inner.sites), site]  # −1 stands for the caller's
         calls = [*range(earlier, earlier + len(inner.calls)), call]
-        self.site[base:end] = array("i", map(sites.__getitem__, inner.site[first:]))
-        self.call[base:end] = array("i", map(calls.__getitem__, inner.call[first:]))
-        done: dict[int, Nested] = {}
+        for ours, theirs, new in (self.site, inner.site, sites), (self.call, inner.call, calls):
+            np.asarray(ours)[base:end] = np.array(new)[np.asarray(theirs)[first:]]
 
         def marks(nested: Nested) -> Nested:
             if isinstance(nested, int):

@@ -1,21 +1,21 @@
-"""Watches running code through `sys.settrace`, and writes a Trace. Standard library only."""
+"""Watches running code through `sys.settrace`, and writes a Trace."""
 
 import dis
 import sys
 from array import array
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from itertools import islice
 from traceback import walk_stack
-from types import CodeType, FrameType
-from typing import Any
+from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
+from typing import Any, TypeVar
 
 from ..addresses import address
 from .frames import variables_of
 from .trace import Binding, Call, Marks, Nested, Site, Trace
 
+T = TypeVar("T")
 PLAIN = (int, float, str)
+NEVER_KEPT = {type(None), FunctionType, BuiltinFunctionType, ModuleType, type, dict}
 LONGEST_PLAIN = 1024
 """Longer lists and strings, such as a whole data set, are not kept as variables."""
 EXPRESSIONS = {"<listcomp>", "<genexpr>", "<setcomp>", "<dictcomp>", "<lambda>"}
@@ -148,8 +148,10 @@ class Tracer:
             variables if current.line < 0 else _names_by_line(frame.f_code).get(current.line, ())
         )
         for name in names:
-            value = self._snapshot(variables.get(name))
-            held = current.held.get(name)
+            value, held = variables.get(name), current.held.get(name)
+            if value is held or type(value) in NEVER_KEPT:
+                continue
+            value = self._snapshot(value)
             if value is not None and not (type(value) is type(held) and _same(value, held)):
                 current.held[name] = value
                 call.bindings.append(Binding(len(call.starts) - 1, name, value))
@@ -157,12 +159,7 @@ class Tracer:
     def _snapshot(self, value: object) -> object:
         if isinstance(value, PLAIN):
             return None if isinstance(value, str) and len(value) > LONGEST_PLAIN else value
-        if (
-            type(value) in (list, tuple)
-            and isinstance(value, Sequence)
-            and value
-            and isinstance(value[0], PLAIN)
-        ):
+        if type(value) in (list, tuple) and value and isinstance(value[0], PLAIN):
             short = len(value) <= LONGEST_PLAIN and all(isinstance(x, PLAIN) for x in value)
             return tuple(value) if short else None
         nested = self._nested(value, 4)
@@ -175,12 +172,14 @@ class Tracer:
             _, items, nested = known
             if address(value) in self._unchanging or items == value:
                 return nested
-        parts = []
-        for item in value:
-            part = self._nested(item, depth - 1) if depth else None
-            if part is None:
-                return None
-            parts.append(part)
+        if value and not (depth and self._nested(value[0], depth - 1) is not None):
+            return None
+        is_flat = not (value and isinstance(value[0], list | tuple))
+        parts: list[Any] = [*map(self._mark_of, value)] if is_flat else [None]
+        if None in parts:
+            parts = [self._nested(item, depth - 1) for item in value]
+        if None in parts:
+            return None
         nested = tuple(parts)
         if address(value) in self._unchanging or (parts and isinstance(parts[0], int)):
             self.rows[address(value)] = value, value[:], nested
@@ -190,9 +189,25 @@ class Tracer:
 def site_of(frame: FrameType) -> Site:
     """The expression that a frame is running."""
     code = frame.f_code
-    line, end_line, column, end_column = next(islice(code.co_positions(), frame.f_lasti // 2, None))
+    line, end_line, column, end_column = _positions(code)[frame.f_lasti // 2]
     line = line or frame.f_lineno
     return Site(code.co_filename, line, end_line or line, column or 0, end_column or 0)
+
+
+def _by_address(function: Callable[[CodeType], T]) -> Callable[[CodeType], T]:
+    """Cached by the code's address, since hashing a code object is slow."""
+    known: dict[int, tuple[CodeType, T]] = {}
+
+    def cached(code: CodeType) -> T:
+        key = address(code)
+        return (known.get(key) or known.setdefault(key, (code, function(code))))[1]
+
+    return cached
+
+
+@_by_address
+def _positions(code: CodeType) -> list[tuple[Any, ...]]:
+    return list(code.co_positions())
 
 
 def _same(value: object, held: object) -> bool:
@@ -202,12 +217,12 @@ def _same(value: object, held: object) -> bool:
     return value is held or (type(value) in (*PLAIN, Marks) and value == held)
 
 
-@cache
+@_by_address
 def _names_by_line(code: CodeType) -> dict[int, dict[str, None]]:
     names: dict[int, dict[str, None]] = {}
     for step in dis.get_instructions(code):
         if step.positions and step.positions.lineno and step.opcode not in dis.hasconst:
             found = step.argval if isinstance(step.argval, tuple) else (step.argval,)
             line = names.setdefault(step.positions.lineno, {})
-            line.update((name, None) for name in found if isinstance(name, str))
+            line.update((name, None) for name in found if type(name) is str and name[:2] != "__")
     return names

@@ -1,6 +1,6 @@
 """Everything that is fixed before training starts: documents, first weights, and the tapes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from random import Random
 from threading import Lock
@@ -17,7 +17,7 @@ from ..recording.edits import Edit, settings_at
 from ..recording.parameters import Parameters
 from ..recording.recipe import Recipe, Training
 from ..text import counted
-from .tracing import ModelTape, trace_sampling, trace_training
+from .tapes import ModelTape, model_tape
 
 SHORTEST_SAMPLING_TAPE = 16
 
@@ -74,19 +74,13 @@ class Job:
         return self._uniforms[index]
 
     def training_tape(self, progress: Progress = silent) -> ModelTape:
-        return self._tape(
-            "training",
-            lambda: trace_training(self.parameters, self.settings, self._longest, progress),
-        )
+        return self._tape(self._longest, None, progress)
 
     def sampling_tape(self, positions: int, greedy: bool, progress: Progress = silent) -> ModelTape:
         """A tape with at least this many positions. Few samples fill a long block."""
         size = max(SHORTEST_SAMPLING_TAPE, 1 << (positions - 1).bit_length())
         size = min(size, self.settings.block_size)
-        return self._tape(
-            (size, greedy),
-            lambda: trace_sampling(self.parameters, self.settings, size, greedy, progress),
-        )
+        return self._tape(size, greedy, progress)
 
     def kernel_settings(self, edits: Sequence[Edit], step: int) -> Settings:
         """Kernels don't use the seed, and it may not fit a machine integer."""
@@ -113,11 +107,9 @@ class Job:
     def _longest(self) -> int:
         return min(self.settings.block_size, self.dataset.longest + 1)
 
-    def _tape(self, key: object, record: Callable[[], ModelTape]) -> ModelTape:
-        if key not in self._tapes:
-            with self._lock:
-                if key not in self._tapes:
-                    self._tapes[key] = record()
+    def _tape(self, positions: int, greedy: bool | None, progress: Progress) -> ModelTape:
+        if (key := (positions, greedy)) not in self._tapes:
+            self._tapes[key] = model_tape(self.parameters, self.settings, *key, progress)
         return self._tapes[key]
 
 

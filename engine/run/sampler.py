@@ -15,7 +15,7 @@ from ..recording.episode import Draw
 from .ablation import ablated
 from .episodes import Replayed, unfold
 from .job import Job
-from .tracing import ModelTape
+from .tapes import ModelTape
 
 
 class Sample(NamedTuple):

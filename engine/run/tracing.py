@@ -5,8 +5,7 @@ import builtins
 import hashlib
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from random import Random
 from types import CodeType, FunctionType, SimpleNamespace
@@ -14,22 +13,18 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Ints
 from ..capture.nodes import NodeClass
 from ..capture.tracing import rewrite
 from ..capture.tracing.compiler import Compiler, Function
 from ..capture.tracing.stand_ins import Untraceable
 from ..capture.tracing.writer import Number, Open, Writer, active, pick
-from ..compile.plan import LAST_POSITION, TOKENS, Plan, make_plan
-from ..compile.tape import SELECT, SKIP, WIDTH, Operator, Tape, sizes
-from ..compile.unfolding import Layout
-from ..errors import InputError
+from ..compile.plan import LAST_POSITION, TOKENS
+from ..compile.tape import SELECT, SKIP, WIDTH
 from ..model import gpt, value
 from ..model.settings import Settings
 from ..progress import Progress
-from ..recording.names import Variable
 from ..recording.parameters import Parameters
-from ..recording.trace import Trace
+from .tapes import ModelTape, refusal
 
 OUTER_LOOPS = "forward", "train", "sample", "backward", "operands_first"
 """The kernels do these their own way, so the source must still say what the kernels do."""
@@ -38,74 +33,6 @@ INLINE = "gpt", "dot", "add_up", "as_value"
 """Tracing these again is quicker than keeping tapes of them."""
 INPUT = 1.2345e-300
 """The constant that holds the place of the one plain number that varies."""
-
-
-def refusal(reason: str) -> InputError:
-    return InputError(
-        f"the built-in model has been edited, and {reason}. Put it back, and make the edit in a "
-        "copy: `microgpt-tui new mine.py`, then `microgpt-tui run mine.py`"
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class ModelTape:
-    """A document of n positions runs the first n, and the first n additions of the mean."""
-
-    tape: Tape
-    trace: Trace
-    operators: Sequence[Operator]
-    cuts: Ints
-    """The first instruction of each position, then the first after them all."""
-    input: int
-    """The slot for the one plain number that varies: 1 / n, or the temperature."""
-
-    @property
-    def positions(self) -> int:
-        return len(self.cuts) - 1
-
-    @cached_property
-    def plan(self) -> Plan:
-        return make_plan(self.tape, self.cuts, self.input, self.vectors(Variable.LOGITS))
-
-    def choices(self, tokens: Sequence[int]) -> Ints:
-        choices = np.zeros(TOKENS + self.positions + 1, np.int32)
-        choices[LAST_POSITION] = len(tokens) - 2
-        choices[TOKENS : TOKENS + len(tokens)] = tokens
-        return choices
-
-    def layout(self, positions: int) -> Layout:
-        """The instructions that a document of this length runs."""
-        if (layout := self._layouts.get(positions)) is None:
-            tail, end = int(self.cuts[-1]), self.tape.end
-            spans = [(self.cuts[0], self.cuts[positions])]
-            if tail < end:
-                spans += (tail, tail + positions), (tail + self.positions, end)
-            marks = np.concatenate([np.arange(*span, dtype=np.int32) for span in spans])
-            layout = Layout.of(marks, self._sizes, self.tape.inputs)
-            if len(layout.origin) < 200_000:
-                self._layouts[positions] = layout
-        return layout
-
-    def skipped(self, positions: int) -> range:
-        """The outermost call's visits that a document of this length leaves out."""
-        root = self.trace.calls[0]
-        loop = [b.visit for b in root.bindings if b.name == Variable.POSITION]
-        if positions == len(loop):
-            return range(0)
-        return range(loop[positions], root.visit_of(int(self.cuts[-1])))
-
-    def vectors(self, name: str) -> list[Ints]:
-        """The slots of each list that a variable of the outermost call held."""
-        held = (b.value for b in self.trace.calls[0].bindings if b.name == name)
-        return [np.array(value, np.int32).ravel() for value in held]
-
-    @cached_property
-    def _sizes(self) -> tuple[Ints, Ints]:
-        return sizes(self.tape.code, self.tape.inputs)
-
-    @cached_property
-    def _layouts(self) -> dict[int, Layout]:
-        return {}
 
 
 def trace_training(
@@ -171,6 +98,9 @@ class _Model:
             owns=lambda code: code.co_filename in files,
             follows=lambda code: code.co_filename == files[1],
         )
+        if not is_edited():
+            self.names["dot"] = _dot
+            self._compiler.trusted.append(_dot)
         weights = [values["Value"](0.0) for _ in range(parameters.count)]
         self.state_dict = {
             name: [weights[row[0] : row[-1] + 1] for row in ids.tolist()]
@@ -213,7 +143,11 @@ class _Model:
         slot, tape = self.writer.slot(INPUT), self.writer.finish()
         assert tape.trace
         cuts, operators = np.array(self.cuts, np.int32), self._compiler.kind.operators
-        return ModelTape(tape, tape.trace, operators, cuts, tape.end - 1 - slot)
+        return ModelTape(tape, tape.trace, operators, cuts, tape.end - 1 - slot, is_edited())
+
+
+def _dot(a: Sequence[Any], b: Sequence[Any]) -> Any:
+    return active[-1].dot(a, b)
 
 
 def is_edited() -> bool:

@@ -14,7 +14,7 @@ from ..recording.episode import Moments
 from .ablation import ablated
 from .episodes import iteration
 from .job import Job
-from .tracing import is_edited, refusal
+from .tapes import refusal
 
 CLOSEST_CHECKPOINTS = 50
 """Steps apart. Fresh memory costs more than replaying a few steps does."""
@@ -150,7 +150,7 @@ class Trainer:
                 return
             if self._workspace is None:
                 self._workspace = self._new_workspace()
-                if is_edited():
+                if self.job.training_tape().is_edited:
                     self._check_kernel(head, self._workspace)
             end = min(goal, head.step + self._chunk, len(self._checkpoints) * self._spacing)
             while self._head.step < end:

@@ -25,7 +25,9 @@ Examples:
 
 @click.command(cls=ScriptCommand, epilog=EXAMPLES)
 @click.argument("scripts", nargs=-1, metavar="[FILE...]")
-@click.option("--vary", multiple=True, metavar="NAME=A,B", help="A setting's values; may be repeated.")
+@click.option(
+    "--vary", multiple=True, metavar="NAME=A,B", help="A setting's values; may be repeated."
+)
 @click.option("--seeds", type=int, default=8, metavar="N", help="Runs of each. [8]")
 @click.option(
     "--export",

@@ -37,6 +37,19 @@ MOST_BUILDS = 4
 LONG_TAPE = 500_000
 
 
+class _Untraced:
+    """Our own code is quicker with no trace function. From Python 3.12, changing that is slow."""
+
+    def __enter__(self) -> None:
+        self._function = sys.gettrace() if sys.version_info < (3, 12) else None
+        if self._function:
+            sys.settrace(None)
+
+    def __exit__(self, *_: object) -> None:
+        if self._function and not sys.gettrace():  # a new recording brings its own
+            sys.settrace(self._function)
+
+
 class Observer(Protocol):
     """What a recording needs to hear, and may change."""
 
@@ -85,13 +98,14 @@ class Accelerator:
         frame = sys._getframe(2)
         if self._thread not in (None, threading.get_ident()):
             return function(*args, **kwargs)
-        found = self.compiler.find(site, function, args, kwargs)
-        if found and found[1].tape.edges < FEWEST_EDGES:
-            site.fail()
-        elif found and self._is_ready(frame):
-            done = self._replay(site, *found, lambda: function(*args, **kwargs), frame)
-            if done:
-                return done[0]
+        with _Untraced():
+            found = self.compiler.find(site, function, args, kwargs)
+            if found and found[1].tape.edges < FEWEST_EDGES:
+                site.fail()
+            elif found and self._is_ready(frame):
+                done = self._replay(site, *found, lambda: function(*args, **kwargs), frame)
+                if done:
+                    return done[0]
         result = function(*args, **kwargs)
         if not found and site.reason and site.calls > 2 and self._is_operation(result):
             self.note(site.code.co_filename, site.code.co_firstlineno, site.reason)

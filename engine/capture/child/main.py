@@ -14,10 +14,10 @@ from traceback import extract_tb
 from types import CodeType, FrameType
 from typing import Any, NoReturn
 
+from ... import disk_cache
 from ...addresses import address
-from ...compiler import cache_access
 from ..messages import Crash, Ended, Line, Refused, Reply
-from ..nodes import Node, NodeClass
+from ..nodes import NodeClass
 from ..ports import array_node
 from . import guard, overlay, prompting
 from .accelerator import Accelerator
@@ -51,7 +51,7 @@ class Child:
         if sys.platform != "win32":
             os.register_at_fork(after_in_child=self._let_go)
         threading.excepthook = self._thread_died
-        cache_access.append(guard.suspended)
+        disk_cache.access.append(guard.suspended)
         try:
             self._host.run(order.script, order.source, order.arguments, overlay.install)
             for thread in threading.enumerate():
@@ -81,21 +81,15 @@ class Child:
 
     def _experimenting(self, kind: NodeClass) -> Accelerator:
         accelerator = Accelerator(kind, None)
-        accelerator.is_on, accelerator.observer = False, self  # type: ignore[assignment]
-
-        def made(node: Node, given: object, frame: FrameType) -> None:
-            if kind.operands(node) and accelerator.wrap_backward(frame):
-                kind.constructor.tell(None)
-
-        kind.constructor.tell(made)
+        accelerator.is_on = False
+        accelerator.observer = self._order.experiment(accelerator, self._conclude)
         return accelerator
 
-    def backward(self, loss: Node, frame: FrameType | None, run: object = None) -> NoReturn:
-        """An experiment's time has come."""
+    def _conclude(self, result: Callable[[], Any]) -> NoReturn:
+        """An experiment has seen enough."""
         assert self._host.accelerator
-        kind = self._host.accelerator.kind
         with self._host.accelerator.paused():
-            self._reply(lambda: self._order.experiment(kind, frame))
+            self._reply(result)
         self._link.leave()
 
     def _reply(self, work: Callable[[], Any]) -> None:
@@ -111,7 +105,7 @@ class Child:
         if self._watcher:
             self._watcher.end(crash)
         elif accelerator:
-            self.backward(None, None)
+            accelerator.observer.end()  # type: ignore[union-attr]
         self._let_go()
         with suppress(Exception):
             atexit._run_exitfuncs()

@@ -50,7 +50,7 @@ class Function:
         self.scope: Scope | None = None
         self.templates: dict[tuple[object, ...], Template | None] = {}
         self.calls = self.failures = 0
-        self.given_up = False
+        self.given_up = self.branches = False
         self.reason = ""
         """Why a call of it last ran as Python."""
 
@@ -70,13 +70,15 @@ class Compiler:
         """Only code that it `owns` is traced. With `follows`, tapes have a trace of that code."""
         self.kind, self._owns, self._follows = kind, owns, follows
         self.maker = Maker(kind)
+        self.trusted: list[object] = []
+        """Functions of our own that traced code may call."""
         self.blocks = Blocks(self._is_weight)
         self._basics: dict[tuple[object, ...], int | None] = {}
         self._wrapped: dict[FunctionType, Any] = {}
         self._numbers = count()
 
     def signature(self, site: Function, function: Any, args: Any, kwargs: Any) -> Signature:
-        site.scope = site.scope or Scope(self.kind, self._owns)
+        site.scope = site.scope or Scope(self.kind, self._owns, self.trusted)
         return Signature.of(site.scope, self.blocks, function, args, kwargs)
 
     def find(
@@ -168,12 +170,18 @@ class Compiler:
         self, site: Function, signature: Signature, function: Any, args: Any, kwargs: Any
     ) -> Template:
         try:
-            return self._attempt(signature, function, args, kwargs, folds=True)
+            return self._attempt(site, signature, function, args, kwargs, folds=True)
         except Folded:
-            return self._attempt(signature, function, args, kwargs, folds=False)
+            return self._attempt(site, signature, function, args, kwargs, folds=False)
 
     def _attempt(
-        self, signature: Signature, function: Any, args: Any, kwargs: Any, folds: bool
+        self,
+        site: Function,
+        signature: Signature,
+        function: Any,
+        args: Any,
+        kwargs: Any,
+        folds: bool,
     ) -> Template:
         inputs, snapshot = signature.inputs(), Snapshot(signature.all_containers())
         traced = bool(self._follows and self._follows(function.__code__))
@@ -193,6 +201,7 @@ class Compiler:
                     appended, held = snapshot.undo()
                 break
             except Branch as branch:
+                site.branches = True
                 if explores:
                     raise Untraceable(branch.args[0]) from None
             except Exception as error:
@@ -271,6 +280,8 @@ class Compiler:
                 if op and (form[2] or isinstance(b, float | int)):
                     folds = not traces or sys._getframe(1).f_code.co_name == "<genexpr>"
                     return writer.basic(op, a, b, folds)
+            if site.templates and not site.branches:  # in line, it shares what it has in common
+                return method(a, *rest, **options)
             return self.nested(site, method, (a, *rest), options)
 
         return operator

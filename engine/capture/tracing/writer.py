@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, NoReturn
 
 import numpy as np
@@ -168,6 +169,12 @@ class Writer:
                 return self._fold(a, None, 0)
         return self.node(self.emit(op, left, self.plain_slot(b) if right is None else right))
 
+    def dot(self, a: Sequence[Node], b: Sequence[Node]) -> Node:
+        """A whole sum of products at once."""
+        pairs = [*map(self.slots.get, map(address, chain.from_iterable(zip(a, b))))]
+        self.pool.extend(pairs)  # type: ignore[arg-type]
+        return self.node(self.emit(GATHER, len(self.pool) - len(pairs), 0, len(pairs) // 2))
+
     def _fold(self, product: Node, total: Node, start: int) -> Node:
         code, self._product = self.code, -1
         self.pool.extend(code[-4:-2])
@@ -228,7 +235,7 @@ class Writer:
             tracer.mark(count=count)
             if inner.trace:
                 opened = [Choice(c.choice) if type(c) is Open else c for c in choices]
-                tracer.trace.graft(inner.trace, first, base, slot_of.tolist(), opened)
+                tracer.trace.graft(inner.trace, first, base, slot_of.tolist(), opened, {})
         return base - first
 
     def finish(self) -> Tape:
