@@ -169,7 +169,7 @@ claim(rf"{N}, final\. (Zero|Negative|Positive)")(
     lambda m, shown, sign: np.sign(read(shown)) == {"Zero": 0, "Negative": -1, "Positive": 1}[sign]
 )
 claim(rf"The script left the grad of .* at {N}\.")(
-    lambda m, shown: hasattr(m.episode.tape, "backward")
+    lambda m, shown: shown in [number(m.grad(n).value) for n in m.episode.graph.operands_of(m.node)]
 )
 claim(rf"local derivative is {N}; calculus gives {N}")(lambda m, theirs, ours: theirs != ours)
 
