@@ -1,0 +1,177 @@
+"""A script against the original, each step from the script's own weights and gradients."""
+
+from functools import cached_property
+from itertools import chain, count, islice
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..capture.episodes import ScriptEpisode
+from ..capture.run import ScriptRun
+from ..model import gpt
+from ..model.settings import Settings
+from ..progress import Progress
+from ..recording.timeline import Step
+from ..run.episodes import whole_working
+from ..text import token_text
+from .backward import backward_difference
+from .difference import Difference, Findings, Incomparable, apart
+from .forward import forward_difference
+from .matrices import find_matrices
+from .optimizer import FITTED, adam_settings
+from .original import Original
+from .runs import ended_well, episode_of, steps_of
+from .sampling import draw_difference, sample_difference, temperature_of
+from .statements import stated_numbers
+from .update import moved_apart, update_difference
+
+SIZES = "n_layer", "n_embd", "n_head", "block_size"
+FIRST_STEPS = 3
+MOST_SAMPLES = 20
+
+
+class AgainstOriginal:
+    def __init__(self, run: ScriptRun, progress: Progress) -> None:
+        self.run, self.progress, self.findings = run, progress, Findings()
+        self.first = episode_of(run, 1, False, progress)
+        if self.first is None or self.first.backward is None:
+            ended_well(run, progress)
+            raise Incomparable("it never runs a backward pass")
+        matrices, settings = find_matrices(self.first)
+        self.original, self.bos = Original(matrices, settings), self.first.anatomy.tokens[0]
+        self.findings.settings = {name: getattr(settings, name) for name in SIZES}
+        if (hidden := len(matrices["layer0.mlp_fc1"])) != 4 * settings.n_embd:
+            self.findings.settings["mlp_width"] = hidden
+        weights = self.first.graph.data[self.original.to_script]
+        self.findings.settings["init_std"] = float(f"{weights.std():.1g}")
+        if not np.ptp(weights):
+            self.findings.unchecked.append(
+                "most of the maths, since weights that all start equal hide almost any difference"
+            )
+        if others := self.first.parameters.count - len(np.unique(self.original.to_script)):
+            self.findings.unchecked.append(f"{others:,} weights that the original doesn't have")
+        self.stated = stated_numbers(self.first, run.arguments)
+
+    def compare(self) -> Findings:
+        findings = self.findings
+        findings.difference = self._passes(1) or self._training() or self._sampling()
+        if not findings.difference:
+            ended_well(self.run, self.progress)
+        return findings
+
+    def _tokens(self, episode: ScriptEpisode) -> list[int]:
+        """The document as the original would read it."""
+        read, block = list(episode.anatomy.tokens), self.original.settings.block_size
+        whole = self._encoded(episode.doc)
+        if not (read and whole[: len(read)] == read):
+            whole = list(episode.tokens) or [*read, self.bos]
+        if len(whole) < 2:
+            raise Incomparable(f"found no tokens in iteration {episode.number}")
+        return whole[: block + 1]
+
+    def _encoded(self, doc: str | None) -> list[int]:
+        vocabulary = self.run.vocabulary
+        if doc is None or not vocabulary or not vocabulary.ids.keys() >= {*doc}:
+            return []
+        return vocabulary.encode(doc)[: self.original.settings.block_size + 1]
+
+    @cached_property
+    def _knows_documents(self) -> bool:
+        assert self.first
+        return self._encoded(self.run.doc(0)) == self._tokens(self.first)
+
+    def _passes(self, number: int) -> Difference | None:
+        """The forward and backward passes, node by node."""
+        got = episode_of(self.run, number, False, self.progress)
+        if got is None or got.loss is None:
+            return None
+        expected = self.original.iteration(got.graph.data, self._tokens(got))
+        arguments = expected, got, self.original.to_script
+        if apart(expected.graph.data[-1:], got.graph.data[[got.loss]]).any():
+            return forward_difference(*arguments)
+        return backward_difference(*arguments)
+
+    def _agrees(self, step: Step) -> bool | None:
+        """Whether the loss and gradient do, or None if only unfolding the iteration can tell."""
+        if not (self._knows_documents and (tokens := self._encoded(self.run.doc(step.number - 1)))):
+            return None
+        loss, grad = self.original.loss_and_gradient(step.data, tokens)
+        wrong = apart(np.array([loss]), self.run.losses[[step.number - 1]]).any()
+        return not (wrong or apart(grad, step.grad[self.original.to_script]).any())
+
+    def _training(self) -> Difference | None:
+        run, findings, weights = self.run, self.findings, self.original.to_script
+        steps = steps_of(run, self.progress)
+        if not (first := list(islice(steps, FIRST_STEPS))):
+            return None
+        planned = run.num_iterations or len(run.all_losses(self.progress))
+        settings = adam_settings(first, self.original.settings, self.stated, planned)
+        findings.settings |= {name: getattr(settings, name) for name in FITTED}
+        m, v = np.zeros((2, len(weights)))
+        skipped = 0
+        for step in chain(first, steps):
+            number = step.number
+            agrees = number == 1 or self._agrees(step)
+            if agrees is None and number & (number - 1) and number > 8:
+                skipped += 1
+            elif not agrees and (found := self._passes(number)):
+                return found
+            before = step.data[weights], step.grad[weights], m, v
+            with np.errstate(all="ignore"):
+                due, m, v = np.array(gpt.adam(*before, number - 1, settings)[:3])  # type: ignore[arg-type]
+            if moved_apart(before[0], due, step.updated[weights]).any():
+                return self._update(number, before, due, settings)
+            findings.iterations = number
+        if skipped:
+            findings.unchecked.append(
+                f"the loss and gradients of {skipped:,} iterations, whose documents weren't found"
+            )
+        return self._passes(findings.iterations + 1)  # one that ended badly
+
+    def _update(
+        self, number: int, before: tuple[Floats, ...], due: Floats, settings: Settings
+    ) -> Difference:
+        got = episode_of(self.run, number, False, self.progress)
+        if not (got and got.update):
+            ended_well(self.run, self.progress)
+            raise Incomparable(f"no weight is updated after iteration {number}'s backward pass")
+
+        def working(places: Ints) -> dict[str, Floats]:
+            found = whole_working([x[places] for x in before], number - 1, settings)
+            return {name: np.broadcast_to(x, len(places)) for name, x in found.items()}
+
+        return update_difference(got, self.original.to_script, due - before[0], working)
+
+    def _sampling(self) -> Difference | None:
+        findings, block = self.findings, self.original.settings.block_size
+        for number in count(1):
+            got = episode_of(self.run, number, True, self.progress)
+            if got is None or not got.draws:
+                findings.unchecked += ["sampling: no random draw was seen"] * (number == 1)
+                break
+            if number > MOST_SAMPLES:
+                findings.unchecked.append(f"samples after the first {MOST_SAMPLES}")
+                break
+            temperature = temperature_of(got, self.stated)
+            findings.settings.setdefault("temperature", temperature)
+            read = list(got.anatomy.tokens[got.draws[0].position :] if got.older else got.anatomy.tokens)
+            prompt = len(read) - len(got.draws)
+            if prompt < 0 or len(read) > block:
+                findings.unchecked.append(f"sample {number} on, whose tokens weren't found")
+                break
+            expected = self.original.sample(got.graph.data, read, temperature)
+            found = sample_difference(expected, got, self.original.to_script, skip=prompt)
+            if found := found or self._wrong_token(got):
+                return found
+            findings.samples = number
+        return None
+
+    def _wrong_token(self, got: ScriptEpisode) -> Difference | None:
+        """The original reads each token that it draws, and stops at BOS."""
+        for index, (draw, raw) in enumerate(zip(got.draws[:-1], got.recording.draws)):
+            if draw.given and raw.place is not None:
+                drawn = draw.order[raw.place] if draw.order else raw.place
+                due, read = (token_text(got.vocabulary, token) for token in (drawn, draw.token))
+                note = f"{due} is drawn, but {read} is read next"
+                return draw_difference(got, index, "token", "the token", drawn, draw.token, note)
+        return None

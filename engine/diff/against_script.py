@@ -1,0 +1,157 @@
+"""One script against another, in step from the same seed."""
+
+from itertools import count, zip_longest
+
+import numpy as np
+
+from ..arrays import Ints
+from ..capture.episodes import ScriptEpisode
+from ..capture.run import ScriptRun
+from ..progress import Progress
+from ..recording.labels import label
+from ..text import token_text
+from .backward import backward_difference
+from .difference import ROUNDING, Difference, Findings, Incomparable, Line, apart, pattern
+from .forward import forward_difference, moment_of
+from .matrices import find_matrices
+from .runs import ended_well, episode_of, steps_of
+from .sampling import draw_difference, sample_difference
+from .statements import random_line
+from .update import moved_apart, update_difference, working_of
+
+SENSITIVITY = 1e4
+"""How many times further apart than the two runs' weights their other numbers may be."""
+MOST_DRIFT = 1e-8
+
+
+class AgainstScript:
+    def __init__(self, before: ScriptRun, run: ScriptRun, progress: Progress) -> None:
+        self.runs, self.progress, self.findings = (before, run), progress, Findings()
+        self.rounding = ROUNDING
+        if not (pair := self._episodes(1, False)):
+            for one in self.runs:
+                ended_well(one, progress)
+            raise Incomparable("one of them never runs a backward pass")
+        self.first, self.to_script = pair, _paired_weights(*pair)
+        self.shared = np.flatnonzero(self.to_script >= 0)
+
+    def compare(self) -> Findings:
+        findings = self.findings
+        findings.difference = self._first_weights() or self._training() or self._sampling()
+        for run in () if findings.difference else self.runs:
+            ended_well(run, self.progress)
+        return findings
+
+    def _episodes(self, number: int, is_sample: bool) -> tuple[ScriptEpisode, ScriptEpisode] | None:
+        a, b = (episode_of(run, number, is_sample, self.progress) for run in self.runs)
+        return (a, b) if a and b else None
+
+    def _first_weights(self) -> Difference | None:
+        (expected, got), weights = self.first, self.to_script[self.shared]
+        due, held = expected.graph.data[self.shared], got.graph.data[weights]
+        if not (wrong := apart(due, held)).any():
+            return None
+        place = int(wrong.argmax())
+        node = int(weights[place])
+        numbers = float(due[place]), float(held[place]), pattern(due, held)
+        what = "a weight before training"
+        return Difference(moment_of(got, 0), random_line(got), label(got, node), what, *numbers, node)
+
+    def _passes(self, number: int) -> Difference | None:
+        if not (pair := self._episodes(number, False)):
+            return None
+        expected, got = pair
+        for position, (due, read) in enumerate(zip(expected.anatomy.tokens, got.anatomy.tokens)):
+            if due != read:
+                moment = moment_of(got, got.anatomy.position_starts[position])
+                a, b = (e.doc or token_text(e.vocabulary, t) for e, t in zip(pair, (due, read)))
+                what, note = f"the token at position {position}", f"it reads {b!r}, not {a!r}"
+                line = Line(*moment.stack[0].site[:2])
+                return Difference(moment, line, "token", what, due, read, note)
+        arguments = expected, got, self.to_script, self.rounding
+        losses = (e.graph.data[[-1 if e.loss is None else e.loss]] for e in pair)
+        if apart(next(losses), next(losses), self.rounding).any():
+            return forward_difference(*arguments)
+        return backward_difference(*arguments)
+
+    def _training(self) -> Difference | None:
+        findings, ours, theirs = self.findings, self.shared, self.to_script[self.shared]
+        for a, b in zip(*(steps_of(run, self.progress) for run in self.runs)):
+            number = a.number
+            if (drift := np.abs(a.data[ours] - b.data[theirs]).max()) > MOST_DRIFT:
+                raise Incomparable(
+                    f"they agree until iteration {number}, where rounding has set their weights "
+                    "too far apart to tell; compare each with the original"
+                )
+            self.rounding = ROUNDING + SENSITIVITY * drift
+            due, held = (run.losses[[number - 1]] for run in self.runs)
+            wrong = apart(due, held, self.rounding).any()
+            if (wrong or apart(a.grad[ours], b.grad[theirs], self.rounding).any()) and (
+                found := self._passes(number)
+            ):
+                return found
+            moves = (a.updated - a.data)[ours]
+            data = b.data[theirs]
+            if moved_apart(data, data + moves, b.updated[theirs], 100 * self.rounding).any():
+                pair = self._episodes(number, False)
+                if not (pair and pair[0].update and pair[1].update):
+                    raise Incomparable(f"only one of them updates its weights in iteration {number}")
+                return update_difference(
+                    pair[1], theirs, moves, lambda at: working_of(pair[0], ours[at]), by_name=True
+                )
+            findings.iterations = number
+        return self._passes(findings.iterations + 1) or self._length(False)
+
+    def _length(self, is_sample: bool) -> Difference | None:
+        """One run has more iterations or samples than the other."""
+        for run in self.runs:
+            ended_well(run, self.progress) if is_sample else run.last_index(self.progress)
+        due, held = ((run.num_samples if is_sample else run.num_iterations) or 0 for run in self.runs)
+        if due == held:
+            return None
+        for run in self.runs:
+            ended_well(run, self.progress)
+        got = episode_of(self.runs[1], min(due + 1, held), is_sample, self.progress) or self.first[1]
+        moment, name = moment_of(got, 0), "samples" if is_sample else "iterations"
+        line = Line(*moment.stack[0].site[:2])
+        return Difference(moment, line, name, f"the number of {name}", due, held)
+
+    def _sampling(self) -> Difference | None:
+        for number in count(1):
+            if not (pair := self._episodes(number, True)):
+                break
+            expected, got = pair
+            tokens = list(zip_longest(*([draw.token for draw in one.draws] for one in pair)))
+            index = next((i for i, (a, b) in enumerate(tokens) if a != b), len(tokens))
+            found = sample_difference(expected, got, self.to_script, self.rounding)
+            if found and (index >= len(got.draws) or found.moment.event <= got.draw_events[index]):
+                return found
+            if index < len(tokens) and got.draws:
+                due, held = tokens[index]
+                if due is None or held is None:
+                    sizes = len(expected.draws), len(got.draws)
+                    return draw_difference(got, min(index, sizes[1] - 1), "draws", "the sample's length", *sizes)
+                note = "the chances are the same, but another token is picked"
+                return draw_difference(got, index, "token", "the token", due, held, note)
+            self.findings.samples = number
+        return self._length(True)
+
+
+def _paired_weights(expected: ScriptEpisode, got: ScriptEpisode) -> Ints:
+    """For each of the first script's weights, the second's, or −1. They are paired by what they
+    do, or else by name."""
+    ours, theirs = (one.graph.data[: one.parameters.count] for one in (expected, got))
+    if np.array_equal(ours, theirs):
+        return np.arange(len(ours))
+    paired = np.full(len(ours), -1)
+    try:
+        a, b = (find_matrices(one)[0] for one in (expected, got))
+    except Incomparable:
+        a, b = {}, {}
+    for first, second in (expected.parameters, got.parameters), (a, b):
+        for name in first.keys() & second.keys():
+            if first[name].shape == second[name].shape:
+                paired[first[name]] = second[name]
+    if paired.max() < 0 or any(name in b and a[name].shape != b[name].shape for name in a):
+        raise Incomparable(f"their sizes differ: {len(ours):,} weights against {len(theirs):,}")
+    return paired

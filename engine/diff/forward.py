@@ -1,0 +1,146 @@
+"""The first vector of a forward pass that differs, and the line that made it differ.
+
+Weights are random, so a number is its own fingerprint. A vector that differs is passed over if
+something worked out from it is right: the script has only taken another way to the same place.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..capture.episodes import ScriptEpisode
+from ..recording.episode import Episode
+from ..recording.graph import CONST, OP_NAMES, Graph
+from ..recording.labels import label
+from ..recording.moment import Moment
+from ..text import token_text
+from .difference import ROUNDING, Difference, Line, apart, pattern
+from .quantities import Quantity, quantities
+from .statements import method_line
+
+
+def forward_difference(
+    expected: Episode, got: ScriptEpisode, to_script: Ints, rounding: float = ROUNDING
+) -> Difference | None:
+    ours, theirs = expected.graph.data, got.graph.data
+    every = quantities(expected, got, to_script)
+
+    def differs(one: Quantity) -> bool:
+        return one.got is not None and bool(
+            len(one.got) != len(one.expected)
+            or apart(ours[one.expected], theirs[one.got], rounding).any()
+        )
+
+    live = theirs if got.loss is None else theirs[ancestors(got.graph, [got.loss])]
+    is_made, telling = _among(ours, live, rounding), _telling(ours)
+    marks = [one.expected[telling[one.expected]] for one in every]
+    anchors = [nodes for nodes in marks if len(nodes) and is_made[nodes].all()]
+    inputs = [n for nodes in anchors for node in nodes for n in expected.graph.operands_of(node)]
+    borne_out = ancestors(expected.graph, inputs)
+    doubtful = [one for one in every if not borne_out[one.expected].all()]
+    if (found := next(filter(differs, doubtful), None)) is None:
+        return None
+    first = next(one for one in every if one.what == found.what and differs(one))
+    assert first.got is not None and found.got is not None
+    size = min(len(first.got), len(first.expected))
+    wrong = apart(ours[first.expected[:size]], theirs[first.got[:size]], rounding)
+    node, twin = int(first.got[wrong.argmax()]), int(first.expected[wrong.argmax()])
+    if not wrong.any():  # one has all of the other, and more
+        node, twin = int(first.got[-1]), int(first.expected[-1])
+
+    notes = [pattern(ours[first.expected], theirs[first.got]), *_hints(expected, got, first)]
+    earlier = doubtful[: [one is found for one in doubtful].index(True)]
+    absent = [one for one in earlier if one.got is None and not is_made[one.expected].all()]
+    notes += [f"before it, nothing in the script equals {one.what}" for one in absent[:1]]
+    right = [one.got for one in every if one.got is not None and not differs(one)]
+    line = _blame(got, found, _among(theirs, ours, rounding), right)
+    return Difference(
+        moment_of(got, node),
+        line,
+        label(got, node),
+        first.title,
+        float(ours[twin]),
+        float(theirs[node]),
+        "; ".join(notes),
+        node,
+    )
+
+
+def moment_of(episode: Episode, node: int) -> Moment:
+    start = Moment(episode, episode.first_phase, 1)
+    return start.made_at(node) or start
+
+
+def ancestors(graph: Graph, nodes: Sequence[int], stop: Mask | None = None) -> Mask:
+    """The nodes and all that they are made from, going no further back than `stop`."""
+    start, operands = graph.start.data, graph.operands.data
+    seen = np.zeros(len(graph), bool) if stop is None else stop.copy()
+    marks, waiting = seen.data, list(nodes)
+    while waiting:
+        if not marks[node := waiting.pop()]:
+            marks[node] = True
+            waiting += operands[start[node] : start[node + 1]]
+    return seen if stop is None else seen & ~stop
+
+
+def _among(numbers: Floats, others: Floats, rounding: float) -> Mask:
+    others, slack = np.sort(others), rounding / 10 * (np.abs(numbers) + 1e-3)
+    with np.errstate(invalid="ignore"):
+        low, high = np.searchsorted(others, [numbers - slack, numbers + slack])
+    return np.asarray(high > low)
+
+
+def _telling(numbers: Floats) -> Mask:
+    """Those that couldn't be come by in another way: not 0 or 1, nor an earlier node's."""
+    first = np.zeros(len(numbers), bool)
+    first[np.unique(numbers, return_index=True)[1]] = True
+    return first & (np.abs(numbers - numbers.round()) > 1e-6)
+
+
+def _hints(expected: Episode, got: Episode, found: Quantity) -> list[str]:
+    ours, theirs, at = expected.anatomy.targets, got.anatomy.targets, found.position
+    if at is None and len(got.anatomies) != len(expected.anatomies):
+        return [f"the script's is over {len(got.anatomies)} documents"]
+    if found.what == "the loss" and at is not None and ours and theirs and ours[at] != theirs[at]:
+        taken, due = (token_text(got.vocabulary, targets[at]) for targets in (theirs, ours))
+        return [f"it takes the probability of {taken}, where {due} is expected"]
+    if (count := got.anatomy.positions) != expected.anatomy.positions:
+        return [f"the script reads {count} positions, not {expected.anatomy.positions}"]
+    return []
+
+
+def _blame(got: ScriptEpisode, found: Quantity, is_shared: Mask, right: list[Ints]) -> Line:
+    """`is_shared` marks the script's nodes whose number the other model has too."""
+    assert found.got is not None
+    graph = got.graph
+
+    def stack(node: int) -> list[tuple[str, Line]]:
+        frames = got.trace.stack(int(got.origin[node]))
+        return [(got.trace.calls[call].function, Line(*site[:2])) for call, site in frames]
+
+    strays = np.flatnonzero(ancestors(graph, found.got.tolist(), is_shared | (graph.op <= CONST)))
+    strays = strays[strays >= got.parameters.count + got.older]
+    if not len(strays):  # right numbers, in the wrong place
+        makers = {function for function, _ in stack(int(found.got.max()))}
+        frames = stack(int(found.got.max()) if found.reader is None else found.reader)
+        lines = [line for function, line in frames if function in makers or not makers]
+        return lines[-1] if lines else Line(got.process.script, 1)
+
+    node = int(strays[0])
+    is_miscomputed = graph.op[node] >= len(OP_NAMES) and graph.op_name(node) in OP_NAMES
+    if is_miscomputed and (line := method_line(got, graph.op_name(node))):
+        return line
+    # A function that was right when called from elsewhere isn't at fault: its caller is.
+    callers = defaultdict(set)
+    for last in (int(nodes.max()) for nodes in right):
+        if abs(graph.data[last]) not in (0, 1):
+            frames = stack(last)
+            for (_, caller), (function, _) in zip(frames, frames[1:]):
+                callers[function].add(caller)
+    frames = stack(node)
+    for (_, caller), (function, _) in zip(frames, frames[1:]):
+        if callers[function] and caller not in callers[function]:
+            return caller
+    return frames[-1][1] if frames else Line(got.process.script, 1)

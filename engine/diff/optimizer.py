@@ -1,0 +1,70 @@
+"""Finding the settings with which the original's Adam comes nearest to a script's updates."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Floats
+from ..model import gpt
+from ..model.settings import Settings
+from ..recording.timeline import Step
+
+FITTED = "learning_rate", "eps_adam", "beta1", "beta2", "num_steps"
+WEIGHTS_FITTED = 400
+
+
+def adam_settings(
+    steps: Sequence[Step], settings: Settings, stated: set[float], planned: int
+) -> Settings:
+    """From the first few steps. Any settings that give those are the script's. If none do, there
+    is a slip, and it shouldn't pass for a setting: then only `stated` numbers are believed."""
+    fitted = _fit(steps[:2], settings._replace(num_steps=planned))
+    length = round(fitted.num_steps) if planned <= fitted.num_steps < 1e9 else planned
+    is_stated = length in stated and abs(fitted.num_steps / length - 1) < 1e-6
+    settings = settings._replace(num_steps=length if is_stated else planned)
+    free, believed = {}, {}
+    for name in FITTED[:-1]:
+        value, usual = getattr(fitted, name), getattr(settings, name)
+        offers = [x for x in stated if 0 < x < 1] or [usual]
+        scale = (lambda x: math.log(1 - x)) if name.startswith("beta") else math.log
+        nearest = min(offers, key=lambda x: abs(scale(x) - scale(value)))
+        is_near = abs(scale(nearest) - scale(value)) < 1e-3
+        free[name] = nearest if abs(nearest / value - 1) < 1e-6 else float(f"{value:.9g}")
+        believed[name] = usual if usual in stated and not is_near else nearest
+    for choice in believed, free:
+        if np.abs(_errors(steps, settings._replace(**choice))).max(initial=0) < 1e-7:
+            return settings._replace(**choice)
+    return settings._replace(**believed)
+
+
+def _errors(steps: Sequence[Step], settings: Settings) -> Floats:
+    """How far the size of each weight's move is from the original's, as a logarithm."""
+    some = slice(None, None, len(steps[0].data) // WEIGHTS_FITTED + 1)
+    m = v = 0.0
+    errors = []
+    with np.errstate(all="ignore"):
+        for index, step in enumerate(steps):
+            moved = np.abs(step.updated - step.data)[some]
+            due, m, v, *_ = gpt.adam(0.0, step.grad[some], m, v, index, settings)  # type: ignore[arg-type]
+            errors.append(np.log(moved / np.abs(due))[moved > 1e-7])
+    return np.nan_to_num(np.concatenate(errors), posinf=0, neginf=0)
+
+
+def _fit(steps: Sequence[Step], start: Settings) -> Settings:
+    """Gauss-Newton, on scales that keep each setting in its range."""
+
+    def settings(x: Floats) -> Settings:
+        rate, eps, rest1, rest2 = np.exp(np.clip(x[:4], -34, [5, 0, -1e-9, -1e-9])).tolist()
+        return start._replace(**dict(zip(FITTED, (rate, eps, 1 - rest1, 1 - rest2, 1 / (x[4] or 1e-30)))))
+
+    x = np.log([start.learning_rate, start.eps_adam, 1 - start.beta1, 1 - start.beta2, 1])
+    x[4] = 1 / max(2, start.num_steps)
+    for _ in range(30):
+        errors = _errors(steps, settings(x))
+        if np.abs(errors).max(initial=0) < 1e-12:
+            break
+        slopes = [(_errors(steps, settings(x + d)) - errors) / 1e-6 for d in np.eye(5) * 1e-6]
+        move = np.linalg.lstsq(np.transpose(slopes), -errors, rcond=1e-8)[0]
+        x += np.clip(move, [-1, -2, -0.5, -0.5, -0.1], [1, 2, 0.5, 0.5, 0.1])
+    return settings(x)

@@ -1,0 +1,130 @@
+"""Which of an optimizer's numbers first differs, once a weight has been seen to move wrongly."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..capture.episodes import ScriptEpisode
+from ..recording.episode import Episode, Phase
+from ..recording.labels import label
+from ..recording.moment import Moment
+from .difference import Difference, Line, apart, common_ratio, pattern
+from .statements import GRADIENT, feeding
+
+WEIGHTS_COMPARED = 300
+MEANINGS = {
+    "grad": "the gradient as the update reads it",
+    "lr_t": "the learning rate",
+    "m": "Adam's average gradient",
+    "v": "Adam's average squared gradient",
+    "m_hat": "Adam's average gradient, corrected for its bias",
+    "v_hat": "Adam's average squared gradient, corrected for its bias",
+}
+Working = Mapping[str, Floats]
+
+
+def moved_apart(data: Floats, expected: Floats, got: Floats, rounding: float = 1e-8) -> Mask:
+    """A move is small beside its weight, so it is the moves that are compared."""
+    return apart(expected - data, got - data, rounding)
+
+
+def working_of(episode: Episode, weights: Ints) -> dict[str, Floats]:
+    """The numbers that a script's update had to hand, for some weights."""
+    update = episode.update
+    assert update and update.working
+    rows = [update.working(weight) for weight in weights.tolist()]
+    names = dict.fromkeys(name for row in rows for name in row if name not in ("data", "m", "v"))
+    found = {name: np.array([row.get(name, np.nan) for row in rows], float) for name in names}
+    return found | {name: after[weights] for name, (_, after) in update.state.items()}
+
+
+def update_difference(
+    got: ScriptEpisode,
+    weights: Ints,
+    moves: Floats,
+    working: Callable[[Ints], Working],
+    by_name: bool = False,
+) -> Difference:
+    """`moves` are those expected of `weights`, and `working` gives the expected numbers at some
+    places in both. Without `by_name`, those are the original's, under its own names."""
+    update = got.update
+    assert update
+    made = (update.data - got.graph.data[: len(update.data)])[weights]
+    wrong = np.flatnonzero(apart(moves, made, 1e-8))
+    wrong = wrong[update.event_of[weights[wrong]].argsort(kind="stable")]
+    first, file = int(wrong[0]), update.site.file
+    weight = int(weights[first])
+    moment = Moment(got, Phase.ADAM, min(int(update.event_of[weight]), got.phases[Phase.ADAM]))
+    name, note = label(got, weight), pattern(moves, made)
+    found = Difference(
+        moment,
+        Line(file, update.site.line),
+        f"change of {name}",
+        "how far the update moves a weight",
+        float(moves[first]),
+        float(made[first]),
+        note,
+        weight,
+    )
+    if update.event_of[weight] > len(update.order):
+        return found._replace(pattern=f"{note}; the update never reaches this weight")
+
+    places = wrong[:: len(wrong) // WEIGHTS_COMPARED + 1]
+    lines = feeding(got.source(file), update.site.line)
+    ours, held = working(places), working_of(got, weights[places])
+    theirs = {name: held[name] for name in (*lines, GRADIENT) if name in held}
+    ratio = common_ratio(moves, made)
+    if by_name:
+        pairs = [(name, name) for name in theirs if name in ours]
+    else:
+        pairs = _pairs(ours, theirs, ratio)
+    for due, own in pairs:
+        if np.isfinite(theirs[own]).all() and not _equal(ours[due], theirs[own]):
+            is_shared = np.ptp(theirs[own]) == 0 == np.ptp(ours[due])
+            a, b = (x[: 1 if is_shared else None] for x in (ours[due], theirs[own]))
+            return found._replace(
+                line=Line(file, lines.get(own, update.site.line)),
+                name=own if is_shared else f"{own} of {name}",
+                what=MEANINGS.get(due, "a number that the update uses"),
+                expected=float(a[0]),
+                got=float(b[0]),
+                pattern=pattern(a * (scale := 1 / (np.abs(a).max() or 1)), b * scale)
+                if common_ratio(a, b) is not None
+                else pattern(a, b),
+            )
+    if ratio and not by_name and _equal(ours["lr_t"] * ratio, ours["learning_rate"]):
+        return found._replace(pattern=f"{note}, as if the learning rate never ran down")
+    return found
+
+
+def _equal(a: Floats, b: Floats) -> bool:
+    return bool(np.allclose(a, b, 1e-8, 1e-9 * np.abs(a).max()))
+
+
+def _pairs(ours: Working, theirs: Working, ratio: float | None) -> list[tuple[str, str]]:
+    """Each of the original's numbers that the script lacks, with the script's that is most like
+    it. `ratio` is that of the moves, if they have one."""
+    strays = {n: x for n, x in theirs.items() if not any(_equal(y, x) for y in ours.values())}
+    missing = [n for n in MEANINGS if not any(_equal(ours[n], x) for x in theirs.values())]
+    pairs = [(GRADIENT, GRADIENT)] * (GRADIENT in theirs)
+    for name in missing:
+        for own, numbers in strays.items():
+            if ratio is not None:  # a factor in the variable must account for that in the move
+                factor = common_ratio(ours[name] / np.abs(ours[name]).max(), numbers / np.abs(ours[name]).max())
+                effect = abs(factor) ** -0.5 if factor and name.startswith("v") else factor
+                is_like = bool(effect) and abs((effect or 0) / ratio - 1) < 1e-6
+            else:
+                is_like = name != "lr_t" and _distance(ours[name], numbers) < 1.5
+            if is_like:
+                pairs.append((name, own))
+                break
+    return pairs
+
+
+def _distance(a: Floats, b: Floats) -> float:
+    """The spread of the logarithm of their ratios; infinite if their signs don't agree."""
+    with np.errstate(all="ignore"):
+        logs = np.log(b / a)
+    usable = np.isfinite(logs)
+    return float(logs[usable].std()) if usable.mean() > 0.7 and np.ptp(b) else np.inf

@@ -1,0 +1,56 @@
+"""`diff`: the first number in a script that parts from the original's, or another script's."""
+
+import shlex
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from ..engine.errors import InputError, NeedsConsent
+from .check import SCRIPT_ENDINGS
+from .options import json_option
+from .output import progress_bar, say, say_json
+from .scripts import AFTER_DASHES, ScriptCommand, effects_options, inspecting
+
+
+@click.command(cls=ScriptCommand)
+@click.argument("file")
+@click.argument("other", required=False)
+@json_option
+@effects_options
+def diff(
+    file: str,
+    other: str | None,
+    arguments: tuple[str, ...],
+    as_json: bool,
+    allow_effects: bool,
+    keep_files: Path | None,
+) -> None:
+    """Find the first number in FILE that differs from the original's, or the first in OTHER that
+    differs from FILE's. This executes them."""
+    from ..engine.diff.report import diff_files
+
+    if other and not other.lower().endswith(SCRIPT_ENDINGS):
+        raise click.UsageError(f"{other} is not a .py or .ipynb file: a {AFTER_DASHES}")
+    scripts = [file, other] if other else [file]
+    with ExitStack() as stack:
+        effects = []
+        for number, script in enumerate(scripts, 1):
+            folder = f"{number}-{Path(script).stem}" if other else ""
+            keep = keep_files / folder if keep_files else None
+            effects.append(stack.enter_context(inspecting(script, allow_effects, keep)))
+        try:
+            with progress_bar() as progress:
+                fields, text = diff_files(scripts, arguments, progress, effects)
+        except (InputError, NeedsConsent) as error:
+            if as_json:
+                say_json({"same": None, "error": str(error)})
+            raise InputError(str(error)) from error
+        if not fields["same"]:
+            words = ["microgpt-tui", "run", scripts[-1], "-x", f"diff {file}" if other else "diff"]
+            words += ["--allow-effects"] * allow_effects + ["--", *arguments] * bool(arguments)
+            fields["command"] = shlex.join(words)
+            text += f"\nTo open the debugger there:\n    {fields['command']}"
+        say_json(fields) if as_json else say(text)
+    sys.exit(0 if fields["same"] else 1)
