@@ -11,11 +11,13 @@ from ..capture.run import ScriptRun
 from ..model import gpt
 from ..model.settings import Settings
 from ..progress import Progress
+from ..recording.labels import label
+from ..recording.moment import Moment
 from ..recording.timeline import Step
 from ..run.episodes import whole_working
 from ..text import token_text
 from .backward import backward_difference
-from .difference import Difference, Findings, Incomparable, apart
+from .difference import Difference, Findings, Incomparable, Line, apart
 from .forward import forward_difference
 from .matrices import find_matrices
 from .optimizer import FITTED, adam_settings
@@ -23,7 +25,7 @@ from .original import Original
 from .runs import ended_well, episode_of, steps_of
 from .sampling import draw_difference, sample_difference, temperature_of
 from .statements import stated_numbers
-from .update import moved_apart, update_difference
+from .update import MOVE_ROUNDING, update_difference
 
 SIZES = "n_layer", "n_embd", "n_head", "block_size"
 FIRST_STEPS = 3
@@ -118,9 +120,9 @@ class AgainstOriginal:
                 return found
             before = step.data[weights], step.grad[weights], m, v
             with np.errstate(all="ignore"):
-                due, m, v = np.array(gpt.adam(*before, number - 1, settings)[:3])  # type: ignore[arg-type]
-            if moved_apart(before[0], due, step.updated[weights]).any():
-                return self._update(number, before, due, settings)
+                moves, m, v = np.array(gpt.adam(0.0, *before[1:], number - 1, settings)[:3])  # type: ignore[arg-type]
+            if apart(moves, (step.updated - step.data)[weights], MOVE_ROUNDING).any():
+                return self._update(number, before, moves, settings)
             findings.iterations = number
         if skipped:
             findings.unchecked.append(
@@ -129,7 +131,7 @@ class AgainstOriginal:
         return self._passes(findings.iterations + 1)  # one that ended badly
 
     def _update(
-        self, number: int, before: tuple[Floats, ...], due: Floats, settings: Settings
+        self, number: int, before: tuple[Floats, ...], moves: Floats, settings: Settings
     ) -> Difference:
         got = episode_of(self.run, number, False, self.progress)
         if not (got and got.update):
@@ -140,12 +142,14 @@ class AgainstOriginal:
             found = whole_working([x[places] for x in before], number - 1, settings)
             return {name: np.broadcast_to(x, len(places)) for name, x in found.items()}
 
-        return update_difference(got, self.original.to_script, due - before[0], working)
+        return update_difference(got, self.original.to_script, moves, working)
 
     def _sampling(self) -> Difference | None:
         findings, block = self.findings, self.original.settings.block_size
         for number in count(1):
             got = episode_of(self.run, number, True, self.progress)
+            if got and (found := self._overflow(got)):
+                return found
             if got is None or not got.draws:
                 findings.unchecked += ["sampling: no random draw was seen"] * (number == 1)
                 break
@@ -165,6 +169,19 @@ class AgainstOriginal:
                 return found
             findings.samples = number
         return None
+
+    def _overflow(self, got: ScriptEpisode) -> Difference | None:
+        """The original's softmax gives chances at any temperature."""
+        if not (got.fault and got.fault.message.startswith("OverflowError") and got.anatomy.tokens):
+            return None
+        moment = Moment(got, got.fault.phase, got.fault.event)
+        if moment.node is None or not moment.stack:
+            return None
+        name, what = f"exp({label(got, moment.node)})", "the largest exponential of a softmax"
+        if got.graph.data[moment.node] < np.log(np.finfo(float).max):
+            return None
+        line = Line(*moment.stack[-1].site[:2])
+        return Difference(moment, line, name, what, 1.0, np.inf, "the largest score isn't taken off")
 
     def _wrong_token(self, got: ScriptEpisode) -> Difference | None:
         """The original reads each token that it draws, and stops at BOS."""

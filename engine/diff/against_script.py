@@ -17,7 +17,7 @@ from .matrices import find_matrices
 from .runs import ended_well, episode_of, steps_of
 from .sampling import draw_difference, sample_difference
 from .statements import random_line
-from .update import moved_apart, update_difference, working_of
+from .update import MOVE_ROUNDING, update_difference, working_of
 
 SENSITIVITY = 1e4
 """How many times further apart than the two runs' weights their other numbers may be."""
@@ -90,9 +90,8 @@ class AgainstScript:
                 found := self._passes(number)
             ):
                 return found
-            moves = (a.updated - a.data)[ours]
-            data = b.data[theirs]
-            if moved_apart(data, data + moves, b.updated[theirs], 100 * self.rounding).any():
+            moves, made = (a.updated - a.data)[ours], (b.updated - b.data)[theirs]
+            if apart(moves, made, MOVE_ROUNDING / ROUNDING * self.rounding).any():
                 pair = self._episodes(number, False)
                 if not (pair and pair[0].update and pair[1].update):
                     raise Incomparable(f"only one of them updates its weights in iteration {number}")

@@ -52,10 +52,10 @@ class Findings:
     unchecked: list[str] = field(default_factory=list)
 
 
-def apart(expected: Floats, got: Floats, rounding: float = ROUNDING) -> Mask:
+def apart(expected: Floats, got: Floats, rounding: float = ROUNDING, noise: float = NOISE) -> Mask:
     with np.errstate(all="ignore"):
         scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
-        close = (np.abs(got - expected) <= rounding * scale + NOISE) | (got == expected)
+        close = (np.abs(got - expected) <= rounding * scale + noise) | (got == expected)
     return np.asarray(~(close | (np.isnan(got) & np.isnan(expected))))
 
 
@@ -64,7 +64,7 @@ def common_ratio(expected: Floats, got: Floats) -> float | None:
     with np.errstate(all="ignore"):
         largest = np.abs(expected).argmax()
         ratio = float(got[largest] / expected[largest])
-        return ratio if np.isfinite(ratio) and not apart(expected * ratio, got, 1e-7).any() else None
+        return ratio if np.isfinite(ratio) and not apart(expected * ratio, got, 1e-7, 0).any() else None
 
 
 def ratio_text(ratio: float) -> str:
@@ -75,8 +75,8 @@ def pattern(expected: Floats, got: Floats) -> str:
     """What the differences in a vector have in common."""
     if len(expected) != len(got):
         return f"there are {len(got):,} numbers, not {len(expected):,}"
-    wrong, size = apart(expected, got), len(expected)
-    every = f"all {size:,} are" if size > 1 else "it is"
+    wrong, size = apart(expected, got, noise=0), len(expected)
+    every = "every one is" if size > 1 else "it is"
     if not np.isfinite(got).all():
         return f"{np.count_nonzero(~np.isfinite(got)):,} of {size:,} are not finite"
     if not got.any():
@@ -85,9 +85,9 @@ def pattern(expected: Floats, got: Floats) -> str:
         if abs(ratio + 1) < 1e-7:
             return f"{every} right but for the sign"
         return f"{every} {ratio_text(ratio)} times what is expected"
-    if not apart(expected + (offset := got[0] - expected[0]), got).any():
+    if not apart(expected + (offset := got[0] - expected[0]), got, noise=0).any():
         return f"{every} off by {number(offset)}"
-    if not apart(np.sort(expected), np.sort(got)).any():
+    if not apart(np.sort(expected), np.sort(got), noise=0).any():
         return "the numbers are right, but in another order"
     some, kept = f"{wrong.sum():,} of {size:,} differ", wrong & (got != 0)
     if not expected[wrong].any():

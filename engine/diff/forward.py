@@ -120,7 +120,9 @@ def _blame(got: ScriptEpisode, found: Quantity, is_shared: Mask, right: list[Int
         frames = got.trace.stack(int(got.origin[node]))
         return [(got.trace.calls[call].function, Line(*site[:2])) for call, site in frames]
 
-    strays = np.flatnonzero(ancestors(graph, found.got.tolist(), is_shared | (graph.op <= CONST)))
+    is_plain = np.isin(graph.data, (0, 1))  # which says nothing of what it was made from
+    behind = ancestors(graph, found.got.tolist(), (is_shared & ~is_plain) | (graph.op <= CONST))
+    strays = np.flatnonzero(behind & ~is_plain)
     strays = strays[strays >= got.parameters.count + got.older]
     if not len(strays):  # right numbers, in the wrong place
         makers = {function for function, _ in stack(int(found.got.max()))}

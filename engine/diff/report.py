@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from typing import Any
 
 from ..capture.effects import Effects
-from ..capture.run import ScriptRun
+from ..capture.run import ScriptRun, script_order
 from ..capture.source import place, shown
 from ..errors import Interrupted, MicrogptError, NeedsConsent
 from ..progress import Progress, silent
@@ -31,7 +31,8 @@ def compare(
         try:
             if before is None:
                 return AgainstOriginal(run, progress).compare()
-            other = ScriptRun(before, run.arguments, effects, seed=run.order.seed)
+            order = script_order(before, run.arguments, run.order.seed)
+            other = ScriptRun(before, run.arguments, effects, order=order)
             return AgainstScript(stack.enter_context(closing(other)), run, progress).compare()
         except (Interrupted, NeedsConsent):
             raise

@@ -4,15 +4,18 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Ints
 from ..capture.episodes import ScriptEpisode
 from ..recording.episode import Episode, Phase
 from ..recording.labels import label
 from ..recording.moment import Moment
+from ..text import counted
 from .difference import Difference, Line, apart, common_ratio, pattern
 from .statements import GRADIENT, feeding
 
 WEIGHTS_COMPARED = 300
+MOVE_ROUNDING = 1e-8
+"""A move is what is left of a weight less its old value, so it has fewer good digits."""
 MEANINGS = {
     "grad": "the gradient as the update reads it",
     "lr_t": "the learning rate",
@@ -22,11 +25,6 @@ MEANINGS = {
     "v_hat": "Adam's average squared gradient, corrected for its bias",
 }
 Working = Mapping[str, Floats]
-
-
-def moved_apart(data: Floats, expected: Floats, got: Floats, rounding: float = 1e-8) -> Mask:
-    """A move is small beside its weight, so it is the moves that are compared."""
-    return apart(expected - data, got - data, rounding)
 
 
 def working_of(episode: Episode, weights: Ints) -> dict[str, Floats]:
@@ -51,55 +49,46 @@ def update_difference(
     update = got.update
     assert update
     made = (update.data - got.graph.data[: len(update.data)])[weights]
-    wrong = np.flatnonzero(apart(moves, made, 1e-8))
+    wrong = np.flatnonzero(apart(moves, made, MOVE_ROUNDING))
     wrong = wrong[update.event_of[weights[wrong]].argsort(kind="stable")]
-    first, file = int(wrong[0]), update.site.file
-    weight = int(weights[first])
-    moment = Moment(got, Phase.ADAM, min(int(update.event_of[weight]), got.phases[Phase.ADAM]))
-    name, note = label(got, weight), pattern(moves, made)
-    found = Difference(
-        moment,
-        Line(file, update.site.line),
-        f"change of {name}",
-        "how far the update moves a weight",
-        float(moves[first]),
-        float(made[first]),
-        note,
-        weight,
-    )
-    if update.event_of[weight] > len(update.order):
-        return found._replace(pattern=f"{note}; the update never reaches this weight")
+    file, line = update.site[:2]
 
-    places = wrong[:: len(wrong) // WEIGHTS_COMPARED + 1]
-    lines = feeding(got.source(file), update.site.line)
+    def at(place: int) -> Difference:
+        weight = int(weights[place])
+        event = min(int(update.event_of[weight]), got.phases[Phase.ADAM])
+        name, what = f"change of {label(got, weight)}", "how far the update moves a weight"
+        numbers = float(moves[place]), float(made[place]), pattern(moves, made)
+        return Difference(Moment(got, Phase.ADAM, event), Line(file, line), name, what, *numbers, weight)
+
+    found = at(wrong[0])
+    if missed := np.count_nonzero(update.event_of[weights[wrong]] > len(update.order)):
+        return at(wrong[-1])._replace(pattern=f"the update leaves out {counted(missed, 'weight')}")
+
+    places, lines = wrong[:: len(wrong) // WEIGHTS_COMPARED + 1], feeding(got.source(file), line)
     ours, held = working(places), working_of(got, weights[places])
     theirs = {name: held[name] for name in (*lines, GRADIENT) if name in held}
     ratio = common_ratio(moves, made)
-    if by_name:
-        pairs = [(name, name) for name in theirs if name in ours]
-    else:
-        pairs = _pairs(ours, theirs, ratio)
-    for due, own in pairs:
-        if np.isfinite(theirs[own]).all() and not _equal(ours[due], theirs[own]):
-            is_shared = np.ptp(theirs[own]) == 0 == np.ptp(ours[due])
-            a, b = (x[: 1 if is_shared else None] for x in (ours[due], theirs[own]))
+    same_names = [(name, name) for name in theirs if name in ours]
+    for due, own in same_names if by_name else _pairs(ours, theirs, ratio):
+        a, b = ours[due], theirs[own]
+        if np.isfinite(b).all() and not _equal(a, b):
+            first = int(apart(a, b, MOVE_ROUNDING, 0).argmax())
+            found, is_shared = at(places[first]), np.ptp(a) == 0 == np.ptp(b) and len(a) > 1
             return found._replace(
-                line=Line(file, lines.get(own, update.site.line)),
-                name=own if is_shared else f"{own} of {name}",
+                line=Line(file, lines.get(own, line)),
+                name=own if is_shared else found.name.replace("change", own, 1),
                 what=MEANINGS.get(due, "a number that the update uses"),
-                expected=float(a[0]),
-                got=float(b[0]),
-                pattern=pattern(a * (scale := 1 / (np.abs(a).max() or 1)), b * scale)
-                if common_ratio(a, b) is not None
-                else pattern(a, b),
+                expected=float(a[first]),
+                got=float(b[first]),
+                pattern=pattern(a[:1], b[:1]) if is_shared else pattern(a, b),
             )
     if ratio and not by_name and _equal(ours["lr_t"] * ratio, ours["learning_rate"]):
-        return found._replace(pattern=f"{note}, as if the learning rate never ran down")
+        return found._replace(pattern=f"{found.pattern}, as if the learning rate never ran down")
     return found
 
 
 def _equal(a: Floats, b: Floats) -> bool:
-    return bool(np.allclose(a, b, 1e-8, 1e-9 * np.abs(a).max()))
+    return not apart(a, b, MOVE_ROUNDING, 0).any()
 
 
 def _pairs(ours: Working, theirs: Working, ratio: float | None) -> list[tuple[str, str]]:
@@ -111,7 +100,7 @@ def _pairs(ours: Working, theirs: Working, ratio: float | None) -> list[tuple[st
     for name in missing:
         for own, numbers in strays.items():
             if ratio is not None:  # a factor in the variable must account for that in the move
-                factor = common_ratio(ours[name] / np.abs(ours[name]).max(), numbers / np.abs(ours[name]).max())
+                factor = common_ratio(ours[name], numbers)
                 effect = abs(factor) ** -0.5 if factor and name.startswith("v") else factor
                 is_like = bool(effect) and abs((effect or 0) / ratio - 1) < 1e-6
             else:
