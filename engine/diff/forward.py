@@ -52,7 +52,8 @@ def forward_difference(
 
     notes = [pattern(ours[first.expected], theirs[first.got]), *_hints(expected, got, first)]
     earlier = doubtful[: [one is found for one in doubtful].index(True)]
-    absent = [one for one in earlier if one.got is None and not is_made[one.expected].all()]
+    earlier = [one for one in earlier if one.got is None and one.position == found.position]
+    absent = [one for one in earlier if not is_made[one.expected].all()]
     notes += [f"before it, nothing in the script equals {one.what}" for one in absent[:1]]
     right = [one.got for one in every if one.got is not None and not differs(one)]
     line = _blame(got, found, _among(theirs, ours, rounding), right)
@@ -125,10 +126,10 @@ def _blame(got: ScriptEpisode, found: Quantity, is_shared: Mask, right: list[Int
     strays = np.flatnonzero(behind & ~is_plain)
     strays = strays[strays >= got.parameters.count + got.older]
     if not len(strays):  # right numbers, in the wrong place
-        makers = {function for function, _ in stack(int(found.got.max()))}
-        frames = stack(int(found.got.max()) if found.reader is None else found.reader)
-        lines = [line for function, line in frames if function in makers or not makers]
-        return lines[-1] if lines else Line(got.process.script, 1)
+        made = stack(int(found.got.max()))
+        read = made if found.reader is None else stack(found.reader)
+        lines = [ours[1] for ours, theirs in zip(read, made) if ours != theirs]
+        return lines[0] if lines else read[-1][1] if read else Line(got.process.script, 1)
 
     node = int(strays[0])
     is_miscomputed = graph.op[node] >= len(OP_NAMES) and graph.op_name(node) in OP_NAMES
