@@ -116,8 +116,8 @@ def _products(episode: Episode, vectors: Vectors, width: int) -> list[tuple[obje
         if len({*map(len, own)}) == 1:
             matrix = np.array(own)
             whole = episode.parameters[episode.parameters.locate(int(matrix[0, 0]))[0]]
-            if whole.ndim == 2 and len(matrix) == len(whole) and matrix.size < whole.size:
-                matrix = whole  # the product drops some columns
+            if whole.ndim == 2 and np.array_equal(matrix, whole[:, : matrix.shape[1]]):
+                matrix = whole  # the product may drop some columns
             is_joint = bool(name) and matrix.shape == (3 * width, width) and not anatomy.heads
             found += [(role, part) for part in np.split(matrix, 3 if is_joint else 1)]
     if not found:
