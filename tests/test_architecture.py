@@ -15,6 +15,7 @@ MAKERS_OF_RUNS = (
     *INSIDE_A_RUN,
     f"{ENGINE}.start",
     f"{ENGINE}.check",  # it follows a script from inside the script's own process
+    f"{ENGINE}.diff",  # it runs the built-in model on a script's weights
     "microgpt_tui.cli",
     "microgpt_tui.tour.buggy_script",
 )

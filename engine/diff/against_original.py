@@ -11,7 +11,6 @@ from ..capture.run import ScriptRun
 from ..model import gpt
 from ..model.settings import Settings
 from ..progress import Progress
-from ..recording.labels import label
 from ..recording.moment import Moment
 from ..recording.timeline import Step
 from ..run.episodes import whole_working
@@ -158,7 +157,9 @@ class AgainstOriginal:
                 break
             temperature = temperature_of(got, self.stated)
             findings.settings.setdefault("temperature", temperature)
-            read = list(got.anatomy.tokens[got.draws[0].position :] if got.older else got.anatomy.tokens)
+            read = list(
+                got.anatomy.tokens[got.draws[0].position :] if got.older else got.anatomy.tokens
+            )
             prompt = len(read) - len(got.draws)
             if prompt < 0 or len(read) > block:
                 findings.unchecked.append(f"sample {number} on, whose tokens weren't found")
@@ -177,11 +178,16 @@ class AgainstOriginal:
         moment = Moment(got, got.fault.phase, got.fault.event)
         if moment.node is None or not moment.stack:
             return None
-        name, what = f"exp({label(got, moment.node)})", "the largest exponential of a softmax"
+        name, what = (
+            f"exp({got.graph.data[moment.node]:.4g})",
+            "the largest exponential of a softmax",
+        )
         if got.graph.data[moment.node] < np.log(np.finfo(float).max):
             return None
         line = Line(*moment.stack[-1].site[:2])
-        return Difference(moment, line, name, what, 1.0, np.inf, "the largest score isn't taken off")
+        return Difference(
+            moment, line, name, what, 1.0, np.inf, "the largest score isn't taken off"
+        )
 
     def _wrong_token(self, got: ScriptEpisode) -> Difference | None:
         """The original reads each token that it draws, and stops at BOS."""

@@ -55,7 +55,9 @@ class AgainstScript:
         node = int(weights[place])
         numbers = float(due[place]), float(held[place]), pattern(due, held)
         what = "a weight before training"
-        return Difference(moment_of(got, 0), random_line(got), label(got, node), what, *numbers, node)
+        return Difference(
+            moment_of(got, 0), random_line(got), label(got, node), what, *numbers, node
+        )
 
     def _passes(self, number: int) -> Difference | None:
         if not (pair := self._episodes(number, False)):
@@ -94,7 +96,9 @@ class AgainstScript:
             if apart(moves, made, MOVE_ROUNDING / ROUNDING * self.rounding).any():
                 pair = self._episodes(number, False)
                 if not (pair and pair[0].update and pair[1].update):
-                    raise Incomparable(f"only one of them updates its weights in iteration {number}")
+                    raise Incomparable(
+                        f"only one of them updates its weights in iteration {number}"
+                    )
                 return update_difference(
                     pair[1], theirs, moves, lambda at: working_of(pair[0], ours[at]), by_name=True
                 )
@@ -105,12 +109,16 @@ class AgainstScript:
         """One run has more iterations or samples than the other."""
         for run in self.runs:
             ended_well(run, self.progress) if is_sample else run.last_index(self.progress)
-        due, held = ((run.num_samples if is_sample else run.num_iterations) or 0 for run in self.runs)
+        due, held = (
+            (run.num_samples if is_sample else run.num_iterations) or 0 for run in self.runs
+        )
         if due == held:
             return None
         for run in self.runs:
             ended_well(run, self.progress)
-        got = episode_of(self.runs[1], min(due + 1, held), is_sample, self.progress) or self.first[1]
+        got = (
+            episode_of(self.runs[1], min(due + 1, held), is_sample, self.progress) or self.first[1]
+        )
         moment, name = moment_of(got, 0), "samples" if is_sample else "iterations"
         line = Line(*moment.stack[0].site[:2])
         return Difference(moment, line, name, f"the number of {name}", due, held)
@@ -129,7 +137,9 @@ class AgainstScript:
                 due, held = tokens[index]
                 if due is None or held is None:
                     sizes = len(expected.draws), len(got.draws)
-                    return draw_difference(got, min(index, sizes[1] - 1), "draws", "the sample's length", *sizes)
+                    return draw_difference(
+                        got, min(index, sizes[1] - 1), "draws", "the sample's length", *sizes
+                    )
                 note = "the chances are the same, but another token is picked"
                 return draw_difference(got, index, "token", "the token", due, held, note)
             self.findings.samples = number

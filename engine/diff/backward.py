@@ -160,13 +160,17 @@ def _wrong_walk(got: ScriptEpisode) -> Difference | None:
         share = graph.local[edge] * got.backward.upstream(user)
         if got.backward.before(edge) and got.backward.after[edge] == share:
             own = method_line(got, graph.op_name(user))
-            is_closure = own and "grad" in got.source(own.file).splitlines()[own.line - 1].split("=")[0]
+            is_closure = (
+                own and "grad" in got.source(own.file).splitlines()[own.line - 1].split("=")[0]
+            )
             note = "each share replaces the gradient, where it should be added"
             return found._replace(line=own if own and is_closure else line, pattern=note)
     return found
 
 
-def _shared_weight(got: ScriptEpisode, weights: Ints, due: Floats, wrong: Ints) -> Difference | None:
+def _shared_weight(
+    got: ScriptEpisode, weights: Ints, due: Floats, wrong: Ints
+) -> Difference | None:
     uses = np.bincount(weights)[weights]
     if not (uses[wrong] > 1).all():
         return None

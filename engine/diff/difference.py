@@ -64,7 +64,11 @@ def common_ratio(expected: Floats, got: Floats) -> float | None:
     with np.errstate(all="ignore"):
         largest = np.abs(expected).argmax()
         ratio = float(got[largest] / expected[largest])
-        return ratio if np.isfinite(ratio) and not apart(expected * ratio, got, 1e-7, 0).any() else None
+        return (
+            ratio
+            if np.isfinite(ratio) and not apart(expected * ratio, got, 1e-7, 0).any()
+            else None
+        )
 
 
 def ratio_text(ratio: float) -> str:
@@ -97,4 +101,8 @@ def pattern(expected: Floats, got: Floats) -> str:
     if kept.sum() > 1 and (ratio := common_ratio(expected[kept], got[kept])) is not None:
         zero = "0 or " * bool(kept.sum() < wrong.sum())
         return f"{some}, and each of those is {zero}{ratio_text(ratio)} times what is expected"
+    if len(ratios := got[wrong & (expected != 0)] / expected[wrong & (expected != 0)]) > 8:
+        low, middle, high = np.quantile(ratios, [0.1, 0.5, 0.9])
+        if high - low < 0.05 * abs(middle - 1):
+            return f"{some}, and most are about {number(middle, 3)} times what is expected"
     return f"{some}, by up to {number(np.abs(got - expected).max())}"

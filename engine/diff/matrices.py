@@ -50,7 +50,9 @@ def find_matrices(episode: Episode) -> tuple[dict[str, Ints], Settings]:
     size, width = tokens.shape
     *used, (_, output) = _products(episode, vectors, width)
     read = {name for name, _ in anatomy.matrices[:1]} | {
-        parameters.locate(int(node))[0] for _, rows in (*used, (None, output)) for node in rows[:, 0]
+        parameters.locate(int(node))[0]
+        for _, rows in (*used, (None, output))
+        for node in rows[:, 0]
     }
     spare = {name: ids for name, ids in parameters.items() if name not in read and ids.ndim == 2}
     tables = [name for name, role in anatomy.matrices if role.weight is Weight.POSITION_EMBEDDING]

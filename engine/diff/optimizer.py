@@ -56,7 +56,9 @@ def _fit(steps: Sequence[Step], start: Settings) -> Settings:
 
     def settings(x: Floats) -> Settings:
         rate, eps, rest1, rest2 = np.exp(np.clip(x[:4], -34, [5, 0, -1e-9, -1e-9])).tolist()
-        return start._replace(**dict(zip(FITTED, (rate, eps, 1 - rest1, 1 - rest2, 1 / (x[4] or 1e-30)))))
+        return start._replace(
+            **dict(zip(FITTED, (rate, eps, 1 - rest1, 1 - rest2, 1 / (x[4] or 1e-30))))
+        )
 
     x = np.log([start.learning_rate, start.eps_adam, 1 - start.beta1, 1 - start.beta2, 1])
     x[4] = 1 / max(2, start.num_steps)

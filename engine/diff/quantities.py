@@ -97,7 +97,11 @@ def _products(
 def _attention(expected: Episode, got: Episode, position: int) -> Iterator[Quantity]:
     for layer in range(expected.anatomy.layers):
         ours, theirs = (
-            [head for (i, _, query), head in one.anatomy.heads.items() if (i, query) == (layer, position)]
+            [
+                head
+                for (i, _, query), head in one.anatomy.heads.items()
+                if (i, query) == (layer, position)
+            ]
             for one in (expected, got)
         )
         for part, (what, reads) in HEAD_PARTS.items() if ours else ():

@@ -34,9 +34,9 @@ def compare(
             order = script_order(before, run.arguments, run.order.seed)
             other = ScriptRun(before, run.arguments, effects, order=order)
             return AgainstScript(stack.enter_context(closing(other)), run, progress).compare()
-        except (Interrupted, NeedsConsent):
-            raise
         except MicrogptError as error:
+            if isinstance(error, Interrupted) or (isinstance(error, NeedsConsent) and not before):
+                raise
             names = f"{run.script} with {before or 'the original'}"
             raise Incomparable(f"can't compare {names}: {error}") from error
 
@@ -57,7 +57,9 @@ def described(findings: Findings, run: Run, before: str | None) -> tuple[dict[st
     """For JSON, and for people."""
     found, other = findings.difference, before or "the original"
     fields: dict[str, Any] = {"same": found is None}
-    agreed = f"{counted(findings.iterations, 'iteration')} and {counted(findings.samples, 'sample')}"
+    agreed = (
+        f"{counted(findings.iterations, 'iteration')} and {counted(findings.samples, 'sample')}"
+    )
     if found is None:
         lines = [f"{run.title} computes the same as {other}, through {agreed}."]
     else:

@@ -29,4 +29,6 @@ def ended_well(run: ScriptRun, progress: Progress) -> None:
     last = run.episode(run.last_index(progress))
     if last and last.fault:
         where = f"{'sample' if last.is_sample else 'iteration'} {last.number}"
-        raise Incomparable(f"no difference was found, but {run.title} stops at {where}: {last.fault.message}")
+        raise Incomparable(
+            f"no difference was found, but {run.title} stops at {where}: {last.fault.message}"
+        )

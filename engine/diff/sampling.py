@@ -46,7 +46,11 @@ def chances_of(sample: Episode) -> list[Floats]:
 
 
 def sample_difference(
-    expected: Episode, got: ScriptEpisode, to_script: Ints, rounding: float = ROUNDING, skip: int = 0
+    expected: Episode,
+    got: ScriptEpisode,
+    to_script: Ints,
+    rounding: float = ROUNDING,
+    skip: int = 0,
 ) -> Difference | None:
     """`skip` is how many positions a prompt takes before the first draw."""
     for index, (due, draw) in enumerate(zip(chances_of(expected)[skip:], got.draws)):

@@ -58,7 +58,9 @@ def update_difference(
         event = min(int(update.event_of[weight]), got.phases[Phase.ADAM])
         name, what = f"change of {label(got, weight)}", "how far the update moves a weight"
         numbers = float(moves[place]), float(made[place]), pattern(moves, made)
-        return Difference(Moment(got, Phase.ADAM, event), Line(file, line), name, what, *numbers, weight)
+        return Difference(
+            Moment(got, Phase.ADAM, event), Line(file, line), name, what, *numbers, weight
+        )
 
     found = at(wrong[0])
     if missed := np.count_nonzero(update.event_of[weights[wrong]] > len(update.order)):

@@ -14,6 +14,7 @@ from ..engine.errors import MicrogptError
 from .batch import batch
 from .check import check
 from .compare import compare
+from .diff import diff
 from .options import commands_option, given, make_run, settings_options
 from .output import note
 from .reopen import reopen
@@ -32,6 +33,7 @@ Examples:
   microgpt-tui batch -x 'break if loss < 2' -x continue -x 'print doc'
   microgpt-tui compare --vary n_layer=1,2 --vary learning_rate=0.01,0.003
   microgpt-tui check my_microgpt.py     look for gradient bugs in your own copy
+  microgpt-tui diff my_microgpt.py      find where it parts from the original
 """
 
 
@@ -73,6 +75,7 @@ root.add_command(batch)
 root.add_command(reopen)
 root.add_command(run)
 root.add_command(check)
+root.add_command(diff)
 root.add_command(compare)
 root.add_command(new)
 root.add_command(tour)

@@ -29,7 +29,7 @@ class ScriptCommand(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         split = args.index("--") if "--" in args else len(args)
-        has_script = self.name in ("run", "check") or any(
+        has_script = self.name in ("run", "check", "diff") or any(
             word.startswith("--script") for word in args
         )
         try:

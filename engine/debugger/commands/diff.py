@@ -1,5 +1,6 @@
 """Going to where a script parts from the original."""
 
+from dataclasses import replace
 from os.path import expanduser
 
 from ...errors import CommandError, InputError
@@ -12,8 +13,9 @@ def diff(debugger: Debugger, text: str) -> Result:
     from ...diff.report import compare, described
 
     before = expanduser(unquoted(text)) or None
+    effects = replace(debugger.launcher.effects, keep=None, changes=[])
     try:
-        findings = compare(debugger.run, before, debugger.progress)
+        findings = compare(debugger.run, before, debugger.progress, effects)
     except InputError as error:
         raise CommandError(str(error)) from error
     fields, words = described(findings, debugger.run, before)

@@ -16,7 +16,13 @@ pytestmark = pytest.mark.usefixtures("folder")
 BACKWARDS = {"zip(row, x)) for row": "zip(row[::-1], x[::-1])) for row"}
 STYLES = {
     "flat": {"n_head": 2, "learning_rate": 0.01, "beta1": 0.85, "num_steps": 4, "temperature": 0.5},
-    "classes": {"n_layer": 2, "mlp_width": 12, "beta2": 0.999, "eps_adam": 1e-6, "temperature": 0.8},
+    "classes": {
+        "n_layer": 2,
+        "mlp_width": 12,
+        "beta2": 0.999,
+        "eps_adam": 1e-6,
+        "temperature": 0.8,
+    },
     "sequence": {"n_head": 2, "learning_rate": 0.02, "beta1": 0.8, "temperature": 0.7},
 }
 
@@ -81,7 +87,10 @@ def test_two_scripts_part_at_the_edit_even_with_no_seed(changes, phase, ratio):
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [
-        ({"    lr_t = ": "    assert step < 2\n    lr_t = "}, "stops at iteration 3: AssertionError"),
+        (
+            {"    lr_t = ": "    assert step < 2\n    lr_t = "},
+            "stops at iteration 3: AssertionError",
+        ),
         ({"random.shuffle(docs)": "1 / 0"}, "crashed before its first operation"),
         ({"    loss.backward()\n": ""}, "never runs a backward pass"),
     ],
