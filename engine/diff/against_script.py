@@ -4,7 +4,7 @@ from itertools import count, zip_longest
 
 import numpy as np
 
-from ..arrays import Ints
+from ..arrays import Floats, Ints
 from ..capture.episodes import ScriptEpisode
 from ..capture.run import ScriptRun
 from ..progress import Progress
@@ -94,16 +94,18 @@ class AgainstScript:
                 return found
             moves, made = (a.updated - a.data)[ours], (b.updated - b.data)[theirs]
             if apart(moves, made, MOVE_ROUNDING / ROUNDING * self.rounding).any():
-                pair = self._episodes(number, False)
-                if not (pair and pair[0].update and pair[1].update):
-                    raise Incomparable(
-                        f"only one of them updates its weights in iteration {number}"
-                    )
-                return update_difference(
-                    pair[1], theirs, moves, lambda at: working_of(pair[0], ours[at]), by_name=True
-                )
+                return self._update(number, moves)
             findings.iterations = number
         return self._passes(findings.iterations + 1) or self._length(False)
+
+    def _update(self, number: int, moves: Floats) -> Difference:
+        pair, ours = self._episodes(number, False), self.shared
+        if not (pair and pair[0].update and pair[1].update):
+            raise Incomparable(f"only one of them updates its weights in iteration {number}")
+        expected, got = pair
+        return update_difference(
+            got, self.to_script[ours], moves, lambda at: working_of(expected, ours[at]), True
+        )
 
     def _length(self, is_sample: bool) -> Difference | None:
         """One run has more iterations or samples than the other."""

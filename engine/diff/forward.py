@@ -6,6 +6,7 @@ something worked out from it is right: the script has only taken another way to 
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -140,10 +141,10 @@ def _blame(got: ScriptEpisode, found: Quantity, is_shared: Mask, right: list[Int
     for last in (int(nodes.max()) for nodes in right):
         if abs(graph.data[last]) not in (0, 1):
             frames = stack(last)
-            for (_, caller), (function, _) in zip(frames, frames[1:]):
+            for (_, caller), (function, _) in pairwise(frames):
                 callers[function].add(caller)
     frames = stack(node)
-    for (_, caller), (function, _) in zip(frames, frames[1:]):
+    for (_, caller), (function, _) in pairwise(frames):
         if callers[function] and caller not in callers[function]:
             return caller
     return frames[-1][1] if frames else Line(got.process.script, 1)
