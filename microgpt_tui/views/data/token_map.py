@@ -104,7 +104,7 @@ class TokenMapPanel(Panel):
         taken, area, self._cells = set[tuple[int, int]](), canvas.rect, {}
         for other in dict.fromkeys([token, *linked] * crowded + shown):
             width, (x, y) = width_of(scene.token(other)), places[other].tolist()
-            for dx, dy in _steps_aside():
+            for dx, dy in _steps_aside()[: 5 if crowded else None]:
                 cells = [(x + dx + i, y + dy) for i in range(width + 1)]
                 if taken.isdisjoint(cells) and all(area.holds(*cell) for cell in cells):
                     taken.update(cells)
