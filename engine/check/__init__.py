@@ -1,1 +1,1 @@
-"""Looking for mistakes in a user's script."""
+"""Looking for the mistakes in a script."""

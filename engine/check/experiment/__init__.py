@@ -1,0 +1,1 @@
+"""What runs inside a fresh process of the script, on its real Value class."""

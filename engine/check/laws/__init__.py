@@ -1,0 +1,1 @@
+"""What any model must obey. Each law reads the evidence, and yields findings."""
