@@ -114,9 +114,9 @@ class Session:
         """The words of the command: goto(3, "backward", "end"), goto("sample", 2), goto("end")."""
         return self._move(" ".join(map(str, ("goto", *place))))
 
-    def reload(self, discard_edits: bool = False) -> Place:
+    def reload(self, force: bool = False) -> Place:
         """Run the script as it is now. The place and the breakpoints follow their lines."""
-        return self._move("reload!" if discard_edits else "reload")
+        return self._move("reload!" if force else "reload")
 
     # Reading, as of the cursor
 

@@ -10,6 +10,7 @@ import pytest
 
 import microgpt_tui
 from microgpt_tui import CommandError, InputError, open_run
+from microgpt_tui.engine.capture.standalone import write_standalone
 
 from .support import TREES, assert_recorded, recording
 
@@ -24,6 +25,7 @@ def session():
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    write_standalone(tmp_path / "mine.py")
     text = MANUAL.read_text("utf-8").replace("```", "")
     examples = doctest.DocTestParser().get_doctest(text, {}, MANUAL.name, str(MANUAL), 0)
     failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, Self
 
 from ..canvas.canvas import Canvas, CellGrid, Rect
 from ..canvas.theme import Theme
 from ..engine.debugger.debugger import Debugger
 from ..engine.debugger.figure import AS_SHOWN, SIZES, Figure
-from ..engine.errors import MicrogptError
+from ..engine.errors import Interrupted, MicrogptError
 from ..engine.progress import Progress
 from ..widgets.panel import Key
 from ..widgets.scene import Scene
@@ -93,8 +94,11 @@ class Controller(ScreenSession):
         self.ask(":", self.run, words=words, text=text)
 
     def draw(self, width: int, height: int) -> CellGrid:
-        self.grid, self.stale = CellGrid(width, height, self.theme), False
-        draw_frame(self, self.keys, self.do)
+        before, self.grid, self.stale = self.grid, CellGrid(width, height, self.theme), False
+        try:
+            draw_frame(self, self.keys, self.do)
+        except Interrupted:  # a command has closed the run on show, and is about to replace it
+            self.grid = before if (before.width, before.height) == (width, height) else self.grid
         if self.marked:
             canvas = Canvas(self.grid).part(*self.marked)
             for y in range(canvas.height):
@@ -115,6 +119,7 @@ class Controller(ScreenSession):
             prompt.press(key)
             return
         key, self.message, self.untouched = ASCII_KEYS.get(key, key), ("", ""), False
+        self.heard |= self.news
         popup = self.popup
         if popup and key not in popup.stays_for and (popup.press(key) or self._close_popup(key)):
             return
@@ -128,7 +133,8 @@ class Controller(ScreenSession):
             self.run(key.action)
         else:
             self.catch_up()
-            key.action(self)
+            with suppress(Interrupted):  # as in `draw`
+                key.action(self)
             self.stale = True
 
     def click(self, x: int, y: int, twice: bool = False) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..canvas.canvas import Canvas, fit
 from ..canvas.shades import bar
+from ..engine.progress import Progress
 from ..engine.recording.cells import line_words
 from ..engine.recording.labels import label
 from ..engine.recording.timeline import PlainLine
@@ -34,9 +35,12 @@ def draw_strip(canvas: Canvas, session: ScreenSession, scene: Scene) -> None:
     """The selection's exact numbers or, with none, how training is going."""
     panel, moment = session.panel, scene.moment
     enter = f"enter {panel.enter_does}" if panel.enter_does and not panel.muted else ""
-    if session.changed and not (session.selection.in_panel and panel.held):
+    is_free = not (session.selection.in_panel and panel.held)
+    if is_free and session.changed:
         x = canvas.put(1, 0, f"{PurePath(session.changed[0]).name} has changed. ", "data bold")
         canvas.spans(x, 0, ("R", "accent bold"), (" runs it again, and keeps your place.", ""))
+    elif is_free and (fault := _fault_to_mention(session, scene)):
+        canvas.put(1, 0, fit(fault, canvas.width - 2), "bad")
     elif session.selection.in_panel and panel.detail:
         _keys_if_room(canvas, canvas.put(1, 0, panel.detail), enter, "Y copy")
     elif session.selection.in_panel and panel.node is not None:
@@ -78,12 +82,34 @@ def draw_strip(canvas: Canvas, session: ScreenSession, scene: Scene) -> None:
 
 
 def _plain_line_to_mention(session: ScreenSession, scene: Scene) -> PlainLine | None:
-    """The one that the cursor or the selection is on or, until a key is pressed, the first."""
+    """The one that is picked in the source or, until a key is pressed, the first."""
     found, panel = scene.run.uncompiled, session.panel
-    here = {frame.site[:2] for frame in scene.moment.stack}
     if isinstance(panel, SourcePanel) and panel.held and scene.frame:
-        here = {(scene.frame.site.file, panel.line)}
-    return next((at for at in found if session.untouched or (at.file, at.line) in here), None)
+        here = scene.frame.site.file, panel.line
+        return next((at for at in found if (at.file, at.line) == here), None)
+    return found[0] if found and _is_news(session, found[0]) else None
+
+
+def _fault_to_mention(session: ScreenSession, scene: Scene) -> str:
+    """A script may fail far ahead of the cursor."""
+    run = scene.run
+    if not run.invocation or run.num_samples is None or scene.moment.fault:
+        return ""
+
+    def find(progress: Progress) -> str:
+        last = run.episode(run.last_index(progress), progress)
+        if not (last and last.fault):
+            return ""
+        kind = "sample" if last.is_sample else "iteration"
+        return f"The script fails in {kind} {last.number:,} (:goto end): {last.fault.message}"
+
+    text, is_fresh, _ = scene.later("last fault", run, find)
+    return text if text and is_fresh and _is_news(session, (run.invocation, text)) else ""
+
+
+def _is_news(session: ScreenSession, fact: object) -> bool:
+    session.news.add(fact)
+    return fact not in session.heard
 
 
 def _keys_if_room(canvas: Canvas, x: int, *hints: str) -> None:

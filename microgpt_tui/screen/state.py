@@ -35,6 +35,10 @@ class ScreenState(ABC):
         """Text and style, shown until the next key."""
         self.untouched = True
         """No key has been pressed yet."""
+        self.news: set[object] = set()
+        """What the screen has said of a script by itself."""
+        self.heard: set[object] = set()
+        """News that a key has been pressed after, and that isn't said again."""
         self.grid = CellGrid(0, 0, theme)
         self.layout: Layout = []
         self.popup_area = Rect(0, 0, 0, 0)

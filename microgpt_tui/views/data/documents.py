@@ -19,7 +19,7 @@ from ..loss.curve import loss_is_known
 
 TEXT, STATE = 11, 9
 """Where the documents start, and the cells for whether each has been trained on."""
-NO_DOCUMENTS = "Found no document that this script's iterations read."
+NO_DOCUMENTS = "Found no one document that each of this script's iterations reads."
 
 
 class ListedDocument(NamedTuple):

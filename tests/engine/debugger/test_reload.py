@@ -241,3 +241,23 @@ def test_plain_python_is_marked_and_listed(folder, debug):
         corpus.line_of(script, "def gpt") <= found["line"] <= corpus.line_of(script, loud.strip())
     )
     assert "as plain Python, because" in screen.text and f"{found['line']}◇" in screen.text
+    assert "as plain Python" not in screen.press("s").text
+
+
+def test_a_failure_ahead_of_the_cursor_is_mentioned_once(folder, debug):
+    script = corpus.write(
+        folder, {"    lr_t =": "    1 / (3 - step)\n    lr_t ="}, data=corpus.WORDS
+    )
+    debugger = debug(script)
+    debugger.run.last_index()
+    screen = Screen(debugger)
+    assert "fails in iteration 4 (:goto end): ZeroDivisionError" in screen.text
+    assert "fails in" not in screen.press("s").text
+
+
+def test_a_frame_drawn_in_the_middle_of_a_reload_is_the_last_one(script, debug):
+    screen = Screen(debug(script)).run("goto 2")
+    shown = screen.text
+    screen.debugger.execute("reload")  # the old run is closed, and the screen hasn't heard yet
+    assert screen.controller.draw(*screen.size).text == shown
+    screen.controller.close()
