@@ -3,11 +3,12 @@ import platform
 import tempfile
 from pathlib import Path
 
-from . import engine, overview, screen, script, wide
+from . import compare, engine, overview, screen, script, wide
 from .measure import Bench
 
 GOALS = {
     "training": engine.training,
+    "compare": compare.many_runs,
     "keys": screen.keys,
     "jumps": engine.jumps,
     "continue": engine.searches,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from .capture.source import changed_files, place, remember, shown, source_text
 from .capture.standalone import line_in_copy, write_standalone
+from .data.holdout import hold_out
 from .data.loading import Source, load_dataset
 from .errors import InputError, NeedsConsent
 from .model.settings import Settings
@@ -44,11 +45,12 @@ def new_run(
     encoding: str | None = None,
     weights: Source | None = None,
     column: str | int | None = None,
+    holdout: float = 0,
     **settings: Any,
 ) -> BuiltinRun:
     if unknown := settings.keys() - Settings._fields:
         raise InputError(f"no setting {min(unknown)!r}; there are: {', '.join(Settings._fields)}")
-    dataset = load_dataset(data, encoding, column)
+    dataset = hold_out(load_dataset(data, encoding, column), holdout)
     if weights is None:
         return run_from(Recipe(dataset, Settings(**settings)))
     return run_from(read_weights(Path(os.path.expanduser(weights)), dataset, settings))

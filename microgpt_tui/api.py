@@ -215,10 +215,11 @@ def open_run(
     encoding: str | None = None,
     column: str | int | None = None,
     weights: FileName | None = None,
+    holdout: float = 0,
     **settings: float,
 ) -> Session:
     """Stand on the first event of a run. Settings are the command line's, as in `n_layer=2`."""
-    return Session(Debugger(new_run(data, encoding, weights, column, **settings)))
+    return Session(Debugger(new_run(data, encoding, weights, column, holdout, **settings)))
 
 
 def open_script(

@@ -6,7 +6,7 @@ from .engine.debugger.command import Result
 from .engine.debugger.debugger import Debugger
 from .engine.debugger.figure import Figure
 from .engine.progress import Progress, silent
-from .views import ANSWERED_IN
+from .views import ANSWERED_IN, answering
 
 WITHOUT_SCREEN = "view", "inspect"
 """The screen's own commands that choose what a figure shows."""
@@ -17,7 +17,7 @@ def execute(debugger: Debugger, line: str, progress: Progress = silent) -> Resul
     debugger.screenshot = partial(svg, debugger)
     name, *rest = line.split(maxsplit=1) or [""]
     result = None if name in WITHOUT_SCREEN else debugger.execute(line, progress)
-    if result and name not in ANSWERED_IN:
+    if result and answering(line) not in ANSWERED_IN:
         return result
     from .screen.commands import SCREEN_COMMANDS
     from .screen.controller import Controller

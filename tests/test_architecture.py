@@ -16,6 +16,7 @@ MAKERS_OF_RUNS = (
     f"{ENGINE}.start",
     f"{ENGINE}.check",  # it follows a script from inside the script's own process
     f"{ENGINE}.diff",  # it runs the built-in model on a script's weights
+    f"{ENGINE}.compare.scripts",  # it varies their seeds
     "microgpt_tui.cli",
     "microgpt_tui.tour.buggy_script",
 )

@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Floats
 from ..model import gpt
 from ..model.value import Value
+from ..recording.cut import NO_CUT, Cut
 from ..recording.episode import Draw
 
 
@@ -22,8 +23,8 @@ def _chances(logits: tuple[float, ...], temperature: float) -> Floats:
     return np.array([p.data for p in gpt.softmax([Value(z) / temperature for z in logits])])
 
 
-def redrawn(draw: Draw, logits: Floats, temperature: float) -> Draw:
-    """The draw that the same u would have made at another temperature."""
-    probs = chances(logits, temperature)
+def redrawn(draw: Draw, logits: Floats, temperature: float, cut: Cut = NO_CUT) -> Draw:
+    """The draw that the same u would have made at another temperature, or with a cut."""
+    probs = cut.apply(chances(logits, temperature))
     token = draw.token if draw.given else gpt.draw(probs.tolist(), draw.u, temperature)
     return draw._replace(probs=probs, token=token, temperature=temperature)

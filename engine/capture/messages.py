@@ -71,6 +71,10 @@ class Order(NamedTuple):
     backward pass, or with no frame if the script ends sooner."""
     folder: str | None = None
     """The working folder, or None for ours."""
+    variation: int = 0
+    """Unless 0, it is mixed into every seed that the script gives `random`."""
+    withheld: frozenset[str] = frozenset()
+    """Documents to take out of any list that the script shuffles."""
 
 
 class Setup(NamedTuple):

@@ -20,6 +20,7 @@ from ..compile.tape import GATHER, MUTED
 from ..data.dataset import Vocabulary
 from ..errors import CommandError
 from ..progress import Progress, silent
+from ..recording.cut import NO_CUT, Cut
 from ..recording.edits import Ablate, Edit, SetNode, SetWeight, ablated_heads, set_in_update
 from ..recording.episode import Episode, Phase
 from ..recording.moment import Moment
@@ -61,18 +62,19 @@ class ScriptRun(Run):
     ) -> None:
         """With `edits`, `base` is a run of the same script, whose episodes they refer to."""
         self.title, self.script, self.arguments = Path(script).name, script, tuple(arguments)
-        self.edits, self._effects = tuple(edits), effects or Effects()
+        self.edits, self.effects = tuple(edits), effects or Effects()
         order = base.order if base else order or script_order(script, arguments)
         self.order: Order = order
         if base:
             self.order = order._replace(edits=tuple(map(base._translate, edits)))
-        self.invocation = Invocation(script, self.arguments, order.folder or "", order.seed)
+        seed = None if order.variation or order.withheld else order.seed  # it alone won't repeat it
+        self.invocation = Invocation(script, self.arguments, order.folder or "", seed)
         self._script_file = self.invocation.file
         self._translated: dict[Edit, Edit | Mute] = dict(base._translated) if base else {}
         self._sources: dict[str, str] = {self._script_file: order.source} | (
             base._sources if base else {}
         )
-        self._process = ScriptProcess(self.order, self._effects, reports=base is None)
+        self._process = ScriptProcess(self.order, self.effects, reports=base is None)
         self._all = self._process.episodes
         self._indices: tuple[list[int], list[int]] = [], []
         self._losses: list[float] = []
@@ -290,7 +292,7 @@ class ScriptRun(Run):
         for edit in edits:
             if isinstance(edit, SetNode) and ablated_heads(edits, edit.episode):
                 raise CommandError("on a script, only weights can be set while a head is ablated")
-        return ScriptRun(self.script, self.arguments, self._effects, edits, self)
+        return ScriptRun(self.script, self.arguments, self.effects, edits, self)
 
     def _translate(self, edit: Edit) -> Edit | Mute:
         """An edit as the script's process can make it."""
@@ -377,6 +379,7 @@ class ScriptRun(Run):
         tokens: Sequence[int],
         temperature: float | None,
         which: int,
+        cut: Cut,
         progress: Progress,
     ) -> Any:
         self.last_index(progress)
@@ -392,13 +395,18 @@ class ScriptRun(Run):
             [*tokens],
             temperature,
             longest,
+            cut,
         )
 
     def previews(
-        self, moment: Moment, temperature: float | None = None, tokens: Sequence[int] = ()
+        self,
+        moment: Moment,
+        temperature: float | None = None,
+        tokens: Sequence[int] = (),
+        cut: Cut = NO_CUT,
     ) -> Iterator[str]:
         for which in count():
-            drawn = self._sampling("sample", moment, tokens, temperature, which, silent)
+            drawn = self._sampling("sample", moment, tokens, temperature, which, cut, silent)
             assert self.vocabulary
             yield self.vocabulary.decode(drawn)
 
@@ -409,8 +417,9 @@ class ScriptRun(Run):
         temperature: float | None = None,
         progress: Progress = silent,
         which: int = 0,
+        cut: Cut = NO_CUT,
     ) -> Episode:
-        finished = self._sampling("record", moment, tokens, temperature, which, progress)
+        finished = self._sampling("record", moment, tokens, temperature, which, cut, progress)
         return self._make(finished, min(moment.episode.index + 1, len(self._all)), 1)
 
     def split(self, progress: Progress = silent) -> tuple[list[str], list[str]]:
@@ -431,6 +440,7 @@ class ScriptRun(Run):
                 raise CommandError(f"which documents {self.title} trains on can't be told")
             self._read = {doc[: self.block_size] for doc in read if doc}
         usable = [doc for doc in self.documents if self.vocabulary.ids.keys() >= {*doc}]
+        usable += sorted(self.order.withheld.difference(usable))
         unseen, seen = (
             [doc for doc in usable if (doc[: self.block_size] in self._read) == which]
             for which in (False, True)

@@ -1,4 +1,4 @@
-"""Comparing settings of the built-in model, or an edited run with its original."""
+"""Comparing settings of the built-in model."""
 
 import math
 from collections.abc import Sequence
@@ -10,7 +10,6 @@ from ..data.holdout import hold_out
 from ..errors import CommandError, InputError
 from ..limits import check_setting, check_settings, flag
 from ..model.settings import Settings
-from ..recording.edits import Edit
 from ..recording.recipe import Recipe
 from ..recording.timeline import Run
 from ..start import run_from
@@ -65,30 +64,25 @@ def plan_grid(recipe: Recipe, values: Values, seeds: int) -> Plan:
         label = " ".join(f"{name}={value}" for name, value in cell.items()) or "as set"
         try:
             settings = recipe.settings._replace(**cell)  # type: ignore[arg-type]
-            variants.append((label, check_settings(settings, len(recipe.dataset.vocabulary)), ()))
+            variants.append((label, check_settings(settings, len(recipe.dataset.vocabulary))))
         except InputError as error:
             raise InputError(f"{label}: {error}") from None
     return _plan(recipe, variants)
 
 
-def plan_edits(recipe: Recipe, edits: Sequence[Edit], label: str, seeds: int) -> Plan:
-    check_size(2, seeds)
-    return _plan(recipe, [("original", recipe.settings, ()), (label, recipe.settings, edits)])
-
-
-def _plan(recipe: Recipe, variants: Sequence[tuple[str, Settings, Sequence[Edit]]]) -> Plan:
+def _plan(recipe: Recipe, variants: Sequence[tuple[str, Settings]]) -> Plan:
     if not recipe.dataset.holdout:
         recipe = recipe._replace(dataset=hold_out(recipe.dataset, HOLDOUT))
     contenders = [
-        Contender(label, partial(_run, recipe._replace(settings=settings), edits))
-        for label, settings, edits in variants
+        Contender(label, partial(_run, recipe._replace(settings=settings)))
+        for label, settings in variants
     ]
     first = contenders[0].make(0)
     try:
         docs = held_out_documents(first)
     except CommandError as error:
         raise InputError(f"nothing to score the runs on: {error}") from None
-    docs, notes = fitting(docs, {settings.block_size for _, settings, _ in variants})
+    docs, notes = fitting(docs, {settings.block_size for _, settings in variants})
     pairs = letter_pairs(first.split()[1], docs, len(recipe.dataset.vocabulary), first.block_size)
     return Plan(contenders, docs, pairs, notes)
 
@@ -107,7 +101,6 @@ def fitting(docs: list[str], block_sizes: set[int]) -> tuple[list[str], list[str
     return short, [f"Only documents that fit block_size {least} are scored, so all read the same."]
 
 
-def _run(recipe: Recipe, edits: Sequence[Edit], seed: int) -> Run:
+def _run(recipe: Recipe, seed: int) -> Run:
     settings = recipe.settings._replace(seed=recipe.settings.seed + seed)
-    run = run_from(recipe._replace(settings=settings))
-    return run.edited(edits) if edits else run
+    return run_from(recipe._replace(settings=settings))

@@ -25,8 +25,8 @@ def as_data(results: Results) -> dict[str, Any]:
                 "parameters": each.parameters,
                 "seconds": each.seconds,
                 "faults": [{"seed": seed + 1, "fault": why} for seed, why in each.faults.items()],
-                "samples": list(each.samples),
             }
+            | ({"samples": list(each.samples)} if each.samples else {})
             for each in results.standings
         ],
         "pairs": [

@@ -87,7 +87,7 @@ def results_of(study: Study) -> Results:
     losses = {key: float(found[unseen].mean()) for key, found in scores.items() if count}
     outcomes = losses | {key: math.inf for key, trial in trials.items() if trial.fault}
     standings = []
-    for which, (label, _) in enumerate(plan.contenders):
+    for which, (label, *_) in enumerate(plan.contenders):
         paired = [seed for seed in seeds if (0, seed) in outcomes and (which, seed) in outcomes]
         first, later = ([outcomes[side, seed] for seed in paired] for side in (0, which))
         own = {seed: trials[which, seed] for seed in seeds if (which, seed) in trials}

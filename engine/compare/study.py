@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import InputError, Interrupted, MicrogptError, NeedsConsent
 from ..progress import Progress, silent
+from ..recording.edits import Edit
 from ..recording.timeline import Run
 from .trial import Trend, Trial, run_trial
 
@@ -24,6 +24,7 @@ class Contender(NamedTuple):
     label: str
     make: Callable[[int], Run]
     """Its run for a seed, counted from 0."""
+    edits: Sequence[Edit] = ()
 
 
 class Plan(NamedTuple):
@@ -49,8 +50,8 @@ def check_size(contenders: int, seeds: int) -> None:
 class Study:
     """It begins at once, and goes seed by seed, so that what has finished is paired."""
 
-    def __init__(self, plan: Plan, seeds: int) -> None:
-        self.plan, self.seeds, self.stopped = plan, seeds, False
+    def __init__(self, plan: Plan, seeds: int, with_samples: bool = False) -> None:
+        self.plan, self.seeds, self.stopped, self._with_samples = plan, seeds, False, with_samples
         self.trials: dict[tuple[int, int], Trial] = {}
         """By contender and seed. Other threads add to it."""
         threads = ThreadPoolExecutor(os.cpu_count(), "compare")
@@ -84,18 +85,21 @@ class Study:
             raise Interrupted
 
     def _try(self, which: int, seed: int) -> None:
-        make = partial(self.plan.contenders[which].make, seed)
+        if self.stopped:
+            return
+        (_, make, edits), docs = self.plan.contenders[which], self.plan.docs
         try:
-            if not self.stopped:
-                with suppress(Interrupted):
-                    self.trials[which, seed] = run_trial(
-                        make, self.plan.docs, not seed, self._check
-                    )
+            trial = run_trial(
+                partial(make, seed), edits, docs, self._with_samples and not seed, self._check
+            )
+        except Interrupted:
+            return
         except NeedsConsent as request:
             self.stopped = True
             raise InputError(str(request)) from None
         except MicrogptError as error:
-            self.trials[which, seed] = Trial(Trend.of(np.empty(0)), 0, 0, fault=str(error))
+            trial = Trial(Trend.of(np.empty(0)), 0, 0, fault=str(error))
         except BaseException:
             self.stopped = True
             raise
+        self.trials[which, seed] = trial

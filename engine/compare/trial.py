@@ -10,6 +10,7 @@ import numpy as np
 from ..analysis.held_out import after
 from ..arrays import Floats
 from ..progress import Progress
+from ..recording.edits import Edit
 from ..recording.timeline import Run
 
 POINTS = 200
@@ -50,26 +51,35 @@ class Trial(NamedTuple):
 
 
 def run_trial(
-    make: Callable[[], Run], docs: Sequence[str], with_samples: bool, progress: Progress
+    make: Callable[[], Run],
+    edits: Sequence[Edit],
+    docs: Sequence[str],
+    with_samples: bool,
+    progress: Progress,
 ) -> Trial:
-    began = time.perf_counter()
-    with closing(make()) as run:
-        losses = run.all_losses(progress)
-        trial = Trial(Trend.of(losses), run.parameters.count, time.perf_counter() - began)
-        if fault := _fault(run, progress):
-            return trial._replace(fault=fault)
-        if with_samples:
-            trial = trial._replace(samples=run.samples(progress)[:SAMPLES])
-        if not docs:
-            return trial
-        if not (len(losses) and (end := after(run, len(losses), progress))):
-            return trial._replace(fault="it ended without training")
-        scores = run.document_losses(end, docs, progress)
-        if not np.isfinite(scores).all():
-            return trial._replace(fault="its loss on a held-out document is not finite")
-        seen = _read(run, docs, progress)
-        scores[[doc[: run.block_size] in seen for doc in docs]] = np.nan
-        return trial._replace(scores=scores)
+    with closing(make()) as original, closing(original.edited(edits) if edits else original) as run:
+        return examine(run, docs, with_samples, progress)
+
+
+def examine(run: Run, docs: Sequence[str], with_samples: bool, progress: Progress) -> Trial:
+    """Train it to the end, and score it on `docs`."""
+    if run.settings:
+        run.index_of(1, False, progress)  # the model is traced, which isn't part of the time
+    began, losses = time.perf_counter(), run.all_losses(progress)
+    seconds = time.perf_counter() - began
+    trial = Trial(Trend.of(losses), run.parameters.count, seconds, fault=_fault(run, progress))
+    if with_samples and not trial.fault:
+        trial = trial._replace(samples=run.samples(progress)[:SAMPLES])
+    if trial.fault or not docs:
+        return trial
+    if not (len(losses) and (end := after(run, len(losses), progress))):
+        return trial._replace(fault="it ended without training")
+    scores = run.document_losses(end, docs, progress)
+    if not np.isfinite(scores).all():
+        return trial._replace(fault="its loss on a held-out document is not finite")
+    seen, size = _read(run, docs, progress), run.block_size
+    scores[[doc[:size] in seen for doc in docs]] = np.nan
+    return trial._replace(scores=scores)
 
 
 def _fault(run: Run, progress: Progress) -> str:

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..analysis.grains import Grain
+from ..compare.shelf import Shelf
 from ..progress import Progress, silent
+from ..recording.cut import NO_CUT
 from ..recording.edits import Edit
 from ..recording.episode import Episode
 from ..recording.moment import Frame, Moment
@@ -51,6 +53,9 @@ class Debugger:
         self.pins = Pins()
         self.temperature: float | None = None
         """For samples asked for in mid-run; None means the run's own."""
+        self.cut = NO_CUT
+        """For the same samples."""
+        self.runs = Shelf()
         self.look = Look()
         """The interface sets it before each command, and follows it if the command changes it."""
         self.marks: dict[str, Mark] = {}
@@ -147,6 +152,7 @@ class Debugger:
         return changed_files(self.files)
 
     def close(self) -> None:
+        self.runs.close()
         self.launcher.close()
         for run in self.timeline.run, self.original:
             run.close()

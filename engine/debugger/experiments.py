@@ -11,33 +11,62 @@ from ..text import exact, token_text, visible
 from .debugger import Debugger
 from .moves import Mover, last_moment
 
+EDITED = " + "
+"""In a run's label, before each edit."""
+
 
 def apply_edits(debugger: Debugger, edits: Sequence[Edit]) -> None:
     """Replace the run by one with exactly these edits. The cursor keeps its place if it can."""
     run, original, moment = debugger.run, debugger.original, debugger.moment
     edited = run.edited(edits) if edits else original
     try:
-        landing = _nearest(edited, moment, debugger.progress)
+        landing = nearest(edited, moment, debugger.progress)
     except BaseException:
         if edited is not original:
             edited.close()
         raise
+    name = debugger.runs.label_of(original)
     if run.in_background:
         edited.start()
     if run is not original:  # that one trains on, since its curve is shown beside the new one
+        debugger.runs.keep(run, original, edits_label(run, name))
         run.close()
+    if edits:
+        debugger.runs.forget(edits_label(edited, name))
     debugger.timeline = edited
     debugger.move_to(landing, debugger.depth if landing.key == moment.key else 0)
 
 
-def _nearest(run: Run, moment: Moment, progress: Progress) -> Moment:
+def nearest(run: Run, moment: Moment, progress: Progress) -> Moment:
     """The same event or, if this run doesn't have it, the last one before it."""
-    episode, phase = run.episode(moment.episode.index, progress), moment.phase
+    old, phase = moment.episode, moment.phase
+    episode = run.episode(old.index, progress)
+    if episode and episode.is_sample != old.is_sample:  # the runs differ in length
+        index = run.index_of(old.number, old.is_sample, progress)
+        episode = episode if index is None else run.episode(index, progress)
     if episode is None:
         return Mover(run, 1, progress).edge()
     if phase not in episode.phases:
         return last_moment(episode)
     return Moment(episode, phase, min(moment.event, episode.phases[phase]))
+
+
+def edits_label(run: Run, base: str) -> str:
+    """A short name for an edited run, whose original is called `base`."""
+
+    def brief(edit: Edit) -> str:
+        match edit:
+            case Branch():
+                return f"{_changes(run, edit)} from {edit.episode + 1}"
+            case Ablate():
+                return f"no head {edit.layer}.{edit.head} from {edit.episode + 1}"
+            case SetWeight():
+                name = indexed(*run.parameters.locate(edit.param), run.vocabulary)
+                return f"{name}={edit.value:g} at {edit.episode + 1}"
+        return describe(run, edit)
+
+    earlier = [f"{len(run.edits) - 1} edits"] if len(run.edits) > 2 else map(brief, run.edits[:-1])
+    return EDITED.join([base, *earlier, brief(run.edits[-1])])
 
 
 def describe(run: Run, edit: Edit) -> str:

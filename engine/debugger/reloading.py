@@ -50,7 +50,8 @@ def make_copy(debugger: Debugger, name: str) -> Copy:
         stems = ("my_microgpt" + f"_{n}" * (n > 1) for n in count(1))
         free = (s for s in stems if not any(map(os.path.lexists, (f"{s}.py", f"{s}-data.txt"))))
         path = Path(f"{next(free)}.py")
-    is_written_in = recipe.dataset.source == BUILTIN and not os.path.exists("input.txt")
+    is_whole_list = recipe.dataset.source == BUILTIN and not recipe.dataset.holdout
+    is_written_in = is_whole_list and not os.path.exists("input.txt")
     write_standalone(path, recipe.settings, None if is_written_in else recipe.dataset.docs)
     return Copy(Invocation(str(path), (), os.getcwd()), source_text(str(path)))
 
@@ -98,6 +99,8 @@ def reload(debugger: Debugger, even_if_broken: bool) -> Reloaded:
     numbers = {point.number for point in new.breakpoints}
     new.pins = debugger.pins._replace(hits=tuple(n for n in debugger.pins.hits if n in numbers))
     new.marks, new.note, new.look, new.grain = marks, debugger.note, debugger.look, debugger.grain
+    new.cut = debugger.cut
+    debugger.runs.keep(debugger.original, debugger.original, "before the reload", overlaid=True)
     adopt(debugger, new)
     changed = [file for file, text in run.files.items() if before.get(file) != text]
     return Reloaded(changed, lost)

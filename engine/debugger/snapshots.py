@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..data.dataset import Dataset
+from ..data.holdout import hold_out
 from ..data.loading import Source
 from ..errors import CommandError, InputError, NeedsConsent
 from ..progress import Progress, silent
@@ -45,13 +46,15 @@ def snapshot(debugger: Debugger, folder: Path) -> Saved:
     if isinstance(timeline, Prompt):
         prompt = SavedPrompt(timeline.prompt or "", timeline.temperature, debugger.moment.event)
     return Saved(
-        data=record_of(recipe.dataset, folder) if recipe else None,
+        data=record_of(recipe.dataset.whole, folder) if recipe else None,
         settings=recipe.settings if recipe else None,
         script=None if recipe else script_record(debugger.original, iteration, folder),
+        holdout=recipe.dataset.holdout.share if recipe and recipe.dataset.holdout else 0,
         cursor=Cursor(moment.episode.index, moment.phase, moment.event),
         depth=debugger.depth,
         selected=debugger.selected,
         temperature=debugger.temperature,
+        cut=debugger.cut,
         prompt=prompt,
         breakpoints=[
             SavedBreakpoint(
@@ -110,11 +113,13 @@ def load(
         assert saved.data and saved.settings
         if not isinstance(data, Dataset):
             data = find_data(saved.data, path, data, encoding, column)
-        elif data.fingerprint != saved.data.fingerprint:
+        elif data.whole.fingerprint != saved.data.fingerprint:
             data = find_data(saved.data, path)
         weights = None if saved.weights is None else unpack_weights(saved.weights)
         try:
-            run = run_from(Recipe(data, saved.settings, weights, saved.trained_on))
+            run = run_from(
+                Recipe(hold_out(data, saved.holdout), saved.settings, weights, saved.trained_on)
+            )
         except InputError as error:
             raise Damaged(str(error)) from error
         check_against(saved, run)
@@ -167,7 +172,7 @@ def _restore(
 
 def _put_back(debugger: Debugger, path: Path, saved: Saved, progress: Progress) -> None:
     run, cursor = debugger.run, saved.cursor
-    debugger.temperature = saved.temperature
+    debugger.temperature, debugger.cut = saved.temperature, saved.cut
     with reporting_damage(path):
         moment = _exactly(run, cursor, progress)
         debugger.move_to(moment)
@@ -176,7 +181,9 @@ def _put_back(debugger: Debugger, path: Path, saved: Saved, progress: Progress) 
             if saved.presentation:
                 _present(debugger, path, saved.presentation)
             if prompt := saved.prompt:
-                debugger.timeline = Prompt(run, moment, prompt.text, prompt.temperature, progress)
+                debugger.timeline = Prompt(
+                    run, moment, prompt.text, prompt.temperature, progress, saved.cut
+                )
                 moment = _exactly(
                     debugger.timeline, Cursor(0, Phase.SAMPLE, prompt.event), progress
                 )
@@ -218,7 +225,7 @@ def adopt(debugger: Debugger, other: Debugger) -> None:
     debugger.selected, debugger.temperature = other.selected, other.temperature
     debugger.breakpoints, debugger.saved = other.breakpoints, other.saved
     debugger.pins, debugger.marks, debugger.note = other.pins, other.marks, other.note
-    debugger.look, debugger.grain = other.look, other.grain
+    debugger.look, debugger.grain, debugger.cut = other.look, other.grain, other.cut
 
 
 def _exactly(timeline: Timeline, cursor: Cursor, progress: Progress) -> Moment:

@@ -4,6 +4,7 @@ from ..arrays import Floats
 from ..data.dataset import Vocabulary
 from ..errors import CommandError
 from ..progress import Progress, silent
+from .cut import NO_CUT, Cut
 from .episode import Episode
 from .moment import Moment
 from .timeline import Run, Timeline
@@ -26,13 +27,21 @@ class Prompt(Timeline):
     num_samples = 1
 
     def __init__(
-        self, run: Run, moment: Moment, text: str, temperature: float | None, progress: Progress
+        self,
+        run: Run,
+        moment: Moment,
+        text: str,
+        temperature: float | None,
+        progress: Progress,
+        cut: Cut = NO_CUT,
     ) -> None:
         vocabulary = check_text(run, text)
         self._run, self.left_at, self.title = run, moment, run.title
         self.prompt = self.text = text
         self.temperature = temperature
-        self.only = run.prompted(moment, vocabulary.encode(text)[1:-1], temperature, progress)
+        self.only = run.prompted(
+            moment, vocabulary.encode(text)[1:-1], temperature, progress, cut=cut
+        )
         self.only.index, self.only.is_prompt = 0, True
 
     @property

@@ -8,6 +8,7 @@ from ..arrays import Floats
 from ..data.dataset import Vocabulary
 from ..model.settings import Settings
 from ..progress import Progress, silent
+from .cut import NO_CUT, Cut
 from .edits import Edit
 from .episode import Episode, Phase
 from .moment import Moment
@@ -224,7 +225,11 @@ class Run(Timeline):
 
     @abstractmethod
     def previews(
-        self, moment: Moment, temperature: float | None = None, tokens: Sequence[int] = ()
+        self,
+        moment: Moment,
+        temperature: float | None = None,
+        tokens: Sequence[int] = (),
+        cut: Cut = NO_CUT,
     ) -> Iterator[str]:
         """Endless samples from the weights at a moment, that begin with these tokens. Each has
         the same luck every time, so that only the weights change it."""
@@ -237,6 +242,7 @@ class Run(Timeline):
         temperature: float | None = None,
         progress: Progress = silent,
         which: int = 0,
+        cut: Cut = NO_CUT,
     ) -> Episode:
         """One of `previews`, operation by operation."""
 

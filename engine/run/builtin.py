@@ -14,6 +14,7 @@ from ..data.dataset import Vocabulary
 from ..errors import CommandError
 from ..model.settings import Settings
 from ..progress import Progress, silent
+from ..recording.cut import NO_CUT, Cut
 from ..recording.edits import Ablate, Edit, Force, SetNode, SetWeight, settings_at
 from ..recording.episode import Episode, Phase
 from ..recording.moment import Moment
@@ -209,9 +210,13 @@ class BuiltinRun(Run):
         return Sampler(self.job, moment.weights, temperature, index, edits, dict(enumerate(tokens)))
 
     def previews(
-        self, moment: Moment, temperature: float | None = None, tokens: Sequence[int] = ()
+        self,
+        moment: Moment,
+        temperature: float | None = None,
+        tokens: Sequence[int] = (),
+        cut: Cut = NO_CUT,
     ) -> Iterator[str]:
-        sampler = self.sampler(moment, temperature, tokens)
+        sampler = replace(self.sampler(moment, temperature, tokens), cut=cut)
         for number in count():
             sample = sampler.generate(self._side_stream(number).random)
             if sample.faulty:
@@ -225,8 +230,9 @@ class BuiltinRun(Run):
         temperature: float | None = None,
         progress: Progress = silent,
         which: int = 0,
+        cut: Cut = NO_CUT,
     ) -> Replayed:
-        sampler = self.sampler(moment, temperature, tokens)
+        sampler = replace(self.sampler(moment, temperature, tokens), cut=cut)
         return sampler.episode(sampler.generate(self._side_stream(which).random, progress), 1)
 
     def _side_stream(self, number: int) -> Random:

@@ -1,7 +1,8 @@
 """Everything that is fixed before training starts: documents, first weights, and the tapes."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from copy import copy
+from functools import cached_property, lru_cache
 from random import Random
 from threading import Lock
 
@@ -35,10 +36,9 @@ class Job:
         self.settings = settings = check_settings(settings, len(self.vocabulary))
         self.recipe = Recipe(dataset, settings, weights, trained_on)
         self.parameters = Parameters(shapes(len(self.vocabulary), settings))
-        self._rng = Random(settings.seed)
-        self.docs = list(dataset.docs)
+        self.docs, rng = _shuffled(dataset, settings.seed)
         """In training order."""
-        self._rng.shuffle(self.docs)
+        self._rng = copy(rng)
         drawn = np.array(random_weights(self.parameters.count, self._rng))
         self.weights = drawn if weights is None else weights
         self.has_given_weights = weights is not None
@@ -111,6 +111,14 @@ class Job:
         if (key := (positions, greedy)) not in self._tapes:
             self._tapes[key] = model_tape(self.parameters, self.settings, *key, progress)
         return self._tapes[key]
+
+
+@lru_cache(maxsize=1)
+def _shuffled(dataset: Dataset, seed: int) -> tuple[list[str], Random]:
+    """With the random stream as that leaves it. Runs that are compared share a seed."""
+    docs, rng = list(dataset.docs), Random(seed)
+    rng.shuffle(docs)
+    return docs, rng
 
 
 def _code_points(text: str) -> Ints:

@@ -10,6 +10,7 @@ from ..arrays import Floats
 from ..compile.plan import TOKENS
 from ..model import gpt
 from ..progress import Progress, silent
+from ..recording.cut import NO_CUT, Cut
 from ..recording.edits import Edit, set_nodes
 from ..recording.episode import Draw
 from .ablation import ablated
@@ -37,6 +38,7 @@ class Sampler:
     edits: Sequence[Edit] = ()
     given: Mapping[int, int] = field(default_factory=dict)
     """Tokens to take at these positions, whatever is drawn."""
+    cut: Cut = NO_CUT
 
     def generate(self, uniform: Callable[[], float], progress: Progress = silent) -> Sample:
         from ..compile.kernels.passes import forward
@@ -62,7 +64,8 @@ class Sampler:
             if not finite:
                 return Sample([*tokens, bos], uniforms, faulty=True)
             uniforms.append(uniform())
-            drawn = gpt.draw(slots[probs[position]].tolist(), uniforms[-1], self.temperature)
+            chances = self.cut.apply(slots[probs[position]])
+            drawn = gpt.draw(chances.tolist(), uniforms[-1], self.temperature)
             tokens.append(self.given.get(position, drawn))
             if tokens[-1] == bos:
                 break
@@ -77,7 +80,7 @@ class Sampler:
                 position=position,
                 frontier=episode.first_node(mark := int(tape.cuts[position + 1]) - 1),
                 mark=mark,
-                probs=episode.slots[probs],
+                probs=self.cut.apply(episode.slots[probs]),
                 u=u,
                 token=sample.tokens[position + 1],
                 temperature=self.temperature,

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..data.columns import WHOLE_LINES
+from ..recording.cut import NO_CUT
 from .statements import LINE_BREAKPOINT
 
 # Version 1 stored bare line numbers. These are the lines that a breakpoint could be on.
@@ -24,7 +25,13 @@ VERSION_1_LINES = {
 
 def from_version_1(body: dict[str, Any]) -> dict[str, Any]:
     """Whatever has the wrong shape is passed on as it is, for the schema to refuse."""
-    body = body | {"trained_on": None, "presentation": None, "script": None}
+    body = body | {
+        "trained_on": None,
+        "presentation": None,
+        "script": None,
+        "holdout": 0,
+        "cut": NO_CUT._asdict(),
+    }
     if isinstance(data := body.get("data"), dict):
         is_table = str(data.get("source")).lower().endswith((".csv", ".tsv"))
         body["data"] = data | {"column": WHOLE_LINES if is_table else None, "text": None}

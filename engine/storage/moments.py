@@ -15,7 +15,18 @@ from ..errors import CommandError, InputError
 from ..limits import check_setting
 from ..model.settings import Settings
 from ..progress import Progress, silent
-from ..recording.edits import MOST_EDITS, Ablate, Edit, Force, SetNode, SetWeight
+from ..recording.cut import Cut
+from ..recording.edits import (
+    BRANCHED,
+    MOST_EDITS,
+    Ablate,
+    Branch,
+    Edit,
+    Force,
+    SetNode,
+    SetWeight,
+    settings_at,
+)
 from ..recording.episode import Phase
 from ..recording.recipe import Training
 from ..recording.timeline import Run
@@ -64,10 +75,12 @@ class Saved:
     settings: Settings | None
     script: ScriptRecord | None
     """In place of `data` and `settings`."""
+    holdout: float
     cursor: Cursor
     depth: int
     selected: int | None
     temperature: float | None
+    cut: Cut
     prompt: SavedPrompt | None
     breakpoints: list[SavedBreakpoint]
     edits: list[Edit]
@@ -102,9 +115,14 @@ def read_saved(path: Path) -> Saved:
         raise Damaged("it has changed since it was saved, and no longer matches its checksum")
     if (saved.data is None, saved.settings is None) != (saved.script is not None,) * 2:
         raise Damaged("it needs either a script, or data and settings")
+    if not saved.cut.is_possible:
+        raise Damaged("its top-k or top-p is impossible")
     try:
         for temperature in saved.temperature, saved.prompt and saved.prompt.temperature:
             check_setting("temperature", temperature or 0)
+        for edit in saved.edits:
+            for name in BRANCHED if isinstance(edit, Branch) else ():
+                check_setting(name, getattr(edit, name))
     except InputError as error:
         raise Damaged(str(error)) from error
     return saved
@@ -128,7 +146,7 @@ def check_against(saved: Saved, run: Run, progress: Progress = silent) -> None:
     """Kernels don't check their indices, so every one from a file is checked here."""
     if saved.weights is not None and len(unpack_weights(saved.weights)) != run.parameters.count:
         raise Damaged("its weights don't fit its settings")
-    settings = saved.settings
+    settings = saved.settings and settings_at(saved.settings, saved.edits)
     end = settings.num_steps + settings.num_samples if settings else math.inf
     if not 0 <= saved.cursor.episode < end:
         raise Damaged("its cursor is outside the run")
@@ -153,6 +171,8 @@ def _fits(edit: Edit, settings: Settings, run: Run) -> bool:
         case Ablate():
             is_head = 0 <= edit.layer < settings.n_layer and 0 <= edit.head < settings.n_head
             return edit.episode in episodes and is_head
+        case Branch():
+            return 0 <= edit.episode < min(edit.num_steps, settings.num_steps)
         case Force():
             return (
                 edit.episode in episodes[settings.num_steps :]
@@ -171,6 +191,8 @@ def _fits_script(edit: Edit, run: Run, progress: Progress) -> bool:
             return edit.episode >= 0 and run.parameters.count <= edit.node < 2**31
         case Ablate():
             return edit.episode >= 0
+        case Branch():
+            return False
         case Force():
             is_token = 0 <= edit.token < len(run.vocabulary or ())
             return edit.episode >= 0 and edit.position >= 0 and is_token

@@ -11,9 +11,15 @@ from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 from ..errors import InputError
-from ..recording.edits import Ablate, Force, SetNode, SetWeight
+from ..recording.edits import Ablate, Branch, Force, SetNode, SetWeight
 
-KINDS = {SetWeight: "set-weight", SetNode: "set-node", Ablate: "ablate", Force: "force"}
+KINDS = {
+    SetWeight: "set-weight",
+    SetNode: "set-node",
+    Ablate: "ablate",
+    Force: "force",
+    Branch: "branch",
+}
 """Records that share a list say which they are, under the key "kind"."""
 
 _hints = cache(get_type_hints)

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import CommandError, InputError
 from ..progress import Progress
 from ..recording.recipe import Invocation
 from ..recording.timeline import Run
@@ -43,7 +43,9 @@ class ScriptRecord:
 def script_record(run: Run, iteration: int, folder: Path) -> ScriptRecord:
     """For a file in `folder`, whose cursor is in or after `iteration`."""
     how = run.invocation
-    assert how and how.seed is not None
+    assert how
+    if how.seed is None:
+        raise CommandError("`compare` varied this script's seed and data, so it can't be saved")
     hashes, home = {file: _hash(text) for file, text in run.files.items()}, Path(how.file).parent
     losses = run.losses[:iteration].tolist()
     return ScriptRecord(

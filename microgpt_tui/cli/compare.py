@@ -89,13 +89,15 @@ def _plan(
     if options["holdout"] == 0:
         raise click.UsageError("compare scores held-out documents, so --holdout must be above 0")
     if scripts:
-        from ..engine.compare.scripts import plan_files
+        from ..engine.compare.scripts import plan_scripts, starter
 
         share = options.pop("holdout") or HOLDOUT
         if vary or given(options):
             raise click.UsageError("a script has its own settings; pass its arguments after --")
+        check_size(len(scripts), seeds)
+        starters = [(script, starter(script, arguments, allow_effects)) for script in scripts]
         with progress_bar() as progress:
-            return plan_files(scripts, arguments, seeds, share, allow_effects, progress)
+            return plan_scripts(starters, seeds, share, progress)
     if arguments or allow_effects:
         raise click.UsageError(f"{[*arguments, '--allow-effects'][0]} needs scripts to compare")
     check_size(count_grid(values := read_values(vary)), seeds)

@@ -11,7 +11,7 @@ from ..engine.debugger.debugger import Debugger
 from ..engine.errors import CommandError, MicrogptError, NeedsConsent
 from ..engine.progress import Progress
 from ..engine.storage.presentation import Look
-from ..views import ANSWERED_IN
+from ..views import ANSWERED_IN, answering
 from ..widgets.scene import Scene
 from .background import Background
 from .command_queue import MOST_REPEATS, CommandQueue
@@ -70,7 +70,7 @@ class ScreenSession(ScreenState):
 
     def run(self, line: str, then: Then = None, repeats: int = MOST_REPEATS) -> None:
         """Queue a command. `then` follows if it succeeds."""
-        name = "".join(line.split()[:1])
+        name = answering(line)
 
         def work(progress: Progress) -> Result:
             if not self.debugger:
@@ -132,7 +132,8 @@ class ScreenSession(ScreenState):
             self.quit()
 
     def quit(self) -> None:
-        if (owner := self.tour or self.debugger) and owner.unsaved:
+        left = self.debugger and any(kept.unsaved for kept in self.debugger.runs.kept)
+        if left or ((owner := self.tour or self.debugger) and owner.unsaved):
             question = "Quit and lose your edits? (:save FILE keeps them)"
             self.popup = Question(question, self.host.leave)
         else:

@@ -22,9 +22,17 @@ ANSWERED_IN = {
     "pin": "attention",
     "plot": "adam",
     "hits": "loss",
+    "compare": "loss",
+    "runs": "loss",
+    "held-out": "loss",
     "embeddings": "data",
 }
 """Commands whose result is a picture, each with the view that draws it."""
+
+
+def answering(line: str) -> str:
+    """The name to look up in ANSWERED_IN. Alone, `compare` answers in words."""
+    return "" if line.split() == ["compare"] else "".join(line.split()[:1])
 
 
 def make_view(name: str) -> View:

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from ..engine.analysis.grains import Grain
+from ..engine.compare.shelf import Shelf
 from ..engine.debugger.breakpoints.kinds import Breakpoint
 from ..engine.debugger.debugger import Debugger
 from ..engine.debugger.pins import Display, Pins, displayed
 from ..engine.progress import Progress
+from ..engine.recording.cut import NO_CUT, Cut
 from ..engine.recording.episode import Episode
 from ..engine.recording.labels import Coordinates, place
 from ..engine.recording.moment import Frame, Moment
@@ -54,6 +56,8 @@ class Scene:
     grain: Grain = Grain.SCALAR
     pins: Pins = Pins()  # noqa: RUF009
     displays: tuple[Display, ...] = ()
+    cut: Cut = NO_CUT
+    runs: Shelf = field(default_factory=Shelf)
     marks: tuple[str, ...] = ()
 
     @classmethod
@@ -72,6 +76,8 @@ class Scene:
             temperature=debugger.run.temperature if temperature is None else temperature,
             later=later,
             grain=debugger.grain,
+            cut=debugger.cut,
+            runs=debugger.runs,
             pins=debugger.pins,
             displays=displayed(debugger, debugger.pins),
             marks=tuple(debugger.marks),

@@ -27,6 +27,7 @@ from .link import Link
 from .recorder import Shared, workings
 from .scope import is_own
 from .server import Calls, Server
+from .variation import vary
 from .watcher import Watcher
 
 MOST_PROMPTS = 20
@@ -47,6 +48,7 @@ class Child:
         linecache.cache[file] = len(order.source), None, lines, file
         watch_draws(lambda: self._watcher)
         random.seed(order.seed)
+        vary(order.variation, order.withheld)
         builtins.input = self._input
         if sys.platform != "win32":
             os.register_at_fork(after_in_child=self._let_go)

@@ -15,6 +15,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...model.gpt import draw
+from ...recording.cut import Cut
 from ...recording.kinds import log_sum_exp
 from ..messages import Drawn, Finished, Mute, Setup
 from ..tracing.compiler import Template
@@ -132,6 +133,7 @@ class Server:
         given: Sequence[int],
         temperature: float,
         block_size: int,
+        cut: Cut,
     ) -> list[int]:
         self._set_up(setup)
         model, rng, tokens = self._new_document(), random.Random(luck), [bos]
@@ -139,7 +141,8 @@ class Server:
             scaled = np.array([*map(self._accelerator.kind.data, model(tokens[-1]))]) / (
                 temperature or 1
             )
-            token = draw(np.exp(scaled - log_sum_exp(scaled)).tolist(), rng.random(), temperature)
+            chances = cut.apply(np.exp(scaled - log_sum_exp(scaled)))
+            token = draw(chances.tolist(), rng.random(), temperature)
             tokens.append([*given[len(tokens) - 1 :], token][0])
         return tokens
 
@@ -151,6 +154,7 @@ class Server:
         given: Sequence[int],
         temperature: float,
         block_size: int,
+        cut: Cut,
     ) -> Finished:
         """The same sample, operation by operation."""
         self._set_up(setup)
@@ -159,6 +163,7 @@ class Server:
 
         def drawing(chances: list[float]) -> int:
             u, rest = rng.random(), given[len(recorder.draws) :]
+            chances = cut.apply(np.array(chances)).tolist()
             token = rest[0] if rest else draw(chances, u, temperature)
             recorder.drew(
                 Drawn(0, u, chances, token, None, temperature, bool(rest)), sys._getframe(1)

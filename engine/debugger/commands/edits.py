@@ -24,7 +24,7 @@ ASSIGNMENT = re.compile(r"""((?:[^='"]|'[^']*'|"[^"]*")+)=([^=].*)""")
 
 @command("set TARGET = NUMBER", "change a weight or a computed value, and all that follows from it")
 def set_command(debugger: Debugger, text: str) -> Result:
-    _refuse_in_prompt(debugger, "set")
+    refuse_in_prompt(debugger, "set")
     moment = debugger.moment
     if not (parts := ASSIGNMENT.fullmatch(text)):
         raise usage_error("set")
@@ -37,16 +37,16 @@ def set_command(debugger: Debugger, text: str) -> Result:
     episode = moment.episode
     if node < episode.parameters.count:
         updated = moment.is_updated(node)
-        return _add(debugger, SetWeight(episode.index + updated, node, float(value), updated))
+        return add_edit(debugger, SetWeight(episode.index + updated, node, float(value), updated))
     name = placed_label(episode, node)
     if episode.is_ablated(node):
         raise CommandError(f"{name} is held at 0, because its head is ablated")
-    return _add(debugger, SetNode(episode.index, node, float(value), name))
+    return add_edit(debugger, SetNode(episode.index, node, float(value), name))
 
 
 @command("ablate head LAYER HEAD", "silence an attention head, from this iteration or sample on")
 def ablate(debugger: Debugger, text: str) -> Result:
-    _refuse_in_prompt(debugger, "ablate")
+    refuse_in_prompt(debugger, "ablate")
     run, episode, words = debugger.run, debugger.moment.episode, text.split()
     if len(words) != 3 or words[0] != "head":
         raise usage_error("ablate")
@@ -58,12 +58,12 @@ def ablate(debugger: Debugger, text: str) -> Result:
     head = whole_number(words[2], "the head", 0, attention.shape[1] - 1)
     if (layer, head) in ablated_heads(run.edits, index):
         raise CommandError(f"layer {layer} head {head} is already ablated")
-    return _add(debugger, Ablate(index, layer, head))
+    return add_edit(debugger, Ablate(index, layer, head))
 
 
 @command("force TOKEN", "make this draw, or the next, give a character or BOS")
 def force(debugger: Debugger, text: str) -> Result:
-    _refuse_in_prompt(debugger, "force")
+    refuse_in_prompt(debugger, "force")
     run, moment = debugger.run, debugger.moment
     if not text:
         raise usage_error("force")
@@ -75,13 +75,13 @@ def force(debugger: Debugger, text: str) -> Result:
         raise CommandError(f"{wanted!r:.40} is no token: give one character of the data, or BOS")
     if moment.episode.is_sample:
         position = moment.draw.position if moment.draw else len(moment.draws)
-        return _add(debugger, Force(moment.episode.index, position, token))
-    return _add(debugger, Force(_next_sample(run, moment.episode, debugger.progress), 0, token))
+        return add_edit(debugger, Force(moment.episode.index, position, token))
+    return add_edit(debugger, Force(_next_sample(run, moment.episode, debugger.progress), 0, token))
 
 
 @command("undo", "take back the latest edit")
 def undo(debugger: Debugger, text: str) -> Result:
-    _refuse_in_prompt(debugger, "undo")
+    refuse_in_prompt(debugger, "undo")
     run = debugger.run
     if text:
         raise usage_error("undo")
@@ -103,13 +103,13 @@ def edits(debugger: Debugger, text: str) -> Result:
     return Result(data, "\n".join(lines) or "There are no edits.")
 
 
-@command("compare", "set the edited run's losses and samples against the original's")
-def compare_command(debugger: Debugger, text: str) -> Result:
+def compare_with_original(debugger: Debugger) -> Result:
     run, original = debugger.run, debugger.original
-    if text:
-        raise usage_error("compare")
     if not run.edits:
-        raise CommandError("there is nothing to compare until you set, ablate or force something")
+        raise CommandError(
+            "there is nothing to compare until you set, ablate or force something; "
+            "or name settings or scripts, as in `compare n_layer=1,2`"
+        )
     found = compare(original, run, debugger.progress)
     data = {"parted": found.parted, "changed_samples": found.changed_samples} | {
         name: {"losses": outcome.losses.tolist(), "samples": outcome.samples}
@@ -119,7 +119,7 @@ def compare_command(debugger: Debugger, text: str) -> Result:
     return Result(data, "\n".join([*_about_losses(found, faults), *_about_samples(found)]))
 
 
-def _refuse_in_prompt(debugger: Debugger, name: str) -> None:
+def refuse_in_prompt(debugger: Debugger, name: str) -> None:
     if debugger.timeline is not debugger.run:
         raise CommandError(f"{name} works on the run: go back to it with `prompt` alone")
 
@@ -136,7 +136,7 @@ def _next_sample(run: Run, iteration: Episode, progress: Progress) -> int:
     return index
 
 
-def _add(debugger: Debugger, edit: Edit) -> Result:
+def add_edit(debugger: Debugger, edit: Edit) -> Result:
     if len(debugger.edits) >= MOST_EDITS:
         raise CommandError(f"a run can have at most {MOST_EDITS:,} edits")
     words = describe(debugger.run, edit)

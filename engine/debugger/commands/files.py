@@ -72,7 +72,7 @@ def file_command(
 def save(debugger: Debugger, path: Path, sure: bool) -> Result:
     real = Path(os.path.realpath(path))
     saved = snapshot(debugger, real.parent)
-    _write(path, [encode(saved)], sure)
+    write(path, [encode(saved)], sure)
     debugger.saved[real] = debugger.run.edits
     extra = ", with a copy of the piped data" if saved.data and saved.data.text else ""
     return Result({"saved": str(path)}, f"Saved {place_in_run(debugger.moment)} to {path}{extra}")
@@ -99,12 +99,12 @@ def export(debugger: Debugger, path: Path, sure: bool, figure: Figure = AS_SHOWN
     if (exporter := EXPORTERS.get(path.suffix.lower())) is None:
         raise CommandError(f"export goes by the file's extension: one of {', '.join(EXPORTERS)}")
     what, chunks = _screen(debugger, figure) if exporter is _screen else exporter(debugger)
-    _write(path, chunks, sure)
+    write(path, chunks, sure)
     debugger.saved.pop(Path(os.path.realpath(path)), None)
     return Result({"exported": str(path)}, f"Exported {what} to {path}")
 
 
-def _write(path: Path, chunks: Iterable[bytes], replace: bool) -> None:
+def write(path: Path, chunks: Iterable[bytes], replace: bool) -> None:
     try:
         write_atomically(path, chunks, replace)
     except FileExistsError:

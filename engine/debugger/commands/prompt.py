@@ -1,10 +1,12 @@
 """Trying the weights at the cursor without disturbing the run."""
 
 import unicodedata
+from contextlib import suppress
 from itertools import islice
 
 from ...errors import CommandError, InputError
 from ...limits import check_setting
+from ...recording.cut import NO_CUT, Cut
 from ...recording.moment import Moment
 from ...recording.prompt import Prompt
 from ..command import Result, command, unquoted, whole_number
@@ -23,7 +25,7 @@ def prompt(debugger: Debugger, text: str) -> Result:
         debugger.move_to(moment)
         return where(debugger)
     text = unicodedata.normalize("NFC", unquoted(text))
-    opened = Prompt(run, moment, text, debugger.temperature, debugger.progress)
+    opened = Prompt(run, moment, text, debugger.temperature, debugger.progress, debugger.cut)
     episode = opened.only
     debugger.timeline = opened
     if len(episode.draws) > len(text):  # stand on the first draw that is the model's own
@@ -39,7 +41,7 @@ def prompt(debugger: Debugger, text: str) -> Result:
 def samples(debugger: Debugger, text: str) -> Result:
     count = whole_number(text, "the count", high=1000) if text else 10
     moment = debugger.timeline.in_run(debugger.moment)
-    previews = debugger.run.previews(moment, debugger.temperature)
+    previews = debugger.run.previews(moment, debugger.temperature, cut=debugger.cut)
     drawn: list[str] = []
     for sample in islice(previews, count):
         debugger.progress("sampling", len(drawn), count)
@@ -61,9 +63,32 @@ def temperature(debugger: Debugger, text: str) -> Result:
     return Result({"temperature": now}, f"temperature {words}", routine=True)
 
 
+@command("top-k [N]", "draw prompts and live samples from the N likeliest tokens; alone, from all")
+def top_k(debugger: Debugger, text: str) -> Result:
+    count = whole_number(text, "top-k", high=1_000_000) if text else NO_CUT.top_k
+    return _set_cut(debugger, debugger.cut._replace(top_k=count))
+
+
+@command("top-p [SHARE]", "draw them from the likeliest tokens that hold this share of the chance")
+def top_p(debugger: Debugger, text: str) -> Result:
+    with suppress(ValueError):
+        if (cut := debugger.cut._replace(top_p=float(text or NO_CUT.top_p))).is_possible:
+            return _set_cut(debugger, cut)
+    raise CommandError(f"top-p must be above 0 and at most 1, not {text!r:.40}")
+
+
+def _set_cut(debugger: Debugger, cut: Cut) -> Result:
+    debugger.cut = cut
+    if isinstance(debugger.timeline, Prompt):
+        _complete_again(debugger, debugger.timeline)
+    return Result(cut._asdict(), str(cut) or "no token is cut", routine=True)
+
+
 def _complete_again(debugger: Debugger, old: Prompt) -> None:
     """Redo an open prompt at the debugger's temperature, keeping the place as well as can be."""
-    opened = Prompt(old.run, old.left_at, old.text, debugger.temperature, debugger.progress)
+    opened = Prompt(
+        old.run, old.left_at, old.text, debugger.temperature, debugger.progress, debugger.cut
+    )
     end, moment = last_moment(opened.only), debugger.moment
     draws = opened.only.draw_events[moment.draw.position :] if moment.draw else [moment.event]
     debugger.timeline = opened

@@ -3,6 +3,9 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import NamedTuple
+
+import numpy as np
 
 from ...canvas.canvas import Canvas, Span
 from ...canvas.chart import Plot, PlotArea
@@ -19,8 +22,16 @@ from .predictions import is_cross_entropy, is_mean
 
 ROWS_FOR_DOTS = 14
 """In fewer, each iteration's own loss would hide the mean and squash its scale."""
-Points = Callable[[Scene], Mapping[int, float]]
-"""Losses on unseen documents, by the number of iterations finished."""
+DROPPED_FIRST = {"dim": 0, "data": 1, "accent": 2, "grad": 3}
+"""From a crowded legend, by style."""
+
+
+class Tested(NamedTuple):
+    """Losses on unseen documents, by the number of iterations finished."""
+
+    asked_for: Mapping[int, float] = {}
+    curve: Mapping[int, float] = {}
+    letter_pairs: float | None = None
 
 
 def loss_is_known(scene: Scene, step: int) -> bool:
@@ -46,15 +57,20 @@ class LossCurvePanel(ChartedPanel):
     title = "Loss"
     enter_does = "goes there"
 
-    def __init__(self, raw: bool = False, points: Points = lambda scene: {}) -> None:
+    def __init__(
+        self, raw: bool = False, tested: Callable[[Scene], Tested] = lambda scene: Tested()
+    ) -> None:
         """`raw` adds each iteration's own loss, and a legend."""
         super().__init__()
-        self.raw, self._points = raw, points
+        self.raw, self._tested = raw, tested
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         run, losses = scene.run, scene.run.losses
-        count = max(run.num_iterations or 0, len(losses))
-        original = scene.original.losses if run.edits else losses[:0]
+        before, tested = scene.runs.overlaid, self._tested(scene)
+        name, original = (before.label, before.losses) if before else ("", losses[:0])
+        if run.edits:
+            name, original = "original", scene.original.losses
+        count = max(run.num_iterations or 0, len(losses), len(original))
         window = _window(count)
         mean = f"mean of the last {window}" if window > 1 else "each iteration"
         self.title = "Loss · lower is better" if self.raw else f"Loss · {mean}"
@@ -69,16 +85,27 @@ class LossCurvePanel(ChartedPanel):
             curves = [Curve(losses, "dim", joined=False)] * dots
             curves.append(Curve(smoothed(original, window), "violet"))
             curves.append(Curve(smoothed(losses, window), "accent"))
-            name = f"guessing: ln {len(run.vocabulary or ())} = {guess:.2f}" if guess else ""
-            return [Plot(curves, guess, name)]
+            if tested.letter_pairs is not None:
+                curves.insert(dots, Curve(np.full(count, tested.letter_pairs), "grad"))
+            if tested.curve:
+                steps = np.arange(1, max(tested.curve) + 1)
+                curves.append(Curve(np.interp(steps, *zip(*tested.curve.items())), "good"))
+            level = f"guessing: ln {len(run.vocabulary or ())} = {guess:.2f}" if guess else ""
+            return [Plot(curves, guess, level)]
 
         area = canvas.part(0, self.raw)
         key = run, guess, _progress_key(len(losses), count), _progress_key(len(original), count)
-        (frame,) = self.chart(area, scene, count, key, plots).frames
+        (frame,) = self.chart(
+            area, scene, count, (key, before, len(tested.curve), tested.letter_pairs), plots
+        ).frames
         legend: list[Span] = [("⠢⠂ each iteration", "dim")] * dots + [(f"━ {mean}", "accent")]
         if len(original):
-            legend.append(("━ original", "violet"))
-            self.note = "" if self.raw else "violet: the original"
+            legend.append((f"━ {name}", "violet"))
+            self.note = "" if self.raw else f"violet: {'the ' * bool(run.edits)}{name}"
+        if tested.curve:
+            legend.append(("━ held-out", "good"))
+        if tested.letter_pairs is not None:
+            legend.append((f"━ letter pairs {number(tested.letter_pairs, 3)}", "grad"))
         if parted := first_difference(original, losses):
             x = frame.area.x + column_of(parted - 1, count, frame.area.width)
             area.put(x, frame.area.height - 1, "▲", "violet bold")
@@ -90,13 +117,14 @@ class LossCurvePanel(ChartedPanel):
         if self.raw and loss_is_known(scene, now) and now < len(losses):
             _mark(area, frame, now, losses[now], count, "●", "data bold")
             legend.insert(dots, ("● this one", "data"))
-        if points := self._points(scene):
+        if points := tested.asked_for:
             for trained, loss in points.items():
                 _mark(area, frame, min(trained, count - 1), loss, count, "◆", "good bold")
             legend.append((f"◆ unseen {number(loss)}", "good"))
         if self.raw:
-            crowded = sum(len(text) + 2 for text, _ in legend) > canvas.width + 2
-            canvas.spans(0, 0, *((f"{text}  ", style) for text, style in legend[crowded:]))
+            while len(legend) > 1 and sum(len(text) + 2 for text, _ in legend) > canvas.width + 2:
+                legend.remove(min(legend, key=lambda span: DROPPED_FIRST.get(span[1], 9)))
+            canvas.spans(0, 0, *((f"{text}  ", style) for text, style in legend))
             self.note = "← → or a click picks an iteration"
             self.hint("enter", "goes there")
         self.detail = self._about(scene, losses, original)

@@ -1,7 +1,12 @@
-"""On request: how the weights at the cursor do on documents that the run never trains on."""
+"""Documents that the run never trains on: a curve of some, and all of them on request."""
+
+from functools import partial
 
 from ...canvas.canvas import Canvas
 from ...engine.analysis.evaluation import Evaluation, evaluate
+from ...engine.analysis.held_out import held_out_points, line_to_beat
+from ...engine.errors import CommandError
+from ...engine.progress import Progress
 from ...engine.recording.episode import Phase
 from ...engine.recording.moment import Moment
 from ...engine.recording.timeline import Run
@@ -9,9 +14,19 @@ from ...engine.text import counted, exact, number
 from ...widgets.controls import Controls
 from ...widgets.listing import ListPanel
 from ...widgets.scene import Scene
+from .curve import Tested
 
 When = tuple[int, int]
 """Iterations finished, and updates made since."""
+
+
+def _fill_in(curve: dict[int, float], run: Run, progress: Progress) -> float | None:
+    """Gives the line to beat. The panel says why, where nothing can be tested."""
+    try:
+        curve.update(held_out_points(run, progress))
+        return line_to_beat(run, progress)
+    except CommandError:
+        return None
 
 
 class UnseenPanel(ListPanel):
@@ -26,6 +41,9 @@ class UnseenPanel(ListPanel):
         self._results: dict[When, Evaluation] = {}
         self._request: tuple[object, When, Moment] | None = None
         self._status = ""
+        self._curve: dict[int, float] = {}
+        """Another thread fills it in."""
+        self._letter_pairs: float | None = None
 
     def enter(self, controller: Controls) -> None:
         if scene := controller.scene:
@@ -34,15 +52,19 @@ class UnseenPanel(ListPanel):
             updates = moment.event % moment.events if moment.phase is Phase.ADAM else 0
             self._request = object(), (scene.trained, updates), moment
 
-    def points(self, scene: Scene) -> dict[int, float]:
+    def tested(self, scene: Scene) -> Tested:
         self._poll(scene)
-        return {trained: result.unseen for (trained, _), result in self._results.items()}
+        asked_for = {trained: result.unseen for (trained, _), result in self._results.items()}
+        return Tested(asked_for, dict(self._curve), self._letter_pairs)
 
     def _poll(self, scene: Scene) -> None:
         if scene.run is not self._run:
             self._run, self._results, self._request = scene.run, {}, None
+            self._curve = {}
         self._status = ""
-        run = scene.run
+        run, curve = scene.run, self._curve
+        pairs = scene.later("held-out", (run, id(curve)), partial(_fill_in, curve, run))
+        self._letter_pairs = pairs.value if pairs.fresh else None
         if self._request and (split := scene.later("split", run, run.split)).fresh:
             if not (split.value and split.value[0]):
                 return
@@ -52,6 +74,16 @@ class UnseenPanel(ListPanel):
             if found.fresh and found.value:
                 self._results[when], self._request = found.value, None
                 self.release()
+
+    def _story(self) -> str:
+        """What the finished curve shows."""
+        if self._letter_pairs is None or not (curve := self._curve):
+            return ""
+        best, last = min(curve, key=curve.__getitem__), max(curve)
+        words = f"Their curve ends at {number(curve[last])}"
+        if best != last:
+            words += f", up from {number(curve[best])} at iteration {best:,}"
+        return f"{words}; letter pairs score {number(self._letter_pairs)}. "
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         self._poll(scene)
@@ -63,7 +95,7 @@ class UnseenPanel(ListPanel):
         if not unseen:
             canvas.notice(
                 "This run trains on every document, so none is left to test on. "
-                "Fewer iterations than documents would leave some."
+                + "--holdout 0.1 sets a tenth aside." * bool(scene.run.settings)
             )
             return
         self.title = f"Unseen documents · mean loss on {unseen:,}"
@@ -73,7 +105,7 @@ class UnseenPanel(ListPanel):
         if not self._results:
             canvas.notice(
                 f"The run never trains on {counted(unseen, 'document')}. "
-                "Press v to test these weights on them."
+                f"{self._story()}Press v to test these weights on them."
             )
             return
         canvas.put(0, 0, "iterations  unseen  training set", "dim")

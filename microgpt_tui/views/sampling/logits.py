@@ -9,7 +9,7 @@ from ...canvas.shades import bar, largest
 from ...engine.analysis.temperature import chances
 from ...engine.arrays import Floats, Ints
 from ...engine.recording.names import Variable
-from ...engine.text import exact
+from ...engine.text import counted, exact
 from ...widgets.controls import Controls
 from ...widgets.listing import ListPanel
 from ...widgets.scene import Scene
@@ -81,10 +81,16 @@ class LogitsPanel(ListPanel):
             table.draw_row(canvas, body.height, scene, order[place])
             self.pickable(canvas, 0, body.height, range(place, place + 1))
         self._select(scene, choice, order[self.row.index], columns[column])
-        happened = choice.temperature == choice.own_temperature
-        words = "◀ drawn" if happened else "◀ would be drawn"
+        words = "◀ would be drawn" if choice.is_supposed else "◀ drawn"
         words = "◀ given" if choice.draw and choice.draw.given else words
         words += f", rank {place + 1}" * pinned
+        if count := int((table.lost > 0).sum()):
+            lost = percent(table.lost.sum()).strip()
+            self.add_note(
+                f"{count} cut, with {lost}"
+                if canvas.width < 60
+                else f"{choice.cut} cuts {counted(count, 'token')}, which had {lost}"
+            )
         self.add_note("n runs to the draw" if drawn is None else words)
 
     def _select(self, scene: Scene, choice: SamplePosition, token: int, column: Column) -> None:
@@ -121,8 +127,9 @@ class LogitsPanel(ListPanel):
         if temperature is not None and (supposed or columns[1][1] is None):
             with np.errstate(over="ignore"):
                 columns[1] = columns[0][0] * temperature**-1 if temperature else blank, None
-        if temperature is not None and supposed:
-            columns[3] = blank if logits is None else chances(logits, temperature), None
+        if temperature is not None and (supposed or choice.cut):
+            final = blank if logits is None else choice.cut.apply(chances(logits, temperature))
+            columns[3] = final, None
         return columns
 
 
@@ -134,6 +141,11 @@ class _Table:
         self.drawn = retried.token if retried else None
         self.logits, self.scaled, self.plain, self.final = (values for values, _ in columns)
         self.order: list[int] = np.lexsort((-self.final, -self.logits)).tolist()
+        self.lost = np.zeros_like(self.final)
+        """The chance of each token that is cut."""
+        logits = choice.logits
+        if choice.cut and self.temperature and logits is not None and len(logits) == len(self.lost):
+            self.lost = chances(logits, self.temperature) * (self.final == 0)
         self.intervals = np.full((len(self.final), 2), np.nan)
         if retried and (retried.by_chance or retried.given):
             self.intervals = retried.intervals
@@ -163,19 +175,29 @@ class _Table:
 
     def draw_row(self, canvas: Canvas, y: int, scene: Scene, token: int) -> None:
         drawn, plain, final = token == self.drawn, self.plain[token], self.final[token]
-        canvas.put(0, y, fit(scene.token(token), 4, right=True), "good bold" if drawn else "bold")
+        lost = self.lost[token]
+        style = "good bold" if drawn else "dim" if lost else "bold"
+        canvas.put(0, y, fit(scene.token(token), 4, right=True), style)
         texts = (
             _fixed(self.logits[token]),
             _fixed(self.scaled[token]) if self.temperature or self.has_scaled else "",
             percent(plain),
-            percent(final),
+            "cut" if lost else percent(final),
         )
-        for x, text, style in zip(self.xs, texts, ("data", "", "dim", "data")):
+        for x, text, style in zip(
+            self.xs, texts, ("data", "", "dim", "violet" if lost else "data")
+        ):
             canvas.put(x, y, text.rjust(NUMBER), style)
         canvas.put(self.xs[2] + NUMBER + 1, y, bar(plain / self.scale, self.bars[0]), "faint")
         share = bar(final / self.scale, self.bars[1]).rstrip()
         x = canvas.put(self.xs[3] + NUMBER + 1, y, share, "good" if drawn else "accent")
         canvas.put(x, y, " ◀" * drawn, "good bold")
+        if lost:
+            had = bar(lost / self.scale, self.bars[1]).rstrip()
+            canvas.put(
+                x, y, fit(f"{had} had {percent(lost).strip()}".strip(), self.bars[1]), "faint"
+            )
+            return
         start, end = self.intervals[token]
         if self.has_intervals and end == end:
             canvas.right(canvas.width, y, f"{start:.4f}–{end:.4f}", "good" if drawn else "dim")

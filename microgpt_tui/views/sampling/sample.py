@@ -11,6 +11,7 @@ from ...engine.arrays import Floats, Ints
 from ...engine.debugger.location import goto_command
 from ...engine.debugger.moves import last_moment
 from ...engine.progress import Progress
+from ...engine.recording.cut import NO_CUT, Cut
 from ...engine.recording.episode import Draw, Episode
 from ...engine.recording.moment import Moment
 from ...engine.text import exact
@@ -32,6 +33,14 @@ class SamplePosition(NamedTuple):
     live: bool
     temperature: float | None
     """The one to show. The run's own samples may have been drawn at another."""
+    cut: Cut = NO_CUT
+    """The one to show. The run's own samples were drawn with none."""
+
+    @property
+    def is_supposed(self) -> bool:
+        """What is on show isn't what the draw really used."""
+        is_own = not (self.live or self.moment.episode.is_prompt)
+        return self.temperature != self.own_temperature or (is_own and bool(self.cut))
 
     @property
     def own_temperature(self) -> float | None:
@@ -71,10 +80,10 @@ class SamplePosition(NamedTuple):
     def retried(self) -> Draw | None:
         """The draw, had the same u met the temperature on show."""
         draw, logits = self.draw, self.logits
-        same = self.temperature == self.own_temperature and self.temperature != 0
+        same = not self.is_supposed and self.temperature != 0
         if same or draw is None or logits is None or self.temperature is None:
             return draw
-        return redrawn(draw, logits, self.temperature)
+        return redrawn(draw, logits, self.temperature, self.cut)
 
 
 class SamplePanel(Panel):
@@ -103,6 +112,8 @@ class SamplePanel(Panel):
         ):
             follow -= 1  # nothing to see yet: stay with the last draw
         choice = SamplePosition(moment, self.column.clamp(count, follow), live, scene.temperature)
+        if choice.can_retry:
+            choice = choice._replace(cut=scene.cut)
         if live or scene.temperature is None or not choice.can_retry:
             return choice._replace(temperature=choice.own_temperature)
         return choice
@@ -111,7 +122,7 @@ class SamplePanel(Panel):
         run, which = scene.run, self._live.row.index
 
         def write(progress: Progress) -> Episode:
-            episode = run.prompted(scene.moment, (), scene.temperature, progress, which)
+            episode = run.prompted(scene.moment, (), scene.temperature, progress, which, scene.cut)
             _ = episode.phases, episode.anatomy.logits, episode.anatomy.probs
             return episode
 
@@ -145,7 +156,7 @@ class SamplePanel(Panel):
             f"position {draw.position}  u = {exact(draw.u)}  "
             f"chance of {scene.token(draw.token)} = {exact(draw.probs[draw.token])}"
         )
-        if choice.temperature == choice.own_temperature:
+        if not choice.is_supposed:
             draw_line(canvas.part(0, y), scene, retried, 1 + 2 * roomy)
         else:
             y += draw_line(canvas.part(0, y), scene, draw)

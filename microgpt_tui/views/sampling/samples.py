@@ -24,10 +24,10 @@ Origins = list[Origin | None]
 
 
 def weights_key(scene: Scene) -> Hashable:
-    """Changes when the weights at the cursor or the temperature may have."""
+    """Changes when the weights at the cursor or the way of drawing may have."""
     moment = scene.run_moment
     updates = moment.event if moment.phase is Phase.ADAM else 0
-    return scene.run, moment.episode.index, updates, scene.temperature
+    return scene.run, moment.episode.index, updates, scene.temperature, scene.cut
 
 
 def live_samples(scene: Scene) -> Later[list[str]]:
@@ -37,7 +37,7 @@ def live_samples(scene: Scene) -> Later[list[str]]:
     return scene.later(
         "samples",
         (weights_key(scene), text),
-        lambda _: list(islice(run.previews(moment, scene.temperature, tokens), LIVE)),
+        lambda _: list(islice(run.previews(moment, scene.temperature, tokens, scene.cut), LIVE)),
     )
 
 
@@ -94,6 +94,7 @@ class SamplesPanel(Panel):
             empty = "These weights meet a fault." if fresh else status or "Drawing…"
             about = ["from these weights"] * (canvas.width >= 44 or scene.temperature is None)
             about += [] if scene.temperature is None else [f"at {scene.temperature:g}"]
+            about = [*about[-1:], str(scene.cut)] if scene.cut else about
             what = "Live samples" if scene.timeline.prompt is None else "Completions"
             self.title = f"{what} · {', '.join(about)}"
         else:

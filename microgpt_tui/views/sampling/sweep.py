@@ -38,8 +38,8 @@ class SweepPanel(ListPanel):
             return
         draws = scene.later(
             "sweep",
-            (logits.tobytes(), draw.u),
-            lambda _: [redrawn(draw, logits, each) for each in TEMPERATURES],
+            (logits.tobytes(), draw.u, scene.cut),
+            lambda _: [redrawn(draw, logits, each, scene.cut) for each in TEMPERATURES],
         ).value
         if not draws:
             return

@@ -1,11 +1,14 @@
 """The Sampling view: from logits, through the temperature and the draw, to the samples."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from ...canvas.canvas import Rect
+from ...widgets.controls import Controls
 from ...widgets.panel import Key, Layout, Panel, View
 from ...widgets.scene import Scene
 from ..loss.compared import SamplesComparedPanel
+from .cut import cut_panels
 from .logits import LogitsPanel
 from .sample import SamplePanel
 from .samples import SamplesPanel
@@ -20,7 +23,7 @@ def _has_temperature(scene: Scene) -> bool:
 
 
 class SamplingView(View):
-    keys = (
+    keys: Sequence[Key[Controls]] = (
         Key(("<",), "cooler", "lower the temperature", partial(turn, -1), 1, _has_temperature),
         Key((">",), "hotter", "raise the temperature", partial(turn, 1), 1, _has_temperature),
         Key(("r",), "", "back to the run's own temperature", "temperature", 0, _has_temperature),
@@ -45,23 +48,40 @@ class SamplingView(View):
         self.sample, self.temperature = SamplePanel(self.live), TemperaturePanel()
         self.logits, self.compared = LogitsPanel(self.sample), SamplesComparedPanel()
         self.sweep = SweepPanel(self.sample)
+        self.top_k, self.top_p = cut_panels()
         self.panels = [self.sample]
+        self.keys = [
+            *self.keys,
+            Key(("K",), "top-k", "draw from fewer tokens, by count", self.top_k.tighten, 6),
+            Key(("P",), "top-p", "draw from fewer tokens, by share", self.top_p.tighten, 6),
+        ]
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
         run, own = scene.run, scene.episode.is_sample and scene.timeline is scene.run
         drawn = own or bool(scene.timeline.samples_before(scene.episode.index))
         lists: list[Panel] = [self.drawn] * drawn
         lists += [self.compared] * bool(run.edits) + [self.live]
-        self.offer([self.sample, self.logits, *lists, self.sweep, self.temperature])
+        self.offer(
+            [self.sample, self.logits, *lists, *self._dials[1:], self.sweep, self.temperature]
+        )
         if area.width >= 120 and area.height >= 30:
             return self._roomy(area, scene, lists)
-        supposing = own and scene.temperature != run.temperature
+        supposing = own and (scene.temperature != run.temperature or bool(scene.cut))
         return self._tight(area, self.live if supposing else lists[0], 6 + 2 * supposing)
 
+    @property
+    def _dials(self) -> list[Panel]:
+        return [self.temperature, self.top_k, self.top_p]
+
+    def _presets(self, area: Rect) -> Layout:
+        side = min(33, area.width // 4 - 2)
+        return list(zip(self._dials, area.columns(None, side, side)))
+
     def _roomy(self, area: Rect, scene: Scene, lists: list[Panel]) -> Layout:
-        left, right = area.columns(None, max(52, area.width * 3 // 10))
-        presets, sample, logits = left.rows(3, 10, None)
-        layout: Layout = [(self.temperature, presets), (self.sample, sample)]
+        presets, rest = area.rows(3, None)
+        left, right = rest.columns(None, max(52, area.width * 3 // 10))
+        sample, logits = left.rows(10, None)
+        layout: Layout = [*self._presets(presets), (self.sample, sample)]
         spare = logits.height - 3 - len(scene.episode.vocabulary or ())
         if spare >= SWEEP_ROWS:
             logits, sweep = logits.rows(None, SWEEP_ROWS)
@@ -72,11 +92,11 @@ class SamplingView(View):
         return [*layout, (self.logits, logits), *zip(lists, right.rows(*[None] * len(lists)))]
 
     def _tight(self, area: Rect, samples: Panel, draw_height: int) -> Layout:
-        with_presets = area.height >= 16 or self.focused is self.temperature
+        with_presets = area.height >= 16 or self.focused in self._dials
         presets, sample, bottom = area.rows(
             3 * with_presets, min(draw_height, area.height // 2), None
         )
-        layout: Layout = [(self.temperature, presets)] * with_presets
+        layout: Layout = self._presets(presets) * with_presets
         layout.append((self.sample, sample))
         if self.focused is self.sweep:
             return [*layout, (self.sweep, bottom)]
