@@ -7,13 +7,14 @@ import json
 import os
 import re
 import sys
-import sysconfig
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import sleep
 from types import FrameType
 from typing import Any
+
+from .libraries import LIBRARIES
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 FILES = {
@@ -53,11 +54,6 @@ QUERIES = "fc-list", "system_profiler", "uname", "lscpu", "ldconfig", "ver"
 """Programs that libraries run to learn about the machine."""
 SHELL = re.compile(r'^/bin/sh -c (.*)|^\S*cmd\.exe /c "(.*)"$')
 SCREEN_COMMANDS = "", "clear", "cls"
-_NOT_OWN = (
-    "<",
-    os.path.dirname(os.path.dirname(os.path.dirname(__file__))),
-    *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")),
-)
 
 
 class _Thread(threading.local):
@@ -150,7 +146,7 @@ def _frames() -> Iterator[FrameType]:
 
 def _is_own(frame: FrameType) -> bool:
     is_script = frame.f_globals.get("__name__") == "__main__" and "__file__" in frame.f_globals
-    return is_script or not frame.f_code.co_filename.startswith(_NOT_OWN)
+    return is_script or not frame.f_code.co_filename.startswith(("<", *LIBRARIES))
 
 
 def _is_subprocess(frame: FrameType) -> bool:
