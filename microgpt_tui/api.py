@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from . import screenshot
 from .engine.analysis.history import History, history
+from .engine.check.verdict import Verdict
 from .engine.debugger.debugger import Debugger
 from .engine.debugger.expressions import evaluate, target
 from .engine.debugger.figure import Figure
@@ -21,7 +22,17 @@ from .engine.recording.recipe import Invocation
 from .engine.recording.timeline import Run
 from .engine.start import Launcher, new_run
 
-__all__ = ["History", "Place", "Session", "Settings", "open_run", "open_saved", "open_script"]
+__all__ = [
+    "History",
+    "Place",
+    "Session",
+    "Settings",
+    "Verdict",
+    "check",
+    "open_run",
+    "open_saved",
+    "open_script",
+]
 
 FileName = str | os.PathLike[str]
 
@@ -239,6 +250,25 @@ def open_script(
     except BaseException:
         run.close()
         raise
+
+
+def check(
+    *scripts: FileName,
+    arguments: Sequence[FileName] = (),
+    timeout: float = 60.0,
+    allow_effects: bool = False,
+) -> list[Verdict]:
+    """Look for mistakes in scripts or notebooks, on every core. This executes them.
+
+    One that can't be checked raises nothing: its verdict has an `error`.
+    """
+    from .engine.capture.effects import Effects
+    from .engine.check.many import check_all
+
+    if isinstance(arguments, str | os.PathLike):
+        arguments = [arguments]
+    jobs = [(os.fspath(script), Effects(allow_effects)) for script in scripts]
+    return list(check_all(jobs, [*map(str, arguments)], timeout=timeout))
 
 
 def open_saved(

@@ -5,7 +5,6 @@ third is plain Python, and has its Value class tried out.
 """
 
 import linecache
-import os
 import random
 import time
 from collections.abc import Callable, Sequence
@@ -120,7 +119,7 @@ class _Examination:
         size = iterations[0].episode.finished.numbers["data"].size if iterations else 0
         history = [one for one in episodes[after:] if one.loss is not None]
         evidence = Evidence(
-            os.path.abspath(run.script),
+            run.invocation.file,
             iterations,
             [self._specimen(index) for index in chosen],
             nudged,
@@ -198,9 +197,9 @@ class _Examination:
                 continue
             new = self._specimen(index)
             is_other = found and new.episode.parameters.layout != found[0].episode.parameters.layout
-            if is_other and is_model:
+            if is_other and is_model and len(found) > 1:
                 break
-            if found and not is_model and (is_other or len(new.graph) - new.first_made > TOY):
+            if is_other or (not is_model and len(new.graph) - new.first_made > TOY):
                 found.clear()
             found.append(new)
         return found

@@ -9,6 +9,7 @@ from ..engine.text import counted
 from ..views import VIEWS
 from ..widgets.scene import Scene
 from ..widgets.weights_follower import weights_name
+from .popups.findings import badge, list_findings
 from .session import ScreenSession
 
 
@@ -34,6 +35,9 @@ def draw_header(canvas: Canvas, session: ScreenSession) -> None:
             canvas.on_click(right, 0, len(name) + 2, 1, partial(_go_to_phase, session, phase))
             if wide and phase is not Phase.FORWARD:
                 right = canvas.right(right - 1, 0, "›", "faint")
+        if found := not session.tour and badge(scene):
+            right = canvas.right(right - 1, 0, *found)
+            canvas.on_click(right, 0, len(found[0]), 1, lambda x, y: list_findings(session))
         left = canvas.part(0, 0, right - 1)
         x = left.spans(x, 0, (" · " * (x > 1), "dim"), *_episode_name(scene))
         if scene.episode.tokens or scene.episode.doc:

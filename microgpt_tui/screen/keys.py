@@ -10,6 +10,7 @@ from ..views.sampling.logits import LogitsPanel
 from ..widgets.panel import Key
 from . import actions
 from .commands import every_command
+from .popups.findings import list_findings
 from .popups.help import HelpPopup
 from .session import ScreenSession
 
@@ -135,6 +136,7 @@ GROUPS: dict[str, list[Key[ScreenSession]]] = {
     "Your own copy": [
         Key(("O",), "", "open your editor at this line", "edit"),
         Key(("R",), "", "reload: run the script as it is now", "reload"),
+        Key(("!",), "", "list its mistakes, and travel to one", list_findings),
     ],
     "Screen": [
         *(

@@ -80,11 +80,9 @@ def _is_in_order(specimen: Specimen, backward: Backward) -> bool:
 def _late_node(specimen: Specimen, backward: Backward) -> int | None:
     """The first to hand on its gradient while some is still to arrive."""
     nodes = backward.order
-    late = backward.final_at(nodes) > np.arange(1, len(nodes) + 1)
-    late[late] = [
-        backward.upstream(node) != backward.grad[node] for node in nodes[late].tolist()[:50]
-    ] + [False] * max(0, late.sum() - 50)
-    return int(nodes[late.argmax()]) if late.any() else None
+    is_late = backward.final_at(nodes) > np.arange(1, len(nodes) + 1)
+    late = nodes[is_late & (backward.grad[nodes] != 0)].tolist()
+    return next((node for node in late if backward.upstream(node) != backward.grad[node]), None)
 
 
 def _cause(specimen: Specimen, backward: Backward) -> Cause:

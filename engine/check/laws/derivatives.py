@@ -1,12 +1,14 @@
 """Each operation gives the value that floats give, and the slope that nudging shows."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
 from ...arrays import Ints
+from ...capture.episodes import ScriptEpisode
 from ...capture.messages import Line
-from ...recording.graph import CONST
+from ...recording.graph import CONST, Graph
 from ...recording.trace import Site
 from .. import lines
 from ..evidence import Evidence, Specimen, listed
@@ -96,7 +98,7 @@ def cuts(evidence: Evidence) -> None:
 def _comparisons(evidence: Evidence) -> list[tuple[Specimen, Comparison]]:
     """The weights are nudged just after the first iteration has begun, so a later one is better."""
     found = [
-        (specimen, Comparison(specimen.graph, twin.graph))
+        (specimen, Comparison(_claims(specimen.episode), _claims(twin)))
         for specimen, twin in evidence.nudged
         if np.array_equal(specimen.graph.op > CONST, twin.graph.op > CONST)
     ]
@@ -105,6 +107,15 @@ def _comparisons(evidence: Evidence) -> list[tuple[Specimen, Comparison]]:
         comparison.is_measured[specimen.graph.operations[:1]] = False
     found = [pair for pair in found if pair[1].is_small.mean() > 0.9 and pair[1].is_measured.any()]
     return found[1:] or found
+
+
+def _claims(episode: ScriptEpisode) -> Graph:
+    """A node that was given a gradient, and handed none on, has slopes of 0."""
+    graph = episode.graph
+    if not (np.isnan(graph.local).any() and (backward := episode.backward)):
+        return graph
+    is_stuck = (backward.chains.when == 0) & np.repeat(backward.grad != 0, np.diff(graph.start))
+    return replace(graph, local=np.where(is_stuck & np.isnan(graph.local), 0, graph.local))
 
 
 def _makers(

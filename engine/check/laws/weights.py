@@ -167,7 +167,7 @@ def _spans(mask: Mask) -> str:
 def _reader(specimen: Specimen, weights: Ints, matrix: Ints) -> Line | None:
     """The innermost line that reads these weights, but for a helper that other matrices use too."""
     parameters, users = specimen.episode.parameters, users_of(specimen, weights)
-    others = [nodes.flat[0] for nodes in parameters.values() if nodes is not matrix]
+    others = [nodes.flat[0] for nodes in parameters.values() if nodes.flat[0] != matrix.flat[0]]
     graph = specimen.graph
     edges = np.flatnonzero(np.isin(graph.operands, others))
     firsts = graph.users(edges[np.unique(graph.operands[edges], return_index=True)[1]])

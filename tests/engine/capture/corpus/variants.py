@@ -118,7 +118,8 @@ def drop(x):
     keep = 2.0 * (random.random() < 0.5)
     return Value(x.data * keep, (x,), (keep,))
 """),
-    "tied weights": {"= matrix(vocab_size, n_embd)\nfor": "= state_dict['wte']\nfor"},
+    "tied weights": {"= matrix(vocab_size, n_embd)\nfor": "= state_dict['wte']\nfor"}
+    | {PARAMS: f"{PARAMS}\nparams = list({{id(p): p for p in params}}.values())"},
     "graph freed": {"node.hand_on()\n": "node.hand_on()\n            node._children = ()\n"},
     "backward as a function": {
         BACKWARD: "    backward(loss)\n",
