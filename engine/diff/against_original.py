@@ -23,7 +23,7 @@ from .optimizer import FITTED, adam_settings
 from .original import Original
 from .runs import ended_well, episode_of, steps_of
 from .sampling import draw_difference, sample_difference, temperature_of
-from .statements import stated_numbers
+from .statements import stated_numbers, update_numbers
 from .update import MOVE_ROUNDING, update_difference
 
 SIZES = "n_layer", "n_embd", "n_head", "block_size"
@@ -34,10 +34,11 @@ MOST_SAMPLES = 20
 class AgainstOriginal:
     def __init__(self, run: ScriptRun, progress: Progress) -> None:
         self.run, self.progress, self.findings = run, progress, Findings()
-        self.first = episode_of(run, 1, False, progress)
-        if self.first is None or self.first.backward is None:
+        first = episode_of(run, 1, False, progress)
+        if first is None or first.backward is None:
             ended_well(run, progress)
             raise Incomparable("it never runs a backward pass")
+        self.first = first
         matrices, settings = find_matrices(self.first)
         self.original, self.bos = Original(matrices, settings), self.first.anatomy.tokens[0]
         self.findings.settings = {name: getattr(settings, name) for name in SIZES}
@@ -78,7 +79,6 @@ class AgainstOriginal:
 
     @cached_property
     def _knows_documents(self) -> bool:
-        assert self.first
         return self._encoded(self.run.doc(0)) == self._tokens(self.first)
 
     def _passes(self, number: int) -> Difference | None:
@@ -106,7 +106,8 @@ class AgainstOriginal:
         if not (first := list(islice(steps, FIRST_STEPS))):
             return None
         planned = run.num_iterations or len(run.all_losses(self.progress))
-        settings = adam_settings(first, self.original.settings, self.stated, planned)
+        used = self.stated & update_numbers(self.first)
+        settings = adam_settings(first, self.original.settings, planned, self.stated, used)
         findings.settings |= {name: getattr(settings, name) for name in FITTED}
         m, v = np.zeros((2, len(weights)))
         skipped = 0

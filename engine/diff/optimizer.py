@@ -10,28 +10,35 @@ from ..model import gpt
 from ..model.settings import Settings
 from ..recording.timeline import Step
 
-FITTED = "learning_rate", "eps_adam", "beta1", "beta2", "num_steps"
+USUAL = {
+    "learning_rate": (1e-5, 0.5, min),
+    "eps_adam": (0, 1.1e-5, min),
+    "beta1": (0.5, 1, min),
+    "beta2": (0.5, 1, max),
+}
+"""Where each setting tends to lie, and which of several numbers there is likeliest to be it."""
+FITTED = (*USUAL, "num_steps")
 WEIGHTS_FITTED = 400
 
 
 def adam_settings(
-    steps: Sequence[Step], settings: Settings, stated: set[float], planned: int
+    steps: Sequence[Step], settings: Settings, planned: int, stated: set[float], used: set[float]
 ) -> Settings:
-    """From the first few steps. Any settings that give those are the script's. If none do, there
-    is a slip, and it shouldn't pass for a setting: then only `stated` numbers are believed."""
+    """From the first few steps: any settings that give those are the script's. If none do, there
+    is a slip, and it mustn't pass for a setting. Then only the numbers that are `used` in the
+    update are believed. `stated` is every number written in the script."""
     fitted = _fit(steps[:2], settings._replace(num_steps=planned))
     length = round(fitted.num_steps) if planned <= fitted.num_steps < 1e9 else planned
     is_stated = length in stated and abs(fitted.num_steps / length - 1) < 1e-6
     settings = settings._replace(num_steps=length if is_stated else planned)
     free, believed = {}, {}
-    for name in FITTED[:-1]:
+    for name, (low, high, choose) in USUAL.items():
         value, usual = getattr(fitted, name), getattr(settings, name)
-        offers = [x for x in stated if 0 < x < 1] or [usual]
-        scale = (lambda x: math.log(1 - x)) if name.startswith("beta") else math.log
-        nearest = min(offers, key=lambda x: abs(scale(x) - scale(value)))
-        is_near = abs(scale(nearest) - scale(value)) < 1e-3
-        free[name] = nearest if abs(nearest / value - 1) < 1e-6 else float(f"{value:.9g}")
-        believed[name] = usual if usual in stated and not is_near else nearest
+        exact = [x for x in stated if math.isclose(x, value, rel_tol=1e-6)]
+        free[name] = exact[0] if exact else float(f"{value:.9g}")
+        offers = [x for x in used if low < x < high] or [usual]
+        sure = [x for x in (free[name], usual) if x in offers]
+        believed[name] = sure[0] if sure else choose(offers)
     for choice in believed, free:
         if np.abs(_errors(steps, settings._replace(**choice))).max(initial=0) < 1e-7:
             return settings._replace(**choice)

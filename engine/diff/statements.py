@@ -77,6 +77,18 @@ def stated_numbers(episode: ScriptEpisode, arguments: tuple[str, ...]) -> set[fl
     return numbers
 
 
+def update_numbers(episode: ScriptEpisode) -> set[float]:
+    """The plain numbers that an update depends on: its variables', and those on its lines."""
+    if not ((update := episode.update) and update.working):
+        return set()
+    source = episode.source(update.site.file)
+    names = feeding(source, update.site.line)
+    lines = {*update.lines, *names.values()}
+    constants = (node for node in ast.walk(_tree(source)) if isinstance(node, ast.Constant))
+    written = {x.value for x in constants if x.lineno in lines and isinstance(x.value, float)}
+    return written | {x for name, x in update.working(0).items() if name in names}
+
+
 def method_line(episode: ScriptEpisode, name: str) -> Line | None:
     """Where an operation's method hands on gradient, or else where it makes its node."""
     for file, tree in _trees(episode):

@@ -1,6 +1,6 @@
 """Which of an optimizer's numbers first differs, once a weight has been seen to move wrongly."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 
 import numpy as np
 
@@ -71,7 +71,7 @@ def update_difference(
     theirs = {name: held[name] for name in (*lines, GRADIENT) if name in held}
     ratio = common_ratio(moves, made)
     same_names = [(name, name) for name in theirs if name in ours]
-    for due, own in same_names if by_name else _pairs(ours, theirs, ratio):
+    for due, own in same_names if by_name else _pairs(ours, theirs, update.state, ratio):
         a, b = ours[due], theirs[own]
         if np.isfinite(b).all() and not _equal(a, b):
             first = int(apart(a, b, MOVE_ROUNDING, 0).argmax())
@@ -93,14 +93,18 @@ def _equal(a: Floats, b: Floats) -> bool:
     return not apart(a, b, MOVE_ROUNDING, 0).any()
 
 
-def _pairs(ours: Working, theirs: Working, ratio: float | None) -> list[tuple[str, str]]:
+def _pairs(
+    ours: Working, theirs: Working, kept: Container[str], ratio: float | None
+) -> list[tuple[str, str]]:
     """Each of the original's numbers that the script lacks, with the script's that is most like
-    it. `ratio` is that of the moves, if they have one."""
+    it. `kept` are those that outlast a step, and `ratio` is that of the moves, if they have one."""
     strays = {n: x for n, x in theirs.items() if not any(_equal(y, x) for y in ours.values())}
     missing = [n for n in MEANINGS if not any(_equal(ours[n], x) for x in theirs.values())]
     pairs = [(GRADIENT, GRADIENT)] * (GRADIENT in theirs)
     for name in missing:
         for own, numbers in strays.items():
+            if name == GRADIENT or (name in ("m", "v")) != (own in kept):
+                continue
             if ratio is not None:  # a factor in the variable must account for that in the move
                 factor = common_ratio(ours[name], numbers)
                 effect = abs(factor) ** -0.5 if factor and name.startswith("v") else factor

@@ -6,6 +6,7 @@ UPDATE = "p.data -= lr_t * m_hat / (v_hat**0.5 + 1e-8)"
 CORRECTED = "m_hat, v_hat = m[i] / (1 - beta1 ** (step + 1)), v[i] / (1 - beta2 ** (step + 1))"
 FRESH = 'keys, values, token_id, text = empty_cache(), empty_cache(), BOS, ""'
 SCORES, MLP_IN = "attn_logits = [", "a.relu() for a in linear("
+SAMPLED = "pos_id, keys, values)\n        probs = softmax(["
 TWO_LAYERS = {"8, 2, 1, 6": "8, 2, 2, 6"}
 
 # Each: the style, the edit, the phase, and some text of the line to name, if not the edited one.
@@ -70,9 +71,7 @@ SLIPS = {
     ),
     "temperature after softmax": (
         "flat",
-        {
-            "softmax([z / temperature for z in logits])": "[p / temperature for p in softmax(logits)]"
-        },
+        {"softmax([z / temperature for z in logits])": "[p / 0.5 for p in softmax(logits)]"},
         "sampling",
         None,
     ),
@@ -85,9 +84,7 @@ SLIPS = {
     ),
     "drawn token not fed back": (
         "flat",
-        {
-            "gpt(token_id, pos_id, keys, values)\n        probs = softmax([": "gpt(BOS, pos_id, keys, values)\n        probs = softmax(["
-        },
+        {f"gpt(token_id, {SAMPLED}": f"gpt(BOS, {SAMPLED}"},
         "sampling",
         "random.choices",
     ),
