@@ -1,7 +1,6 @@
 """A script against the original, each step from the script's own weights and gradients."""
 
 from functools import cached_property
-from itertools import chain, count, islice
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from .forward import forward_difference
 from .matrices import find_matrices
 from .optimizer import FITTED, adam_settings
 from .original import Original
-from .runs import ended_well, episode_of, steps_of
+from .runs import ended_well, episode_of, in_order
 from .sampling import draw_difference, sample_difference, temperature_of
 from .statements import stated_numbers, update_numbers
 from .update import MOVE_ROUNDING, update_difference
@@ -53,13 +52,26 @@ class AgainstOriginal:
         if others := self.first.parameters.count - len(np.unique(self.original.to_script)):
             self.findings.unchecked.append(f"{others:,} weights that the original doesn't have")
         self.stated = stated_numbers(self.first, run.arguments)
+        self._moments, self._skipped = np.zeros((2, len(weights))), 0
 
     def compare(self) -> Findings:
         findings = self.findings
-        findings.difference = self._passes(1) or self._training() or self._sampling()
+        findings.difference = self._passes(1) or self._follow()
         if not findings.difference:
             ended_well(self.run, self.progress)
+            if self._skipped:
+                skipped = f"{self._skipped:,} iterations, whose documents weren't found"
+                findings.unchecked.append(f"the loss and gradients of {skipped}")
+            if (total := self.run.num_samples or 0) > findings.samples:
+                findings.unchecked.append(f"{total - findings.samples:,} of {total:,} samples")
+            findings.unchecked += ["sampling: no random draw was seen"] * (not total)
         return findings
+
+    def _follow(self) -> Difference | None:
+        for one in in_order(self.run, self.progress):
+            if found := self._sample(one) if isinstance(one, int) else self._iteration(one):
+                return found
+        return self._passes(self.findings.iterations + 1)  # one that ended badly
 
     def _tokens(self, episode: ScriptEpisode) -> list[int]:
         """The document as the original would read it."""
@@ -100,35 +112,32 @@ class AgainstOriginal:
         wrong = apart(np.array([loss]), self.run.losses[[step.number - 1]]).any()
         return not (wrong or apart(grad, step.grad[self.original.to_script]).any())
 
-    def _training(self) -> Difference | None:
-        run, findings, weights = self.run, self.findings, self.original.to_script
-        steps = steps_of(run, self.progress)
-        if not (first := list(islice(steps, FIRST_STEPS))):
-            return None
-        planned = run.num_iterations or len(run.all_losses(self.progress))
+    @cached_property
+    def _settings(self) -> Settings:
+        run, progress = self.run, self.progress
+        first = list(run.steps(0, FIRST_STEPS, progress))
         used = self.stated & update_numbers(self.first)
-        settings = adam_settings(first, self.original.settings, planned, self.stated, used)
-        findings.settings |= {name: getattr(settings, name) for name in FITTED}
-        m, v = np.zeros((2, len(weights)))
-        skipped = 0
-        for step in chain(first, steps):
-            number = step.number
-            agrees = number == 1 or self._agrees(step)
-            if agrees is None and number & (number - 1) and number > 8:
-                skipped += 1
-            elif not agrees and (found := self._passes(number)):
-                return found
-            before = step.data[weights], step.grad[weights], m, v
-            with np.errstate(all="ignore"):
-                moves, m, v = np.array(gpt.adam(0.0, *before[1:], number - 1, settings)[:3])  # type: ignore[arg-type]
-            if apart(moves, (step.updated - step.data)[weights], MOVE_ROUNDING).any():
-                return self._update(number, before, moves, settings)
-            findings.iterations = number
-        if skipped:
-            findings.unchecked.append(
-                f"the loss and gradients of {skipped:,} iterations, whose documents weren't found"
-            )
-        return self._passes(findings.iterations + 1)  # one that ended badly
+        settings = adam_settings(
+            first, self.stated, used, run.num_iterations, lambda: len(run.all_losses(progress))
+        )
+        self.findings.settings |= {name: getattr(settings, name) for name in FITTED}
+        return settings
+
+    def _iteration(self, step: Step) -> Difference | None:
+        number, weights = step.number, self.original.to_script
+        agrees = number == 1 or self._agrees(step)
+        if agrees is None and number & (number - 1) and number > 8:
+            self._skipped += 1
+        elif not agrees and (found := self._passes(number)):
+            return found
+        before, settings = (step.data[weights], step.grad[weights], *self._moments), self._settings
+        with np.errstate(all="ignore"):
+            results = np.array(gpt.adam(0.0, *before[1:], number - 1, settings)[:3])  # type: ignore[call-arg,arg-type]
+        moves, self._moments = results[0], results[1:]
+        if apart(moves, (step.updated - step.data)[weights], MOVE_ROUNDING).any():
+            return self._update(number, before, moves, settings)
+        self.findings.iterations = number
+        return None
 
     def _update(
         self, number: int, before: tuple[Floats, ...], moves: Floats, settings: Settings
@@ -144,33 +153,22 @@ class AgainstOriginal:
 
         return update_difference(got, self.original.to_script, moves, working)
 
-    def _sampling(self) -> Difference | None:
-        findings, block = self.findings, self.original.settings.block_size
-        for number in count(1):
-            got = episode_of(self.run, number, True, self.progress)
-            if got and (found := self._overflow(got)):
-                return found
-            if got is None or not got.draws:
-                findings.unchecked += ["sampling: no random draw was seen"] * (number == 1)
-                break
-            if number > MOST_SAMPLES:
-                findings.unchecked.append(f"samples after the first {MOST_SAMPLES}")
-                break
-            temperature = temperature_of(got, self.stated)
-            findings.settings.setdefault("temperature", temperature)
-            read = list(
-                got.anatomy.tokens[got.draws[0].position :] if got.older else got.anatomy.tokens
-            )
-            prompt = len(read) - len(got.draws)
-            if prompt < 0 or len(read) > block:
-                findings.unchecked.append(f"sample {number} on, whose tokens weren't found")
-                break
-            expected = self.original.sample(got.graph.data, read, temperature)
-            found = sample_difference(expected, got, self.original.to_script, skip=prompt)
-            if found := found or self._wrong_token(got):
-                return found
-            findings.samples = number
-        return None
+    def _sample(self, number: int) -> Difference | None:
+        got = episode_of(self.run, number, True, self.progress) if number <= MOST_SAMPLES else None
+        if got is None or not got.draws:
+            return got and self._overflow(got)
+        temperature = temperature_of(got, self.stated)
+        self.findings.settings.setdefault("temperature", temperature)
+        # Positions that were made before the sample began are no part of it.
+        read = list(got.anatomy.tokens[got.draws[0].position if got.older else 0 :])
+        if not len(got.draws) <= len(read) <= self.original.settings.block_size:
+            return None
+        expected = self.original.sample(got.graph.data, read, temperature)
+        prompt = len(read) - len(got.draws)
+        found = sample_difference(expected, got, self.original.to_script, skip=prompt)
+        found = found or self._wrong_token(got) or self._overflow(got)
+        self.findings.samples += not found
+        return found
 
     def _overflow(self, got: ScriptEpisode) -> Difference | None:
         """The original's softmax gives chances at any temperature."""

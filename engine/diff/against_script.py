@@ -1,7 +1,5 @@
 """One script against another, in step from the same seed."""
 
-from itertools import count, zip_longest
-
 import numpy as np
 
 from ..arrays import Floats, Ints
@@ -9,12 +7,13 @@ from ..capture.episodes import ScriptEpisode
 from ..capture.run import ScriptRun
 from ..progress import Progress
 from ..recording.labels import label
+from ..recording.timeline import Step
 from ..text import token_text
 from .backward import backward_difference
 from .difference import ROUNDING, Difference, Findings, Incomparable, Line, apart, pattern
 from .forward import forward_difference, moment_of
 from .matrices import find_matrices
-from .runs import ended_well, episode_of, steps_of
+from .runs import ended_well, episode_of, in_order
 from .sampling import draw_difference, sample_difference
 from .statements import random_line
 from .update import MOVE_ROUNDING, update_difference, working_of
@@ -37,9 +36,12 @@ class AgainstScript:
 
     def compare(self) -> Findings:
         findings = self.findings
-        findings.difference = self._first_weights() or self._training() or self._sampling()
-        for run in () if findings.difference else self.runs:
-            ended_well(run, self.progress)
+        findings.difference = self._first_weights() or self._follow()
+        if not findings.difference:
+            for run in self.runs:
+                ended_well(run, self.progress)
+            if findings.iterations < (self.runs[1].num_iterations or 0):
+                raise Incomparable("they sample at different points of their training")
         return findings
 
     def _episodes(self, number: int, is_sample: bool) -> tuple[ScriptEpisode, ScriptEpisode] | None:
@@ -76,27 +78,38 @@ class AgainstScript:
             return forward_difference(*arguments)
         return backward_difference(*arguments)
 
-    def _training(self) -> Difference | None:
-        findings, ours, theirs = self.findings, self.shared, self.to_script[self.shared]
-        for a, b in zip(*(steps_of(run, self.progress) for run in self.runs)):
-            number = a.number
-            if (drift := np.abs(a.data[ours] - b.data[theirs]).max()) > MOST_DRIFT:
-                raise Incomparable(
-                    f"they agree until iteration {number}, where rounding has set their weights "
-                    "too far apart to tell; compare each with the original"
-                )
-            self.rounding = ROUNDING + SENSITIVITY * drift
-            due, held = (run.losses[[number - 1]] for run in self.runs)
-            wrong = apart(due, held, self.rounding).any()
-            if (wrong or apart(a.grad[ours], b.grad[theirs], self.rounding).any()) and (
-                found := self._passes(number)
-            ):
+    def _follow(self) -> Difference | None:
+        for a, b in zip(*(in_order(run, self.progress) for run in self.runs)):
+            if isinstance(a, int) != isinstance(b, int):
+                break
+            if isinstance(a, int) or isinstance(b, int):
+                found = self._sample(self.findings.samples + 1)
+            else:
+                found = self._iteration(a, b)
+            if found:
                 return found
-            moves, made = (a.updated - a.data)[ours], (b.updated - b.data)[theirs]
-            if apart(moves, made, MOVE_ROUNDING / ROUNDING * self.rounding).any():
-                return self._update(number, moves)
-            findings.iterations = number
-        return self._passes(findings.iterations + 1) or self._length(False)
+        found = self._passes(self.findings.iterations + 1)  # one that ended badly
+        return found or self._length(False) or self._length(True)
+
+    def _iteration(self, a: Step, b: Step) -> Difference | None:
+        number, ours, theirs = a.number, self.shared, self.to_script[self.shared]
+        if (drift := np.abs(a.data[ours] - b.data[theirs]).max()) > MOST_DRIFT:
+            raise Incomparable(
+                f"they agree until iteration {number}, where rounding has set their weights "
+                "too far apart to tell; compare each with the original"
+            )
+        self.rounding = rounding = ROUNDING + SENSITIVITY * drift
+        due, held = (run.losses[[number - 1]] for run in self.runs)
+        wrong = (
+            apart(due, held, rounding).any() or apart(a.grad[ours], b.grad[theirs], rounding).any()
+        )
+        if wrong and (found := self._passes(number)):
+            return found
+        moves, made = (a.updated - a.data)[ours], (b.updated - b.data)[theirs]
+        if apart(moves, made, MOVE_ROUNDING / ROUNDING * rounding).any():
+            return self._update(number, moves)
+        self.findings.iterations = number
+        return None
 
     def _update(self, number: int, moves: Floats) -> Difference:
         pair, ours = self._episodes(number, False), self.shared
@@ -110,7 +123,7 @@ class AgainstScript:
     def _length(self, is_sample: bool) -> Difference | None:
         """One run has more iterations or samples than the other."""
         for run in self.runs:
-            ended_well(run, self.progress) if is_sample else run.last_index(self.progress)
+            run.last_index(self.progress)
         due, held = (
             (run.num_samples if is_sample else run.num_iterations) or 0 for run in self.runs
         )
@@ -125,27 +138,24 @@ class AgainstScript:
         line = Line(*moment.stack[0].site[:2])
         return Difference(moment, line, name, f"the number of {name}", due, held)
 
-    def _sampling(self) -> Difference | None:
-        for number in count(1):
-            if not (pair := self._episodes(number, True)):
-                break
-            expected, got = pair
-            tokens = list(zip_longest(*([draw.token for draw in one.draws] for one in pair)))
-            index = next((i for i, (a, b) in enumerate(tokens) if a != b), len(tokens))
-            found = sample_difference(expected, got, self.to_script, self.rounding)
-            if found and (index >= len(got.draws) or found.moment.event <= got.draw_events[index]):
-                return found
-            if index < len(tokens) and got.draws:
-                due, held = tokens[index]
-                if due is None or held is None:
-                    sizes = len(expected.draws), len(got.draws)
-                    return draw_difference(
-                        got, min(index, sizes[1] - 1), "draws", "the sample's length", *sizes
-                    )
+    def _sample(self, number: int) -> Difference | None:
+        if not (pair := self._episodes(number, True)):
+            return None
+        expected, got = pair
+        found = sample_difference(expected, got, self.to_script, self.rounding)
+        for index, (due, draw) in enumerate(zip(expected.draws, got.draws)):
+            if due.token != draw.token and not (
+                found and found.moment.event <= got.draw_events[index]
+            ):
                 note = "the chances are the same, but another token is picked"
-                return draw_difference(got, index, "token", "the token", due, held, note)
-            self.findings.samples = number
-        return self._length(True)
+                return draw_difference(
+                    got, index, "token", "the token", due.token, draw.token, note
+                )
+        due_draws, draws = len(expected.draws), len(got.draws)
+        if not found and draws and draws != due_draws:
+            return draw_difference(got, draws - 1, "draws", "the sample's length", due_draws, draws)
+        self.findings.samples += not found
+        return found
 
 
 def _paired_weights(expected: ScriptEpisode, got: ScriptEpisode) -> Ints:

@@ -43,6 +43,10 @@ def rows_of(episode: Episode, vectors: Vectors, position: int) -> list[Row]:
 def find_matrices(episode: Episode) -> tuple[dict[str, Ints], Settings]:
     """The script's weights under the original's names, a row for each output; and its sizes."""
     anatomy, parameters = episode.anatomy, episode.parameters
+    if parameters and all(
+        name.endswith("[0]") and parameters[name].ndim == 1 for name in parameters
+    ):
+        raise Incomparable("each of its matrices has only one row, or the same row over and over")
     if not (anatomy.positions and anatomy.linears[0]):
         raise Incomparable("found no embedding table and matrix products, as a GPT has")
     vectors = Vectors(episode.graph, parameters)

@@ -1,7 +1,7 @@
 """Finding the settings with which the original's Adam comes nearest to a script's updates."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -19,18 +19,26 @@ USUAL = {
 """Where each setting tends to lie, and which of several numbers there is likeliest to be it."""
 FITTED = (*USUAL, "num_steps")
 WEIGHTS_FITTED = 400
+FEWEST_STEPS = 20
+"""A smaller number may stand in a script for any reason."""
 
 
 def adam_settings(
-    steps: Sequence[Step], settings: Settings, planned: int, stated: set[float], used: set[float]
+    steps: Sequence[Step],
+    stated: set[float],
+    used: set[float],
+    planned: int | None,
+    count_steps: Callable[[], int],
 ) -> Settings:
     """From the first few steps: any settings that give those are the script's. If none do, there
     is a slip, and it mustn't pass for a setting. Then only the numbers that are `used` in the
     update are believed. `stated` is every number written in the script."""
-    fitted = _fit(steps[:2], settings._replace(num_steps=planned))
-    length = round(fitted.num_steps) if planned <= fitted.num_steps < 1e9 else planned
-    is_stated = length in stated and abs(fitted.num_steps / length - 1) < 1e-6
-    settings = settings._replace(num_steps=length if is_stated else planned)
+    fitted = _fit(steps[:2], Settings())
+    length = round(fitted.num_steps)
+    is_stated = length in stated and math.isclose(length, fitted.num_steps, rel_tol=1e-6)
+    if not (is_stated and length >= (planned or FEWEST_STEPS)):
+        length = planned or count_steps()
+    settings = Settings(num_steps=length)
     free, believed = {}, {}
     for name, (low, high, choose) in USUAL.items():
         value, usual = getattr(fitted, name), getattr(settings, name)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from itertools import count
 
 from ..capture.episodes import ScriptEpisode
 from ..capture.run import ScriptRun
@@ -18,10 +19,17 @@ def episode_of(
     return episode if isinstance(episode, ScriptEpisode) else None
 
 
-def steps_of(run: ScriptRun, progress: Progress) -> Iterator[Step]:
-    for step in run.steps(0, sys.maxsize, progress):
-        progress("comparing", step.number, run.num_iterations or 0)
-        yield step
+def in_order(run: ScriptRun, progress: Progress) -> Iterator[Step | int]:
+    """Each iteration up to a faulty one, and the number of each sample, as the script gets there."""
+    steps = run.steps(0, sys.maxsize, progress)
+    for index in count():
+        if (outcome := run.outcome(index, progress)) and outcome.is_sample:
+            yield outcome.number
+        elif step := next(steps, None):
+            progress("comparing", step.number, run.num_iterations or 0)
+            yield step
+        else:
+            return
 
 
 def ended_well(run: ScriptRun, progress: Progress) -> None:
