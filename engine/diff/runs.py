@@ -20,7 +20,7 @@ def episode_of(
 
 
 def in_order(run: ScriptRun, progress: Progress) -> Iterator[Step | int]:
-    """Each iteration up to a faulty one, and the number of each sample, as the script gets there."""
+    """Each iteration up to a faulty one, and the number of each sample, in the order made."""
     steps = run.steps(0, sys.maxsize, progress)
     for index in count():
         if (outcome := run.outcome(index, progress)) and outcome.is_sample:
