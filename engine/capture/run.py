@@ -404,9 +404,10 @@ class ScriptRun(Run):
         temperature: float | None = None,
         tokens: Sequence[int] = (),
         cut: Cut = NO_CUT,
+        progress: Progress = silent,
     ) -> Iterator[str]:
         for which in count():
-            drawn = self._sampling("sample", moment, tokens, temperature, which, cut, silent)
+            drawn = self._sampling("sample", moment, tokens, temperature, which, cut, progress)
             assert self.vocabulary
             yield self.vocabulary.decode(drawn)
 

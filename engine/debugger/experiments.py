@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..errors import CommandError
 from ..progress import Progress
 from ..recording.edits import BRANCHED, Ablate, Branch, Edit, Force, SetNode, SetWeight, settings_at
 from ..recording.labels import indexed
@@ -21,6 +22,8 @@ def apply_edits(debugger: Debugger, edits: Sequence[Edit]) -> None:
     edited = run.edited(edits) if edits else original
     try:
         landing = nearest(edited, moment, debugger.progress)
+        if edits and original.invocation:
+            _check_repeats(original, edited)
     except BaseException:
         if edited is not original:
             edited.close()
@@ -35,6 +38,19 @@ def apply_edits(debugger: Debugger, edits: Sequence[Edit]) -> None:
         debugger.runs.forget(edits_label(edited, name))
     debugger.timeline = edited
     debugger.move_to(landing, debugger.depth if landing.key == moment.key else 0)
+
+
+def _check_repeats(original: Run, edited: Run) -> None:
+    """An edit runs a script again. Unless that repeats it, the edit is blamed for the change."""
+    first = min(edit.episode for edit in edited.edits)
+    pairs = enumerate(zip(original.losses.tolist(), edited.losses.tolist()), 1)
+    parted = next((n for n, (a, b) in pairs if repr(a) != repr(b)), 0)
+    index = original.index_of(parted, False) if parted else None
+    if original.documents != edited.documents or (index is not None and index < first):
+        raise CommandError(
+            f"{original.title} doesn't repeat itself, so it can't be edited: its data has changed "
+            "(`reload` reads it), or it has randomness that `random.seed` doesn't fix"
+        )
 
 
 def nearest(run: Run, moment: Moment, progress: Progress) -> Moment:

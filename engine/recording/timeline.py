@@ -230,6 +230,7 @@ class Run(Timeline):
         temperature: float | None = None,
         tokens: Sequence[int] = (),
         cut: Cut = NO_CUT,
+        progress: Progress = silent,
     ) -> Iterator[str]:
         """Endless samples from the weights at a moment, that begin with these tokens. Each has
         the same luck every time, so that only the weights change it."""

@@ -215,6 +215,7 @@ class BuiltinRun(Run):
         temperature: float | None = None,
         tokens: Sequence[int] = (),
         cut: Cut = NO_CUT,
+        progress: Progress = silent,
     ) -> Iterator[str]:
         sampler = replace(self.sampler(moment, temperature, tokens), cut=cut)
         for number in count():

@@ -41,7 +41,9 @@ def prompt(debugger: Debugger, text: str) -> Result:
 def samples(debugger: Debugger, text: str) -> Result:
     count = whole_number(text, "the count", high=1000) if text else 10
     moment = debugger.timeline.in_run(debugger.moment)
-    previews = debugger.run.previews(moment, debugger.temperature, cut=debugger.cut)
+    previews = debugger.run.previews(
+        moment, debugger.temperature, (), debugger.cut, debugger.progress
+    )
     drawn: list[str] = []
     for sample in islice(previews, count):
         debugger.progress("sampling", len(drawn), count)

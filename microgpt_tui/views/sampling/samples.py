@@ -37,7 +37,9 @@ def live_samples(scene: Scene) -> Later[list[str]]:
     return scene.later(
         "samples",
         (weights_key(scene), text),
-        lambda _: list(islice(run.previews(moment, scene.temperature, tokens, scene.cut), LIVE)),
+        lambda progress: list(
+            islice(run.previews(moment, scene.temperature, tokens, scene.cut, progress), LIVE)
+        ),
     )
 
 

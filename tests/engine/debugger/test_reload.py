@@ -145,6 +145,7 @@ def test_the_screen_notices_a_changed_module(folder, debug):
     assert "reload first" in screen.run("set wte[0][0] = 1").text
     assert "Reloaded" in screen.press("escape 7 R").text and "has changed" not in screen.text
     assert screen.debugger.run.all_losses().tolist() == pythons_losses(script)
+    assert "before the reload" in screen.settle().text
     screen.controller.close()
 
 
@@ -261,3 +262,25 @@ def test_a_frame_drawn_in_the_middle_of_a_reload_is_the_last_one(script, debug):
     screen.debugger.execute("reload")  # the old run is closed, and the screen hasn't heard yet
     assert screen.controller.draw(*screen.size).text == shown
     screen.controller.close()
+
+
+@pytest.mark.parametrize("cause", ["data", "clock"])
+def test_an_edit_is_refused_if_the_script_does_not_repeat(folder, cause):
+    edits = {"random.seed(seed)": "random.seed()"} if cause == "clock" else {}
+    with open_script(corpus.write(folder, edits, data=corpus.WORDS)) as session:
+        session.goto(3)
+        if cause == "data":
+            with open("input.txt", "a") as file:
+                file.write("\nhalm\n")
+        with pytest.raises(CommandError, match="doesn't repeat"):
+            session.execute("set wte[0][0] = 1")
+        assert session.execute("edits")["edits"] == []
+
+
+def test_quitting_does_not_wait_for_the_script(folder):
+    stuck = {"for number in": "import time; time.sleep(600)\nfor number in"}
+    script = corpus.write(folder, stuck, data=corpus.WORDS)
+    with Terminal([*COMMAND, "run", script.name], 120, 32, folder) as terminal:
+        terminal.wait_for("FORWARD").press("} 8").command("samples").wait_for("ctrl+c stops")
+        terminal.press("ctrl+c").wait_for("interrupted").press("q")
+        assert terminal.finish(30) == 0
