@@ -29,6 +29,7 @@ __all__ = [
     "Settings",
     "Verdict",
     "check",
+    "diff",
     "open_run",
     "open_saved",
     "open_script",
@@ -269,6 +270,24 @@ def check(
         arguments = [arguments]
     jobs = [(os.fspath(script), Effects(allow_effects)) for script in scripts]
     return list(check_all(jobs, [*map(str, arguments)], timeout=timeout))
+
+
+def diff(
+    script: FileName,
+    other: FileName | None = None,
+    *,
+    arguments: Sequence[FileName] = (),
+    allow_effects: bool = False,
+) -> dict[str, Any]:
+    """The first number in a script that differs from the original's, or the first in `other` that
+    differs from the script's, as `diff --json` prints it. This executes them."""
+    from .engine.diff.report import diff_files
+
+    if isinstance(arguments, str | os.PathLike):
+        arguments = [arguments]
+    scripts = [os.fspath(name) for name in (script, other) if name is not None]
+    effects = [Launcher(allow_effects).effects for _ in scripts]
+    return diff_files(scripts, [*map(str, arguments)], effects=effects)[0]
 
 
 def open_saved(

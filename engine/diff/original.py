@@ -13,7 +13,7 @@ from ..recording.episode import Episode
 from ..recording.parameters import Parameters
 from ..run.episodes import unfold
 from ..run.job import Job
-from ..run.tracing import ModelTape, trace_training
+from ..run.tapes import ModelTape, model_tape
 
 SHORTEST_TAPE = 16
 
@@ -58,6 +58,6 @@ class Original:
         if self._traced is None or self._traced[0].positions < positions:
             size = max(SHORTEST_TAPE, 1 << (positions - 1).bit_length())
             size = min(size, self.settings.block_size)
-            tape = trace_training(self._job.parameters, self.settings, size, silent)
+            tape = model_tape(self._job.parameters, self.settings, size, None, silent)
             self._traced = tape, make_workspace(tape.tape, size)
         return self._traced
