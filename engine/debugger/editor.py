@@ -31,16 +31,22 @@ def editor_command(file: str, line: int) -> list[str]:
     return [*words, *(word.format(file=file, line=line) for word in spelling.split())]
 
 
+def find_editor() -> str:
+    name = _chosen_editor()[0]
+    if not (program := shutil.which(os.path.expanduser(name))):
+        raise CommandError(f"can't find the editor {name}: name yours in VISUAL or EDITOR")
+    return program
+
+
 def run_editor(command: list[str]) -> None:
     """It has the terminal until it ends. Our standard output is kept for results."""
-    if not (program := shutil.which(os.path.expanduser(command[0]))):
-        raise CommandError(f"can't find the editor {command[0]}: name yours in VISUAL or EDITOR")
     try:
-        status = subprocess.call([program, *command[1:]], stdout=2)
+        status = subprocess.call([find_editor(), *command[1:]], stdout=2)
     except OSError as error:
         raise CommandError(f"can't start the editor {command[0]}: {error.strerror}") from error
     if status:
-        raise CommandError(f"{command[0]} exited with status {status}, so nothing was reloaded")
+        ending = f"exited with status {status}" if status > 0 else "was stopped"
+        raise CommandError(f"{command[0]} {ending}, so nothing was reloaded")
 
 
 def _chosen_editor() -> list[str]:

@@ -1,6 +1,8 @@
 """Running a script again after an edit, with the cursor and the breakpoints on the same code."""
 
+import ast
 import os
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -57,9 +59,15 @@ def make_copy(debugger: Debugger, name: str) -> Copy:
 
 
 def line_to_edit(debugger: Debugger) -> Line:
-    """The cursor's line, in the file as it is now."""
+    """The cursor's line, in the file as it is now; or else that of a syntax error."""
     how, frame = debugger.invocation, debugger.frame
     assert how
+    for file in debugger.changed:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                ast.parse(source_text(file))
+        except (SyntaxError, ValueError) as error:
+            return file, getattr(error, "lineno", None) or 1
     file, line = frame.site[:2] if frame else (how.file, 1)
     if debugger.copy:
         file, line = how.file, line_in_copy(file, line)

@@ -55,8 +55,8 @@ def draw_strip(canvas: Canvas, session: ScreenSession, scene: Scene) -> None:
         )
         _keys_if_room(canvas, x, enter, SELECTION_KEYS)
     elif at := _plain_line_to_mention(session, scene):
-        words = "the whole script runs" if at.is_whole else "runs"
-        x = canvas.put(1, 0, f"{PLAIN_MARK} {line_words(at.file, at.line)}: ", "data")
+        words = "makes the whole script run" if at.is_whole else "runs"
+        x = canvas.put(1, 0, f"{PLAIN_MARK} {line_words(at.file, at.line)} ", "data")
         text = f"{words} as plain Python, because {at.reason}"
         more = len(scene.run.uncompiled) > 1 or x + len(text) >= canvas.width
         end = canvas.right(canvas.width - 1, 0, " :uncompiled" * more, "accent")

@@ -8,7 +8,7 @@ from ...start import shown
 from ...text import counted
 from ..command import Result, command, unquoted, usage_error
 from ..debugger import Debugger
-from ..editor import editor_command, run_editor
+from ..editor import editor_command, find_editor, run_editor
 from ..location import place_in_run, where
 from ..reloading import line_to_edit, make_copy, reload
 
@@ -28,7 +28,7 @@ def prepare_edit(debugger: Debugger, text: str) -> list[str]:
     if not text.isprintable():
         raise CommandError(f"{text!r:.80} can't be a file's name")
     if text or not debugger.invocation:
-        editor_command("", 1)  # refuse before anything is written
+        find_editor()  # refuse before anything is written
         debugger.copy = make_copy(debugger, unquoted(text))
     return editor_command(*line_to_edit(debugger))
 

@@ -68,7 +68,7 @@ class SourcePanel(Panel):
             if len(cells) - shift > code.width:
                 code.put(code.width - 1, y, "…", "dim")
             if i + 1 in plain:
-                canvas.put(gutter - 1, y, PLAIN_MARK, "data")
+                canvas.put(1, y, PLAIN_MARK, "data")
             if i + 1 in stops:
                 canvas.put(0, y, "●" if stops[i + 1] else "○", "bad")
             if i in marks:

@@ -171,6 +171,23 @@ def test_edit_copies_the_built_in_model_and_replaces_nothing(folder, editor):
     assert (folder / "my_microgpt.py").read_text() == "mine"
 
 
+def test_edit_goes_to_a_syntax_error(session, script, editor):
+    change(script, {"BOS = len": "BOS = = len"})
+    editor("= = len", "= 0 + len")
+    assert session.execute("edit")["reloaded"]
+    assert Path("shown").read_text() == "BOS = = len(uchars)"
+
+
+def test_a_missing_editor_leaves_no_copy(folder, monkeypatch):
+    monkeypatch.setenv("VISUAL", "no-such-editor")
+    with open_run(corpus.WORDS, **corpus.SMALL) as session:
+        with pytest.raises(CommandError, match="can't find the editor"):
+            session.execute("edit")
+        with pytest.raises(CommandError, match="`edit` makes you a copy"):
+            session.reload()
+    assert not list(folder.iterdir())
+
+
 def test_edit_from_batch(script, editor):
     editor("relu() for", "exp() for")
     done = run_cli("batch", "--script", script, "--json", "-xedit", "-xgoto 5 adam", "-xprint loss")
@@ -241,7 +258,7 @@ def test_plain_python_is_marked_and_listed(folder, debug):
     assert (
         corpus.line_of(script, "def gpt") <= found["line"] <= corpus.line_of(script, loud.strip())
     )
-    assert "as plain Python, because" in screen.text and f"{found['line']}◇" in screen.text
+    assert "as plain Python, because" in screen.text and f"◇{found['line']}" in screen.text
     assert "as plain Python" not in screen.press("s").text
 
 
