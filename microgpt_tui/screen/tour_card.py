@@ -71,11 +71,11 @@ class TourCard(Panel):
 
     def _lines(self, width: int) -> list[StyledCells]:
         state, width = self.state, min(width, WIDEST)
-        lines = list(_wrapped(state.text, width))
+        lines = list(wrapped(state.text, width))
         if state.ask:
             kind = self._words.task if state.page.goal or state.page.types else self._words.question
             ask = [(text, style or "bold") for text, style in state.ask]
-            lines += _wrapped([(kind, "good bold"), *ask], width)
+            lines += wrapped([(kind, "good bold"), *ask], width)
         choices = [
             [(f" {i} ", "accent bold reverse"), (" ", ""), *choice, ("   ", "")]
             for i, choice in enumerate(state.choices, 1)
@@ -83,11 +83,11 @@ class TourCard(Panel):
         together = [span for choice in choices for span in choice][:-1]
         fit = sum(width_of(text) for text, _ in together) <= width
         for row in [together] if fit and choices else choices:
-            lines += _wrapped(row, width)
+            lines += wrapped(row, width)
         return lines
 
 
-def _wrapped(spans: Sequence[Span], width: int) -> Iterator[StyledCells]:
+def wrapped(spans: Sequence[Span], width: int) -> Iterator[StyledCells]:
     """Lines break at spaces and beside wide characters, but never part a mark from its word."""
     cells = [cell for text, _ in spans for cell in cells_of(text)]
     styles = [style for text, style in spans for _ in cells_of(text)]

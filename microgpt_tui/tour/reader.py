@@ -41,7 +41,7 @@ def read_lesson(path: Path) -> Lesson:
     top, head, chapter = read_chapter(str(path), text)
     folder = path.resolve().parent
     for page in chapter.pages:
-        _check_page(page)
+        check_page(page)
         if page.script:
             _beside(folder, page.script, page.source, "script")
     data = top.get("data")
@@ -110,7 +110,7 @@ def _offer(word: str, known: Any) -> str:
     return f"; did you mean {nearest[0]}?" if nearest else f"; there are: {' '.join(known)}"
 
 
-def _check_page(page: Page) -> None:
+def check_page(page: Page) -> None:
     def need(holds: object, key: str, reason: str) -> None:
         if not holds:
             raise page.source.error(_at(key), reason)

@@ -13,6 +13,8 @@ from ..engine.recording.timeline import Run
 from ..engine.start import Launcher, changed_files, write_standalone
 from .lesson import Page
 
+ITERATIONS = 200
+"""Enough to show a curve fall, and few enough for an edit to answer quickly."""
 BUGGY = "buggy.py"
 RIGHT, WRONG = "k * a ** (k - 1)", "a ** (k - 1)"
 
@@ -42,9 +44,9 @@ class Scripts:
         self._cleanup.close()
 
     def _scratch_copy(self, name: str) -> Path:
-        """What `microgpt-tui new` writes. The buggy one has one derivative made wrong."""
+        """What `microgpt-tui new` writes, with a short run. The buggy one has one derivative made wrong."""
         folder = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="microgpt-tour-")))
-        settings = Settings(num_steps=20, num_samples=2) if name == BUGGY else Settings()
+        settings = Settings(num_steps=3 if name == BUGGY else ITERATIONS, num_samples=5)
         write_standalone(folder / name, settings, self._docs)
         if name == BUGGY:
             retype(folder / name, RIGHT, WRONG)
