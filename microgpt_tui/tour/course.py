@@ -155,8 +155,9 @@ class Course:
         return state.settled(True)
 
     def discard(self, state: PageState) -> None:
-        """Stop any run that an edit or a reload has started."""
+        """Stop any run that an edit, a reload or a comparison has started."""
         debugger = state.debugger
+        debugger.runs.close()
         for run in {debugger.run, debugger.original} - {state.run}:
             run.close()
 

@@ -17,7 +17,7 @@ STEPS = {
     *(way + move for move in MOVES.split() for way in ("", "reverse-")),
     *"""goto until grain where up down print inspect break watch delete enable disable gradcheck
     why attribute embeddings heads pin unpin plot hits display undisplay explain set ablate force
-    branch undo compare prompt samples temperature mark""".split(),  # noqa: SIM905
+    branch undo compare held-out prompt samples temperature top-k top-p mark""".split(),  # noqa: SIM905
 }
 """The commands that a page may run. None writes a file or runs code, since lessons are shared."""
 
@@ -140,5 +140,5 @@ def check_step(line: str) -> None:
 
         hint = did_you_mean(name, STEPS) or ": its steps can only move, look and edit the run"
         raise CommandError(f"a lesson can't use {name!r:.40}{hint}")
-    if name == "compare" and rest:
-        raise CommandError("in a lesson, compare takes nothing after it")
+    if name == "compare" and not all(re.fullmatch(r"\w+=[\w.,{}+-]+", word) for word in rest):
+        raise CommandError("in a lesson, compare takes only settings, as in n_layer=1,2")

@@ -151,6 +151,20 @@ class Lookups:
     def result(self, key: str) -> Any:
         return self.latest[key]
 
+    def compared(self) -> bool:
+        return self.debugger.runs.study is not None
+
+    def verdict(self) -> FullText:
+        """On the last of the runs being compared, once they have all finished."""
+        from ..engine.compare.results import results_of
+
+        if not (study := self.debugger.runs.study):
+            raise CommandError("nothing has been compared")
+        study.finish(self._progress)
+        last = results_of(study).standings[-1]
+        verdict = last.against_first.verdict if last.against_first else "unclear"
+        return FullText(f"{last.label} → {verdict}")
+
     def reloaded(self) -> bool:
         """Whether the script's text has changed since the page began, and has been run."""
         return any(
