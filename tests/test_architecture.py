@@ -18,7 +18,6 @@ MAKERS_OF_RUNS = (
     f"{ENGINE}.diff",  # it runs the built-in model on a script's weights
     f"{ENGINE}.compare.scripts",  # it varies their seeds
     "microgpt_tui.cli",
-    "microgpt_tui.tour.buggy_script",
 )
 BEHIND_THE_INTERFACE = {"job", "trainer", "tape", "builtin"}
 

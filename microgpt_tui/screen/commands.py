@@ -30,9 +30,9 @@ def _view(session: ScreenSession, text: str) -> None:
     before = session.view_name, session.zoomed
     session.show(name)
     if panel and not session.focus_on(panel):
-        focus = session.view.focus
+        focus = session.look.panel
         offered = [other for other in session.view.named if session.focus_on(other)]
-        session.view.focus = min(focus, len(session.view.panels) - 1)
+        session.focus_on(focus)
         session.view_name, session.zoomed = before
         raise CommandError(f"the {name} view has no panel {panel!r:.40} here: {' '.join(offered)}")
 

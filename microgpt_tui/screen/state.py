@@ -102,11 +102,15 @@ class ScreenState(ABC):
     def focus_on(self, name: str) -> bool:
         """Focus a panel of the view, if the view has it to offer at this moment."""
         view, scene = self.view, self.scene
-        if scene and (panel := view.named.get(name)):
+        if not (scene and (panel := view.named.get(name))):
+            return False
+        view.prepare(scene)
+        for wanted in panel, view.focused:
+            view.offer(list(dict.fromkeys([*view.panels, wanted])))
+            view.focus = view.panels.index(wanted)
             view.prepare(scene)
-            view.layout(ROOMY, scene)  # these two settle which panels there are
-            if panel in view.panels:
-                view.focus = view.panels.index(panel)
+            view.layout(ROOMY, scene)  # these two take away a panel that has nothing to show
+            if view.focused is panel:
                 return True
         return False
 
