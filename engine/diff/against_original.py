@@ -105,12 +105,17 @@ class AgainstOriginal:
         return backward_difference(*arguments)
 
     def _agrees(self, step: Step) -> bool | None:
-        """Whether the loss and gradient do, or None if only unfolding the iteration can tell."""
-        if not (self._knows_documents and (tokens := self._encoded(self.run.doc(step.number - 1)))):
+        """Whether the loss and gradient do, or None if only unfolding the iteration can tell.
+        A document that wasn't seen is guessed to be the next of the script's."""
+        index, docs = step.number - 1, self.run.documents or [None]
+        seen = self.run.doc(index) if self._knows_documents else None
+        if not (tokens := self._encoded(seen or docs[index % len(docs)])):
             return None
         loss, grad = self.original.loss_and_gradient(step.data, tokens)
-        wrong = apart(np.array([loss]), self.run.losses[[step.number - 1]]).any()
-        return not (wrong or apart(grad, step.grad[self.original.to_script]).any())
+        wrong = apart(np.array([loss]), self.run.losses[[index]]).any()
+        if wrong or apart(grad, step.grad[self.original.to_script]).any():
+            return False if seen else None
+        return True
 
     @cached_property
     def _settings(self) -> Settings:
@@ -132,7 +137,7 @@ class AgainstOriginal:
             return found
         before, settings = (step.data[weights], step.grad[weights], *self._moments), self._settings
         with np.errstate(all="ignore"):
-            results = np.array(gpt.adam(0.0, *before[1:], number - 1, settings)[:3])  # type: ignore[call-arg,arg-type]
+            results: Floats = np.array(gpt.adam(0.0, *before[1:], number - 1, settings)[:3])  # type: ignore[call-arg,arg-type]
         moves, self._moments = results[0], results[1:]
         if apart(moves, (step.updated - step.data)[weights], MOVE_ROUNDING).any():
             return self._update(number, before, moves, settings)
@@ -156,7 +161,7 @@ class AgainstOriginal:
     def _sample(self, number: int) -> Difference | None:
         got = episode_of(self.run, number, True, self.progress) if number <= MOST_SAMPLES else None
         if got is None or not got.draws:
-            return got and self._overflow(got)
+            return self._overflow(got) if got else None
         temperature = temperature_of(got, self.stated)
         self.findings.settings.setdefault("temperature", temperature)
         # Positions that were made before the sample began are no part of it.

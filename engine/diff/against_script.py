@@ -15,7 +15,7 @@ from .forward import forward_difference, moment_of
 from .matrices import find_matrices
 from .runs import ended_well, episode_of, in_order
 from .sampling import draw_difference, sample_difference
-from .statements import random_line
+from .statements import feeding, random_line
 from .update import MOVE_ROUNDING, update_difference, working_of
 
 SENSITIVITY = 1e4
@@ -116,9 +116,15 @@ class AgainstScript:
         if not (pair and pair[0].update and pair[1].update):
             raise Incomparable(f"only one of them updates its weights in iteration {number}")
         expected, got = pair
-        return update_difference(
+        found = update_difference(
             got, self.to_script[ours], moves, lambda at: working_of(expected, ours[at]), True
         )
+        # A setting has no event of its own, so look for an edited line that the number comes from.
+        (file, line), old = found.line, expected.source(pair[0].update.site.file).splitlines()
+        new = got.source(file).splitlines()
+        lines = line, *feeding(got.source(file), line).values()
+        edited = [number for number in lines if new[number - 1] not in old]
+        return found._replace(line=Line(file, edited[0])) if edited else found
 
     def _length(self, is_sample: bool) -> Difference | None:
         """One run has more iterations or samples than the other."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from ..capture.episodes import ScriptEpisode
 from ..model.value import Value
 from ..recording.backward import Backward
@@ -169,7 +169,7 @@ def _wrong_walk(got: ScriptEpisode) -> Difference | None:
 
 
 def _shared_weight(
-    got: ScriptEpisode, weights: Ints, due: Floats, wrong: Ints
+    got: ScriptEpisode, weights: Ints, due: Floats, wrong: Mask
 ) -> Difference | None:
     uses = np.bincount(weights)[weights]
     if not (uses[wrong] > 1).all():

@@ -130,7 +130,8 @@ def _blame(got: ScriptEpisode, found: Quantity, is_shared: Mask, right: list[Int
         made = stack(int(found.got.max()))
         read = made if found.reader is None else stack(found.reader)
         lines = [ours[1] for ours, theirs in zip(read, made) if ours != theirs]
-        return lines[0] if lines else read[-1][1] if read else Line(got.process.script, 1)
+        lines += [line for _, line in (made or read)[-1:]]
+        return lines[0] if lines else Line(got.process.script, 1)
 
     node = int(strays[0])
     is_miscomputed = graph.op[node] >= len(OP_NAMES) and graph.op_name(node) in OP_NAMES

@@ -105,7 +105,7 @@ def _products(episode: Episode, vectors: Vectors, width: int) -> list[tuple[obje
             for node in nodes.tolist():
                 roles.setdefault(_origin(vectors, node, outputs), (weight, layer))
     matrix_of = {row.output: episode.parameters.locate(int(row.weights[0]))[0] for row in rows}
-    by_matrix = defaultdict(set)
+    by_matrix: dict[tuple[int, str], set[object]] = defaultdict(set)
     for row in rows:
         by_matrix[row.depth, matrix_of[row.output]] |= {roles.get(row.output)} - {None}
     groups: dict[tuple[int, object, object], dict[int, Ints]] = defaultdict(dict)
@@ -117,14 +117,14 @@ def _products(episode: Episode, vectors: Vectors, width: int) -> list[tuple[obje
         is_whole = not role and episode.parameters[name].ndim == 2
         groups[row.depth, role, is_whole and name][row.output] = row.weights
     found: list[tuple[object, Ints]] = []
-    for (_, role, name), group in sorted(groups.items(), key=lambda pair: pair[0][0]):
+    for (_, role, unknown), group in sorted(groups.items(), key=lambda pair: pair[0][0]):
         own = sorted(group.values(), key=lambda weights: int(weights[0]))
         if len({*map(len, own)}) == 1:
             matrix = np.array(own)
             whole = episode.parameters[episode.parameters.locate(int(matrix[0, 0]))[0]]
             if whole.ndim == 2 and np.array_equal(matrix, whole[:, : matrix.shape[1]]):
                 matrix = whole  # the product may drop some columns
-            is_joint = bool(name) and matrix.shape == (3 * width, width) and not anatomy.heads
+            is_joint = bool(unknown) and matrix.shape == (3 * width, width) and not anatomy.heads
             found += [(role, part) for part in np.split(matrix, 3 if is_joint else 1)]
     if not found:
         raise Incomparable("found no matrix products")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def adam_settings(
     if not (is_stated and length >= (planned or FEWEST_STEPS)):
         length = planned or count_steps()
     settings = Settings(num_steps=length)
-    free, believed = {}, {}
+    free, believed = dict[str, Any](), dict[str, Any]()
     for name, (low, high, choose) in USUAL.items():
         value, usual = getattr(fitted, name), getattr(settings, name)
         exact = [x for x in stated if math.isclose(x, value, rel_tol=1e-6)]
@@ -63,7 +64,7 @@ def _errors(steps: Sequence[Step], settings: Settings) -> Floats:
             moved = np.abs(step.updated - step.data)[some]
             due, m, v, *_ = gpt.adam(0.0, step.grad[some], m, v, index, settings)  # type: ignore[arg-type]
             errors.append(np.log(moved / np.abs(due))[moved > 1e-7])
-    return np.nan_to_num(np.concatenate(errors), posinf=0, neginf=0)
+    return np.asarray(np.nan_to_num(np.concatenate(errors), posinf=0, neginf=0))
 
 
 def _fit(steps: Sequence[Step], start: Settings) -> Settings:
@@ -71,9 +72,8 @@ def _fit(steps: Sequence[Step], start: Settings) -> Settings:
 
     def settings(x: Floats) -> Settings:
         rate, eps, rest1, rest2 = np.exp(np.clip(x[:4], -34, [5, 0, -1e-9, -1e-9])).tolist()
-        return start._replace(
-            **dict(zip(FITTED, (rate, eps, 1 - rest1, 1 - rest2, 1 / (x[4] or 1e-30))))
-        )
+        values: tuple[Any, ...] = rate, eps, 1 - rest1, 1 - rest2, 1 / (x[4] or 1e-30)
+        return start._replace(**dict(zip(FITTED, values)))
 
     x = np.log([start.learning_rate, start.eps_adam, 1 - start.beta1, 1 - start.beta2, 1])
     x[4] = 1 / max(2, start.num_steps)

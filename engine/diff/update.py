@@ -64,7 +64,9 @@ def update_difference(
 
     found = at(wrong[0])
     if missed := np.count_nonzero(update.event_of[weights[wrong]] > len(update.order)):
-        return at(wrong[-1])._replace(pattern=f"the update leaves out {counted(missed, 'weight')}")
+        return at(wrong[-1])._replace(
+            pattern=f"the update leaves out {counted(int(missed), 'weight')}"
+        )
 
     places, lines = wrong[:: len(wrong) // WEIGHTS_COMPARED + 1], feeding(got.source(file), line)
     ours, held = working(places), working_of(got, weights[places])
