@@ -20,6 +20,7 @@ from .forward import forward_difference
 from .matrices import find_matrices
 from .optimizer import FITTED, adam_settings
 from .original import Original
+from .quantities import read_ahead
 from .runs import ended_well, episode_of, in_order
 from .sampling import draw_difference, sample_difference, temperature_of
 from .statements import stated_numbers, update_numbers
@@ -75,10 +76,11 @@ class AgainstOriginal:
 
     def _tokens(self, episode: ScriptEpisode) -> list[int]:
         """The document as the original would read it."""
-        read, block = list(episode.anatomy.tokens), self.original.settings.block_size
+        ahead, block = read_ahead(episode), self.original.settings.block_size
+        read = list(episode.anatomy.tokens[ahead:])
         whole = self._encoded(episode.doc)
         if not (read and whole[: len(read)] == read):
-            whole = list(episode.tokens) or [*read, self.bos]
+            whole = list(episode.tokens[ahead:]) or [*read, self.bos]
         if len(whole) < 2:
             raise Incomparable(f"found no tokens in iteration {episode.number}")
         return whole[: block + 1]

@@ -18,7 +18,7 @@ from ..recording.labels import label
 from ..recording.moment import Moment
 from ..text import token_text
 from .difference import ROUNDING, Difference, Line, apart, pattern
-from .quantities import Quantity, quantities
+from .quantities import Quantity, quantities, read_ahead
 from .statements import method_line
 
 
@@ -108,6 +108,8 @@ def _hints(expected: Episode, got: Episode, found: Quantity) -> list[str]:
     if found.what == "the loss" and at is not None and ours and theirs and ours[at] != theirs[at]:
         taken, due = (token_text(got.vocabulary, targets[at]) for targets in (theirs, ours))
         return [f"it takes the probability of {taken}, where {due} is expected"]
+    if read_ahead(got) > read_ahead(expected):
+        return ["the script has read the whole document once already"]
     if (count := got.anatomy.positions) != expected.anatomy.positions:
         return [f"the script reads {count} positions, not {expected.anatomy.positions}"]
     return []

@@ -48,15 +48,23 @@ class Quantity(NamedTuple):
         return self.what + f" at position {self.position}" * (self.position is not None)
 
 
+def read_ahead(episode: Episode) -> int:
+    """How many positions go to reading the whole document once before the pass that counts."""
+    tokens, losses = list(episode.anatomy.tokens), episode.anatomy.position_losses
+    half = len(tokens) // 2
+    is_twice = half and tokens[:half] == tokens[half:]
+    return half if is_twice and losses is not None and losses[:half].max() < 0 else 0
+
+
 def quantities(expected: Episode, got: Episode, to_script: Ints) -> list[Quantity]:
     """In the order that `expected` makes them."""
     vectors = Vectors(expected.graph, expected.parameters), Vectors(got.graph, got.parameters)
-    found = []
+    found, ahead = [], read_ahead(got) - read_ahead(expected)
     for position in range(expected.anatomy.positions):
         own = [
-            *_products(expected, got, vectors, to_script, position),
-            *_attention(expected, got, position),
-            *_stream(expected, got, position),
+            *_products(expected, got, vectors, to_script, position, position + ahead),
+            *_attention(expected, got, position, position + ahead),
+            *_stream(expected, got, position, position + ahead),
         ]
         own = [one for one in own if one.expected.min() >= 0]
         own = [q._replace(got=None) if q.got is not None and q.got.min() < 0 else q for q in own]
@@ -76,10 +84,11 @@ def _products(
     vectors: tuple[Vectors, Vectors],
     to_script: Ints,
     position: int,
+    twin: int,
 ) -> Iterator[Quantity]:
     """A product is known by its weights."""
     ours = {row.output: row for row in rows_of(expected, vectors[0], position)}
-    rows = rows_of(got, vectors[1], position) if position < got.anatomy.positions else []
+    rows = rows_of(got, vectors[1], twin) if 0 <= twin < got.anatomy.positions else []
     theirs = {int(row.weights[0]): row for row in reversed(rows)}
     for linear in expected.anatomy.linears[position]:
         own = [ours[output] for output in linear.output.tolist()]
@@ -94,15 +103,11 @@ def _products(
         yield Quantity(after, position, linear.output, outputs)
 
 
-def _attention(expected: Episode, got: Episode, position: int) -> Iterator[Quantity]:
+def _attention(expected: Episode, got: Episode, position: int, twin: int) -> Iterator[Quantity]:
     for layer in range(expected.anatomy.layers):
         ours, theirs = (
-            [
-                head
-                for (i, _, query), head in one.anatomy.heads.items()
-                if (i, query) == (layer, position)
-            ]
-            for one in (expected, got)
+            [head for (i, _, query), head in one.anatomy.heads.items() if (i, query) == (layer, at)]
+            for one, at in ((expected, position), (got, twin))
         )
         for part, (what, reads) in HEAD_PARTS.items() if ours else ():
             nodes, twins = (
@@ -114,24 +119,24 @@ def _attention(expected: Episode, got: Episode, position: int) -> Iterator[Quant
             yield Quantity(_in_layer(what, layer, expected), position, nodes, twins, reader)
 
 
-def _stream(expected: Episode, got: Episode, position: int) -> Iterator[Quantity]:
-    def row(table: Ints | None) -> Ints | None:
-        return None if table is None or position >= len(table) else table[position].ravel()
+def _stream(expected: Episode, got: Episode, position: int, twin: int) -> Iterator[Quantity]:
+    def row(table: Ints | None, at: int = twin) -> Ints | None:
+        return table[at].ravel() if table is not None and 0 <= at < len(table) else None
 
     ours, theirs = expected.anatomy, got.anatomy
     for stage in ours.stages:
         what = f"the residual stream after {'the ' * (stage.kind is not StageKind.ATTENTION)}"
         what = _in_layer(what + stage.kind, stage.layer, expected)
         yield Quantity(what, position, stage.output[position], row(theirs.stream.get(stage.title)))
-    if (scaled := row(ours.scaled)) is not None:
+    if (scaled := row(ours.scaled, position)) is not None:
         twins = row(theirs.logits if theirs.scaled is None else theirs.scaled)
         reader = None if (probs := row(theirs.probs)) is None else int(probs.max())
         yield Quantity("the logits over the temperature", position, scaled, twins, reader)
-    if (probs := row(ours.probs)) is not None:
+    if (probs := row(ours.probs, position)) is not None:
         yield Quantity("the probabilities", position, probs, row(theirs.probs))
-    if (loss := row(ours.position_losses)) is not None:
-        if (twin := row(theirs.position_losses)) is None:
+    if (loss := row(ours.position_losses, position)) is not None:
+        if (own := row(theirs.position_losses)) is None:
             logs = np.flatnonzero(got.graph.op == LOG)
-            logs = logs[theirs.positions_of(logs) == position]
-            twin = logs if len(logs) == 1 else None
-        yield Quantity("the loss", position, loss, twin)
+            logs = logs[theirs.positions_of(logs) == twin]
+            own = logs if len(logs) == 1 else None
+        yield Quantity("the loss", position, loss, own)

@@ -33,6 +33,17 @@ SLIPS = {
         "forward",
         SCORES,
     ),
+    "sees later tokens": (
+        "flat",
+        {
+            "        keys[li].append(k)\n": "        keys[li][pos_id : pos_id + 1] = [k]\n",
+            "        values[li].append(v)\n": "        values[li][pos_id : pos_id + 1] = [v]\n",
+            "in range(n):\n": "in range(n):\n        gpt(tokens[pos_id], pos_id, keys, values)\n"
+            "    for pos_id in range(n):\n",
+        },
+        "forward",
+        SCORES,
+    ),
     "softmax twice": ("flat", {"= softmax(logits)": "= softmax(softmax(logits))"}, "forward", None),
     "target is the input": (
         "flat",
