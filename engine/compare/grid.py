@@ -59,9 +59,11 @@ def plan_grid(recipe: Recipe, values: Values, seeds: int) -> Plan:
         cells.insert(0, {name: getattr(recipe.settings, name) for name in values})
     for name in filter(values.get, SHAPE if recipe.weights is not None else ()):
         raise InputError(f"the given weights fix {flag(name)}, so it can't vary")
-    variants = []
+    variants, named = [], [name for name in values if len(values[name]) > 1] or values
     for cell in cells:
-        label = " ".join(f"{name}={value}" for name, value in cell.items()) or "as set"
+        label = (
+            " ".join(f"{name}={value}" for name, value in cell.items() if name in named) or "as set"
+        )
         try:
             settings = recipe.settings._replace(**cell)  # type: ignore[arg-type]
             variants.append((label, check_settings(settings, len(recipe.dataset.vocabulary))))

@@ -77,8 +77,8 @@ def examine(run: Run, docs: Sequence[str], with_samples: bool, progress: Progres
     scores = run.document_losses(end, docs, progress)
     if not np.isfinite(scores).all():
         return trial._replace(fault="its loss on a held-out document is not finite")
-    seen, size = _read(run, docs, progress), run.block_size
-    scores[[doc[:size] in seen for doc in docs]] = np.nan
+    seen = _trained_on(run, docs, progress)
+    scores[[doc in seen for doc in docs]] = np.nan
     return trial._replace(scores=scores)
 
 
@@ -92,10 +92,8 @@ def _fault(run: Run, progress: Progress) -> str:
     return ""
 
 
-def _read(run: Run, docs: Sequence[str], progress: Progress) -> set[str]:
-    """As much of each document as the model saw. It has all of `docs` that were trained on."""
-    size, own = run.block_size, run.documents or ()
-    read = {run.doc(step) for step in range(min(len(run.losses), len(own)))}
-    if run.settings is None and not {doc[:size] for doc in own}.isdisjoint(d[:size] for d in docs):
-        read |= {*run.split(progress)[1]}
-    return {doc[:size] for doc in read if doc is not None}
+def _trained_on(run: Run, docs: Sequence[str], progress: Progress) -> set[str]:
+    """Which of `docs`. There can be some only if a script kept them among its own."""
+    if run.settings or {*docs}.isdisjoint(run.documents or ()):
+        return set()
+    return {*run.split(progress)[1]}.intersection(docs)

@@ -109,13 +109,12 @@ class BuiltinRun(Run):
             other = "they were trained on other data, or with another --holdout"
             reason = other if runs else "their file doesn't say"
             raise CommandError(f"which documents the given weights saw can't be known: {reason}")
-        training, size = self.documents[: self.num_iterations], self.block_size
+        training = self.documents[: self.num_iterations]
         rest = self.documents[len(training) :]
         if earlier := {doc for run in runs[:-1] for doc in run.documents(dataset)} - {*training}:
             training += [doc for doc in rest if doc in earlier]
-        seen = {doc[:size] for doc in training}  # all of each that the model reads
-        unseen = dataset.holdout.docs if dataset.holdout else rest
-        return [doc for doc in unseen if doc[:size] not in seen], training
+        seen, unseen = {*training}, dataset.holdout.docs if dataset.holdout else rest
+        return [doc for doc in unseen if doc not in seen], training
 
     def document_losses(
         self,

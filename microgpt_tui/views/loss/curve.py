@@ -32,6 +32,8 @@ class Tested(NamedTuple):
     asked_for: Mapping[int, float] = {}
     curve: Mapping[int, float] = {}
     letter_pairs: float | None = None
+    close_up: bool = False
+    """Leave out each iteration's own loss, so that the curves stand apart."""
 
 
 def loss_is_known(scene: Scene, step: int) -> bool:
@@ -78,7 +80,7 @@ class LossCurvePanel(ChartedPanel):
             canvas.notice("No iteration has finished yet.")
             return
 
-        dots = self.raw and window > 1 and canvas.height >= ROWS_FOR_DOTS
+        dots = self.raw and window > 1 and canvas.height >= ROWS_FOR_DOTS and not tested.close_up
         guess = scene.later("guess", scene.original, partial(_guessing_loss, scene.original)).value
 
         def plots() -> list[Plot]:
@@ -89,14 +91,15 @@ class LossCurvePanel(ChartedPanel):
                 curves.insert(dots, Curve(np.full(count, tested.letter_pairs), "grad"))
             if tested.curve:
                 steps = np.arange(1, max(tested.curve) + 1)
-                curves.append(Curve(np.interp(steps, *zip(*tested.curve.items())), "good"))
+                between = np.interp(steps, [*tested.curve], [*tested.curve.values()])
+                curves.insert(len(curves) - (not tested.close_up), Curve(between, "good"))
             level = f"guessing: ln {len(run.vocabulary or ())} = {guess:.2f}" if guess else ""
             return [Plot(curves, guess, level)]
 
         area = canvas.part(0, self.raw)
         key = run, guess, _progress_key(len(losses), count), _progress_key(len(original), count)
         (frame,) = self.chart(
-            area, scene, count, (key, before, len(tested.curve), tested.letter_pairs), plots
+            area, scene, count, (key, before, dots, len(tested.curve), tested.letter_pairs), plots
         ).frames
         legend: list[Span] = [("⠢⠂ each iteration", "dim")] * dots + [(f"━ {mean}", "accent")]
         if len(original):

@@ -44,7 +44,7 @@ class RunsPanel(ListPanel):
         self.entries: list[Entry] = []
         self.results: Results | None = None
         self.key: Hashable = None
-        self._status = ""
+        self._status, self._is_running = "", False
 
     def prepare(self, scene: Scene) -> None:
         shelf, run, original = scene.runs, scene.run, scene.original
@@ -54,6 +54,9 @@ class RunsPanel(ListPanel):
         trained = len(run.losses), len(original.losses), len(study.trials) if study else 0
         if self.key != (key := (study, kept, run, trained, ended)):
             self.key, (self.entries, self.results) = key, entries(shelf, run, original)
+        self._is_running = bool(
+            self.results and self.results.unfinished and study and not study.stopped
+        )
         self.row.clamp(len(self.entries))
 
     def colour(self, index: int) -> str:
@@ -94,17 +97,17 @@ class RunsPanel(ListPanel):
             outcome = each.faults.get(seed, "unfinished") if loss is None else exact(loss)
             self.detail += f", seed {seed + 1} of {picked.seeds}: held-out {outcome}"
         if results and results.unfinished:
-            stopped = scene.runs.study and scene.runs.study.stopped
             left = counted(results.unfinished, "run")
-            self.add_note(
-                f"{self._status}: {left} unfinished" if stopped else f"{left} to go · ctrl+c stops"
-            )
+            stopped = f"{self._status or 'stopped'}: {left} unfinished"
+            self.add_note(f"{left} to go · ctrl+c stops" if self._is_running else stopped)
         elif results and results.letter_pairs is not None:
             self.add_note(f"letter pairs score {number(results.letter_pairs, 5)}")
         self.add_note("← → seed" * (picked.seeds > 1))
         self.hint("enter", "debugs it")
 
     def _verdict(self, entry: Entry) -> str:
+        if self._is_running:
+            return "The verdicts come when every run has finished."
         if self.results and entry.seeds:
             return in_words(self.results, entry.standing)
         if sum(not each.seeds for each in self.entries) > 1:
@@ -136,6 +139,8 @@ class RunsPanel(ListPanel):
                 canvas.put(left + 2, y, f"{here}one seed", "dim")
                 continue
             texts, style = cells(each), _verdict_style(each)
+            if self._is_running and i:  # a verdict that is watched until it tips isn't honest
+                texts[HEADINGS.index("verdict")], style = "…", "dim"
             styles = "bad" if each.faults else "bold", style, "", style, "dim", "dim"
             for column, end in ends.items():
                 canvas.right(end, y, texts[column], styles[column])
@@ -175,6 +180,9 @@ class BandsPanel(Panel):
         order = sorted(range(len(runs.entries)), key=lambda i: (i == picked, runs.entries[i].seeds))
         if runs.results:  # one seed's curve would only hide the bands
             order = [i for i in order if runs.entries[i].seeds or i == picked]
+        if not any(runs.entries[i].standing.iterations for i in order):
+            canvas.notice("No run has finished an iteration yet.")
+            return
         key = runs.key, picked, canvas.rect, canvas.theme
         if not self._drawn or self._drawn[0] != key:
             last = max(2, *(runs.entries[i].standing.iterations for i in order))

@@ -55,7 +55,7 @@ class UnseenPanel(ListPanel):
     def tested(self, scene: Scene) -> Tested:
         self._poll(scene)
         asked_for = {trained: result.unseen for (trained, _), result in self._results.items()}
-        return Tested(asked_for, dict(self._curve), self._letter_pairs)
+        return Tested(asked_for, dict(self._curve), self._letter_pairs, self.focused)
 
     def _poll(self, scene: Scene) -> None:
         if scene.run is not self._run:
@@ -80,7 +80,7 @@ class UnseenPanel(ListPanel):
         if self._letter_pairs is None or not (curve := self._curve):
             return ""
         best, last = min(curve, key=curve.__getitem__), max(curve)
-        words = f"Their curve ends at {number(curve[last])}"
+        words = f"Their loss ends at {number(curve[last])}"
         if best != last:
             words += f", up from {number(curve[best])} at iteration {best:,}"
         return f"{words}; letter pairs score {number(self._letter_pairs)}. "
@@ -105,7 +105,7 @@ class UnseenPanel(ListPanel):
         if not self._results:
             canvas.notice(
                 f"The run never trains on {counted(unseen, 'document')}. "
-                f"{self._story()}Press v to test these weights on them."
+                f"{self._story()}Press v to test these weights, and look closer."
             )
             return
         canvas.put(0, 0, "iterations  unseen  training set", "dim")

@@ -168,8 +168,9 @@ class _Table:
         for x, heading in zip(self.xs, headings):
             canvas.put(x, 0, fit(heading, NUMBER, right=True), "dim")
         if self.bars[0] >= 14:
+            words = "with temperature" + " and cut" * bool(self.lost.any()) if at else "as drawn"
             canvas.put(self.xs[2] + NUMBER + 1, 0, "softmax alone", "dim")
-            canvas.put(self.xs[3] + NUMBER + 1, 0, "with temperature" if at else "as drawn", "dim")
+            canvas.put(self.xs[3] + NUMBER + 1, 0, words, "dim")
         if self.has_intervals:
             canvas.right(canvas.width, 0, "its stretch of u", "dim")
 

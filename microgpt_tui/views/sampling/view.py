@@ -74,7 +74,7 @@ class SamplingView(View):
         return [self.temperature, self.top_k, self.top_p]
 
     def _presets(self, area: Rect) -> Layout:
-        side = min(33, area.width // 4 - 2)
+        side = 39 if area.width >= 150 else min(32, area.width // 4 - 1)
         return list(zip(self._dials, area.columns(None, side, side)))
 
     def _roomy(self, area: Rect, scene: Scene, lists: list[Panel]) -> Layout:
