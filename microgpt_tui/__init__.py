@@ -9,7 +9,18 @@ if not os.path.isdir(os.path.join(__path__[0], "engine")):
 from .engine.errors import CommandError, InputError, MicrogptError, NeedsConsent
 
 if TYPE_CHECKING:
-    from .api import History, Place, Session, Settings, diff, open_run, open_saved, open_script
+    from .api import (
+        History,
+        Place,
+        Session,
+        Settings,
+        Verdict,
+        check,
+        diff,
+        open_run,
+        open_saved,
+        open_script,
+    )
 else:
 
     def __getattr__(name: str) -> object:
@@ -34,6 +45,8 @@ __all__ = [
     "Place",
     "Session",
     "Settings",
+    "Verdict",
+    "check",
     "diff",
     "open_run",
     "open_saved",

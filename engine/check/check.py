@@ -9,13 +9,14 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
+from itertools import pairwise
 
 import numpy as np
 import psutil
 
 from ..capture.effects import Effects
 from ..capture.episodes import ScriptEpisode
-from ..capture.messages import Crash
+from ..capture.messages import Crash, Finished
 from ..capture.process import ScriptProcess
 from ..capture.run import ScriptRun
 from ..capture.source import shown
@@ -144,7 +145,7 @@ class _Examination:
             place = f"sample {len(samples)}" if episodes[-1].is_sample else f"iteration {done}"
             why = f" ({episodes[-1].uncompiled[0]})" if episodes[-1].uncompiled else ""
             evidence.unchecked.append(f"the run after {place}{why}")
-        is_enough = has_ended or sum("updated" in one.numbers for one in history) >= 2
+        is_enough = has_ended or _updates(history) >= 2
         return self._conclude(evidence, done)._replace(error=cut_short, finished=is_enough)
 
     def _conclude(self, evidence: Evidence, iterations: int) -> Verdict:
@@ -227,7 +228,7 @@ class _Examination:
                 return count
             one, count = process.episodes[count], count + 1
             cost = max(usual, LOGGED_BYTE * one.recording.size)
-            work, updates = work + cost, updates + ("updated" in one.numbers)
+            work, updates = work + cost, updates + _updates(process.episodes[count - 1 : count + 1])
             samples, sampling = (samples + 1, sampling + cost) if one.is_sample else (0, 0)
         return count + 1
 
@@ -297,6 +298,14 @@ class _Examination:
                         raise Unfinished(f"it took more than {MOST_MEMORY >> 30} GB of memory")
 
         return waiting
+
+
+def _updates(episodes: Sequence[Finished]) -> int:
+    """How often the weights change from one to the next. Some scripts update by making new ones."""
+    return sum(
+        "updated" in this.numbers or this.numbers["data"] != following.numbers["data"]
+        for this, following in pairwise(episodes)
+    )
 
 
 def _wants_arguments(crash: Crash, output: str) -> bool:

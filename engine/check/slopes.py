@@ -41,8 +41,10 @@ class Comparison:
         rounding = np.where(is_single, 1e-6, 1e-13) * size
         self.doubt = abs(claims[0] - claims[1]) + rounding  # at a kink, the two claims differ
         self._size = np.maximum(_total(graph, abs(graph.local * moved[graph.operands])), abs(moved))
-        self.is_small = (abs(moved) + self.pushed < LARGE * size) & np.isfinite(self.miss)
-        self.is_measured: Mask = self.is_small & (self.pushed > 100 * rounding)
+        self.is_small = abs(moved) + self.pushed < LARGE * size
+        self.is_measured: Mask = (
+            self.is_small & np.isfinite(self.miss) & (self.pushed > 100 * rounding)
+        )
 
     def wrong(self, nodes: Ints) -> Ints:
         """Of some measured nodes that one piece of code made, those whose slopes are off."""

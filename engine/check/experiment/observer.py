@@ -99,7 +99,7 @@ class Observer:
         self._frame, self._passes = frame, self._passes + 1
         if self._passes > MOST_PASSES:
             self.end()
-        kind = self._kind
+        kind, callers = self._kind, {*own_frames(frame)}
         (read, write), (read_grad, write_grad) = (
             kind.accessors(name, kind.cls) for name in (kind.data_name, kind.grad_name)
         )
@@ -111,7 +111,8 @@ class Observer:
 
         def clearing(node: Node, value: Any) -> None:
             if not (value or self._cleared) and id(node) in self._born and read_grad(node):
-                self._cleared = _line(sys._getframe(1))
+                stack = [*own_frames(sys._getframe(1))]  # a helper is right; calling it isn't
+                self._cleared = _line(next((own for own in stack if own in callers), stack[0]))
             write_grad(node, value)
 
         def writing(node: Node, value: Any) -> None:

@@ -135,7 +135,7 @@ def looks_ahead(
                 )
             else:
                 at, why = (
-                    specimen.line(int(head.dots[ahead[0]])),
+                    specimen.line(int(head.scores[ahead[0]])),
                     "later keys must be left out or masked",
                 )
             evidence.report("sees-future", "error", at, f"{message}: {why}", specimen.goto(node))

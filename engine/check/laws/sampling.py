@@ -1,10 +1,12 @@
 """Sampling uses the trained model, without training's noise, and reads back what it draws."""
 
+import re
 from itertools import combinations
 
 import numpy as np
 
 from ...capture.messages import Line
+from .. import lines
 from ..evidence import Evidence, Specimen
 from ..verdict import Severity
 from .loss import is_softmax_twice
@@ -40,11 +42,18 @@ def _weights(evidence: Evidence, sample: Specimen) -> None:
         np.array_equal(data, first) or abs(np.corrcoef(data, trained)[0, 1]) < 4 / count**0.5 < 0.5
     ):
         param = int(abs(data - trained).argmax())
+        at = at and _made_anew(at, sample.weight_name(param))
         message = (
             f"sampling uses weights that were made anew: training left {sample.weight_name(param)} "
             f"at {trained[param]:.4g}, and it is now {data[param]:.4g}"
         )
         evidence.report("untrained-sampling", "error", at, message, sample.goto(node))
+
+
+def _made_anew(sampling: Line, weight: str) -> Line:
+    names = re.split(r"\W", weight)[0], "state_dict"
+    found = (lines.stored_line(sampling.file, name, range(sampling.line)) for name in names)
+    return next(filter(None, found), sampling)
 
 
 def _feedback(evidence: Evidence, found: list[Specimen]) -> None:

@@ -48,7 +48,7 @@ def _repeats(evidence: Evidence, first: Specimen) -> None:
     name = repeat.listed_in
     at = name and lines.stored_line(repeat.at.file, name, range(repeat.at.line))
     message = (
-        f"each weight of {listed(repeat.groups)} is updated {repeat.count} times in one step"
+        f"each weight of {listed(repeat.groups) or 'one matrix'} is updated {repeat.count} times in one step"
         + f", because {name} lists it that often" * bool(name)
         + ": a tied matrix must be listed once"
     )
@@ -124,8 +124,9 @@ def _direction(evidence: Evidence, history: list[Finished], at: Line | None) -> 
 
 def _stale(evidence: Evidence, history: list[Finished], at: Line | None) -> None:
     specimens = {id(one.episode.finished): one for one in evidence.whole}
-    for this, following in pairwise(history):
-        if "updated" not in this.numbers or "initial" not in following.numbers:
+    for a, b in pairwise(i for i, one in enumerate(history) if "updated" in one.numbers):
+        this, following = history[a : a + 2]
+        if not all("initial" in one.numbers for one in history[a + 1 : b + 1]):
             continue
         met = evidence.numbers(following, "initial")
         if (known := specimens.get(id(following))) and (backward := known.episode.backward):

@@ -24,7 +24,8 @@ def start(evidence: Evidence) -> None:
     if aliases := evidence.seen.aliases if evidence.seen else []:
         name, count, of_rows, born = aliases[0]
         what = "row" if of_rows else "weight"
-        others = f", and likewise {listed([one.name for one in aliases[1:]])}" * (len(aliases) > 1)
+        names = [*dict.fromkeys(one.name for one in aliases)][1:]
+        others = f", and likewise {listed(names)}" * bool(names)
         message = (
             f"the {count} {what}s of {name} are one and the same {what}{others}: "
             f"`[{what}] * n` repeats it, where a comprehension would make new ones"

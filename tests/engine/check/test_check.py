@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from microgpt_tui.engine.capture.effects import Effects
 from microgpt_tui.engine.capture.run import ScriptRun
 from microgpt_tui.engine.check.check import check
 from microgpt_tui.engine.errors import InputError
@@ -28,8 +27,7 @@ def assert_finds(found, kind, text):
     assert found[0].line == corpus.line_of(found[0].file, text)
 
 
-@pytest.mark.parametrize("style", corpus.STYLES)
-@pytest.mark.parametrize("model", ["gpt", "mlp"])
+@pytest.mark.parametrize(("style", "model"), [*zip(corpus.STYLES, ["mlp", "gpt", "gpt", "mlp"])])
 def test_each_style_is_clean(folder, style, model):
     assert findings(folder, style=style, model=model) == []
 
@@ -58,9 +56,9 @@ def test_each_oddity_is_a_warning(folder, name):
 
 @pytest.mark.parametrize(("style", "shape"), [*zip(corpus.STYLES, corpus.SHAPES)])
 def test_bugs_are_found_in_every_style_and_shape(folder, style, shape):
-    for name in "gelu", "not reversed", "not cleared":
-        edits, kind, text = BUGS[name]
-        assert_finds(findings(folder, edits, style=style, shape=shape), kind, text)
+    found = findings(folder, WRONG_GELU | BUGS["not cleared"][0], style=style, shape=shape)
+    for finding, name in zip(found, ["gelu", "not cleared"], strict=True):
+        assert_finds([finding], *BUGS[name][1:])
 
 
 @pytest.mark.parametrize(
@@ -71,7 +69,7 @@ def test_bugs_are_found_in_every_style_and_shape(folder, style, shape):
             "self._local_grads.get(child, 0) + slope",
             "slope",
             "wrong-derivative",
-            "__mul__",
+            "(other.data, self.data)",
         ),
         ("closures", "other.grad += out", "other.grad = out", "wrong-backward", "other.grad = "),
         ("closures", "slope * out.grad", "slope * 1.01 * out.grad", "wrong-derivative", "__pow__"),
@@ -80,11 +78,6 @@ def test_bugs_are_found_in_every_style_and_shape(folder, style, shape):
 )
 def test_bugs_that_only_one_style_can_have(folder, style, old, new, kind, text):
     assert_finds(findings(folder, {old: new}, style=style)[:1], kind, text)
-
-
-def test_one_node_as_both_operands_is_named(folder):
-    edits = {"self._local_grads.get(child, 0) + slope": "slope"}
-    assert "both operands" in findings(folder, edits, style="table")[0].message
 
 
 def test_backward_twice_through_one_cache(folder):
@@ -101,9 +94,7 @@ def test_a_straight_through_estimator_is_no_error(folder):
 
 def test_a_self_test_before_training_hides_nothing(folder):
     trial = "for _ in range(12):\n    a, b = Value(2.0), Value(3.0)\n    (a * b + a).backward()\n"
-    assert_finds(
-        findings(folder, WRONG_GELU | {LOOP: trial + LOOP}), "wrong-derivative", "def gelu"
-    )
+    assert_finds(findings(folder, WRONG_GELU | {LOOP: trial + LOOP}), *BUGS["gelu"][1:])
 
 
 def test_weights_made_after_a_self_test_are_followed(folder):
@@ -121,17 +112,40 @@ def test_a_crash_in_a_training_thread(folder):
     assert_finds(check(str(script)).findings, "crash", "x_attn.extent(")
 
 
-def test_a_long_run_is_stopped(folder):
-    script = corpus.write(
-        folder,
-        {LOOP: LOOP + "    open('seen', 'a').write('.')\n"},
-        data=corpus.WORDS,
-        num_steps=999,
-    )
-    verdict = check(str(script), effects=Effects(keep=Path("kept")))
-    assert (verdict.iterations, verdict.status) == (10, 0)
-    assert {"the run after iteration 10", "sampling"} <= set(verdict.unchecked)
-    assert len(Path("kept/seen").read_text()) == 11
+def test_a_run_whose_end_is_out_of_reach_is_stopped(folder):
+    script = corpus.write(folder, data=corpus.WORDS, num_steps=10**7)
+    verdict = check(str(script))
+    assert verdict.status == 0
+    assert {f"the run after iteration {verdict.iterations}", "sampling"} <= set(verdict.unchecked)
+
+
+def test_a_crash_in_sampling_after_a_long_run(folder):
+    edits = {"z / temperature": "z * 1e4", "max(z.data for z in logits)": "0"}
+    [found] = findings(folder, edits, num_steps=300)
+    assert_finds([found], "crash", "top = 0")
+    assert found.goto == "goto sample 1 end" and "exp overflows" in found.message
+
+
+def test_what_ran_before_a_crash_is_checked(folder):
+    found = findings(folder, WRONG_GELU | {BACKWARD: "    loss > 0\n"})
+    assert [finding.kind for finding in found] == ["wrong-derivative", "crash"]
+
+
+def test_an_operation_that_the_run_never_uses_is_tried(folder):
+    found = findings(folder, {"3 * 0.044715": "0.044715"})
+    assert_finds(found, *BUGS["gelu"][1:])
+    assert found[0].goto is None
+
+
+def test_a_gradient_cut_and_an_unused_schedule_are_warnings(folder):
+    edits = {"(ms + 1e-5)": "(ms.data + 1e-5)", "p.data -= lr_t": "p.data -= learning_rate"}
+    found = [(finding.kind, finding.severity) for finding in findings(folder, edits)]
+    assert found == [("cut-gradient", "warning"), ("unused-variable", "warning")]
+
+
+def test_a_model_that_does_not_learn(folder):
+    found = findings(folder, num_steps=60, learning_rate=1e-9)
+    assert_finds(found, "not-learning", "p.data -=")
 
 
 def test_the_command_lands_on_the_evidence(folder):

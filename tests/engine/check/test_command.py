@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import microgpt_tui
+
 from ...support import run_cli
 from ..capture.test_source import TRAIN, VALUE
 
@@ -18,7 +20,9 @@ def test_each_file_gets_its_own_verdict(folder):
     Path("b.py").write_text(arguments + STALE)
     done = run_cli("check", "a.py", "gone.py", "b.py", "--json", "--", "--size", "--", "3")
     good, gone, stale = map(json.loads, done.stdout.splitlines())
-    assert good == {"script": "a.py", "findings": [], "iterations": 3, "unchecked": []}
+    assert (good["script"], good["findings"], good["iterations"]) == ("a.py", [], 3)
+    assert "stale gradients" in good["checked"] and "sampling" in good["unchecked"]
+    assert microgpt_tui.check("b.py", arguments=["--size", "--", "3"])[0].as_dict() == stale
     assert "can't read gone.py" in gone["error"] and gone["unchecked"]
     assert [finding["kind"] for finding in stale["findings"]] == ["stale-gradient"]
     assert done.returncode == 2
@@ -40,6 +44,24 @@ def test_misplaced_arguments_get_a_hint(folder, call):
     done = run_cli(*call.split())
     assert (done.returncode, done.stdout) == (2, "")
     assert "go after --" in done.stderr
+
+
+def test_a_class_survives_its_worst_scripts(folder, monkeypatch):
+    monkeypatch.setattr("microgpt_tui.engine.check.check.MOST_MEMORY", 2**28)
+    Path("hangs.py").write_text("import time\ntime.sleep(999)")
+    Path("eats.py").write_text("import time\nkept = b'x' * 2**28\ntime.sleep(999)")
+    [hangs], [eats] = microgpt_tui.check("hangs.py", timeout=0.5), microgpt_tui.check("eats.py")
+    assert (hangs.status, eats.status, hangs.findings + eats.findings) == (2, 2, [])
+    assert "no iteration in 0.5 seconds" in hangs.error and "memory" in eats.error
+
+
+def test_several_files_end_with_a_row_each(folder):
+    Path("a.py").write_text("1 / 0")
+    Path("b.py").write_text("x = (")
+    done = run_cli("check", "a.py", "b.py")
+    crashed, broken = done.stdout.splitlines()[-2:]
+    assert crashed.split() == ["a.py", "wrong", "1", "0", "0", "crash"]
+    assert broken.startswith("b.py  couldn't finish") and "syntax error" in broken
 
 
 def test_the_clock_changes_no_verdict(folder):

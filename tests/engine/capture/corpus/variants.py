@@ -113,6 +113,7 @@ CORRECT = {
     "relu at its kink": {RELU: "x = [xj.relu() + (xj * 0).relu() for xj in x]"},
     "mask": {"softmax(attn_logits)": "softmax([*attn_logits, q[0] + -math.inf])"},
     "dropout": {RELU: "x = [drop(xj) for xj in x]"}
+    | {"for number in": "drop = lambda x: x\nfor number in"}
     | function("""
 def drop(x):
     keep = 2.0 * (random.random() < 0.5)
@@ -187,20 +188,20 @@ CORRECT |= CLASSES
 WRONG_GELU = GELU | {"3 * 0.044715": "0.044715"}
 BUGS = {
     # name: (edits, kind, text of the line that the finding points at)
-    "gelu": (WRONG_GELU, "wrong-derivative", "def gelu"),
+    "gelu": (WRONG_GELU, "wrong-derivative", "slope = 0.5"),
     "pow": ({"k * self.data ** (k - 1)": "k * self.data ** k"}, "wrong-derivative", "def __pow__"),
     "relu": ({"float(self.data > 0)": "1.0"}, "wrong-derivative", "def relu"),
-    "free function": (FREE | {"s * (1 - s)": "1 - s"}, "wrong-derivative", "def squash"),
+    "free function": (FREE | {"s * (1 - s)": "1 - s"}, "wrong-derivative", "return Value(s,"),
     "inline": (INLINE | {"(math.cos(": "(-math.cos("}, "wrong-derivative", "math.sin"),
-    "fused": (FUSED | {" - (t == target)": ""}, "wrong-derivative", "def cross_entropy"),
+    "fused": (FUSED | {" - (t == target)": ""}, "wrong-derivative", "slopes = [s"),
     "swapped": (
         {"(other.data, self.data)": "(self.data, other.data)"},
         "wrong-derivative",
-        "__mul__",
+        "(self.data, other.data)",
     ),
-    "given a generator": (SUMMED | {"[1.0] *": "[0.5] *"}, "wrong-derivative", "def add_up"),
-    "no slopes": (FREE | {", (s * (1 - s),)": ""}, "wrong-derivative", "def squash"),
-    "while drawing": (REINFORCE | WRONG_GELU, "wrong-derivative", "def gelu"),
+    "given a generator": (SUMMED | {"[1.0] *": "[0.5] *"}, "wrong-derivative", "[0.5] *"),
+    "no slopes": (FREE | {", (s * (1 - s),)": ""}, "wrong-derivative", "return Value(s,"),
+    "while drawing": (REINFORCE | WRONG_GELU, "wrong-derivative", "slope = 0.5"),
     "crash in sampling": ({"z / temperature": "z / hot"}, "crash", "z / hot"),
     "assigned": ({"child.grad += ": "child.grad = "}, "wrong-backward", "child.grad = "),
     "not reversed": ({"reversed(topo)": "topo"}, "wrong-backward", "def backward"),
@@ -217,7 +218,7 @@ BUGS = {
     "overflow": ({RELU: "x = [xj * 1e200 * 1e200 for xj in x]"}, "non-finite", "1e200"),
     "infinite update": ({"p.data -= ": "p.data -= math.inf * "}, "non-finite", "p.data -="),
     "crash": ({"x_attn.extend(": "x_attn.extent("}, "crash", "x_attn.extent("),
-    "log of 0": ({"-probs[target_id].log()": "(probs[0] * 0).log()"}, "crash", "def log"),
+    "log of 0": ({"-probs[target_id].log()": "(probs[0] * 0).log()"}, "crash", "* 0).log()"),
 }
 WARNINGS = {
     # name: (edits, kind, text of the line, text of the message)
@@ -238,13 +239,13 @@ WARNINGS = {
     "cut": (
         {"keys[li].append(k)": "keys[li].append([Value(kj.data) for kj in k])"},
         "unused-parameter",
-        "attn_w{part}",
+        "keys[li].append",
         "layer0.attn_wk",
     ),
     "short zip": (
         {"matrix(n_embd, 4 * n_embd)": "matrix(n_embd, 5 * n_embd)"},
         "unused-parameter",
-        "mlp_fc2",
+        "x = linear(x, state_dict[f'layer{li}.mlp_fc2",
         "columns 16–19 of layer0.mlp_fc2",
     ),
 }
