@@ -73,7 +73,7 @@ class RunsPanel(ListPanel):
     @property
     def height(self) -> int:
         """What it would like, with its border."""
-        return len(self.entries) + 5 + min(3, len(self.notes))
+        return len(self.entries) + 4 + min(3, len(self.notes))
 
     def enter(self, controller: Controls) -> None:
         controller.run(f"switch {self.row.index + 1} {self.column.index + 1}", self._leave)
@@ -189,7 +189,7 @@ class BandsPanel(Panel):
             stride = -(-last // MOST_POINTS)
             iterations = np.arange(1.0, last + 1, stride)
             bands = [entry.standing.band(iterations) for entry in runs.entries]
-            low, high = loss_range([np.append(bands[i].low, bands[i].high) for i in order])
+            low, high = loss_range([np.append(bands[i].low, bands[i].mean) for i in order])
             curves = [Curve(np.array([low, high]), "ground", joined=False)]  # for the scale
             if not canvas.theme.shades:
                 curves += [Curve(edge.clip(low, high), "dim") for edge in bands[picked][1:]]
@@ -211,7 +211,9 @@ def _shade(canvas: Canvas, frame: PlotArea, band: Band, style: str) -> None:
     area = canvas.part(*frame.area)
     points = [index_at(x, len(band.low), area.width) for x in range(area.width)]
     middles = frame.high - (np.arange(area.height) + 0.5) / area.height * (frame.high - frame.low)
-    inside = (band.low[points] <= middles[:, None]) & (middles[:, None] <= band.high[points])
+    half = (frame.high - frame.low) / area.height / 2  # a thin band still fills its mean's cell
+    low, high = np.fmin(band.low, band.mean - half), np.fmax(band.high, band.mean + half)
+    inside = (low[points] <= middles[:, None]) & (middles[:, None] <= high[points])
     for y, row in enumerate(inside):
         for start, end in np.flatnonzero(np.diff(row, prepend=False, append=False)).reshape(-1, 2):
             area.restyle(int(start), y, int(end - start), style)
@@ -233,8 +235,8 @@ class SideBySidePanel(Panel):
         lines = self.row.window(max(map(len, samples)), canvas.height - 1)
         for x, i in zip(range(0, canvas.width, width), shown):
             style, label = self._runs.colour(i), found[i].standing.label
-            label = label if width_of(label) < width - 2 else _values(label)
-            name = fit(f"{i + 1} {label}", width - 1).rstrip()
+            label = label if width_of(label) < width - 3 else _values(label)
+            name = fit(f"{i + 1}: {label}", width - 1).rstrip()
             canvas.put(x, 0, name, f"{style} bold" + " reverse" * (i == picked))
             for y, text in enumerate(samples[i][lines.start : lines.stop], 1):
                 canvas.put(x, y, fit(text or "(empty)", width - 1), style)

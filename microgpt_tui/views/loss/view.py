@@ -58,7 +58,7 @@ class LossView(View):
                 (self.runs, table),
                 (self.bands if self.focused is self.runs else self.samples, top),
             ]
-        wanted = 4 + 13 * len(self.runs.entries)
+        wanted = 4 + 14 * len(self.runs.entries)
         bands, samples = top.columns(None, max(42, min(wanted, area.width * 2 // 5)))
         return [(self.runs, table), (self.bands, bands), (self.samples, samples)]
 

@@ -44,7 +44,7 @@ class CutPanel(Panel):
         self.detail = f"{self._meaning} :{self._name} sets any number."
         nearest = min(range(len(presets)), key=lambda i: abs(presets[i] - now))
         texts = ["off", *(f"{x:g}".lstrip("0") for x in presets[1:])]
-        cell = max(max(map(len, texts[1:])) + 1, canvas.width // len(presets))
+        cell = max(4, canvas.width // len(presets))
         shown = self.column.window(len(presets), canvas.width // cell, nearest)
         for x, i in zip(range(0, canvas.width, cell), shown):
             style = ("violet" if i else "dim") + " bold reverse" * (presets[i] == now)

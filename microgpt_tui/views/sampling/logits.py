@@ -194,10 +194,9 @@ class _Table:
         x = canvas.put(self.xs[3] + NUMBER + 1, y, share, "good" if drawn else "accent")
         canvas.put(x, y, " ◀" * drawn, "good bold")
         if lost:
-            had = bar(lost / self.scale, self.bars[1]).rstrip()
-            canvas.put(
-                x, y, fit(f"{had} had {percent(lost).strip()}".strip(), self.bars[1]), "faint"
-            )
+            had = f" had {percent(lost).strip()}" * (self.bars[1] >= 16)
+            share = bar(lost / self.scale, self.bars[1]).rstrip()
+            canvas.spans(x, y, (share, "faint"), (had, "dim"))
             return
         start, end = self.intervals[token]
         if self.has_intervals and end == end:

@@ -36,7 +36,7 @@ class TemperaturePanel(Panel):
             ]
             canvas.notice(f"This sample's is {drawn[-1]:g}." if drawn else "Not known here.")
             return
-        self.title = f"Temperature {now:g} · {_effect(now)}"
+        self.title = f"Temperature {now:g}" + f" · {_effect(now)}" * (canvas.width >= 46)
         own = scene.run.temperature
         self.note = "< cooler  > hotter"
         if own not in (None, now):

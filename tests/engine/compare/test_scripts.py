@@ -11,10 +11,11 @@ from click.testing import CliRunner
 from microgpt_tui.cli.root import root
 from microgpt_tui.engine.capture.standalone import standalone_source
 from microgpt_tui.engine.compare.scripts import plan_scripts, starter
-from microgpt_tui.engine.errors import InputError
+from microgpt_tui.engine.errors import CommandError, InputError
 from microgpt_tui.engine.model.settings import Settings
 from microgpt_tui.engine.progress import silent
 
+from ...screen.driver import Screen
 from ...support import TREES
 
 PLAIN = standalone_source(Settings(n_embd=4, n_head=2, block_size=5, num_steps=6, num_samples=1))
@@ -83,3 +84,25 @@ def test_other_data_is_not_comparable(folder, change, words):
     other = PLAIN.replace("    rng = Random(seed)\n", f"    rng = Random(seed); {change}\n")
     with pytest.raises(InputError, match=f"different {words}, so losses aren't comparable"):
         compare({"a.py": PLAIN, "b.py": other})
+
+
+def test_a_reload_is_a_run_that_can_be_judged_and_gone_back_to(debug):
+    Path("a.py").write_text(PLAIN, "utf-8")
+    with closing(debug("a.py", str(TREES))) as debugger:
+        before = debugger.run.all_losses().tolist()
+        with pytest.raises(CommandError, match="then `reload`"):
+            debugger.execute("branch num_steps=9")
+        Path("a.py").write_text(patched(PLAIN, IDEAS["sgd.py"]), "utf-8")
+        debugger.execute("reload")
+        assert "━ before the reload" in Screen(debugger).press("7").text
+        runs = debugger.execute("compare seeds=1").data["runs"]
+        assert [run["label"] for run in runs] == ["before the reload", "a.py"]
+        assert runs[0]["mean"] != runs[1]["mean"]
+        debugger.execute("switch 3")
+        assert debugger.run.all_losses().tolist() == before
+        debugger.execute("top-k 1")
+        cut = debugger.execute("samples 2").data["samples"]
+        assert cut == [debugger.execute('prompt ""').data["completion"]] * 2
+        debugger.execute("switch 2")
+        with pytest.raises(CommandError, match="can't be saved"):
+            debugger.execute("save a.json")
