@@ -38,6 +38,8 @@ class AgainstOriginal:
         if first is None or first.backward is None:
             ended_well(run, progress)
             raise Incomparable("it never runs a backward pass")
+        if not first.anatomy.positions:  # one in which compiling was given up shows no structure
+            first = episode_of(run, 2, False, progress) or first
         self.first = first
         matrices, settings = find_matrices(self.first)
         self.original, self.bos = Original(matrices, settings), self.first.anatomy.tokens[0]
@@ -57,7 +59,7 @@ class AgainstOriginal:
 
     def compare(self) -> Findings:
         findings = self.findings
-        findings.difference = self._passes(1) or self._follow()
+        findings.difference = self._passes(self.first.number) or self._follow()
         if not findings.difference:
             ended_well(self.run, self.progress)
             if self._skipped:
@@ -93,12 +95,15 @@ class AgainstOriginal:
 
     @cached_property
     def _knows_documents(self) -> bool:
-        return self._encoded(self.run.doc(0)) == self._tokens(self.first)
+        return self._encoded(self.run.doc(self.first.number - 1)) == self._tokens(self.first)
 
     def _passes(self, number: int) -> Difference | None:
         """The forward and backward passes, node by node."""
         got = episode_of(self.run, number, False, self.progress)
         if got is None or got.loss is None:
+            return None
+        if not got.anatomy.positions:
+            self._skipped += 1
             return None
         expected = self.original.iteration(got.graph.data, self._tokens(got))
         arguments = expected, got, self.original.to_script
@@ -132,7 +137,7 @@ class AgainstOriginal:
 
     def _iteration(self, step: Step) -> Difference | None:
         number, weights = step.number, self.original.to_script
-        agrees = number == 1 or self._agrees(step)
+        agrees = number == self.first.number or self._agrees(step)
         if agrees is None and number & (number - 1) and number > 8:
             self._skipped += 1
         elif not agrees and (found := self._passes(number)):

@@ -159,12 +159,9 @@ def _wrong_walk(got: ScriptEpisode) -> Difference | None:
         user = int(graph.users(np.array([edge]))[0])
         share = graph.local[edge] * got.backward.upstream(user)
         if got.backward.before(edge) and got.backward.after[edge] == share:
-            own = method_line(got, graph.op_name(user))
-            is_closure = (
-                own and "grad" in got.source(own.file).splitlines()[own.line - 1].split("=")[0]
-            )
+            own = method_line(got, graph.op_name(user), replacing=True)
             note = "each share replaces the gradient, where it should be added"
-            return found._replace(line=own if own and is_closure else line, pattern=note)
+            return found._replace(line=own or line, pattern=note)
     return found
 
 

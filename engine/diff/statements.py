@@ -19,6 +19,7 @@ class Assignment(NamedTuple):
     """Of the variable, the list or the attribute that is assigned to."""
     line: int
     reads: frozenset[str]
+    replaces: bool
 
 
 @lru_cache(16)
@@ -47,7 +48,8 @@ def _assignments(tree: ast.AST) -> list[Assignment]:
                 values = values if len(values) == len(targets) else [node.value] * len(targets)
                 for one, value in zip(targets, values):
                     reads = frozenset(filter(None, map(_name, ast.walk(value))))
-                    found.append(Assignment(_name(one), node.lineno, reads))
+                    replaces = not isinstance(node, ast.AugAssign)
+                    found.append(Assignment(_name(one), node.lineno, reads, replaces))
     return sorted(found, key=lambda assignment: assignment.line)
 
 
@@ -89,13 +91,16 @@ def update_numbers(episode: ScriptEpisode) -> set[float]:
     return written | {x for name, x in update.working(0).items() if name in names}
 
 
-def method_line(episode: ScriptEpisode, name: str) -> Line | None:
-    """Where an operation's method hands on gradient, or else where it makes its node."""
+def method_line(episode: ScriptEpisode, name: str, replacing: bool = False) -> Line | None:
+    """Where an operation's method hands on gradient, or else where it makes its node. With
+    `replacing`, only a statement that overwrites a gradient will do."""
     for file, tree in _trees(episode):
         for node in (m for c in ast.walk(tree) if isinstance(c, ast.ClassDef) for m in c.body):
             if isinstance(node, ast.FunctionDef) and node.name.strip("_") in (name, f"true{name}"):
-                lines = [one.line for one in _assignments(node) if one.name == GRADIENT]
-                return Line(file, lines[0] if lines else node.body[-1].lineno)
+                writes = [one for one in _assignments(node) if one.name == GRADIENT]
+                lines = [one.line for one in writes if one.replaces or not replacing]
+                lines += [] if replacing else [node.body[-1].lineno]
+                return Line(file, lines[0]) if lines else None
     return None
 
 
