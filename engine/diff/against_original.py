@@ -114,7 +114,7 @@ class AgainstOriginal:
     def _agrees(self, step: Step) -> bool | None:
         """Whether the loss and gradient do, or None if only unfolding the iteration can tell.
         A document that wasn't seen is guessed to be the next of the script's."""
-        index, docs = step.number - 1, self.run.documents or [None]
+        index, docs = step.number - 1, self.run.documents or [""]
         seen = self.run.doc(index) if self._knows_documents else None
         if not (tokens := self._encoded(seen or docs[index % len(docs)])):
             return None
