@@ -62,7 +62,7 @@ class Prober:
 
     def edges(self, nodes: Sequence[Node], given: Iterable[tuple[Any, ...]] = ()) -> list[Edges]:
         """`given` has each constructor's arguments, which keep the order that a set forgets."""
-        kind, found, closures = self._kind, [], []
+        kind, found, closures = self._kind, list[Edges](), []
         for node, arguments in zip(nodes, given or repeat(())):
             operands, slopes, closure = kind.stored(node, arguments)
             if operands and slopes is None and closure:

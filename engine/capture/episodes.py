@@ -53,8 +53,6 @@ class ScriptEpisode(Episode):
     left_out: int
     """How many that it made first aren't in the graph."""
     source: Callable[[str], str]
-    crash: str | None = None
-    """How the script died, if it did so after this episode's last event."""
 
     def numbers(self, name: str) -> Floats | None:
         span = self.finished.numbers.get(name)

@@ -243,7 +243,7 @@ class NodeClass:
 
 
 @cache
-def slot_names(cls: type) -> list[str]:
+def slot_names(cls: Any) -> list[str]:
     declared = [vars(base).get("__slots__", ()) for base in cls.__mro__]
     names = [name for slots in declared for name in ([slots] if isinstance(slots, str) else slots)]
     return [name for name in names if not name.startswith("__")]

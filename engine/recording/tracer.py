@@ -156,7 +156,7 @@ class Tracer:
                 current.held[name] = value
                 call.bindings.append(Binding(len(call.starts) - 1, name, value))
 
-    def _snapshot(self, value: object) -> object:
+    def _snapshot(self, value: Any) -> object:
         if isinstance(value, PLAIN):
             return None if isinstance(value, str) and len(value) > LONGEST_PLAIN else value
         if type(value) in (list, tuple) and value and isinstance(value[0], PLAIN):

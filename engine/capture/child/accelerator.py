@@ -108,7 +108,7 @@ class Accelerator:
                     return done[0]
         result = function(*args, **kwargs)
         if not found and site.reason and site.calls > 2 and self._is_operation(result):
-            self.note(site.code.co_filename, site.code.co_firstlineno, site.reason)
+            self.note(*site.place, site.reason)
         return result
 
     def _replay(
@@ -359,7 +359,7 @@ class Accelerator:
 
     def _set_data(self, node: Node, value: Any) -> None:
         """The node becomes a real one with the new number, which passes its gradient on whole."""
-        tape = getattr(node, TAPE)
+        tape: LiveTape = getattr(node, TAPE)
         if tape is not self.tape or not self.autograd:
             self._build(tape)
             setattr(node, self.kind.data_name, value)

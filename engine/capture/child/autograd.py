@@ -151,7 +151,7 @@ def _agrees(kind: NodeClass, build: Builder, backward: Any, mirrored: bool, scal
         slot = tape.entered[address(ours[root])][0]
         tape.backward(tape.order(slot, mirrored)[0], slot, found, weights, mirrored)
     grads = [np.array([*map(kind.grad, nodes)], float) for nodes in (theirs, ours)]
-    return bool(np.allclose(*grads, rtol=1e-9 * kind.is_unordered, atol=0))
+    return bool(np.allclose(grads[0], grads[1], rtol=1e-9 * kind.is_unordered, atol=0))
 
 
 def _recurses(kind: NodeClass, build: Builder, backward: Any) -> bool:

@@ -54,7 +54,7 @@ def watch_draws(listener: Callable[[], Watcher | None]) -> None:
             and (chances := _chances(watcher, frame))
         ):
             if is_given := (token := watcher.forced()) is not None and token < len(chances):
-                u = (sum(chances[:token]) + chances[token] / 2) / sum(chances)  # type: ignore[index]
+                u = (sum(chances[:token]) + chances[token] / 2) / sum(chances)
             watcher.drew(Drawn(0, u, None, None, None, _temperature(frame), is_given), frame)
         return u
 

@@ -53,7 +53,7 @@ class Host:
         self.sweeps = Sweeps()
         self.on_constructor: Callable[[FrameType], None] = lambda frame: None
         """Hears of every other `__init__` until then."""
-        self.on_call: Callable[[FunctionType, tuple[Any, ...]], None] | None = None
+        self.on_call: Callable[[Any, tuple[Any, ...]], None] | None = None
         self._found = found
         self._expressions: dict[int, Function] = {}
 

@@ -4,7 +4,6 @@ import ast
 import dis
 import linecache
 import os
-import sysconfig
 import warnings
 from collections import deque
 from collections.abc import Container, Iterator
@@ -15,18 +14,13 @@ from typing import Any
 from ...addresses import address
 from ...recording.frames import variables_of
 from ..tracing.signature import unwrapped
+from .libraries import LIBRARIES
 
 Path = tuple[str | int, ...]
 """A variable's name, then the attributes, keys and indices that lead into it."""
 
 PLAIN = (str, bytes, int, float)
-POSITION = ("pos_id", "pos", "position")
 DEEPEST = 7
-_ENGINE = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-_LIBRARIES = tuple(
-    os.path.join(folder, "")
-    for folder in (_ENGINE, *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
-)
 own_folders: list[str] = []
 """Folders that hold the script's own code, even if they lie among the libraries."""
 
@@ -36,7 +30,7 @@ def is_own(file: str) -> bool:
     """Whether a file is the user's rather than Python's, a library's or ours."""
     if os.path.dirname(file) in own_folders:
         return True
-    return not file.startswith(("<", *_LIBRARIES))
+    return not file.startswith(("<", *LIBRARIES))
 
 
 def is_own_code(code: CodeType) -> bool:
@@ -113,8 +107,9 @@ def members(frame: FrameType | None, leaf: type) -> Iterator[tuple[Path, Any]]:
     Lists of plain values or of `leaf` come whole.
     """
     frames = [*own_frames(frame)][::-1]
+    outside = [own for own in frames if not own.f_code.co_qualname.startswith(f"{leaf.__name__}.")]
     spaces = {
-        address(s): s for s in [*(own.f_globals for own in frames), *map(variables_of, frames)]
+        address(s): s for s in [*(own.f_globals for own in frames), *map(variables_of, outside)]
     }
     opened: dict[int, object] = {}
     for name, variable in [item for space in spaces.values() for item in space.items()]:

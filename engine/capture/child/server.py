@@ -88,7 +88,7 @@ class Calls:
                 fresh = deepcopy(self.first[function]) if is_sequence else {}
                 logits = function(*(args | fresh | dict(zip(places, given))).values())
                 logits = logits[0] if type(logits) is tuple else logits
-                return logits[-1] if type(logits[-1]) is list else logits  # type: ignore[no-any-return]
+                return logits[-1] if type(logits[-1]) is list else logits
 
             return read
 

@@ -54,9 +54,11 @@ class _Index:
 
 
 def _values(number: Any) -> Any:
+    if type(number) is Column:
+        return number.values
     if not isinstance(number, float | int):
         raise Untraceable(f"it stores a {type(number).__name__}")
-    return number.values if type(number) is Column else float(number)
+    return float(number)
 
 
 class _Each(NamedTuple):
@@ -89,7 +91,7 @@ class _View(NamedTuple):
     container: Any
     sweep: "Sweep"
 
-    def __getitem__(self, index: Any) -> Any:  # type: ignore[override]
+    def __getitem__(self, index: Any) -> Any:
         if type(index) is _Index:
             return self.sweep.whole(self.container)
         self.sweep.peeked.add(address(self.container))
@@ -151,7 +153,7 @@ class Sweep:
 
     def filled(self, value: Any) -> Floats:
         numbers = _values(value)
-        return numbers if type(value) is Column else np.full(self.length, numbers)  # type: ignore[no-any-return]
+        return numbers if type(value) is Column else np.full(self.length, numbers)
 
     def column(self, name: str, slots: Ints | slice) -> Floats:
         field = self._sweeps.fields[name]

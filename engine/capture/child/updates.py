@@ -161,7 +161,7 @@ def _variables(frame: FrameType, names: tuple[str, ...]) -> dict[str, Any]:
 
 
 @cache
-def _has_settings(cls: type) -> bool:
+def _has_settings(cls: Any) -> bool:
     return hasattr(cls, "_fields") or (is_record(cls) and not hasattr(cls, "__mul__"))
 
 

@@ -22,7 +22,6 @@ from ..tracing.compiler import Template
 from .model import find_plan, find_weights
 from .recorder import Muting, Recorder, Shared
 from .scope import (
-    POSITION,
     in_one_loop,
     inside_model,
     lines_of,
@@ -181,7 +180,9 @@ class Watcher:
 
     def _after_draw(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
         if not self._goes_on(frame):  # as it does to take the logarithm of the token's probability
-            if self._has_left_loop or lookup(frame, *POSITION) == 0:
+            last = self._recorder.draws[-1] if self._recorder.draws else None
+            drawn = last and last.options and last.options[last.place or 0]
+            if self._has_left_loop or (drawn is not None and drawn == lookup(frame, "BOS")):
                 self._close()
                 self._open(frame, node)
             self._resume()

@@ -47,7 +47,7 @@ class Weights:
         data, grad = [*map(kind.data, nodes)], [*map(kind.grad, nodes)]
         if {*map(type, data), *map(type, grad)} <= {int, float, np.float64}:
             self.data, self.grad = np.array(data, float), np.array(grad, float)
-            self._views = memoryview(self.data), memoryview(self.grad)
+            self._views = self.data.data, self.grad.data
             for node in nodes:
                 set_class(node, self._class_for(type(node)))
             self.are_held = True

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import wraps
 from itertools import count
+from traceback import walk_tb
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
@@ -51,8 +52,8 @@ class Function:
         self.templates: dict[tuple[object, ...], Template | None] = {}
         self.calls = self.failures = 0
         self.given_up = self.branches = False
-        self.reason = ""
-        """Why a call of it last ran as Python."""
+        self.reason, self.place = "", (code.co_filename, code.co_firstlineno)
+        """Why, and at which line, a call of it last ran as Python."""
 
     def fail(self) -> None:
         """A call has gained nothing from being looked at."""
@@ -108,11 +109,20 @@ class Compiler:
                         continue
                 if template := site.templates[key]:
                     return signature, template
-                raise Untraceable(site.reason)
+                raise Untraceable("")
         except Untraceable as failure:
             if active and active[-1].failure:
                 raise
-            site.reason = failure.args[0]
+            if failure.args[0]:
+                for frame, line in reversed([*walk_tb(failure.__traceback__)]):
+                    if self._owns(frame.f_code) and not hasattr(
+                        self.kind.cls, frame.f_code.co_name
+                    ):
+                        failure.at(frame.f_code, line)
+                site.reason, site.place = (
+                    failure.args[0],
+                    failure.at(site.code, None).place or site.place,
+                )
             site.fail()
             return None
 
@@ -185,6 +195,7 @@ class Compiler:
     ) -> Template:
         inputs, snapshot = signature.inputs(), Snapshot(signature.all_containers())
         traced = bool(self._follows and self._follows(function.__code__))
+        first: Branch | None = None
         for explores in False, True:
             writer = Writer(inputs, self.kind.blank, folds)
             opened = _opened(writer, signature, args)
@@ -201,9 +212,11 @@ class Compiler:
                     appended, held = snapshot.undo()
                 break
             except Branch as branch:
-                site.branches = True
+                site.branches, first = True, first or branch
                 if explores:
-                    raise Untraceable(branch.args[0]) from None
+                    raise first from None
+            except Untraceable as failure:
+                raise first or failure from None
             except Exception as error:
                 raise writer.failure or Untraceable(f"tracing it raised {error!r:.60}") from None
         for index, row, copy in [*writer.picked, *((copy[0], x, copy) for x, copy in lists)]:

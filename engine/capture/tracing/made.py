@@ -169,7 +169,7 @@ def basic_op(tape: Tape, result: int, other: int, is_plain: bool) -> int | None:
     if len(tape.code) > 16 or (tape.code[:, 0] >= ops.DIVIDE).any():
         return None
     x, y = "input 0", f"input {other}"
-    operands = [x, ("node", y, [], []) if is_plain else y]
+    operands: list[object] = [x, ("node", y, [], []) if is_plain else y]
     on = (ops.GREATER, x, 0.0)
     forms = [
         (ops.ADD, ("node", (ops.PLUS, x, y), operands, [1.0, 1.0])),

@@ -15,7 +15,7 @@ SWEEP, BODY = "__microgpt_sweep__", "__microgpt_body__"
 LOOPS = ("zip", "enumerate", "reversed")
 _TIED_TO_FRAME = (ast.NamedExpr, ast.Await, ast.Yield, ast.YieldFrom)
 _FRAME_NAMES = {"super", "locals", "vars", "eval", "exec", "dir"}
-_NOT_IN_SWEEP = (*_TIED_TO_FRAME, ast.Lambda, ast.comprehension, ast.Starred)
+_NOT_IN_SWEEP = (*_TIED_TO_FRAME, ast.Lambda, ast.comprehension)
 
 
 def rewrite(tree: ast.Module, outer_loops: bool = True) -> ast.Module:

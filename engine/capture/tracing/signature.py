@@ -12,6 +12,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from itertools import chain
+from random import Random
 from operator import call
 from types import (
     BuiltinFunctionType,
@@ -30,6 +31,7 @@ from .stand_ins import AWARE, REAL, StandIn, Untraceable
 from .writer import Number, Open
 
 PLAIN = {int, float, str, bool, type(None), range, bytes}
+CODE = {FunctionType, BuiltinFunctionType, ModuleType, staticmethod, classmethod, property}
 LONGEST_PLAIN = 20_000
 PURE_BUILTINS = (
     "abs all any bool dict divmod enumerate filter float frozenset int isinstance iter len list "
@@ -42,6 +44,7 @@ PURE = {address(getattr(builtins, name)) for name in PURE_BUILTINS.split()} | {
 PURE_MODULES = {"math", "_operator", "itertools", "numbers"}
 CHANGES = {"STORE_GLOBAL": "sets the global", "DELETE_GLOBAL": "deletes", "IMPORT_NAME": "imports"}
 UNUSED_METHODS = {"__repr__", "__str__", "__format__", "__getstate__", "__setstate__"}
+CONSTRUCTORS = {"__init__", "__post_init__", "__new__"}
 ORIGINALS = dict(REAL)
 """By address: what each thing that is swapped in while tracing stands for."""
 _BUILTINS = vars(builtins)
@@ -81,10 +84,14 @@ class Reach:
         """Names of functions, classes and modules."""
         self.values: list[object] = []
         self.variables: list[Lookup] = []
+        self.readers: dict[int, tuple[CodeType, int | None]] = {}
+        """By place among the variables: the code and line that lead to it."""
         self.overrides: list[tuple[Any, str, object]] = []
         """Where to put the functions that can take stand-ins."""
         self._seen: set[object] = set()
-        self._class(root) if isinstance(root, type) else self._code(root)
+        self._class(root, is_called=root is scope.kind.cls) if isinstance(
+            root, type
+        ) else self._code(root)
         self._getters = [*zip(*((space.get, *rest) for space, *rest in self.fixed))] or [()]
 
     def holds(self) -> bool:
@@ -97,9 +104,7 @@ class Reach:
         self._seen.add(place)
         value = space.get(name, default)
         value = ORIGINALS.get(address(value), value)
-        if not (callable(value) and type(value) in (FunctionType, BuiltinFunctionType)) and not (
-            isinstance(value, type | ModuleType | staticmethod | classmethod | property)
-        ):
+        if type(value) not in CODE and not isinstance(value, type):
             self.variables.append((space, name, default))
             return
         self.fixed.append((space, name, default))
@@ -120,7 +125,7 @@ class Reach:
             for attribute in sorted(self._scope.attributes & vars(value).keys()):
                 self._look(vars(value), attribute)
         elif isinstance(value, type) and self._scope.owns_class(value):
-            self._class(value)
+            self._class(value, is_called=True)
         elif type(value) is FunctionType and self._scope.owns(value.__code__):
             self._code(value)
             for variable, cell in zip(value.__code__.co_freevars, value.__closure__ or ()):
@@ -133,18 +138,24 @@ class Reach:
     def _code(self, function: FunctionType) -> None:
         names, attributes = scan(function.__code__)
         self._scope.attributes |= attributes
-        for name in names:
-            if not name.startswith("__microgpt"):
+        for name, line in names.items():
+            known = len(self.variables)
+            try:
                 self._look(function.__globals__, name, _BUILTINS.get(name, _ABSENT))
+            except Untraceable as failure:
+                raise failure.at(function.__code__, line) from None
+            for place in range(known, len(self.variables)):
+                self.readers.setdefault(place, (function.__code__, line))
 
-    def _class(self, cls: type) -> None:
+    def _class(self, cls: type, is_called: bool) -> None:
+        """Having an object of a class isn't enough to run its constructor."""
+        is_called |= "__class__" in self._scope.attributes
+        unused = UNUSED_METHODS if is_called else UNUSED_METHODS | CONSTRUCTORS
         for base in filter(self._scope.owns_class, cls.__mro__):
             for name, member in list(vars(base).items()):
                 member = ORIGINALS.get(address(member), member)
                 is_special = name.startswith("__") and type(member) is FunctionType
-                wanted = name in self._scope.attributes or (
-                    is_special and name not in UNUSED_METHODS
-                )
+                wanted = name in self._scope.attributes or (is_special and name not in unused)
                 is_field = inspect.isdatadescriptor(member) and not isinstance(member, property)
                 if issubclass(base, self._scope.kind.cls) and name in self._scope.kind.attributes:
                     continue
@@ -163,9 +174,9 @@ def defaults_of(function: FunctionType) -> tuple[Any, ...]:
 
 
 @functools.cache
-def scan(code: CodeType) -> tuple[tuple[str, ...], frozenset[str]]:
-    """The globals and the attributes that some code names, that of its inner functions too."""
-    names: dict[str, None] = {}
+def scan(code: CodeType) -> tuple[dict[str, int | None], frozenset[str]]:
+    """The globals that some code names, each with its line, and the attributes."""
+    names: dict[str, int | None] = {}
     attributes: set[str] = set()
     waiting = [(code, set(code.co_freevars))]
     while waiting:
@@ -173,13 +184,17 @@ def scan(code: CodeType) -> tuple[tuple[str, ...], frozenset[str]]:
         inner = (c for c in part.co_consts if isinstance(c, CodeType))
         waiting += [(c, outer & set(c.co_freevars)) for c in inner]
         for step in dis.get_instructions(part):
+            line = step.positions.lineno if step.positions else None
             if step.opname in CHANGES or (step.opname == "STORE_DEREF" and step.argval in outer):
-                raise Untraceable(f"it {CHANGES.get(step.opname, 'sets')} {step.argval}")
+                raise Untraceable(f"it {CHANGES.get(step.opname, 'sets')} {step.argval}").at(
+                    code, line
+                )
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-                names[step.argval] = None
+                if not step.argval.startswith("__microgpt"):
+                    names.setdefault(step.argval, line)
             elif step.opname.endswith(("_ATTR", "_METHOD")):
                 attributes.add(step.argval)
-    return tuple(names), frozenset(attributes)
+    return names, frozenset(attributes)
 
 
 class Scope:
@@ -394,6 +409,7 @@ class Signature:
         elif kind is MethodType:
             self._sequence([value.__self__, value.__func__], MethodType)
         elif isinstance(value, type) and scope.owns_class(value):
+            scope.attributes.add("__class__")
             self._reach(value, address(value))
         elif issubclass(kind, scope.kind.cls):
             if not scope.kind.admit(kind):
@@ -415,6 +431,8 @@ class Signature:
                 if name in scope.attributes:
                     key.append(name)
                     self.add(part)
+        elif isinstance(value, Random):
+            raise Untraceable("it draws random numbers")
         else:
             raise Untraceable(f"it uses {getattr(value, '__name__', f'a {kind.__name__}')}")
 
@@ -436,8 +454,13 @@ class Signature:
         self.key.append(reach)
         if reach.variables and address(reach) not in self._places:
             self._places[address(reach)] = -1
-            for space, variable, default in reach.variables:
-                self.add(space.get(variable, default))
+            for place, (space, variable, default) in enumerate(reach.variables):
+                try:
+                    self.add(space.get(variable, default))
+                except Untraceable as failure:
+                    raise (
+                        failure.at(*reach.readers[place]) if place in reach.readers else failure
+                    ) from None
 
 
 def fields_of(record: Any) -> dict[str, Any]:

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import reduce
-from types import SimpleNamespace
-from typing import Any, NoReturn
+from types import CodeType, SimpleNamespace
+from typing import Any, NoReturn, Self
 
 from ...addresses import address
 from ...compile import tape
@@ -14,6 +14,13 @@ from ...compile import tape
 
 class Untraceable(BaseException):
     """This code has to run as real Python. Not an Exception, which a script might catch."""
+
+    place: tuple[str, int] | None = None
+    """The file and line to blame, where the traceback doesn't show them."""
+
+    def at(self, code: CodeType, line: int | None) -> Self:
+        self.place = self.place or (code.co_filename, line or code.co_firstlineno)
+        return self
 
 
 def _binary(op: int, swapped: bool = False) -> Callable[["StandIn", Any], Any]:
@@ -29,7 +36,7 @@ class StandIn:
     """It passes `isinstance(x, float)`, but isn't one, so no C function can read it unnoticed."""
 
     __slots__ = ()
-    __class__ = property(lambda self: float)  # type: ignore[assignment]
+    __class__ = property(lambda self: float)
 
     def apply(self, op: int, *operands: Any) -> "StandIn":
         raise NotImplementedError
@@ -44,7 +51,7 @@ class StandIn:
     __pow__, __rpow__ = _binary(tape.POWER), _binary(tape.POWER, True)
     __gt__, __lt__ = _binary(tape.GREATER), _binary(tape.GREATER, True)
     __ge__, __le__ = _binary(tape.AT_LEAST), _binary(tape.AT_LEAST, True)
-    __eq__ = _binary(tape.EQUAL)  # type: ignore[assignment]
+    __eq__ = _binary(tape.EQUAL)
 
     def __ne__(self, other: Any) -> Any:
         return 1 - same if isinstance(same := self == other, StandIn) else not same

@@ -60,7 +60,7 @@ class Open:
     """A whole number, such as a token, that may differ each time that the tape runs."""
 
     __slots__ = ("argument", "choice", "writer")
-    __class__ = property(lambda self: int)  # type: ignore[assignment]
+    __class__ = property(lambda self: int)
 
     def __init__(self, writer: "Writer", argument: int, choice: int) -> None:
         """`argument` is −1 for a token of the built-in model, whose loops do the comparing."""
@@ -213,7 +213,7 @@ class Writer:
         from ...compile.kernels.link import relocate
 
         first, count, base = inner.inputs, inner.end - inner.inputs, self.size
-        slots = [*map(self.slots.get, map(address, inputs))]
+        slots: list[Any] = [*map(self.slots.get, map(address, inputs))]
         if None in slots:
             slots = [self.plain_slot(thing) for thing in inputs]
             base = self.size
