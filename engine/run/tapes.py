@@ -15,6 +15,7 @@ from ..compile.plan import LAST_POSITION, TOKENS, Plan, make_plan
 from ..compile.tape import Operator, Tape, sizes
 from ..compile.unfolding import Layout
 from ..errors import InputError
+from ..model import gpt, value
 from ..model.settings import Settings
 from ..progress import Progress
 from ..recording.names import Variable
@@ -22,7 +23,6 @@ from ..recording.parameters import Parameters
 from ..recording.trace import Trace
 
 SOURCES = (
-    "model/*.py",
     "capture/tracing/*.py",
     "compile/**/*.py",
     "recording/trace*.py",
@@ -93,7 +93,7 @@ class ModelTape:
     def vectors(self, name: str) -> list[Ints]:
         """The slots of each list that a variable of the outermost call held."""
         held = (b.value for b in self.trace.calls[0].bindings if b.name == name)
-        return [np.array(value, np.int32).ravel() for value in held]
+        return [np.array(marks, np.int32).ravel() for marks in held]
 
     @cached_property
     def _sizes(self) -> tuple[Ints, Ints]:
@@ -133,6 +133,8 @@ def model_tape(
 
 
 @cache
-def _sources() -> tuple[str, str]:
+def _sources() -> list[str]:
     """A trace names the model's file, so where that is counts too."""
-    return __file__, disk_cache.digest_of(*SOURCES)
+    files = [str(module.__file__) for module in (gpt, value)]
+    contents = (disk_cache.digest(Path(file).read_bytes()) for file in files)
+    return [*files, *contents, disk_cache.digest_of(*SOURCES)]

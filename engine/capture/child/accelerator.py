@@ -209,17 +209,22 @@ class Accelerator:
     # Starting and stopping
 
     def _is_ready(self, frame: FrameType) -> bool:
+        if self.autograd and not self.compiler.maker.inexact:
+            return self.is_on
+        backward = self.wrap_backward(frame)
+        code = backward.__code__ if backward else self.kind.constructor.code
+        place = code.co_filename, code.co_firstlineno
         if self.autograd is None and self.is_on:
             self._thread = threading.get_ident()
-            backward = self.wrap_backward(frame)
-            code = backward.__code__ if backward else self.kind.constructor.code
             try:
                 if backward is None:
                     raise Untraceable("found no backward pass")
                 with self.paused():
                     self.autograd = examine(self.compiler, backward)
             except Untraceable as failure:
-                self.stop(failure.args[0], (code.co_filename, code.co_firstlineno))
+                self.stop(failure.args[0], place)
+        if inexact := self.compiler.maker.inexact:
+            self.stop(inexact, place)
         return self.is_on
 
     def stop(self, reason: str, place: tuple[str, int] | None = None) -> None:
@@ -247,6 +252,7 @@ class Accelerator:
         if tape := self.tape:
             self._room = min(max(self._room, 2 * (tape.size - tape.inputs)), 16_384)
             self.tape, self._long = None, LONG_TAPE
+            self.compiler.round += 1
 
     def trim(self, frame: FrameType) -> None:
         """Let go of a long tape whose first half no variable leads to, as in a validation pass."""

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from itertools import product
 from random import Random
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +41,10 @@ def examine(compiler: Compiler, backward: FunctionType) -> Autograd:
     blanks = object.__new__(kind.blank), object.__new__(kind.blank)
     if type(add) is not FunctionType or not compiler.find(site, add, blanks, {}):
         raise Untraceable(f"adding two nodes can't be compiled: {site.reason or 'it has no +'}")
+    for name, method in compiler.methods().items():  # a wrong closure is best met now
+        if any(isinstance(part, CodeType) for part in method.__code__.co_consts):
+            given = (blanks[0], 2.0) if name == "__pow__" else blanks[: method.__code__.co_argcount]
+            compiler.find(Function(method.__code__), method, given, {})
     scope, known = Scope(kind, is_own_code, (id, deque)), -1
     while known < len(scope.attributes):
         known, reaches = (

@@ -20,6 +20,7 @@ from ..tracing.compiler import Function
 from ..tracing.outputs import Snapshot
 from ..tracing.signature import is_pure, unwrapped
 from ..tracing.stand_ins import AWARE, StandIn, Untraceable, replacing
+from ..tracing.writer import active
 from .accelerator import Accelerator
 
 SHORTEST = 48
@@ -188,7 +189,11 @@ class Sweeps:
 
     def loop(self, body: FunctionType, source: Any) -> Any:
         accelerator, code = self.accelerator, body.__code__
-        if not (accelerator and accelerator.weights.are_held) or self._failures[address(code)] > 3:
+        if (
+            active
+            or not (accelerator and accelerator.weights.are_held)
+            or self._failures[address(code)] > 3
+        ):
             return _iterable(source)
         self.fields = {accelerator.kind.data_name: "data", accelerator.kind.grad_name: "grad"}
         self._sweep = sweep = Sweep(self, accelerator.weights)

@@ -17,19 +17,15 @@ from ...recording.tracer import Tracer
 from ..nodes import Node, NodeClass
 from .made import Made, Maker, basic_op
 from .outputs import Outputs, Snapshot
-from .signature import ORIGINALS, Blocks, Scope, Signature
+from .signature import ARITHMETIC, ORIGINALS, Blocks, Scope, Signature
 from .stand_ins import Untraceable, replacing
 from .writer import Branch, Folded, Number, Open, Pinned, Writer, active, numbers_of
 
-PATIENCE = 200
-"""A function is given up once it has needed this many tapes, and more tapes than it has reused."""
+MOST_TAPES, MOST_ROUNDS = 400, 12
+"""A function whose tapes are seldom reused is given up after this many, or after it has needed new
+ones in this many iterations."""
 MOST_BRANCHES = 4
 MOST_SLOTS = 4_000_000
-ARITHMETIC = {
-    f"__{side}{name}__"
-    for name in ("add", "sub", "mul", "truediv", "pow", "neg", "abs")
-    for side in ("", "r")
-}
 _lock = threading.RLock()
 
 
@@ -51,6 +47,7 @@ class Function:
         self.scope: Scope | None = None
         self.templates: dict[tuple[object, ...], Template | None] = {}
         self.calls = self.failures = 0
+        self.rounds: set[int] = set()
         self.given_up = self.branches = False
         self.reason, self.place = "", (code.co_filename, code.co_firstlineno)
         """Why, and at which line, a call of it last ran as Python."""
@@ -71,6 +68,8 @@ class Compiler:
         """Only code that it `owns` is traced. With `follows`, tapes have a trace of that code."""
         self.kind, self._owns, self._follows = kind, owns, follows
         self.maker = Maker(kind)
+        self.round = 0
+        """Counts the script's iterations."""
         self.trusted: list[object] = []
         """Functions of our own that traced code may call."""
         self.blocks = Blocks(self._is_weight)
@@ -94,7 +93,9 @@ class Compiler:
                     raise Untraceable("")
                 key = (*signature.key, signature.repeats())
                 if key not in site.templates:
-                    if len(site.templates) > max(PATIENCE, site.calls // 2):
+                    site.rounds.add(self.round)
+                    is_tried = len(site.templates) > MOST_TAPES or len(site.rounds) > MOST_ROUNDS
+                    if is_tried and len(site.templates) > 0.7 * site.calls:
                         site.given_up = True
                         raise Untraceable("what it reads is different at every call")
                     site.templates[key] = None
@@ -102,10 +103,8 @@ class Compiler:
                         site.templates[key] = self._trace(site, signature, function, args, kwargs)
                     except Pinned as pinned:
                         del site.templates[key]
-                        if pinned.args[1] in active:
-                            raise
                         assert site.scope
-                        site.scope.closed.add(pinned.args[2])
+                        site.scope.closed.add((pinned.args[2], type(args[0])))
                         continue
                 if template := site.templates[key]:
                     return signature, template
@@ -267,17 +266,24 @@ class Compiler:
         with self.maker.unwatched():
             return not kind.operands(node)
 
-    def _operators(self) -> Iterator[tuple[type, str, Any]]:
+    def methods(self) -> dict[str, FunctionType]:
+        """Those of the Value class that may be operations."""
+        bases = self.kind.cls.__mro__[-2::-1]
+        members = {name: member for base in bases for name, member in vars(base).items()}
+        return {
+            name: member
+            for name, member in members.items()
+            if name in ARITHMETIC or not name.startswith("_")
+            if type(member) is FunctionType and self._owns(member.__code__)
+        }
+
+    def _operators(self) -> Iterator[tuple[Any, Any, Any]]:
         """While tracing, the methods that make nodes are calls like any other."""
-        cls = self.kind.cls
-        members = {name: x for base in cls.__mro__[-2::-1] for name, x in vars(base).items()}
-        for name, method in members.items():
-            is_operator = name in ARITHMETIC or not name.startswith("_")
-            if is_operator and type(method) is FunctionType and self._owns(method.__code__):
-                if method not in self._wrapped:
-                    self._wrapped[method] = self._operator(method)
-                    ORIGINALS[address(self._wrapped[method])] = method
-                yield cls, name, self._wrapped[method]
+        for name, method in self.methods().items():
+            if method not in self._wrapped:
+                self._wrapped[method] = self._operator(method)
+            yield self.kind.cls, name, self._wrapped[method]
+            yield ORIGINALS, address(self._wrapped[method]), method
 
     def _operator(self, method: FunctionType) -> Any:
         site, types, traces = Function(method.__code__), self.kind.types, bool(self._follows)

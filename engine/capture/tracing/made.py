@@ -40,6 +40,8 @@ class Maker:
         """The Operator behind each of ADD, MUL and RELU."""
         self._new: dict[int, tuple[Writer, _New]] = {}
         self._watched = True
+        self.inexact = ""
+        """Why no backward pass through some operation can be compiled, if one was met."""
 
     def is_new(self, node: Node) -> bool:
         return address(node) in self._new
@@ -111,9 +113,8 @@ class Maker:
         made = []
         for (node, _, operator), (operands, slopes, is_exact) in zip(new, found):
             if slopes is None or not is_exact:
-                raise Untraceable(
-                    f"the backward step of {operator.name} isn't grad += slope × grad"
-                )
+                self.inexact = f"the backward step of {operator.name} isn't grad += slope × grad"
+                raise Untraceable(self.inexact)
             labelled = operator._replace(labels=self._kind.labels(node))
             slots = [*map(writer.slot, operands)]
             made.append((node, Made(self._kind.data(node), slots, list(slopes), labelled)))

@@ -44,6 +44,14 @@ PURE = {address(getattr(builtins, name)) for name in PURE_BUILTINS.split()} | {
 PURE_MODULES = {"math", "_operator", "itertools", "numbers"}
 CHANGES = {"STORE_GLOBAL": "sets the global", "DELETE_GLOBAL": "deletes", "IMPORT_NAME": "imports"}
 UNUSED_METHODS = {"__repr__", "__str__", "__format__", "__getstate__", "__setstate__"}
+CLASS_MET = "<class>"
+"""Among a scope's attributes: its code may get hold of a class other than by its name."""
+ARITHMETIC = {
+    f"__{side}{name}__"
+    for name in ("add", "sub", "mul", "truediv", "pow", "neg", "abs")
+    for side in ("", "r")
+}
+COMPARISONS = {"__eq__", "__lt__", "__le__", "__gt__", "__ge__"}
 CONSTRUCTORS = {"__init__", "__post_init__", "__new__"}
 ORIGINALS = dict(REAL)
 """By address: what each thing that is swapped in while tracing stands for."""
@@ -138,6 +146,8 @@ class Reach:
     def _code(self, function: FunctionType) -> None:
         names, attributes = scan(function.__code__)
         self._scope.attributes |= attributes
+        if "__class__" in attributes and function.__name__ not in COMPARISONS | ARITHMETIC:
+            self._scope.attributes.add(CLASS_MET)
         for name, line in names.items():
             known = len(self.variables)
             try:
@@ -149,7 +159,7 @@ class Reach:
 
     def _class(self, cls: type, is_called: bool) -> None:
         """Having an object of a class isn't enough to run its constructor."""
-        is_called |= "__class__" in self._scope.attributes
+        is_called |= CLASS_MET in self._scope.attributes
         unused = UNUSED_METHODS if is_called else UNUSED_METHODS | CONSTRUCTORS
         for base in filter(self._scope.owns_class, cls.__mro__):
             for name, member in list(vars(base).items()):
@@ -208,8 +218,8 @@ class Scope:
         self.attributes: set[str] = set()
         """Of an object, only these are looked at."""
         self.reaches: dict[int, Reach] = {}
-        self.closed: set[int] = set()
-        """The arguments whose whole numbers can't be left open."""
+        self.closed: set[tuple[int, type]] = set()
+        """The arguments whose whole numbers can't be left open, each with the class of `self`."""
 
     def owns_class(self, cls: type) -> bool:
         methods = (unwrapped(ORIGINALS.get(address(m), m)) for m in vars(cls).values())
@@ -292,7 +302,7 @@ class Signature:
         while True:
             self, known = cls(scope, blocks), len(scope.attributes)
             for place, value in enumerate(args):
-                if place in scope.closed or not self._open(place, value):
+                if (place, type(args[0])) in scope.closed or not self._open(place, value):
                     self.add(value)
             if kwargs:
                 self.add(kwargs)
@@ -354,6 +364,8 @@ class Signature:
             key.append("number" if kind is Number else "node")
             self.loose.append(value)
             self.numbers += kind is Number
+        elif issubclass(kind, StandIn):
+            key.append(kind)
         elif (place := self._places.get(address(value))) is not None:
             key += "again", place
         else:
@@ -388,7 +400,7 @@ class Signature:
         scope, key = self._scope, self.key
         value = ORIGINALS.get(address(value), value)
         if kind is Open:
-            value.pin()
+            raise Untraceable("")  # so the call is traced in line, and may yet leave it open
         elif kind is dict and (block := self._blocks.find(value)):
             key.append(block.shape)
             self.blocks.append(block)
@@ -402,14 +414,12 @@ class Signature:
             if kind.__module__ == "itertools":
                 raise Untraceable("it reads an iterator")
             key.append(value)
-        elif issubclass(kind, StandIn):
-            key.append(kind)
         elif type(function := unwrapped(value)) is FunctionType:
             self._function(function)
         elif kind is MethodType:
             self._sequence([value.__self__, value.__func__], MethodType)
         elif isinstance(value, type) and scope.owns_class(value):
-            scope.attributes.add("__class__")
+            scope.attributes.add(CLASS_MET)
             self._reach(value, address(value))
         elif issubclass(kind, scope.kind.cls):
             if not scope.kind.admit(kind):

@@ -120,6 +120,14 @@ def test_a_wrong_backward_is_shown_as_it_ran(folder, debug):
     assert list(episode.backward.grad[: episode.parameters.count]) == printed
 
 
+@pytest.mark.parametrize("step", ["other.grad += self.data", "self.grad += slope"])
+def test_a_wrong_closure_is_recorded_whole(folder, debug, step):
+    script = corpus.write(folder, {step: step.replace("+=", "=")}, style="closures", block_size=2)
+    debugger = debug(script)
+    assert debugger.moment.episode.anatomy.positions == 2
+    assert debugger.run.uncompiled[0].is_whole
+
+
 def test_gradients_left_by_an_update_are_carried(folder, debug):
     timeline = debug(corpus.write(folder, BUGS["not cleared"][0])).timeline
     first, second = timeline.episode(0), timeline.episode(1)

@@ -133,6 +133,15 @@ HAZARDS = {
     "an update by its index": {UPDATE: UPDATE + "        p.data *= 1 - (i % 2) * 0.01\n"},
     "an update in a function": {UPDATE: "        p.data -= change(m_hat, v_hat)\n"}
     | function("def change(a, b): return lr_t * max(-1, min(1, a / (math.sqrt(b) + 1e-8)))"),
+    "an update in a pure function": {UPDATE: "", "    lr_t =": "    descend(params)\n    lr_t ="}
+    | function("def descend(weights):\n    for p in weights:\n        p.data -= 0.1 * p.grad"),
+    "a layer that picks a row": {
+        "state_dict['wte'][token_id]": "Table(state_dict['wte'])(token_id)"
+    }
+    | function(
+        "class Table:\n    def __init__(self, rows): self.rows = rows\n"
+        "    def __call__(self, i): return self.rows[i]"
+    ),
     "an update that divides by zero": {" + eps_adam)": ")"},
     "a weight listed twice": {PARAMS: PARAMS + " + state_dict['wpe'][0]"},
     "a model in a thread": {
