@@ -9,6 +9,7 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -98,20 +99,36 @@ class _Examination:
         self._processes, self._weighed = [self._process], 0.0
 
     def verdict(self) -> Verdict:
-        run, process, cut_short = self._run, self._process, None
+        run, process = self._run, self._process
         experiment = ScriptProcess(run.order._replace(experiment=Observer), self._effects, False)
         self._processes.append(self._stack.enter_context(closing(experiment)))
         if not self._reach(process, 1):
             return self._without_episodes()
         iterations = self._first_iterations()
         nudged, seen = self._twins(iterations), self._observations(experiment)
+        judge = partial(self._judge, iterations, nudged, seen)
+        unfolded = iterations[-1].episode.index + 1 if iterations else 0
+        is_language = any(one.vectors.softmaxes for one in iterations[:1])
+        if unfolded and not is_language and self._reach(process, unfolded + 1):
+            with suppress(InputError):  # with no sampling to wait for, an error is enough
+                if (early := judge(unfolded)).errors:
+                    return early
         try:
             count = self._follow(iterations)
         except (NeedsConsent, Unfinished) as reason:
-            count, cut_short = (
-                len(process.episodes),
-                f"couldn't finish checking {run.script}: {reason}",
-            )
+            return judge(len(process.episodes), f"couldn't finish checking {run.script}: {reason}")
+        return judge(count)
+
+    def _judge(
+        self,
+        iterations: list[Specimen],
+        nudged: list[tuple[Specimen, ScriptEpisode]],
+        seen: Observations | None,
+        count: int,
+        cut_short: str | None = None,
+    ) -> Verdict:
+        """On the first `count` episodes."""
+        run, process = self._run, self._process
         episodes, has_ended = process.episodes[:count], count > len(process.episodes)
         after = iterations[0].episode.index if iterations else 0
         samples = [i for i, one in enumerate(episodes) if one.is_sample and i >= after]
@@ -120,7 +137,7 @@ class _Examination:
         size = iterations[0].episode.finished.numbers["data"].size if iterations else 0
         history = [one for one in episodes[after:] if one.loss is not None]
         evidence = Evidence(
-            run.invocation.file,
+            run.script,
             iterations,
             [self._specimen(index) for index in chosen],
             nudged,

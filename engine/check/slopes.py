@@ -54,7 +54,7 @@ class Comparison:
         # A softmax may take its largest score off inside exp, as a plain number. That cancels.
         graph = self.graph
         is_exp = (graph.local[graph.start[nodes]] == graph.data[nodes]).all()
-        return nodes[is_off & ~(is_exp & (graph.data[nodes] == 1).any())]
+        return np.extract(is_off & ~(is_exp & (graph.data[nodes] == 1).any()), nodes)
 
     def complaint(self, name: str, nodes: Ints) -> Complaint | None:
         graph, nodes = self.graph, nodes[self.is_measured[nodes]]

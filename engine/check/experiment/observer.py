@@ -26,7 +26,7 @@ class Alias(NamedTuple):
     """A list that holds one row, or one node, over and over."""
 
     name: str
-    count: int
+    length: int
     of_rows: bool
     born: Stack
 
@@ -35,7 +35,7 @@ class Repeat(NamedTuple):
     """Weights that one statement writes more often than the rest, in a single update."""
 
     groups: list[str]
-    count: int
+    times: int
     at: Line
     listed_in: str | None
 

@@ -83,7 +83,7 @@ class Bench:
         self._rows: tuple[list[Any], list[Any]] = [], []
         self._made: dict[tuple[str, Site], dict[int, Made]] = {}
         self._wrong: dict[CodeType, tuple[str, Finding, set[CodeType]]] = {}
-        self._overwrites: dict[Line, tuple[str, Finding]] = {}
+        self._misdeeds: dict[Line, tuple[str, Finding]] = {}
 
     def try_all(self, space: dict[str, Any]) -> Trials:
         """`space` has the script's globals, where a function that makes a node is tried too."""
@@ -109,7 +109,7 @@ class Bench:
             if not (inner - {code}) & self._wrong.keys()  # else it only passes a mistake on
         ]
         sites = {name: [*made.values()][-1].sites for (name, _), made in self._made.items()}
-        findings += [*self._overwrites.values(), *self._wrong_slopes()]
+        findings += [*self._misdeeds.values(), *self._wrong_slopes()]
         return Trials(findings, sites, tried, untried)
 
     def _try(self, name: str, function: FunctionType, form: str, numbers: list[float]) -> bool:
@@ -180,7 +180,7 @@ class Bench:
     def _hand_on(
         self, name: str, node: Node, operands: list[Node], closure: Any, sites: list[Site]
     ) -> list[float] | None:
-        """A closure's slopes. It runs twice: on empty gradients, and on some already present."""
+        """A closure's slopes. It also runs with a gradient present, and with another upstream."""
         kind, results = self._kind, []
         read, write = kind.accessors(kind.grad_name, kind.cls)
 
@@ -190,23 +190,29 @@ class Bench:
                 sites[place] = site_of(sys._getframe(1))
 
         made_at = sites[0]
-        for present in 0.0, PRESENT:
+        for present, upstream in (0.0, UPSTREAM), (PRESENT, UPSTREAM), (0.0, 1.0):
             for other in operands:
                 write(other, present)
-            write(node, UPSTREAM)
+            write(node, upstream)
             with replacing([(kind.cls, kind.grad_name, property(read, writing))]):
                 closure()
             results.append([real(read(operand)) for operand in operands])
-        for place, (share, after) in enumerate(zip(*results)):
+        for place, (share, after, whole) in enumerate(zip(*results)):
+            if share and share == whole:
+                at = Line(*sites[place][:2])
+                what = (
+                    f"{name} leaves its own gradient out of what it hands on: it adds {share:.6g} "
+                    f"whether it holds {UPSTREAM:g} or 1"
+                )
+                deaf = Finding("wrong-derivative", "error", *at, what)
+                self._misdeeds.setdefault(at, (name, deaf))
             if share and share == after:
                 at = Line(*sites[place][:2])
                 what = (
                     f"{name} replaces a gradient that is already there: its operand holds "
                     f"{PRESENT:g}, is owed {share:.6g}, and ends with {after:.6g}: `=` for `+=`"
                 )
-                self._overwrites.setdefault(
-                    at, (name, Finding("wrong-backward", "error", *at, what))
-                )
+                self._misdeeds.setdefault(at, (name, Finding("wrong-backward", "error", *at, what)))
             if not lines.share_a_function(made_at, sites[place]):  # a helper is given the slope
                 sites[place] = made_at
         firsts = {id(operand): place for place, operand in reversed([*enumerate(operands)])}

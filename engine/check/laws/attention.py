@@ -125,7 +125,7 @@ def looks_ahead(
             later = anatomy.position_of(row) or 0
             message = (
                 f"position {scored.index(query)} attends to a later token, "
-                f"{token_text(specimen.episode.vocabulary, tokens[later])}, with weight "
+                f"{token_text(specimen.episode.vocabulary, tokens[later])!r}, with weight "
                 f"{specimen.graph.data[head.weights[ahead[0]]]:.3g}, so the model reads its answer"
             )
             if place[later] != later:

@@ -40,7 +40,7 @@ def operations(evidence: Evidence) -> None:
                 sites = [site] if site else trials.sites[name] if trials else []
                 at = lines.slope_line(sites[min(found.operand, len(sites) - 1)], found.operand)
             # The trial nudges one operand at a time, so it can say which slope is wrong.
-            is_vague = trial and "is claimed" not in found.message
+            is_vague = trial and not all("is claimed" in x.message for x in (found, trial))
             message = trial.message if trial and is_vague else found.message
             severity = max(found.severity, trial.severity) if trial else found.severity
             evidence.report("wrong-derivative", severity, at, message, specimen.goto(found.node))

@@ -190,8 +190,8 @@ def _targets(
     vocabulary = one.specimen.episode.vocabulary
     message = (
         f"each position is trained to predict {patterns[0]}, not the next one: here the target "
-        f"is {token_text(vocabulary, one.target)}, "
-        f"and the next is {token_text(vocabulary, following)}"
+        f"is {token_text(vocabulary, one.target)!r}, "
+        f"and the next is {token_text(vocabulary, following)!r}"
     )
     evidence.report(
         "wrong-target", "error", one.line and lines.target_line(one.line), message, one.goto

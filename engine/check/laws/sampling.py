@@ -1,12 +1,10 @@
 """Sampling uses the trained model, without training's noise, and reads back what it draws."""
 
-import re
 from itertools import combinations
 
 import numpy as np
 
 from ...capture.messages import Line
-from .. import lines
 from ..evidence import Evidence, Specimen
 from ..verdict import Severity
 from .loss import is_softmax_twice
@@ -36,24 +34,21 @@ def _weights(evidence: Evidence, sample: Specimen) -> None:
         return
     at = next((line for _, line in sample.stack(node)), None)
     if not (sample.graph.operands < count).any():
-        message = "sampling reads none of the weights that were trained: is it another model?"
-        evidence.report("untrained-sampling", "warning", at, message, sample.goto(node))
-    elif (
-        np.array_equal(data, first) or abs(np.corrcoef(data, trained)[0, 1]) < 4 / count**0.5 < 0.5
-    ):
+        data = sample.graph.data[sample.first_made : node][:count]  # what it has just made
+        if np.isin(trained, sample.graph.data).mean() > 0.5:
+            return  # a copy, as from a checkpoint
+        if len(data) < count or np.allclose(np.sort(data), np.sort(trained), 0, 1e-3):
+            message = "sampling reads none of the weights that were trained: is it another model?"
+            evidence.report("untrained-sampling", "warning", at, message, sample.goto(node))
+            return
+        at = next((line for _, line in sample.stack(sample.first_made)), at)
+    if np.array_equal(data, first) or abs(np.corrcoef(data, trained)[0, 1]) < 4 / count**0.5 < 0.5:
         param = int(abs(data - trained).argmax())
-        at = at and _made_anew(at, sample.weight_name(param))
         message = (
             f"sampling uses weights that were made anew: training left {sample.weight_name(param)} "
-            f"at {trained[param]:.4g}, and it is now {data[param]:.4g}"
+            f"at {trained[param]:.4g}, and its stand-in is {data[param]:.4g}"
         )
         evidence.report("untrained-sampling", "error", at, message, sample.goto(node))
-
-
-def _made_anew(sampling: Line, weight: str) -> Line:
-    names = re.split(r"\W", weight)[0], "state_dict"
-    found = (lines.stored_line(sampling.file, name, range(sampling.line)) for name in names)
-    return next(filter(None, found), sampling)
 
 
 def _feedback(evidence: Evidence, found: list[Specimen]) -> None:

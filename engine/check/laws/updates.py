@@ -26,7 +26,7 @@ def steps(evidence: Evidence) -> None:
         return
     first = (updated or [evidence.last])[0]
     update = first.episode.update
-    at = update and Line(*update.site[:2])
+    at = Line(*update.site[:2]) if update else None
     _repeats(evidence, first)
     _thrown_away(evidence, history, at)
     _direction(evidence, history, at)
@@ -35,7 +35,7 @@ def steps(evidence: Evidence) -> None:
     ):
         _stale(evidence, history, at)
     if update and at:
-        _unused_variables(evidence, first, at, update.lines)
+        _unused_variables(evidence, first, at, range(update.site.line, update.site.end_line + 1))
 
 
 def _number(evidence: Evidence, finished: Finished) -> int:
@@ -48,7 +48,8 @@ def _repeats(evidence: Evidence, first: Specimen) -> None:
     name = repeat.listed_in
     at = name and lines.stored_line(repeat.at.file, name, range(repeat.at.line))
     message = (
-        f"each weight of {listed(repeat.groups) or 'one matrix'} is updated {repeat.count} times in one step"
+        f"each weight of {listed(repeat.groups) or 'one matrix'} is updated "
+        f"{repeat.times} times in one step"
         + f", because {name} lists it that often" * bool(name)
         + ": a tied matrix must be listed once"
     )
@@ -78,9 +79,9 @@ def _thrown_away(evidence: Evidence, history: list[Finished], at: Line | None) -
         episode, backward = this.episode, following.episode.backward
         is_alike = this.line(episode.loss or 0) == following.line(following.episode.loss or 0)
         if is_alike and not episode.update and following.episode.update and backward:
-            grad, used = evidence.numbers(episode.finished, "grad"), following.episode.update.grad
-            is_alone = used is not None and np.array_equal(
-                used, evidence.numbers(following.episode.finished, "grad")
+            grad, read = evidence.numbers(episode.finished, "grad"), following.episode.update.grad
+            is_alone = read is not None and np.array_equal(
+                read, evidence.numbers(following.episode.finished, "grad")
             )
             if backward.initial is None and is_alone and abs(grad).max(initial=0) > FELT:
                 message = (
@@ -93,7 +94,7 @@ def _thrown_away(evidence: Evidence, history: list[Finished], at: Line | None) -
 
 
 def _direction(evidence: Evidence, history: list[Finished], at: Line | None) -> None:
-    moves = []
+    moves: list[tuple[Finished, Floats, Floats]] = []
     for one in (one for one in history if "updated" in one.numbers):
         grad = evidence.numbers(one, "grad")
         change = evidence.numbers(one, "updated") - evidence.numbers(one, "data")
@@ -119,7 +120,10 @@ def _direction(evidence: Evidence, history: list[Finished], at: Line | None) -> 
             f"{change[param]:+.4g}, which raises the loss. It should subtract"
         )
         severity: Severity = "error" if (one.loss or 0) > 0 else "warning"  # a reward may be meant
-        evidence.report("uphill", severity, at, message, f"goto {_number(evidence, one)} adam end")
+        own = next((x.episode.update for x in evidence.whole if x.episode.finished is one), None)
+        event = min(own.event_of[param], len(own.order)) if own else "end"
+        goto = f"goto {_number(evidence, one)} adam {event}"
+        evidence.report("uphill", severity, at, message, goto)
 
 
 def _stale(evidence: Evidence, history: list[Finished], at: Line | None) -> None:
@@ -242,5 +246,5 @@ def learning(evidence: Evidence) -> None:
             )
         )
         goto = f"goto {_number(evidence, evidence.history[-1])} forward end"
-        at = update and Line(*update.site[:2])
+        at = Line(*update.site[:2]) if update else None
         evidence.report("not-learning", "error" if has_diverged else "warning", at, message, goto)

@@ -152,10 +152,12 @@ def _idle_part(reached: Mask, read: Mask, felt: Mask) -> str | None:
         idle = ~(reached[0] | felt)
         return f"entries {_spans(idle)}" if is_steady and idle.any() else None
     is_used = reached.any((1, 2))
-    columns, rows = reached[is_used].any(1), reached[is_used].any(2)
+    columns, rows = (np.asarray(reached[is_used].any(axis)) for axis in (1, 2))
     if (columns == columns[0]).all() and (idle := ~(columns[0] | felt.any(0))).any():
         return f"columns {_spans(idle)}"
-    if (idle := read.any(2).all(0) & ~rows.any(0) & ~felt.any(1)).any() and (rows == rows[0]).all():
+    if (idle := np.asarray(read.any(2).all(0) & ~rows.any(0) & ~felt.any(1))).any() and (
+        rows == rows[0]
+    ).all():
         return f"rows {_spans(idle)}"
     return None
 

@@ -41,8 +41,8 @@ def badge(scene: Scene) -> Span | None:
     if not (fresh and verdict and verdict.findings):
         return None
     if verdict.errors:
-        return f" ! {counted(verdict.errors, 'error')} ", "bad bold reverse"
-    return f" ! {counted(len(verdict.findings), 'warning')} ", "data reverse"
+        return f" {counted(verdict.errors, 'error')}: press ! ", "bad bold reverse"
+    return f" {counted(len(verdict.findings), 'warning')}: press ! ", "data reverse"
 
 
 def list_findings(session: ScreenSession) -> None:

@@ -49,9 +49,7 @@ MISTAKES = {
     "uphill": (CACHED, CLIMBS, "uphill", "w.value += "),
     "cleared too late": (
         WHOLE,
-        {
-            "        optimiser.step()": "        optimiser.clear()  # again\n        optimiser.step()"
-        },
+        {"optimiser.step()": "optimiser.clear()  # again\n        optimiser.step()"},
         "discarded-gradient",
         "# again",
     ),
@@ -60,7 +58,7 @@ MISTAKES = {
         WHOLE,
         {
             "/ (1 - 0.9 ** self.count) ": "",
-            "            size =": "            self.mean[i] /= 1 - 0.9 ** self.count\n            size =",
+            "size = (": "self.mean[i] /= 1 - 0.9 ** self.count\n            size = (",
         },
         "optimizer-state",
         "self.mean[i] /=",
@@ -95,7 +93,8 @@ MISTAKES = {
     "dropout left on": (WHOLE, {"    net.is_learning = False\n": ""}, "noisy-sampling", "2.0 *"),
     "built again": (
         CACHED,
-        {SAMPLING: "letters, places, read_out, blocks = build()  # again\n" + SAMPLING},
+        {SAMPLING: "letters, places, read_out, blocks = build()  # again\n" + SAMPLING}
+        | {"read_out": "final"},
         "untrained-sampling",
         "# again",
     ),
