@@ -209,7 +209,8 @@ class Tour:
         session.popup, session.untouched = None, False
         session.player.pace(page.play)
         session.take_look(Look(page.view, page.focus))
-        session.zoomed = bool(page.focus) and page.zoom and session.grid.height < ROOMY
+        cramped = bool(page.focus) and session.grid.height < ROOMY
+        session.zoomed = cramped if page.zoom is None else page.zoom
         session.refresh()
         for name in page.press:
             action = next(key.action for key in session.view.keys if name in key.keys)

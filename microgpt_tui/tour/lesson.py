@@ -73,8 +73,8 @@ class Page:
     view: str = "step"
     focus: str = ""
     """The view's panel that the text is about. It has a small screen to itself."""
-    zoom: bool = True
-    """If not, it shares a small screen too."""
+    zoom: bool | None = None
+    """Whether it has the screen to itself, at any size."""
     press: list[str] = field(default_factory=list)
     """Keys of the view's own."""
     pick: list[str] = field(default_factory=list)

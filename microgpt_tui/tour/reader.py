@@ -16,7 +16,7 @@ from .lesson import LET, PLACEHOLDER, Chapter, Lesson, LessonError, Page, Source
 
 MOST_BYTES = 2**20
 LONGEST_EXPRESSION = 1000
-PAGE_FIELDS = dict(list(get_type_hints(Page).items())[3:])
+PAGE_FIELDS = dict(list(get_type_hints(Page).items())[3:]) | {"zoom": bool}
 TOP_FIELDS = {"title": str, "page": list[dict], "data": str, "settings": dict} | PAGE_FIELDS  # type: ignore[type-arg]
 KINDS = {
     str: "text in quotes",

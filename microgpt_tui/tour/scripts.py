@@ -44,7 +44,7 @@ class Scripts:
         self._cleanup.close()
 
     def _scratch_copy(self, name: str) -> Path:
-        """What `microgpt-tui new` writes, with a short run. The buggy one has one derivative made wrong."""
+        """What `new` writes, with a short run. The buggy one has a derivative made wrong."""
         folder = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="microgpt-tour-")))
         settings = Settings(num_steps=3 if name == BUGGY else ITERATIONS, num_samples=5)
         write_standalone(folder / name, settings, self._docs)

@@ -1,6 +1,8 @@
 """Every page of the tour, on ordinary and awkward data, with right and wrong answers."""
 
+import json
 import math
+import re
 from contextlib import closing
 from pathlib import Path
 
@@ -10,9 +12,10 @@ import pytest
 from microgpt_tui.engine.errors import CommandError
 from microgpt_tui.tour.book import the_tour
 from microgpt_tui.tour.course import Course
+from microgpt_tui.tour.lesson import PLACEHOLDER
 from microgpt_tui.tour.reader import check_page
 
-from ..support import TREES, small_run
+from ..support import TREES, run_cli, small_run
 
 TOUR = the_tour()
 DATA = {
@@ -115,7 +118,7 @@ def test_what_the_pages_say_in_words_is_so(course):
     assert parts == pytest.approx(max(value("logits")))
 
     value = on(8, 3, settled=True)
-    guesses, chance = value("len(losses)"), value("p")
+    guesses, chance = value("len(chances())"), value("p")
     assert value("node(chance).grad") == pytest.approx(-1 / guesses / chance)
     value = on(8, 5)
     assert value("node(logit).grad") == pytest.approx((chance - 1) / guesses)
@@ -142,6 +145,15 @@ def test_the_buggy_copy_has_the_right_loss_and_the_wrong_slope(course):
     assert not state.evaluator.value("result('ok')")
 
 
+def test_check_names_the_line_as_the_last_chapter_says():
+    with closing(Course(TOUR, small_run())) as course:
+        script = Path(course.open(page_at(11, 1)).debugger.invocation.file)
+        done = run_cli("check", script, "--json")
+        lines = script.read_text("utf-8").splitlines()
+    blamed = [lines[found["line"] - 1] for found in json.loads(done.stdout)["findings"]]
+    assert any("a ** (k - 1)" in line for line in blamed)
+
+
 def test_typed_text_is_kept_and_bad_replies_change_nothing():
     with closing(Course(TOUR, small_run())) as course:
         asked = course.open(page_at(5, 1))
@@ -156,8 +168,10 @@ def test_typed_text_is_kept_and_bad_replies_change_nothing():
 
 @pytest.mark.parametrize("idea", FIRST_TAUGHT)
 def test_no_idea_comes_before_its_page(idea):
-    uses = (p for p in TOUR.pages if f" {idea}" in " ".join([p.text, p.ask, p.reveal]).lower())
-    first = next(uses)
+    def prose(page):
+        return PLACEHOLDER.sub("", f"{page.text} {page.ask} {page.reveal}").lower()
+
+    first = next(page for page in TOUR.pages if re.search(rf"(?<!\w){idea}", prose(page)))
     assert (first.chapter, first.number) == FIRST_TAUGHT[idea]
 
 

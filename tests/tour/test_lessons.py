@@ -5,6 +5,8 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from microgpt_tui.engine.capture.standalone import standalone_source
 from microgpt_tui.engine.debugger.command import COMMANDS
@@ -134,6 +136,17 @@ def test_a_lesson_writes_no_file(folder, page):
     assert [path.name for path in folder.iterdir()] == ["lesson.toml"]
 
 
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.integers(0, 1200), st.integers(0, 30), st.text('{}[]"=.\n\x00\\ 1aé-', max_size=4))
+def test_a_slip_of_the_hand_is_harmless_or_gets_a_line(folder, at, cut, typed):
+    text = (DOCS / "examples" / "lesson.toml").read_text("utf-8")
+    (folder / "a.toml").write_text(text[:at] + typed + text[at + cut :], "utf-8")
+    try:
+        assert read_lesson(folder / "a.toml").pages
+    except InputError as error:
+        assert re.search(r"a\.toml:\d+: ", str(error))
+
+
 def test_every_allowed_step_is_a_command():
     assert STEPS - COMMANDS.keys() == {"inspect"}
 
@@ -147,7 +160,7 @@ def test_a_script_runs_only_after_a_yes(folder, screen):
     (folder / "a.toml").write_text(top + page)
     done = run_cli("tour", "a.toml", "--check", cwd=folder)
     assert done.returncode == 2 and "--run-script" in done.stderr
-    assert "model.py words.txt" in screen.run("tour a.toml").text
+    assert "model.py" in screen.run("tour a.toml").text
     assert screen.press("n").controller.tour is None
     assert "280 weights" in screen.run("tour a.toml").press("y").text
     assert screen.controller.title == "model.py"

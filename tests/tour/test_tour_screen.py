@@ -83,8 +83,8 @@ def test_the_first_page_trains_before_the_users_eyes(screen):
     for _ in range(3):
         screen.tick()
         seen.add(samples())
-    assert len(seen) > 1 and screen.controller.scene.iteration == 13
-    screen.run("goto 995").tick().tick()
+    assert len(seen) > 1 and screen.controller.scene.iteration == 5
+    screen.run("goto 299").tick().tick()
     assert "✓ Done" in screen.text and not screen.controller.player.playing
     assert screen.tick().controller.scene.iteration == 1000
     assert str(screen.run("tour end").controller.player.speed) == "10 events/s"
