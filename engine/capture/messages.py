@@ -67,14 +67,16 @@ class Order(NamedTuple):
     edits: tuple[Edit | Mute, ...] = ()
     """A SetNode counts only the nodes that its episode makes."""
     experiment: Any = None
-    """Record nothing, compile nothing, and reply with `experiment(kind, frame)` at the first
-    backward pass, or with no frame if the script ends sooner."""
+    """Record nothing and compile nothing. `experiment(accelerator, conclude)` makes an observer,
+    which calls `conclude` with what works out the reply."""
     folder: str | None = None
     """The working folder, or None for ours."""
     variation: int = 0
     """Unless 0, it is mixed into every seed that the script gives `random`."""
     withheld: frozenset[str] = frozenset()
     """Documents to take out of any list that the script shuffles."""
+    most_episodes: int | None = None
+    """Stop the script after this many."""
 
 
 class Setup(NamedTuple):

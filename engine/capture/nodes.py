@@ -64,7 +64,7 @@ class NodeClass:
         """By number. The first is for an operation that wasn't seen being made."""
         self._numbers: dict[Operator, int] = {}
         self._names: dict[int, tuple[CodeType, Operator]] = {}
-        self._others: dict[type, list[str]] = {}
+        self._others = {self.blank: [*self.attributes[2:]]}
         self._columns: Callable[[Node], tuple[Any, Any]] | None = None
 
     @classmethod

@@ -8,7 +8,7 @@ import threading
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from ..compile.tape import GATHER, MUTED
 from ..data.dataset import Vocabulary
 from ..errors import CommandError
 from ..progress import Progress, silent
@@ -28,9 +27,11 @@ from ..recording.parameters import Parameters
 from ..recording.recipe import Invocation
 from ..recording.timeline import Outcome, Run, Step
 from ..recording.trace import Trace
+from .ablation import mute_head
 from .effects import Effects
 from .episodes import ScriptEpisode, adam_moments, make_episode, read_state
 from .messages import Finished, Mute, Order, Request, Setup, Uncompiled
+from .model_server import ModelServer
 from .ports import refuse_port
 from .process import ScriptProcess
 from .source import changed_files, compile_script, read_source, shown
@@ -81,7 +82,7 @@ class ScriptRun(Run):
         self._kept: dict[int, ScriptEpisode] = {}
         self._texts: dict[int, str] = {}
         self._lock = threading.Lock()
-        self._has_model = False
+        self._server = ModelServer(self._process, self.order, self.effects)
         self._read: set[str] = set()
 
     # What is known so far
@@ -183,6 +184,7 @@ class ScriptRun(Run):
 
     def close(self) -> None:
         self.in_background = False
+        self._server.close()
         self._process.close()
 
     # Episodes
@@ -216,11 +218,13 @@ class ScriptRun(Run):
         )
         return episode
 
-    def _make(self, finished: Finished, index: int, number: int) -> ScriptEpisode:
+    def _make(
+        self, finished: Finished, index: int, number: int, process: ScriptProcess | None = None
+    ) -> ScriptEpisode:
         tokens = self._process.plan.vocabulary
         vocabulary = make_vocabulary(tokens) if tokens else None
         episode = make_episode(
-            self._process, finished, index, number, vocabulary, self.edits, self.source
+            process or self._process, finished, index, number, vocabulary, self.edits, self.source
         )
         for site in episode.trace.sites:
             self.source(site.file)  # now, in case the user edits it
@@ -299,7 +303,7 @@ class ScriptRun(Run):
         if edit not in self._translated:
             found: Edit | Mute = edit
             if isinstance(edit, Ablate):
-                found = self._mute(edit.layer, edit.head)._replace(episode=edit.episode)
+                found = mute_head(self._first, edit.layer, edit.head)._replace(episode=edit.episode)
             elif isinstance(edit, SetNode):
                 if not isinstance(episode := self.episode(edit.episode), ScriptEpisode):
                     raise CommandError(f"{self.title} ends before the episode that is edited")
@@ -310,24 +314,6 @@ class ScriptRun(Run):
                 found = SetNode(edit.episode, place + episode.left_out, edit.value)
             self._translated[edit] = found
         return self._translated[edit]
-
-    def _mute(self, layer: int, head: int) -> Mute:
-        episode = self._first
-        heads, trace = episode.anatomy.heads, episode.trace
-        if (nodes := heads.get((layer, head, 0))) is None:
-            raise CommandError(f"found no layer {layer} head {head} in {self.title}")
-        slots, site = episode.origin[nodes.out], episode.site(int(nodes.out[0]))
-        sites = [i for i, known in enumerate(trace.sites) if known == site]
-        is_there = np.isin(trace.site[: episode.recording.size], sites)
-        sums = np.flatnonzero(is_there & np.isin(episode.code[: len(is_there), 0], (GATHER, MUTED)))
-        sums = sums[episode.node_of[sums] >= 0]
-        period = len(sums) // sum(anatomy.positions for anatomy in episode.anatomies)
-        if site is None or not np.isin(slots, sums[:period]).all():
-            raise CommandError(
-                "a head can be ablated only where its output is a compiled "
-                "sum(w * v for ...), made one position at a time"
-            )
-        return Mute(0, site, period, frozenset(np.searchsorted(sums, slots).tolist()))
 
     def loss_with(self, episode: Episode, node: int, data: float) -> float:
         """On the tape if that will do, which is quicker, and else by running the script again."""
@@ -343,34 +329,20 @@ class ScriptRun(Run):
 
     # The model on other tokens
 
-    def _ask(self, method: str, progress: Progress, *arguments: object) -> Any:
-        ask = partial(self._process.ask, waiting=self._waiting(progress))
-        if not self._has_model:
-            indices = self.last_index(progress), *self._known(False)[-1:], 0
-            evidence = [
-                (
-                    Setup(
-                        episode.graph.data[: episode.parameters.count], self._mutes(episode.index)
-                    ),
-                    anatomy.tokens,
-                    episode.graph.data[anatomy.logits],
-                )
-                for episode in map(self._unfolded, indices)
-                if (anatomy := episode.anatomy).logits is not None and anatomy.logits.min() >= 0
-            ]
-            if not (self.vocabulary and ask(Request("find_model", (evidence,)))):
-                raise CommandError(
-                    f"found no function in {self.title} that gives its logits again from tokens"
-                )
-            self._has_model = True
-        return ask(Request(method, arguments))
+    def _served_by(self, progress: Progress) -> ScriptProcess:
+        def later() -> Iterator[ScriptEpisode]:
+            return map(self._unfolded, (self.last_index(progress), *self._known(False)[-1:]))
 
-    def _mutes(self, index: int) -> tuple[Mute, ...]:
-        return tuple(e for e in self.order.edits if isinstance(e, Mute) and e.episode <= index)
+        if self.vocabulary is None:
+            raise CommandError(f"found no vocabulary in {self.title}, so text has no tokens")
+        return self._server.find(self._first, later, self._waiting(progress))
+
+    def _ask(self, method: str, progress: Progress, *arguments: object) -> Any:
+        return self._served_by(progress).ask(Request(method, arguments), self._waiting(progress))
 
     def _setup(self, moment: Moment) -> Setup:
         is_over = moment.phase is Phase.ADAM and moment.event == moment.events
-        return Setup(moment.weights, self._mutes(moment.episode.index + is_over))
+        return Setup(moment.weights, self._server.mutes(moment.episode.index + is_over))
 
     def _sampling(
         self,
@@ -382,7 +354,7 @@ class ScriptRun(Run):
         cut: Cut,
         progress: Progress,
     ) -> Any:
-        self.last_index(progress)
+        self._served_by(progress)
         temperature = next(t for t in (temperature, self.temperature, 1.0) if t is not None)
         bos = self.vocabulary.bos if self.vocabulary else 0
         longest = self.block_size or max(map(len, self.documents or [""])) + 16
@@ -421,7 +393,8 @@ class ScriptRun(Run):
         cut: Cut = NO_CUT,
     ) -> Episode:
         finished = self._sampling("record", moment, tokens, temperature, which, cut, progress)
-        return self._make(finished, min(moment.episode.index + 1, len(self._all)), 1)
+        index = min(moment.episode.index + 1, len(self._all))
+        return self._make(finished, index, 1, self._server.process)
 
     def split(self, progress: Progress = silent) -> tuple[list[str], list[str]]:
         self.last_index(progress)
@@ -457,14 +430,15 @@ class ScriptRun(Run):
     ) -> Floats:
         setup, losses, size = self._setup(moment), [], self.block_size
         if silenced:
-            setup = setup._replace(mutes=(*setup.mutes, self._mute(*silenced)))
-        if (vocabulary := self.vocabulary) is None:
-            raise CommandError(f"found no vocabulary in {self.title}, so text has no tokens")
+            setup = setup._replace(mutes=(*setup.mutes, mute_head(self._first, *silenced)))
+        self._served_by(progress)
+        vocabulary = self.vocabulary
+        assert vocabulary
         for first in range(0, len(docs), DOCUMENTS_AT_ONCE):
             progress("testing documents", first, len(docs))
             tokens = [
                 vocabulary.encode(doc)[: size and size + 1]
                 for doc in docs[first : first + DOCUMENTS_AT_ONCE]
             ]
-            losses += self._ask("losses", silent if self._has_model else progress, setup, tokens)
+            losses += self._ask("losses", silent, setup, tokens)
         return np.array(losses)

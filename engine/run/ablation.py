@@ -9,7 +9,7 @@ from ..arrays import Ints
 from ..compile.tape import MUTED
 from ..recording.edits import Edit, ablated_heads
 from ..recording.trace import Marks
-from .tapes import ModelTape
+from .model_tape import ModelTape
 
 
 def ablated(tape: ModelTape, edits: Iterable[Edit], episode: int) -> Ints:

@@ -22,7 +22,7 @@ from ..recording.faults import first_fault, forward_fault
 from ..recording.trace import Choice, Site, Slot
 from .ablation import ablated
 from .job import Job
-from .tapes import ModelTape
+from .model_tape import ModelTape
 
 CONSTANTS = ("learning_rate", "num_steps", "beta1", "beta2", "eps_adam")
 WORKING = ("step", *CONSTANTS, "grad", "data", "m", "v", "m_hat", "v_hat", "lr_t")

@@ -18,7 +18,8 @@ from ..recording.edits import Edit, settings_at
 from ..recording.parameters import Parameters
 from ..recording.recipe import Recipe, Training
 from ..text import counted
-from .tapes import ModelTape, model_tape
+from .model_tape import ModelTape
+from .tapes import model_tape
 
 SHORTEST_SAMPLING_TAPE = 16
 

@@ -16,7 +16,7 @@ from ..recording.episode import Draw
 from .ablation import ablated
 from .episodes import Replayed, unfold
 from .job import Job
-from .tapes import ModelTape
+from .model_tape import ModelTape
 
 
 class Sample(NamedTuple):

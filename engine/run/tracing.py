@@ -24,7 +24,7 @@ from ..model import gpt, value
 from ..model.settings import Settings
 from ..progress import Progress
 from ..recording.parameters import Parameters
-from .tapes import ModelTape, refusal
+from .model_tape import ModelTape, refusal
 
 OUTER_LOOPS = "forward", "train", "sample", "backward", "operands_first"
 """The kernels do these their own way, so the source must still say what the kernels do."""

@@ -14,7 +14,7 @@ from ..recording.episode import Moments
 from .ablation import ablated
 from .episodes import iteration
 from .job import Job
-from .tapes import refusal
+from .model_tape import refusal
 
 CLOSEST_CHECKPOINTS = 50
 """Steps apart. Fresh memory costs more than replaying a few steps does."""

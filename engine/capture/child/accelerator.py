@@ -22,7 +22,7 @@ from ..tracing.outputs import Snapshot
 from ..tracing.signature import Signature
 from ..tracing.stand_ins import Untraceable
 from .autograd import Autograd, examine
-from .live_tape import Connected, LiveTape
+from .live_tape import Connected, LiveTape, equip_placeholders
 from .model import find_weights
 from .scope import is_own_code, members, own_frames
 from .weights import Weights
@@ -90,7 +90,7 @@ class Accelerator:
         self._thread: int | None = None
         self._room, self._long, self._builds = 4096, LONG_TAPE, 0
         self._strays = self._patience = 0
-        self._equip_placeholders()
+        equip_placeholders(kind, self._build, self._set_data)
 
     # Calls
 
@@ -333,35 +333,6 @@ class Accelerator:
         return found, int(listed[:, 0].min(initial=root))
 
     # Placeholders
-
-    def _equip_placeholders(self) -> None:
-        kind = self.kind
-
-        def number(name: str) -> Callable[[Node], float]:
-            def read(node: Node) -> float:
-                tape = getattr(node, TAPE)
-                return getattr(tape, name).item(tape.slot_of[address(node)])  # type: ignore[no-any-return]
-
-            return read
-
-        def built(node: Node) -> Node:
-            self._build(getattr(node, TAPE))
-            return node
-
-        def lazy(name: str) -> property:
-            return property(
-                lambda node: getattr(built(node), name),
-                lambda node, value: setattr(built(node), name, value),
-            )
-
-        def set_grad(node: Node, value: Any) -> None:
-            tape = getattr(node, TAPE)
-            tape.grad[tape.slot_of[address(node)]] = value
-
-        for name in kind.attributes:
-            setattr(kind.blank, name, lazy(name))
-        setattr(kind.blank, kind.data_name, property(number("data"), self._set_data))
-        setattr(kind.blank, kind.grad_name, property(number("grad"), set_grad))
 
     def _set_data(self, node: Node, value: Any) -> None:
         """The node becomes a real one with the new number, which passes its gradient on whole."""

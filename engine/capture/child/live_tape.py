@@ -24,6 +24,9 @@ Builder = Callable[[Node, float, tuple[Node, ...], tuple[float, ...], str], None
 """Fills in a node, given its data, operands, slopes and the name of its operation."""
 
 
+_BASIC = {"add": ADD, "mul": MUL, "relu": RELU}
+
+
 class Connected(NamedTuple):
     """The nodes that Python made, older ones first and each after its operands."""
 
@@ -193,4 +196,33 @@ class LiveTape(Linked):
         return address(node) in self.slot_of or address(node) in self.weight_slots
 
 
-_BASIC = {"add": ADD, "mul": MUL, "relu": RELU}
+def equip_placeholders(
+    kind: NodeClass, build: Callable[[LiveTape], None], set_data: Callable[[Node, Any], None]
+) -> None:
+    """Data and gradients are read from the tape, and anything else once it has been built."""
+
+    def number(name: str) -> Callable[[Node], Any]:
+        def read(node: Node) -> Any:
+            tape = getattr(node, TAPE)
+            return getattr(tape, name).item(tape.slot_of[address(node)])
+
+        return read
+
+    def built(node: Node) -> Node:
+        build(getattr(node, TAPE))
+        return node
+
+    def lazy(name: str) -> property:
+        return property(
+            lambda node: getattr(built(node), name),
+            lambda node, value: setattr(built(node), name, value),
+        )
+
+    def set_grad(node: Node, value: Any) -> None:
+        tape = getattr(node, TAPE)
+        tape.grad[tape.slot_of[address(node)]] = value
+
+    for name in kind.attributes:
+        setattr(kind.blank, name, lazy(name))
+    setattr(kind.blank, kind.data_name, property(number("data"), set_data))
+    setattr(kind.blank, kind.grad_name, property(number("grad"), set_grad))

@@ -21,6 +21,8 @@ NOT_WEIGHTS = re.compile(
     re.IGNORECASE,
 )
 """Variables that hold inputs, running totals and fixed tables, which may be nodes too."""
+NOT_MATRICES = re.compile(r"^[xy][sb]?$|input|target|label|data|batch|cos|sin|rope|mask|cache|^pe$")
+"""Any other matrix of leaves is weights, even if it is called `w_out`."""
 STEPS = ("num_steps", "n_steps", "steps", "max_steps", "max_iters", "num_iters", "train_steps")
 BLOCK_SIZES = ("block_size", "context_length", "max_seq_len", "n_ctx")
 BOS = ("bos", "bos_id")
@@ -52,6 +54,7 @@ def find_weights(found: Members, kind: NodeClass, known: set[str] | None) -> lis
         plausible = not NOT_WEIGHTS.search(
             name.rpartition(".")[2].rstrip("[0123456789_]'").rpartition("'")[2]
         )
+        plausible |= len(shape) == 2 and not NOT_MATRICES.search(name)
         if (
             declared
             or address(nodes[0]) in trained

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 
-def softmax(scores: list[Any]) -> list[Any]:
+def softmax(scores: list[Any], exp: Callable[[Any], Any]) -> list[Any]:
     max_val = max(score.data for score in scores)
-    exps = [(score + -max_val).exp() for score in scores]
+    exps = [exp(score + -max_val) for score in scores]
     total: Any = sum(exps[1:], exps[0])
     return [share * total**-1 for share in exps]
 
@@ -14,6 +14,7 @@ def softmax(scores: list[Any]) -> list[Any]:
 def complete(
     model: Callable[[int], list[Any]],
     draw: Callable[[list[float]], int],
+    exp: Callable[[Any], Any],
     bos: int,
     temperature: float,
     block_size: int,
@@ -22,7 +23,7 @@ def complete(
     for pos_id in range(block_size):  # noqa: B007
         logits = model(token_id)
         scaled = [z * temperature**-1 for z in logits] if temperature else logits
-        probs = softmax(scaled)
+        probs = softmax(scaled, exp)
         token_id = draw([p.data for p in probs])
         if token_id == bos:
             break

@@ -3,9 +3,11 @@
 The model is whichever function, called as the script called it, gives logits that were recorded.
 """
 
+import math
 import random
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from itertools import permutations
 from types import FrameType
@@ -159,6 +161,7 @@ class Server:
         """The same sample, operation by operation."""
         self._set_up(setup)
         model, rng = self._new_document(), random.Random(luck)
+        exp = self._exp()
         recorder = self._recorder = Recorder(self._shared, sys._getframe())
 
         def drawing(chances: list[float]) -> int:
@@ -172,11 +175,20 @@ class Server:
 
         try:
             with self._accelerator.kind.constructor.telling(recorder.made):
-                prompting.complete(model, drawing, bos, temperature, block_size)
+                prompting.complete(model, drawing, exp, bos, temperature, block_size)
         finally:
             self._recorder = None
             recorder.abandon()
         return recorder.finish(True, None, None)
+
+    def _exp(self) -> Any:
+        """The Value class's exponential, whatever it is called."""
+        kind = self._accelerator.kind
+        for method in self._accelerator.compiler.methods().values():
+            with suppress(Exception):
+                if math.isclose(kind.data(method(kind.cls(0.5))), math.exp(0.5)):
+                    return method
+        raise LookupError(f"{kind.cls.__name__} has no method that gives eˣ")
 
     def _set_up(self, setup: Setup) -> None:
         self._accelerator.weights.assign(np.arange(len(setup.weights)), setup.weights)  # type: ignore[arg-type]

@@ -182,7 +182,8 @@ class Watcher:
         if not self._goes_on(frame):  # as it does to take the logarithm of the token's probability
             last = self._recorder.draws[-1] if self._recorder.draws else None
             drawn = last and last.options and last.options[last.place or 0]
-            if self._has_left_loop or (drawn is not None and drawn == lookup(frame, "BOS")):
+            has_ended = drawn is not None and drawn == lookup(frame, "BOS")
+            if self._has_left_loop or (has_ended and lookup(frame, "pos_id", "pos") == 0):
                 self._close()
                 self._open(frame, node)
             self._resume()
@@ -254,7 +255,7 @@ class Watcher:
         self.index += 1
         if self._link.logged > MOST_LOG:
             self._refuse(f"its recording has passed {MOST_LOG >> 30} GB")
-        if finished.is_ruined and not is_last:
+        if not is_last and (finished.is_ruined or self.index == self._link.order.most_episodes):
             self._state = State.SETUP
             self._stop()
         return None

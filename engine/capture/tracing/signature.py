@@ -12,8 +12,8 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from itertools import chain
-from random import Random
 from operator import call
+from random import Random
 from types import (
     BuiltinFunctionType,
     CellType,
@@ -401,7 +401,7 @@ class Signature:
         value = ORIGINALS.get(address(value), value)
         if kind is Open:
             raise Untraceable("")  # so the call is traced in line, and may yet leave it open
-        elif kind is dict and (block := self._blocks.find(value)):
+        if kind is dict and (block := self._blocks.find(value)):
             key.append(block.shape)
             self.blocks.append(block)
         elif kind is dict:

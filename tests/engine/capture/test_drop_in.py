@@ -45,7 +45,9 @@ def test_a_bug_is_not_mended(folder, name):
     assert_as_python(folder, BUGS[name][0])
 
 
-@pytest.mark.parametrize("name", ["a cache that outlives its document", "a second backward pass"])
+@pytest.mark.parametrize(
+    "name", ["a cache that outlives its document", "a second backward pass", "a walk of the graph"]
+)
 def test_closures_read_their_operands_when_they_run(folder, name):
     assert_as_python(folder, HAZARDS[name] | IN_ORDER, style="closures")
 

@@ -1,0 +1,71 @@
+"""A script that is the original, against the built-in model, under the same commands."""
+
+import pytest
+
+from microgpt_tui.engine.debugger.debugger import Debugger
+from microgpt_tui.engine.start import new_run
+
+from . import corpus
+from .corpus.hazards import HAZARDS
+from .corpus.variants import BUGS
+
+SETTINGS = corpus.SMALL | {"n_layer": 2, "num_steps": 6}
+
+
+@pytest.fixture
+def both(folder, debug):
+    script = debug(corpus.write(folder, data=corpus.WORDS, **SETTINGS))
+    return script, Debugger(new_run(corpus.WORDS, **SETTINGS))
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["goto 3", "set wpe[0][0] = 2", "goto 4 adam end", "set lm_head[1][2] = -1"],
+        ["goto 2 forward end", "set logits[1] = 3"],
+        ["goto 3", "ablate head 1 0", "goto 5", "ablate head 0 1", "undo"],
+        ["goto sample 1 end", "force a"],
+    ],
+    ids=["weights", "node", "head", "draw"],
+)
+def test_an_edit_changes_the_same_bits(both, commands):
+    for debugger in both:
+        for command in commands:
+            debugger.execute(command)
+    script, builtin = (debugger.run for debugger in both)
+    assert script.samples() == builtin.samples()
+    assert script.losses.tolist() == builtin.losses.tolist()
+    assert (script.losses.tolist(), script.samples()) != (
+        both[0].original.all_losses().tolist(),
+        both[0].original.samples(),
+    )
+    for debugger in both:
+        debugger.close()
+
+
+def test_the_model_runs_on_other_documents(both):
+    found = []
+    for debugger in both:
+        debugger.execute("goto 4")
+        run, moment = debugger.run, debugger.moment
+        unseen, seen = run.split()
+        episode = run.prompted(moment, run.vocabulary.encode("he")[1:-1], temperature=0)
+        losses = run.document_losses(moment, unseen, silenced=(1, 1))
+        found.append((sorted(unseen), sorted(seen), list(episode.tokens), losses.tolist()))
+    assert found[0][:3] == found[1][:3]
+    assert found[0][3] == pytest.approx(found[1][3], rel=1e-12)
+
+
+def test_a_script_that_runs_as_python_answers_before_it_ends(folder, debug):
+    debugger = debug(corpus.write(folder, BUGS["assigned"][0], num_steps=4000))
+    assert debugger.execute("prompt a").data["completion"].startswith("a")
+    assert debugger.run.num_samples is None
+
+
+def test_the_line_that_cannot_be_compiled_is_named(folder, debug):
+    script = corpus.write(folder, HAZARDS["a print"])
+    run = debug(script).run
+    run.last_index()
+    assert [(found.line, found.reason) for found in run.uncompiled] == [
+        (corpus.line_of(script, "print(pos_id"), "it calls print")
+    ]
