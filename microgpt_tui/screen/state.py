@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from ..canvas.canvas import CellGrid, Rect
 from ..canvas.theme import Theme
@@ -14,7 +15,9 @@ from ..widgets.panel import Layout, Panel, View
 from ..widgets.scene import Scene
 from .popups.base import Popup
 from .prompt import TextRequest
-from .tour_card import TourCard
+
+if TYPE_CHECKING:  # imported on first use, to keep the start quick
+    from .tour_card import TourCard
 
 ROOMY = Rect(0, 0, 160, 44)
 

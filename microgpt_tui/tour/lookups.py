@@ -121,6 +121,13 @@ class Lookups:
         found = self.debugger.execute(f"embeddings {self.letter(token)}", self._progress)
         return FullText(f"'{found.data['tokens'][0]['nearest'][0]['token']}'")
 
+    def row_of(self, code: str) -> int:
+        """The Source panel's first row that holds it."""
+        if not (frame := self.debugger.frame):
+            raise CommandError("this event has no source")
+        source = self.debugger.timeline.source(frame.site.file)
+        return source.count("\n", 0, source.index(code))
+
     def events(self) -> int:
         """In this phase."""
         return self.debugger.moment.events

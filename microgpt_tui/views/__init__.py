@@ -1,8 +1,10 @@
 """The views, in the order of their digit keys. Each is a folder whose `view.py` has `make`."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
-from ..widgets.panel import View
+if TYPE_CHECKING:  # batch reads these tables too, and seldom draws
+    from ..widgets.panel import View
 
 VIEWS = {
     "step": "the scalar, the vector operation or the whole model",
@@ -35,6 +37,6 @@ def answering(line: str) -> str:
     return "" if line.split() == ["compare"] else "".join(line.split()[:1])
 
 
-def make_view(name: str) -> View:
+def make_view(name: str) -> "View":
     view: View = import_module(f"{__name__}.{name}.view").make()
     return view

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from microgpt_tui.engine.debugger.debugger import Debugger
+from microgpt_tui.engine.text import number
 from microgpt_tui.tour.book import the_tour
 
 from ..screen.driver import Screen
@@ -120,6 +121,13 @@ def test_the_user_edits_the_model(screen, monkeypatch):
     assert "✓ Done" in screen.press("enter O").text
     assert "unit * unit" in "".join(screen.controller.debugger.files.values())
     assert re.search(r"▶.*unit\.relu\(\)", screen.press("backspace").text)
+
+
+def test_the_page_shows_the_line_or_number_that_it_quotes(screen):
+    assert "p.grad = 0.0" in outside_the_card(screen.run("tour 9").press("2 enter enter"))
+    controller = screen.run("tour 6").controller
+    selected = controller.scene.moment.value(controller.selection.node)
+    assert (number(selected), "data") in controller.card.state.ask
 
 
 def test_moving_between_pages_chapters_and_languages(screen):

@@ -89,12 +89,6 @@ def open_command(debugger: Debugger, path: Path, sure: bool) -> Result:
     return Result(arrival.data | {"opened": str(path)}, f"Opened {path}\n{arrival.text}")
 
 
-@file_command(
-    "export",
-    "write the screen (.svg), graph (.dot), losses (.csv) or weights (.safetensors)",
-    "replaces the file",
-    USAGE,
-)
 def export(debugger: Debugger, path: Path, sure: bool, figure: Figure = AS_SHOWN) -> Result:
     if (exporter := EXPORTERS.get(path.suffix.lower())) is None:
         raise CommandError(f"export goes by the file's extension: one of {', '.join(EXPORTERS)}")
@@ -102,6 +96,14 @@ def export(debugger: Debugger, path: Path, sure: bool, figure: Figure = AS_SHOWN
     write(path, chunks, sure)
     debugger.saved.pop(Path(os.path.realpath(path)), None)
     return Result({"exported": str(path)}, f"Exported {what} to {path}")
+
+
+file_command(
+    "export",
+    "write the screen (.svg), graph (.dot), losses (.csv) or weights (.safetensors)",
+    "replaces the file",
+    USAGE,
+)(export)
 
 
 def write(path: Path, chunks: Iterable[bytes], replace: bool) -> None:
