@@ -43,6 +43,8 @@ OF_FLOATS: dict[str, Callable[..., Any]] = {
 POINTS = 0.73, 1.9, -0.41, -1.27, 0.083, -2.6, 3.4, -0.057, 6.3, -5.2
 MOST_NODES = 200
 """A call that makes more is no operation."""
+STEEPEST = 1e4
+"""A steeper slope comes from a guard, such as log's for a number that isn't positive."""
 UPSTREAM, PRESENT = 0.7, 0.5
 
 
@@ -114,6 +116,8 @@ class Bench:
 
     def _try(self, name: str, function: FunctionType, form: str, numbers: list[float]) -> bool:
         """In `form`, n is a node that is nudged, s the same again, k one kept still, f a float."""
+        if form == "ns" and name.strip("_") not in ("add", "mul", "sub", "truediv"):
+            return False
         calls = []
         for nudge in 0, NUDGE:
             given: list[Any] = []
@@ -125,8 +129,14 @@ class Bench:
             except (Exception, SystemExit):  # outside its domain, or not meant for such operands
                 return False
         (_, result, made), cls = calls[0], self._kind.cls
+        if any(abs(slope) > STEEPEST for one in made for slope in one.slopes):
+            return False
         if name in OF_FLOATS:
-            self._compare(name, function.__code__, form, numbers, result, made)
+            try:
+                expected = float(OF_FLOATS[name](*numbers))
+            except (ArithmeticError, ValueError, TypeError):  # it may guard its domain as it likes
+                return False
+            self._compare(name, function.__code__, form, numbers, (expected, result), made)
         if not isinstance(result, cls) or len(made) != len(calls[1][2]):
             return False
         first = len(self._rows[0])
@@ -219,19 +229,13 @@ class Bench:
         return [x / UPSTREAM * (i in firsts.values()) for i, x in enumerate(results[0])]
 
     def _compare(
-        self, name: str, code: CodeType, form: str, x: list[float], result: Any, made: list[Made]
+        self, name: str, code: CodeType, form: str, x: list[float], pair: Any, made: list[Made]
     ) -> None:
         """With what the same operation gives on floats."""
-        kind = self._kind
-        try:
-            expected = OF_FLOATS[name](*x)
-        except (ArithmeticError, ValueError, TypeError):
-            return
+        kind, (expected, result) = self._kind, pair
         got = kind.data(result) if isinstance(result, kind.cls) else result
         is_reflected = name[3:-2] in SIGNS
-        if not (isinstance(expected, Real) and isinstance(got, Real)) or (
-            is_reflected and form[1] != "f"  # Python never calls it so
-        ):
+        if not isinstance(got, Real) or (is_reflected and form[1] != "f"):  # never called so
             return
         if math.isclose(got, expected, rel_tol=1e-3, abs_tol=1e-3):
             return
@@ -244,7 +248,8 @@ class Bench:
         at = lines.result_line(Line(code.co_filename, code.co_firstlineno), name)
         what = f"{name}: {written} gives {got:.6g}, where floats give {expected:.6g}"
         inner = {code for one in made for code in one.codes}
-        finding = Finding("wrong-value", "error", *at, what)
+        is_guard = name == "__pow__" and x[0] < 0  # positive numbers are tried first
+        finding = Finding("wrong-value", "warning" if is_guard else "error", *at, what)
         self._wrong.setdefault(code, (code.co_name, finding, inner))
 
     def _wrong_slopes(self) -> Iterator[tuple[str, Finding]]:

@@ -148,7 +148,8 @@ def _first_loss(evidence: Evidence, first: list[Prediction]) -> None:
             f"{even:.3g}: the weights start too large{spread}"
         )
         at = next(iter(evidence.born(name)), None)
-        severity: Severity = "error" if loss > 2 * even + 1 else "warning"
+        is_gpt = specimen.episode.anatomy.positions > 0
+        severity: Severity = "error" if is_gpt and loss > 2 * even + 1 else "warning"
         evidence.report("bad-start", severity, at, message, first[0].goto)
 
 

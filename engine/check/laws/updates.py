@@ -198,7 +198,7 @@ def state(evidence: Evidence) -> None:
         if name in old and (fit := _fit(old[name][1], after, grad))
     }
     goto = f"goto {episode.number} adam 1"
-    if growing := [name for name, (kept, _) in fits.items() if kept > 1 + 1e-6]:
+    if growing := [name for name, (kept, new) in fits.items() if kept > 1 + 1e-6 and new > 1e-9]:
         factors = " and ".join(f"{name} by {fits[name][0]:.4g}" for name in growing)
         message = (
             f"the optimizer's state blows up: besides adding the gradient, this step multiplies "

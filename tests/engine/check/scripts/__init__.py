@@ -9,6 +9,8 @@ MASK = "            match = [m + (-1e9 if u > t else 0) for u, m in enumerate(ma
 NO_MINUS = {"-chances[ids": "chances[ids"}
 CLIMBS = {"speed[w] - 0.1": "speed[w] + 0.1"}
 SAMPLING = "for _ in range(3):\n    letter"
+GUARDED = "max(self.value, 1e-9)"
+RELOAD = "for table in tables:\n    table[:] = [[Scalar(w.value) for w in row] for row in table]\n"
 
 
 def write(folder, model, edits):
@@ -25,6 +27,14 @@ SOUND = {
     "output starts at zero": (
         CACHED,
         {"tables = [": "read_out = [[Scalar(0.0) for _ in row] for row in read_out]\ntables = ["},
+    ),
+    "logarithm guarded": (
+        CACHED,
+        {"log(self.value)": f"log({GUARDED})", "1 / self.value": f"1 / {GUARDED}"},
+    ),
+    "reloaded for sampling": (
+        CACHED,
+        {SAMPLING: RELOAD + SAMPLING},
     ),
     "labels smoothed": (
         WHOLE,
