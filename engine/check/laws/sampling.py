@@ -35,7 +35,7 @@ def _weights(evidence: Evidence, sample: Specimen) -> None:
     at = next((line for _, line in sample.stack(node)), None)
     if not (sample.graph.operands < count).any():
         data = sample.graph.data[sample.first_made : node][:count]  # what it has just made
-        if np.isin(trained, sample.graph.data).mean() > 0.5:
+        if np.isin(trained, sample.graph.data[count:]).mean() > 0.5:
             return  # a copy, as from a checkpoint
         if len(data) < count or np.allclose(np.sort(data), np.sort(trained), 0, 1e-3):
             message = "sampling reads none of the weights that were trained: is it another model?"

@@ -19,7 +19,8 @@ LONG_ENOUGH = 50
 
 def steps(evidence: Evidence) -> None:
     updated = [one for one in evidence.whole if one.episode.update]
-    history = [one for one in evidence.history[:EXAMINED] if not one.is_ruined]
+    start = next((i for i, one in enumerate(evidence.history) if "updated" in one.numbers), 0)
+    history = [one for one in evidence.history[start : start + EXAMINED] if not one.is_ruined]
     count = sum("updated" in one.numbers for one in history)
     if not evidence.covers("the updates", count):
         evidence.covers("stale gradients, which take two updates to show", False)

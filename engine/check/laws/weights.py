@@ -89,6 +89,7 @@ def _never_updated(evidence: Evidence, felt: Floats, moved: Mask, iterations: ob
     if "updated" not in evidence.history[-1].numbers and moved.any():
         still &= abs(evidence.numbers(evidence.history[0], "grad")) > FELT  # the rest came too late
     for name, nodes in first.episode.parameters.items():
+        still[nodes] &= any(one.reached[nodes].any() for one in evidence.whole)  # or a self-test's
         if still[nodes].any():
             names.append(f"{still[nodes].sum()} weights of {name}" if moved[nodes].any() else name)
     if names and iterations and not evidence.has("crash", "non-finite"):

@@ -88,7 +88,7 @@ def test_a_bad_notebook_gets_one_message(folder):
 def test_findings_and_moves_go_by_cell(folder):
     notebook(VALUE.replace("(other.data, self.data)", "(other.data, 5)"), TRAIN)
     [finding] = json.loads(run_cli("check", "my.ipynb", "--json").stdout)["findings"]
-    assert (finding["kind"], finding["cell"], finding["line"]) == ("wrong-derivative", 2, 4)
+    assert (finding["kind"], finding["cell"], finding["line"]) == ("wrong-derivative", 2, 5)
     assert "cell 3:3" in run_cli("batch", "--script", *shlex.split(finding["command"])[2:]).stdout
 
 

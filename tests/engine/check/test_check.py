@@ -69,11 +69,11 @@ def test_bugs_are_found_in_every_style_and_shape(folder, style, shape):
             "self._local_grads.get(child, 0) + slope",
             "slope",
             "wrong-derivative",
-            "(other.data, self.data)",
+            "(self, other), (1, 1)",
         ),
         ("closures", "other.grad += out", "other.grad = out", "wrong-backward", "other.grad = "),
         ("closures", "slope * out.grad", "slope * 1.01 * out.grad", "wrong-derivative", "__pow__"),
-        ("closures", "other.grad += out.grad", "pass", "wrong-derivative", "__add__"),
+        ("closures", "other.grad += out.grad", "pass", "wrong-derivative", "out = Value(self"),
     ],
 )
 def test_bugs_that_only_one_style_can_have(folder, style, old, new, kind, text):

@@ -71,13 +71,13 @@ def test_the_clock_changes_no_verdict(folder):
 
 
 def test_a_check_that_saw_too_little_does_not_pass(folder):
-    rare = STALE.replace("range(3)", "range(999)").replace(
-        "in params:", "in params * (step > 500):"
+    rare = STALE.replace("range(3)", "range(steps := 10**9)").replace(
+        "in params:", "in params * (step > 10**8):"
     )
     Path("a.py").write_text(rare)
     done = run_cli("check", "a.py")
     assert done.returncode == 2
-    assert "Couldn't finish" in done.stdout and "Not checked: stale gradients" in done.stdout
+    assert "Couldn't finish" in done.stdout and "stale gradients, which take two" in done.stdout
 
 
 def test_a_program_is_started_only_if_allowed(folder):
