@@ -72,6 +72,7 @@ class Standing(NamedTuple):
 class Results(NamedTuple):
     standings: Sequence[Standing]
     seeds: int
+    """The most that any contender has finished."""
     documents: int
     letter_pairs: float | None
     unfinished: int
@@ -104,4 +105,5 @@ def results_of(study: Study) -> Results:
             f"Only {counted(count, 'document')} to test on: others might rank them otherwise."
         )
     pairs = float(plan.letter_pairs[unseen].mean()) if count else None
-    return Results(standings, study.seeds, count, pairs, study.total - len(trials), notes)
+    done = max(len(each.trials) for each in standings)
+    return Results(standings, done, count, pairs, study.total - len(trials), notes)

@@ -26,7 +26,8 @@ class Trend(NamedTuple):
     @classmethod
     def of(cls, losses: Floats) -> "Trend":
         ends = np.unique(np.linspace(1, len(losses), min(POINTS, len(losses))).round().astype(int))
-        starts = np.maximum(0, ends - max(1, len(losses) // 10))
+        # The window ignores the run's length, so runs that begin alike are drawn alike.
+        starts = ends - np.maximum(np.minimum(ends // 2 + 1, 100), ends // 10)
         with np.errstate(all="ignore"):
             sums = np.append(0, np.cumsum(losses))
             return cls(ends.astype(float), (sums[ends] - sums[starts]) / (ends - starts))

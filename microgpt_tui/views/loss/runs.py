@@ -13,6 +13,7 @@ from ...engine.compare.figure import loss_range
 from ...engine.compare.report import HEADINGS, cells, in_words, remarks
 from ...engine.compare.results import Band, Results, Standing
 from ...engine.compare.statistics import Difference, Verdict
+from ...engine.debugger.experiments import EDITED
 from ...engine.debugger.runs import Entry, complete, entries
 from ...engine.text import counted, exact, number
 from ...widgets.controls import Controls
@@ -244,5 +245,7 @@ class SideBySidePanel(Panel):
 
 
 def _values(label: str) -> str:
-    """`n_layer=2 n_embd=8` in less room."""
+    """`n_layer=2 n_embd=8` in less room; of an edited run, its last edit."""
+    if EDITED in label:
+        return label.rpartition(EDITED)[2]
     return " ".join(word.rpartition("=")[2] for word in label.split())
