@@ -151,7 +151,7 @@ def test_check_names_the_line_as_the_last_chapter_says():
         done = run_cli("check", script, "--json")
         lines = script.read_text("utf-8").splitlines()
     blamed = [lines[found["line"] - 1] for found in json.loads(done.stdout)["findings"]]
-    assert any("a ** (k - 1)" in line for line in blamed)
+    assert any("power(" in line for line in blamed)
 
 
 def test_typed_text_is_kept_and_bad_replies_change_nothing():
