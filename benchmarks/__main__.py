@@ -15,7 +15,8 @@ GOALS = {
     "overview": overview.answers,
     "start": screen.start,
     "memory": screen.memory,
-    "script": script.unrecorded,
+    "script": script.whole_runs,
+    "debugging": script.debugging,
 }
 EXTRAS = {"wide": wide.models, "growth": wide.growth}
 

@@ -57,3 +57,9 @@ def against(what, ours, peer, peer_name, most):
         f"≤ {most}×",
         ours <= most * peer,
     )
+
+
+def faster(what, ours, peer, peer_name, least):
+    """A row for a goal that is a speed-up."""
+    speed = f"{shown(ours)} ({peer / ours:.3g}× as fast)"
+    row(what, speed, f"{peer_name} {shown(peer)}", f"≥ {least}×", peer >= least * ours)

@@ -12,19 +12,19 @@ from .measure import PROGRAM, against, median, row, shown, slow
 READY = "made from"
 
 
-def app(controller, *arguments, env=None):
-    command = [PROGRAM, "--data", controller.data, *arguments]
-    return Terminal(command, cwd=controller.folder, env=controller.env | (env or {}))
+def app(bench, *arguments, env=None):
+    command = [PROGRAM, "--data", bench.data, *arguments]
+    return Terminal(command, cwd=bench.folder, env=bench.env | (env or {}))
 
 
-def pudb(controller):
-    (controller.folder / "pudb").mkdir(exist_ok=True)
-    (controller.folder / "pudb" / "pudb.cfg").write_text("[pudb]\nseen_welcome = e999\n")
-    (controller.folder / "loop.py").write_text(
+def pudb(bench):
+    (bench.folder / "pudb").mkdir(exist_ok=True)
+    (bench.folder / "pudb" / "pudb.cfg").write_text("[pudb]\nseen_welcome = e999\n")
+    (bench.folder / "loop.py").write_text(
         "x = 0\nfor i in range(9999):\n    x += i\n    y = 2 * x\n"
     )
-    env = controller.env | {"XDG_CONFIG_HOME": str(controller.folder)}
-    return Terminal([sys.executable, "-m", "pudb", "loop.py"], cwd=controller.folder, env=env)
+    env = bench.env | {"XDG_CONFIG_HOME": str(bench.folder)}
+    return Terminal([sys.executable, "-m", "pudb", "loop.py"], cwd=bench.folder, env=env)
 
 
 def press(terminal, key, quiet=0.06):
@@ -39,11 +39,11 @@ def times_of(terminal, keys):
     return [took for key in keys if (took := press(terminal, key))]
 
 
-def keys(controller):
-    with pudb(controller) as terminal:
+def keys(bench):
+    with pudb(bench) as terminal:
         terminal.wait_for("Variables").settle(0.5)
         peer = median(times_of(terminal, "n" * 100))
-    with app(controller) as terminal:
+    with app(bench) as terminal:
         terminal.wait_for(READY).settle(1.5, limit=30)
         times = times_of(terminal, "s" * 40 + "n" * 30 + "]" + "s" * 30 + "n" * 20 + "]" + "s" * 20)
         against("Key to paint, median", median(times), peer, "pudb", 2)
@@ -54,7 +54,7 @@ def keys(controller):
         lag = press(terminal, "s")
         row("Lag after a key held at 250 a second", shown(lag), "", "≤ 33 ms", lag <= 0.033)
     for name, model in ("default", ()), ("2 layers of 32", ("--n-layer", 2, "--n-embd", 32)):
-        with app(controller, *model) as terminal:
+        with app(bench, *model) as terminal:
             terminal.wait_for(READY).settle(1.5, limit=30)
             for grain in "vector", "stage":
                 times = times_of(terminal, "Z" + "s" * 40 + "]" + "s" * 40)
@@ -72,18 +72,18 @@ def until_shown(make, text):
         return time.perf_counter() - began
 
 
-def start(controller):
+def start(bench):
     pairs = [
         (
-            until_shown(lambda: app(controller), READY),
-            until_shown(lambda: pudb(controller), "< Clear"),
+            until_shown(lambda: app(bench), READY),
+            until_shown(lambda: pudb(bench), "< Clear"),
         )
         for _ in range(8)
     ]
     against("Start to a usable screen", *map(median, zip(*pairs[1:])), "pudb", 1.5)
     first = median(
         until_shown(
-            lambda i=i: app(controller, env={"XDG_CACHE_HOME": str(controller.folder / f"new{i}")}),
+            lambda i=i: app(bench, env={"XDG_CACHE_HOME": str(bench.folder / f"new{i}")}),
             READY,
         )
         for i in range(3)
@@ -91,9 +91,9 @@ def start(controller):
     row("First launch ever", shown(first), "", "≤ 4 s", first <= 4)
 
 
-def memory(controller):
+def memory(bench):
     for steps in 1000, 100_000:
-        with app(controller, "--num-steps", steps) as terminal:
+        with app(bench, "--num-steps", steps) as terminal:
             terminal.wait_for(READY)
             times_of(terminal, "}]123456789}]0")
             terminal.press("c").wait_for("end of the run")

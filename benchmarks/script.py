@@ -1,30 +1,67 @@
-"""A user's script under the debugger, beside the same script by itself."""
+"""A user's script at the default size, beside CPython and, if it is on the PATH, PyPy."""
 
-import re
+import random
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
+from pathlib import Path
 
-from .measure import PROGRAM, against, seconds
+from microgpt_tui import open_script
+from microgpt_tui.engine.model.settings import Settings
+from tests.engine.capture import corpus
+from tests.engine.capture.corpus.hazards import HAZARDS
+from tests.engine.capture.corpus.variants import CORRECT, RELU
+
+from .measure import PROGRAM, faster, median, row, seconds, shown, slow
+
+DROPOUT = {RELU: "x = [xj.relu() * (1.25 * (random.random() < 0.8)) for xj in x]"}
+EDITS = {
+    "as the original": ({}, 100),
+    "with GELU": (CORRECT["gelu"], 100),
+    "with LoRA": (CORRECT["lora"], 100),
+    "with a branch on data": (HAZARDS["a branch on data"], 20),
+    "with routed experts": (CORRECT["experts"], 20),
+    "with dropout": (DROPOUT, 20),
+}
+FEW, SOME = 2, 32
+"""CPython's time for the whole run is scaled from the difference between these many iterations."""
 
 
-def unrecorded(controller):
-    """The cost of 200 more iterations, so that start-up and the recorded ones cancel out."""
+def _write(bench, edits, **settings):
+    return corpus.write(bench.folder, edits, data=bench.data, **Settings(**settings)._asdict())
 
-    def run(*command):
-        options = {"cwd": controller.folder, "env": controller.env, "stdout": subprocess.DEVNULL}
-        return seconds(lambda: subprocess.run(command, check=True, **options))
 
-    shutil.copy(controller.data, controller.folder / "input.txt")
-    run(PROGRAM, "new", "model.py")
-    source, ours, theirs = (controller.folder / "model.py").read_text(), [], []
-    for steps in 20, 220:
-        name = f"model{steps}.py"
-        shorter = re.sub(r"(num_steps: int = )\d+", rf"\g<1>{steps}", source)
-        (controller.folder / name).write_text(
-            re.sub(r"(num_samples: int = )\d+", r"\g<1>0", shorter)
+def _run(bench, *command):
+    options = {"cwd": bench.folder, "env": bench.env, "stdout": subprocess.DEVNULL}
+    return seconds(lambda: subprocess.run(command, check=True, **options))
+
+
+def whole_runs(bench):
+    for name, (edits, goal) in EDITS.items():
+        few, some = (
+            _run(bench, sys.executable, _write(bench, edits, num_steps=steps, num_samples=0))
+            for steps in (FEW, SOME)
         )
-        ours.append(run(PROGRAM, "batch", "--script", name, "-x", f"goto {steps}"))
-        theirs.append(run(sys.executable, name))
-    each = [(long - short) / 200 for short, long in (ours, theirs)]
-    against("A script's iteration, unrecorded", *each, "alone", 0.5)
+        script = _write(bench, edits)
+        ours = median(_run(bench, PROGRAM, "train", "--script", script) for _ in range(3))
+        theirs = few + (some - few) / (SOME - FEW) * (1000 - FEW)
+        faster(f"`train --script`, {name}", ours, theirs, "CPython", goal)
+        if not edits and (pypy := shutil.which("pypy3")):
+            faster("The same", ours, _run(bench, pypy, script), "PyPy", 10)
+
+
+def debugging(bench):
+    script, rng = str(_write(bench, {})), random.Random(0)
+    with chdir(bench.folder), open_script(script) as session:
+        session.execute("goto end")
+        places = [f"goto {rng.randint(1, 1000)} backward 4000" for _ in range(100)]
+        jump = slow(seconds(lambda place=place: session.execute(place)) for place in places)
+        session.execute("goto 1")
+        Path(script).write_text(Path(script).read_text().replace("xj.relu()", "xj.relu() ** 2"))
+        curve = seconds(lambda: (session.execute("reload"), session.losses))
+    row("From `reload` to a script's whole loss curve", shown(curve), "", "≤ 4 s", curve <= 4)
+    row("Jump to any event of a script, 95%", shown(jump), "", "≤ 100 ms", jump <= 0.1)
+    for command in "check", "diff":
+        took = _run(bench, PROGRAM, command, _write(bench, {}))
+        row(f"`{command}`, sampling included", shown(took), "", "≤ 6 s", took <= 6)

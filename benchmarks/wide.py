@@ -26,25 +26,25 @@ COMMANDS = [
 ]
 
 
-def _lines(controller, name, alphabet, longest, count=3000):
-    rng, path = random.Random(0), controller.folder / name
+def _lines(bench, name, alphabet, longest, count=3000):
+    rng, path = random.Random(0), bench.folder / name
     lengths = (rng.randint(longest // 2, longest) for _ in range(count))
     path.write_text("\n".join("".join(rng.choices(alphabet, k=k)) for k in lengths), "utf-8")
     return path
 
 
-def models(controller):
+def models(bench):
     chinese = [chr(0x4E00 + i) for i in range(800)]
     cases = {
-        "default": (controller.data, {}),
-        "2 layers of 32": (controller.data, {"n_layer": 2, "n_embd": 32}),
-        "4 layers of 64": (controller.data, {"n_layer": 4, "n_embd": 64}),
+        "default": (bench.data, {}),
+        "2 layers of 32": (bench.data, {"n_layer": 2, "n_embd": 32}),
+        "4 layers of 64": (bench.data, {"n_layer": 4, "n_embd": 64}),
         "block_size 96": (
-            _lines(controller, "long.txt", "abcdefghij klmno", 110),
+            _lines(bench, "long.txt", "abcdefghij klmno", 110),
             {"block_size": 96},
         ),
-        "800 characters": (_lines(controller, "chinese.txt", chinese, 12), {}),
-        "100,000 steps": (controller.data, {"num_steps": 100_000}),
+        "800 characters": (_lines(bench, "chinese.txt", chinese, 12), {}),
+        "100,000 steps": (bench.data, {"num_steps": 100_000}),
     }
     row(
         "Model",
@@ -56,12 +56,12 @@ def models(controller):
         "Slowest command",
     )
     row(*["---"] * 7)
-    with app(controller) as terminal:  # once untimed, to fill the caches
+    with app(bench) as terminal:  # once untimed, to fill the caches
         terminal.wait_for(READY)
     for name, (data, settings) in cases.items():
         flags = [f"--{key.replace('_', '-')}={value}" for key, value in settings.items()]
         began = time.perf_counter()
-        with app(controller._replace(data=data), *flags) as terminal:
+        with app(bench._replace(data=data), *flags) as terminal:
             terminal.wait_for(READY)
             start = time.perf_counter() - began
             terminal.command("goto end").wait_for("sample 20/20", limit=600)
@@ -75,7 +75,7 @@ def models(controller):
         with open_run(data=data, **settings) as run:
             run.execute("goto end")
             jump = median(seconds(lambda i=i, run=run: run.goto(i)) for i in range(999, 0, -97))
-            lines = [line.format(folder=controller.folder) for line in COMMANDS]
+            lines = [line.format(folder=bench.folder) for line in COMMANDS]
             took = {line: seconds(lambda line=line, run=run: run.execute(line)) for line in lines}
         slowest = max(took, key=took.get)
         view = f"{worst}: {shown(median(by_view[worst]))}"
@@ -85,9 +85,9 @@ def models(controller):
         )
 
 
-def growth(controller):
-    tenfold = controller.folder / "tenfold.txt"
-    tenfold.write_text((controller.data.read_text("utf-8").strip() + "\n") * 10, "utf-8")
+def growth(bench):
+    tenfold = bench.folder / "tenfold.txt"
+    tenfold.write_text((bench.data.read_text("utf-8").strip() + "\n") * 10, "utf-8")
     cases = {
         "default": [],
         "10× the data": ["--data", tenfold],
@@ -98,11 +98,11 @@ def growth(controller):
     row("`microgpt-tui train`", "Whole process", "Peak memory")
     row(*["---"] * 3)
     for name, flags in cases.items():
-        runs = [_train(controller, flags) for _ in range(3)]
+        runs = [_train(bench, flags) for _ in range(3)]
         row(name, shown(median(took for took, _ in runs)), f"{runs[-1][1]:.0f} MB")
 
 
-def _train(controller, flags):
-    command, began = [PROGRAM, "train", "--data", controller.data, *flags], time.perf_counter()
-    peak = subprocess.check_output([sys.executable, "-S", "-c", PEAK, *command], env=controller.env)
+def _train(bench, flags):
+    command, began = [PROGRAM, "train", "--data", bench.data, *flags], time.perf_counter()
+    peak = subprocess.check_output([sys.executable, "-S", "-c", PEAK, *command], env=bench.env)
     return time.perf_counter() - began, int(peak.split()[-1]) * 1024 / 1e6

@@ -1,5 +1,6 @@
 """The built-in model's tapes, which depend only on its sizes and so are kept between launches."""
 
+import gc
 import pickle
 from functools import cache
 from pathlib import Path
@@ -38,7 +39,7 @@ def model_tape(
     path = disk_cache.ROOT / "tapes" / disk_cache.digest(repr(key).encode())
     with _lock:
         if (tape := _recent.pop(path, None)) is None and (kept := disk_cache.read(path)):
-            tape = pickle.loads(kept)
+            tape = _unpickled(kept)
         if tape is None:
             from .tracing import trace_sampling, trace_training
 
@@ -50,6 +51,18 @@ def model_tape(
         _recent[path] = tape
         for old in [*_recent][:-MOST_IN_MEMORY]:
             del _recent[old]
+    return tape
+
+
+def _unpickled(content: bytes) -> ModelTape:
+    """Four times as fast without the collector, which would search a trace's many tuples."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        tape: ModelTape = pickle.loads(content)
+    finally:
+        if was_enabled:
+            gc.enable()
     return tape
 
 
