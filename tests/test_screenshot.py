@@ -3,6 +3,7 @@
 import io
 import shutil
 import subprocess
+from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
@@ -11,10 +12,12 @@ from microgpt_tui import CommandError, open_run
 from microgpt_tui.canvas.canvas import Canvas, CellGrid
 from microgpt_tui.canvas.svg import HIGH, WIDE, grid_svg
 from microgpt_tui.canvas.theme import Theme
+from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.text import exact
 from microgpt_tui.views import VIEWS, make_view
 
-from .support import TREES
+from .screen.driver import Screen
+from .support import TREES, small_run
 
 
 @pytest.fixture
@@ -100,3 +103,12 @@ def test_a_renderer_puts_ink_in_the_cells_that_have_text():
     for x, char in enumerate(grid.chars[0]):
         darkest, _ = drawn.crop((x * WIDE + 3, 0, (x + 1) * WIDE - 3, HIGH)).getextrema()
         assert not char or (darkest < 200) == (char != " "), x
+
+
+def test_the_app_exports_the_panel_that_is_focused(folder):
+    screen = Screen(Debugger(small_run()), (80, 24))
+    with closing(screen.controller):
+        screen.run("goto 2 backward end").press("5 v T").run("export a.svg panel", "export b.svg")
+    panel, whole = ((folder / name).read_text("utf-8") for name in ("a.svg", "b.svg"))
+    assert (cells(panel), cells(whole)) == ((100, 24), (80, 24))
+    assert "the gradients" in words(panel) and "#fbfaf7" in panel

@@ -9,9 +9,9 @@ from microgpt_tui.engine.analysis.influence import movement
 from microgpt_tui.engine.analysis.update import formulas
 from microgpt_tui.engine.explain import explain
 
-from ...tour import claims
 from ..capture import corpus
 from ..capture.corpus.variants import BUGS
+from ..explain import claims
 
 TINY = {"n_embd": 2, "n_head": 1, "block_size": 3, "num_steps": 5, "num_samples": 1}
 STEP = "p.data -= lr_t * m_hat / (v_hat ** 0.5 + eps_adam)"

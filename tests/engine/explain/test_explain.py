@@ -15,9 +15,9 @@ from microgpt_tui.engine.recording.episode import Phase
 from microgpt_tui.engine.recording.moment import Moment
 
 from ...support import small_run
-from ...tour import claims
 from ..capture import corpus
 from ..capture.corpus.variants import BUGS
+from . import claims
 
 TINY = {"n_embd": 2, "n_head": 1, "block_size": 3}
 USUAL_STEPS = "√head_dim", "mean square", "largest input", "mean over"
