@@ -95,7 +95,7 @@ class _Examination:
     ) -> None:
         self._run, self._progress, self._effects = run, progress, effects
         self._timeout, self._stack = timeout, stack
-        self._process = run._process
+        self._process, self._tried_out = run._process, set[str]()
         self._processes, self._weighed = [self._process], 0.0
 
     def verdict(self) -> Verdict:
@@ -144,6 +144,7 @@ class _Examination:
             [one for one in history if one.numbers["data"].size == size],
             self._specimen(len(episodes) - 1),
             seen,
+            self._tried_out,
         )
         crash = process.ended.crash if has_ended and process.ended else None
         self._refuse_exhaustion(crash)
@@ -218,6 +219,12 @@ class _Examination:
             if is_other and is_model and len(found) > 1:
                 break
             if is_other or (not is_model and len(new.graph) - new.first_made > TOY):
+                self._tried_out.update(
+                    name
+                    for one in found
+                    for name, nodes in one.episode.parameters.items()
+                    if np.isin(nodes, one.graph.operands).any()
+                )
                 found.clear()
             found.append(new)
         return found

@@ -88,6 +88,8 @@ class Evidence:
     """Every iteration of the model that was followed."""
     last: Specimen
     seen: Observations | None
+    tried_out: set[str]
+    """The matrices that were read before the first of `iterations`."""
     crash: Crash | None = None
     findings: list[Finding] = field(default_factory=list)
     checked: list[str] = field(default_factory=list)

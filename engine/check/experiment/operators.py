@@ -199,7 +199,8 @@ class Bench:
             for place in (i for i, operand in enumerate(operands) if operand is target):
                 sites[place] = site_of(sys._getframe(1))
 
-        made_at = sites[0]
+        made_at, line = sites[0], closure.__code__.co_firstlineno
+        sites[:] = [Site(closure.__code__.co_filename, line, line, 0, 0)] * len(sites)
         for present, upstream in (0.0, UPSTREAM), (PRESENT, UPSTREAM), (0.0, 1.0):
             for other in operands:
                 write(other, present)

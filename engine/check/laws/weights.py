@@ -134,7 +134,7 @@ def _unused(evidence: Evidence, felt: Mask, iterations: int) -> None:
             idle.append((name, "computed with, but the result is dropped or cut off by .data", at))
         elif iterations < FAIR_CHANCE and (nodes.shape, tuple(evidence.born(name))) in live:
             evidence.unchecked += {"whether every expert is ever chosen"} - {*evidence.unchecked}
-        elif evidence.seen is None or name in evidence.seen.born:
+        elif name not in evidence.tried_out and (not evidence.seen or name in evidence.seen.born):
             why = f"not read in {counted(iterations, 'iteration')}"
             idle.append((name, why, _made_at(evidence, name)))
     for why in dict.fromkeys(why for _, why, _ in idle):

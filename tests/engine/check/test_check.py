@@ -73,7 +73,7 @@ def test_bugs_are_found_in_every_style_and_shape(folder, style, shape):
         ),
         ("closures", "other.grad += out", "other.grad = out", "wrong-backward", "other.grad = "),
         ("closures", "slope * out.grad", "slope * 1.01 * out.grad", "wrong-derivative", "__pow__"),
-        ("closures", "other.grad += out.grad", "pass", "wrong-derivative", "out = Value(self"),
+        ("closures", "other.grad += out.grad", "pass", "wrong-derivative", "def back():"),
     ],
 )
 def test_bugs_that_only_one_style_can_have(folder, style, old, new, kind, text):
@@ -102,6 +102,11 @@ def test_weights_made_after_a_self_test_are_followed(folder):
     assert findings(folder, trial, model="mlp") == []
     stale = trial | {"p.grad = 0": "pass"}
     assert_finds(findings(folder, stale, model="mlp"), "stale-gradient", "p.data -=")
+
+
+def test_weights_tried_out_before_training_are_no_leftovers(folder):
+    trial = {"model = MLP": "trial = MLP(2, 3, 1)\nshown = trial(xs[0]) * 2\nmodel = MLP"}
+    assert findings(folder, trial, model="mlp") == []
 
 
 def test_a_crash_in_a_training_thread(folder):
