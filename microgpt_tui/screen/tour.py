@@ -13,7 +13,7 @@ from ..engine.storage.presentation import Look
 from ..tour.book import the_tour
 from ..tour.course import Course, PageState
 from ..tour.languages import WORDS, users_language
-from ..tour.lesson import Lesson, Page, consent_needed
+from ..tour.lesson import Lesson, LessonError, Page, consent_needed
 from ..tour.reader import read_lesson
 from ..widgets.scene import Scene
 from .popups.base import Question
@@ -83,6 +83,8 @@ class Tour:
         """While the user explores: the edits that the tour had made."""
         self._checked: Scene | None = None
         self._solved: PageState | None = None
+        self._broken: PageState | None = None
+        """Its question can't be settled, so Enter goes on without that."""
 
     @property
     def chapter(self) -> int:
@@ -135,7 +137,7 @@ class Tour:
         """The tour has first pick of the keys while its card is on show."""
         state, page, card = self._shown, self._page, self.session.card
         assert card
-        waiting = bool(state.ask) and state.page is page
+        waiting = bool(state.ask) and state.page is page and state is not self._broken
         chapters, pages = self.lesson.chapters, self.lesson.pages
         if waiting and card.begins_reply(key):
             self._take_reply(key)
@@ -184,7 +186,15 @@ class Tour:
 
     def _reply(self, reply: str | None) -> None:
         state = self._shown
-        self._play(lambda progress: self.course.reply(state, reply, progress))
+
+        def settle(progress: Progress) -> PageState:
+            try:
+                return self.course.reply(state, reply, progress)
+            except LessonError:
+                self._broken = state
+                raise
+
+        self._play(settle)
 
     def _turn_to(self, page: Page) -> None:
         self._page = page

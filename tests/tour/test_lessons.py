@@ -147,6 +147,13 @@ def test_a_slip_of_the_hand_is_harmless_or_gets_a_line(folder, at, cut, typed):
         assert re.search(r"a\.toml:\d+: ", str(error))
 
 
+def test_a_student_can_go_on_past_a_broken_question(folder, screen):
+    page = 'text = "a"\nask = "b"\ngoal = "0"\nsolution = ["goto 9"]\n[[page]]\ntext = "Last"'
+    (folder / "a.toml").write_text(START + page)
+    assert "a.toml:13: " in screen.run("tour a.toml").press("enter enter").text
+    assert "Last" in screen.press("enter").text
+
+
 def test_every_allowed_step_is_a_command():
     assert STEPS - COMMANDS.keys() == {"inspect"}
 
