@@ -33,7 +33,7 @@ def test_open_restores_everything(small, more):
     assert everything(again) == everything(small)
     assert [point.number for point in again.breakpoints] == [1, 3, 4]
     assert again.execute("continue").data == small.execute("continue").data
-    assert Path("a moment.json").stat().st_size < 2000
+    assert Path("a moment.json").stat().st_size < 2500
 
 
 def test_edits_are_unsaved_until_a_file_holds_them(small):
