@@ -87,6 +87,11 @@ def examine(
             return _Examination(run, progress, Effects(allow), timeout, processes).verdict()
         except (NeedsConsent, Unfinished) as reason:
             raise InputError(f"couldn't finish checking {run.script}: {reason}") from reason
+        except MicrogptError:
+            raise
+        except Exception as error:  # one odd script mustn't end the app, or a whole class's check
+            why = f"{type(error).__name__} while examining it: {error}"
+            raise InputError(f"couldn't finish checking {run.script}: {why}") from error
 
 
 class _Examination:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Event
 
 from ..capture.effects import Effects
-from ..errors import InputError, Interrupted
+from ..errors import Interrupted, MicrogptError
 from ..progress import Progress, silent
 from .check import TIMEOUT, check
 from .verdict import Verdict
@@ -30,11 +30,8 @@ def check_all(
     def verdict(script: str, effects: Effects) -> Verdict:
         try:
             return check(script, arguments, report, effects, timeout)
-        except InputError as error:
-            reason = str(error)
-        except Exception as error:  # one odd script mustn't cost the class its results
-            reason = f"couldn't finish checking {script}: {type(error).__name__}: {error}"
-        return Verdict(script, tuple(arguments), [], 0, [], ["everything"], reason)
+        except MicrogptError as error:
+            return Verdict(script, tuple(arguments), [], 0, [], ["everything"], str(error))
 
     pool = ThreadPoolExecutor(os.cpu_count(), "check")
     try:
