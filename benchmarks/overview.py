@@ -16,9 +16,9 @@ QUESTIONS = [
 ]
 
 
-def answers(controller):
+def answers(bench):
     def answer(question):
-        debugger = Debugger(new_run(controller.data))
+        debugger = Debugger(new_run(bench.data))
         for line in "break if loss > 3", "goto end":
             debugger.execute(line)
         return seconds(lambda: debugger.execute(question))

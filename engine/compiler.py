@@ -21,7 +21,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-SOURCES = "compiler.py", "compile/tape.py", "compile/plan.py", "model/*.py", "*/kernels/*.py"
+SOURCES = "compiler.py", "compile/tape.py", "compile/plan.py", "*/kernels/*.py"
 """Every file that a kernel may be built from, so that an edit recompiles."""
 CACHE_FOLDER = disk_cache.ROOT / "kernels" / disk_cache.digest_of(*SOURCES)[:16]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from .errors import CommandError
+from .model import gpt, settings, value
 from .storage.files import write_atomically
 
 ROOT = user_cache_path("microgpt-tui", appauthor=False)
@@ -21,8 +22,9 @@ def digest(content: bytes) -> str:
 
 
 def digest_of(*patterns: str) -> str:
-    """Of this Python, and of these source files of the engine's."""
+    """Of this Python, of the model as it was imported, and of these files of the engine's."""
     files = sorted(path for pattern in patterns for path in Path(__file__).parent.glob(pattern))
+    files += [Path(str(module.__file__)) for module in (gpt, settings, value)]
     return digest(b"".join([sys.version.encode(), *map(Path.read_bytes, files)]))
 
 

@@ -242,8 +242,10 @@ class NodeClass:
         return members
 
 
-@cache
-def slot_names(cls: Any) -> list[str]:
+def _slot_names(cls: type) -> list[str]:
     declared = [vars(base).get("__slots__", ()) for base in cls.__mro__]
     names = [name for slots in declared for name in ([slots] if isinstance(slots, str) else slots)]
     return [name for name in names if not name.startswith("__")]
+
+
+slot_names: Callable[[type], list[str]] = cache(_slot_names)

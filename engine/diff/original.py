@@ -13,7 +13,7 @@ from ..recording.episode import Episode
 from ..recording.parameters import Parameters
 from ..run.episodes import unfold
 from ..run.job import Job
-from ..run.tapes import ModelTape, model_tape
+from ..run.model_tape import ModelTape, model_tape
 
 SHORTEST_TAPE = 16
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Lock
 
 from .. import disk_cache
-from ..model import gpt, value
+from ..model import gpt
 from ..model.settings import Settings
 from ..progress import Progress
 from ..recording.parameters import Parameters
@@ -69,6 +69,4 @@ def _unpickled(content: bytes) -> ModelTape:
 @cache
 def _sources() -> list[str]:
     """A trace names the model's file, so where that is counts too."""
-    files = [str(module.__file__) for module in (gpt, value)]
-    contents = (disk_cache.digest(Path(file).read_bytes()) for file in files)
-    return [*files, *contents, disk_cache.digest_of(*SOURCES)]
+    return [str(gpt.__file__), disk_cache.digest_of(*SOURCES)]
