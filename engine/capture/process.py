@@ -72,6 +72,7 @@ class ScriptProcess:
                 | self._overlay.environment
                 | {"PYTHONIOENCODING": "utf-8:backslashreplace"},
             )
+        self.pid = self._process.pid
         self._log, self._output = log.open("rb", buffering=0), output.open("rb", buffering=0)
         self._listener = threading.Thread(
             target=self._listen, args=(order._replace(log=str(log)),), daemon=True

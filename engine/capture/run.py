@@ -75,14 +75,14 @@ class ScriptRun(Run):
         self._sources: dict[str, str] = {self._script_file: order.source} | (
             base._sources if base else {}
         )
-        self._process = ScriptProcess(self.order, self.effects, reports=base is None)
-        self._all = self._process.episodes
+        self.process = ScriptProcess(self.order, self.effects, reports=base is None)
+        self._all = self.process.episodes
         self._indices: tuple[list[int], list[int]] = [], []
         self._losses: list[float] = []
         self._kept: dict[int, ScriptEpisode] = {}
         self._texts: dict[int, str] = {}
         self._lock = threading.Lock()
-        self._server = ModelServer(self._process, self.order, self.effects)
+        self._server = ModelServer(self.process, self.order, self.effects)
         self._read: set[str] = set()
 
     # What is known so far
@@ -98,7 +98,7 @@ class ScriptRun(Run):
 
     @property
     def num_iterations(self) -> int | None:
-        ended, seen, steps = self._process.ended, self._known(False), self._process.plan.steps
+        ended, seen, steps = self.process.ended, self._known(False), self.process.plan.steps
         if ended:
             return len(seen)
         one_a_step = all("updated" in self._all[index].numbers for index in seen[:2])
@@ -106,7 +106,7 @@ class ScriptRun(Run):
 
     @property
     def num_samples(self) -> int | None:
-        return len(self._known(True)) if self._process.ended else None
+        return len(self._known(True)) if self.process.ended else None
 
     @property
     def losses(self) -> Floats:
@@ -119,7 +119,7 @@ class ScriptRun(Run):
 
     @property
     def files(self) -> dict[str, str]:
-        return dict(self._process.plan.modules) | {self._script_file: self.order.source}
+        return dict(self.process.plan.modules) | {self._script_file: self.order.source}
 
     @property
     def parameters(self) -> Parameters:
@@ -131,14 +131,12 @@ class ScriptRun(Run):
 
     @property
     def documents(self) -> Sequence[str] | None:
-        return self._process.plan.documents
+        return self.process.plan.documents
 
     @property
     def block_size(self) -> int | None:
         tables = [name for name, role in self._first.anatomy.matrices if role.weight == "wpe"]
-        return self._process.plan.block_size or next(
-            (len(self.parameters[t]) for t in tables), None
-        )
+        return self.process.plan.block_size or next((len(self.parameters[t]) for t in tables), None)
 
     @property
     def temperature(self) -> float | None:
@@ -164,14 +162,14 @@ class ScriptRun(Run):
 
     def output(self, index: int, finished: bool) -> str:
         last = index + finished - 1
-        end = self._all[last].output if last >= 0 else self._process.began
-        if self._process.ended and last == len(self._all) - 1:
+        end = self._all[last].output if last >= 0 else self.process.began
+        if self.process.ended and last == len(self._all) - 1:
             end = self._ended_at
-        return self._process.output(max(0, end - MOST_OUTPUT), end)
+        return self.process.output(max(0, end - MOST_OUTPUT), end)
 
     @cached_property
     def _ended_at(self) -> int:
-        return self._process.printed
+        return self.process.printed
 
     def source(self, file: str) -> str:
         if file not in self._sources:
@@ -185,7 +183,7 @@ class ScriptRun(Run):
     def close(self) -> None:
         self.in_background = False
         self._server.close()
-        self._process.close()
+        self.process.close()
 
     # Episodes
 
@@ -195,9 +193,9 @@ class ScriptRun(Run):
         )
 
     def _reach(self, arrived: Callable[[], object], progress: Progress) -> bool:
-        self._process.wait(arrived, self._waiting(progress))
+        self.process.wait(arrived, self._waiting(progress))
         if not self._all:
-            raise self._process.nothing_to_follow()
+            raise self.process.nothing_to_follow()
         return bool(arrived())
 
     def episode(self, index: int, progress: Progress = silent) -> Episode | None:
@@ -205,13 +203,13 @@ class ScriptRun(Run):
         return self._unfolded(index) if reached else None
 
     def _unfolded(self, index: int) -> ScriptEpisode:
-        finished, ended = self._all[index], self._process.ended
+        finished, ended = self._all[index], self.process.ended
         if (episode := self._kept.get(index)) is None:
             number = bisect_left(self._known(finished.is_sample), index) + 1
             episode = self._make(finished, index, number)
         is_last = ended and index == len(self._all) - 1
         if (crash := finished.crash or (ended and is_last and ended.crash)) and not episode.crash:
-            episode.crash = self._process.explain(crash)
+            episode.crash = self.process.explain(crash)
         others = [pair for pair in list(self._kept.items()) if pair[0] != index]
         self._kept = dict(
             [(index, episode), *others[: min(KEPT_EPISODES, 10**6 // len(episode.graph))]]
@@ -221,16 +219,16 @@ class ScriptRun(Run):
     def _make(
         self, finished: Finished, index: int, number: int, process: ScriptProcess | None = None
     ) -> ScriptEpisode:
-        tokens = self._process.plan.vocabulary
+        tokens = self.process.plan.vocabulary
         vocabulary = make_vocabulary(tokens) if tokens else None
         episode = make_episode(
-            process or self._process, finished, index, number, vocabulary, self.edits, self.source
+            process or self.process, finished, index, number, vocabulary, self.edits, self.source
         )
         for site in episode.trace.sites:
             self.source(site.file)  # now, in case the user edits it
         earlier = (self._all[i] for i in range(index - 1, max(-1, index - 1000), -1))
         if updated := next((found for found in (finished, *earlier) if found.state), None):
-            state = read_state(self._process, updated)
+            state = read_state(self.process, updated)
             after = {name: pair[1] for name, pair in state.items()}
             now = {name: pair[updated is not finished] for name, pair in state.items()}
             episode.moments = adam_moments(now, like=after)
@@ -248,7 +246,7 @@ class ScriptRun(Run):
         return Outcome(number, seen.is_sample, seen.loss, seen.doc, is_sound)
 
     def last_index(self, progress: Progress = silent) -> int:
-        self._reach(lambda: self._process.ended, progress)
+        self._reach(lambda: self.process.ended, progress)
         return len(self._all) - 1
 
     def index_of(self, number: int, is_sample: bool, progress: Progress = silent) -> int | None:
@@ -273,7 +271,7 @@ class ScriptRun(Run):
         return self.samples_before(self.last_index(progress) + 1)
 
     def steps(self, first: int, end: int, progress: Progress = silent) -> Iterator[Step]:
-        read = self._process.numbers
+        read = self.process.numbers
         for number in range(first + 1, end + 1):
             if (index := self.index_of(number, False, progress)) is None:
                 return

@@ -100,7 +100,7 @@ class _Examination:
     ) -> None:
         self._run, self._progress, self._effects = run, progress, effects
         self._timeout, self._stack = timeout, stack
-        self._process, self._tried_out = run._process, set[str]()
+        self._process, self._tried_out = run.process, set[str]()
         self._processes, self._weighed = [self._process], 0.0
 
     def verdict(self) -> Verdict:
@@ -281,9 +281,9 @@ class _Examination:
             closing(ScriptRun(run.script, run.arguments, self._effects, edits, run)) as twin,
             suppress(NeedsConsent),
         ):
-            self._processes.append(twin._process)
+            self._processes.append(twin.process)
             for one in chosen:
-                if self._reach(twin._process, one.episode.index + 1):
+                if self._reach(twin.process, one.episode.index + 1):
                     episode = twin.episode(one.episode.index)
                     assert isinstance(episode, ScriptEpisode)
                     pairs.append((one, episode))
@@ -323,7 +323,7 @@ class _Examination:
                 if one.printed > MOST_OUTPUT:
                     raise Unfinished(f"it printed more than {MOST_OUTPUT >> 20} MB")
                 with suppress(psutil.Error):
-                    if psutil.Process(one._process.pid).memory_info().rss > MOST_MEMORY:
+                    if psutil.Process(one.pid).memory_info().rss > MOST_MEMORY:
                         raise Unfinished(f"it took more than {MOST_MEMORY >> 30} GB of memory")
 
         return waiting

@@ -13,7 +13,8 @@ from ..recording.episode import Episode
 from ..recording.parameters import Parameters
 from ..run.episodes import unfold
 from ..run.job import Job
-from ..run.model_tape import ModelTape, model_tape
+from ..run.model_tape import ModelTape
+from ..run.tapes import model_tape
 
 SHORTEST_TAPE = 16
 

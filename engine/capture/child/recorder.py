@@ -12,7 +12,7 @@ from ...arrays import Floats, Ints
 from ...compile.tape import GATHER, Tape
 from ...recording.trace import Binding, Marks
 from ...recording.tracer import Tracer
-from ..messages import CompiledCall, Drawn, Finished, Mute, Recording, Span, Updated
+from ..messages import CompiledCall, Drawn, Finished, Mute, Recording, Updated
 from ..nodes import Node, NodeClass, reals
 from ..tracing.compiler import Template
 from ..tracing.signature import unwrapped
@@ -22,6 +22,8 @@ from .link import Link
 from .live_tape import Connected
 from .scope import is_own
 from .updates import UpdateWatch
+
+LONG_ROW = 64
 
 
 class Muting:
@@ -150,79 +152,62 @@ class Recorder:
 
     def finish(self, is_sample: bool, loss: float | None, doc: str | None) -> Finished:
         self.abandon()
-        shared, tape, trace, numbers = self._shared, self.tape, self._tracer.trace, self._numbers
-        link, found = shared.link, self._found or tape.gather(None)
-        self._tracer.mark(None, found.size + 1 - len(trace.site))
-        shared.rows = (
-            tape.weights,
-            {
-                key: row
-                for key, row in self._tracer.rows.items()
-                if len(row[1]) > 64 and _is_weights(row[2], tape.inputs, shared.rows)
-            },
-        )
-        for call in trace.calls:
-            call.bindings = [*filter(_can_be_sent, call.bindings)]
-        marks = np.array([trace.site, trace.call])
-        starts = np.flatnonzero(np.diff(marks, prepend=-2).any(axis=0))
-        runs = np.vstack([np.diff(starts, append=marks.shape[1]), marks[:, starts]])
-        del trace.site[:], trace.call[:]
-        data = (
-            np.array(reals([*map(self._kind.data, found.nodes)]))
-            if not self._pass
-            else tape.data[found.arrays.slots]
-        )
-        initial = np.array(found.grads) if any(found.grads) else None
-        recording = Recording(
-            self._shapes,
-            found.size,
-            self._calls,
-            found.arrays,
-            found.older,
-            data,
-            trace,
-            runs,
-            self.draws,
-            initial=initial,
-            **self._pass,
-        )
-        state = {}
+        shared, link, numbers = self._shared, self._shared.link, self._numbers
+        recording, state = self._recording(), {}
         if (update := self.update) and update.place:
-            numbers |= {
-                "updated": self._weights.numbers(),
-                "used": update.used,
-                "left": self._weights.grads(),
-            }
+            weights, put = self._weights, link.put_array
+            numbers |= {"updated": weights.numbers(), "used": update.used, "left": weights.grads()}
             working = {
-                name: link.put_array(x) if isinstance(x, np.ndarray) else x
-                for name, x in update.working.items()
+                n: put(x) if isinstance(x, np.ndarray) else x for n, x in update.working.items()
             }
-            recording.update = Updated(*update.place, link.put_array(update.order), working)
-            state = {
-                name: (link.put_array(old), link.put_array(new))
-                for name, (old, new) in update.state.items()
-            }
+            recording.update = Updated(*update.place, put(update.order), working)
+            state = {name: (put(old), put(new)) for name, (old, new) in update.state.items()}
             shared.state = {name: new for name, (_, new) in update.state.items()}
-        is_sound = all(
-            np.isfinite(numbers[name]).all() for name in numbers.keys() & {"grad", "updated"}
-        )
-        kept = {
-            name: x for name, x in numbers.items() if name not in ("initial", "left") or x.any()
-        }
-        spans: dict[str, Span] = {name: link.put_array(x) for name, x in kept.items()}
+        results = [numbers[name] for name in ("grad", "updated") if name in numbers]
+        is_sound = bool(np.isfinite(results).all())
+        kept = [name for name, x in numbers.items() if name not in ("initial", "left") or x.any()]
+        spans = {name: link.put_array(numbers[name]) for name in kept}
         finished = Finished(link.put(recording), spans, state, is_sample, loss, doc, is_sound)
-        finished.tapes = {
-            n: link.put(new) for n, new in self._tapes.items() if n not in shared.tapes
-        }
+        finished.tapes = {n: link.put(self._tapes[n]) for n in self._tapes.keys() - shared.tapes}
         finished.operators = self._kind.operators[shared.operators :]
         finished.uncompiled, finished.output = shared.accelerator.uncompiled, link.printed()
         shared.tapes.update(self._tapes)
         shared.operators = len(self._kind.operators)
         return finished
 
+    def _recording(self) -> Recording:
+        tape, trace = self.tape, self._tracer.trace
+        found = self._found or tape.gather(None)
+        self._tracer.mark(None, found.size + 1 - len(trace.site))
+        self._share_rows()
+        for call in trace.calls:
+            call.bindings = [*filter(_can_be_sent, call.bindings)]
+        marks = np.array([trace.site, trace.call])
+        starts = np.flatnonzero(np.diff(marks, prepend=-2).any(axis=0))
+        del trace.site[:], trace.call[:]
+        if not self._pass:  # a script may mask its logits before it draws
+            tape.data[found.arrays.slots] = reals([*map(self._kind.data, found.nodes)])
+        return Recording(
+            shapes=self._shapes,
+            size=found.size,
+            calls=self._calls,
+            nodes=found.arrays,
+            older=found.older,
+            data=tape.data[found.arrays.slots],
+            trace=trace,
+            marks=np.vstack([np.diff(starts, append=marks.shape[1]), marks[:, starts]]),
+            draws=self.draws,
+            initial=np.array(found.grads) if any(found.grads) else None,
+            **self._pass,
+        )
 
-def _is_weights(marks: Any, count: int, known: Any) -> bool:
-    return any(marks is row[2] for row in known[1].values()) or max(marks) < count
+    def _share_rows(self) -> None:
+        """Long lists of weights have the same marks in the next episode."""
+        tape, known = self.tape, self._shared.rows[1]
+        rows: dict[int, Any] = self._tracer.rows
+        long = ((key, row) for key, row in rows.items() if len(row[1]) > LONG_ROW)
+        kept = {k: row for k, row in long if row is known.get(k) or max(row[2]) < tape.inputs}
+        self._shared.rows = tape.weights, kept
 
 
 def _can_be_sent(binding: Binding) -> bool:

@@ -91,7 +91,7 @@ class UpdateWatch:
             frame,
             (*frame.f_code.co_varnames, *_names(frame.f_code.co_names), *frame.f_code.co_freevars),
         )
-        for name, value in (held | self._returned).items():
+        for name, value in (*held.items(), *self._returned.items()):
             if type(value) is Column:
                 self._note(name, slots, value.values)
             elif isinstance(value, float | int):
@@ -112,7 +112,7 @@ class UpdateWatch:
         if not self._seen[param]:
             self._seen[param], self.used[param] = True, real(grad)
             self._order.append(param)
-            for name, value in (_variables(frame, names) | self._returned).items():
+            for name, value in (*_variables(frame, names).items(), *self._returned.items()):
                 if isinstance(value, float | int):
                     self._note(name, param, value)
                 elif is_first and type(value) is list and value and type(value[0]) is float:

@@ -10,6 +10,8 @@ from traceback import walk_tb
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ...addresses import address
 from ...compile import tape as ops
 from ...compile.tape import RELU, Tape
@@ -19,7 +21,7 @@ from .made import Made, Maker, basic_op
 from .outputs import Outputs, Snapshot
 from .signature import ARITHMETIC, ORIGINALS, Blocks, Scope, Signature
 from .stand_ins import Untraceable, replacing
-from .writer import Branch, Folded, Number, Open, Pinned, Writer, active, numbers_of
+from .writer import Branch, Folded, Number, Open, Pinned, Writer, active
 
 MOST_TAPES, MOST_ROUNDS = 400, 12
 """A function whose tapes are seldom reused is given up after this many, or after it has needed new
@@ -113,17 +115,16 @@ class Compiler:
             if active and active[-1].failure:
                 raise
             if failure.args[0]:
-                for frame, line in reversed([*walk_tb(failure.__traceback__)]):
-                    if self._owns(frame.f_code) and not hasattr(
-                        self.kind.cls, frame.f_code.co_name
-                    ):
-                        failure.at(frame.f_code, line)
-                site.reason, site.place = (
-                    failure.args[0],
-                    failure.at(site.code, None).place or site.place,
-                )
+                site.reason, site.place = failure.args[0], self._blamed(failure) or site.place
             site.fail()
             return None
+
+    def _blamed(self, failure: Untraceable) -> tuple[str, int] | None:
+        """The innermost line of the script's that isn't in the Value class."""
+        for frame, line in reversed([*walk_tb(failure.__traceback__)]):
+            if self._owns(code := frame.f_code) and not hasattr(self.kind.cls, code.co_name):
+                failure.at(code, line)
+        return failure.place
 
     def nested(self, site: Function, function: Any, args: Any, kwargs: Any) -> Any:
         """A call made while tracing."""
@@ -138,7 +139,7 @@ class Compiler:
             fits = all(inputs[i] is inputs[j] for i, j in zip(these, those))
             if fits and (moved := writer.inline(tape, inputs, signature.choices)) is not None:
                 nodes = [writer.node(slot + moved) for slot in outputs.nodes]
-                numbers = numbers_of(writer, (slot + moved for slot in outputs.numbers))
+                numbers = [Number(writer, slot + moved) for slot in outputs.numbers]
                 return outputs.build(signature, nodes, numbers)
         return function(*args, **kwargs)
 
@@ -224,13 +225,10 @@ class Compiler:
         if not held or (explores and appended):
             raise Untraceable("it changes something outside itself")
         outputs = Outputs(writer, signature, snapshot, result, appended)
-        twins = (
-            [(i, writer.slots[address(x)]) for i, x in enumerate(inputs)]
-            if (len({*map(address, inputs)}) < len(inputs))
-            else []
-        )
-        pairs = [i for i, j in twins if i != j], [j for i, j in twins if i != j]
-        return Template(writer.finish(), outputs, pairs, next(self._numbers))
+        firsts = np.array([*map(writer.slots.__getitem__, map(address, inputs))], int)
+        again = np.flatnonzero(firsts != np.arange(len(inputs)))
+        twins = again.tolist(), firsts[again].tolist()
+        return Template(writer.finish(), outputs, twins, next(self._numbers))
 
     def _explore(self, writer: Writer, run: Callable[[], Any]) -> Node:
         """Run an operator once for each way through its branches, and merge the nodes made."""

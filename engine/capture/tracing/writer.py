@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any, NoReturn
 
@@ -265,7 +265,3 @@ class Writer:
         if type(value) is Open:
             return Choice(value.choice)
         return Slot(self.slot(value)) if type(value) is Number else value
-
-
-def numbers_of(writer: Writer, slots: Iterable[int]) -> list[Number]:
-    return [Number(writer, slot) for slot in slots]

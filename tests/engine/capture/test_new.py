@@ -88,3 +88,11 @@ def test_the_models_lines_are_found_in_the_copy():
     for number, text in enumerate(Path(gpt.__file__).read_text("utf-8").splitlines(), 1):
         if text.startswith("    ") and " = " in text and "settings" not in text:
             assert copy[line_in_copy(gpt.__file__, number) - 1] == text
+
+
+def test_the_copy_is_compiled_whole_and_shows_its_averages(folder, debug):
+    write_standalone(folder / "mine.py", Settings(n_embd=4, n_head=2, num_steps=4), ["ash", "elm"])
+    run = debug("mine.py").run
+    run.last_index()
+    assert run.uncompiled == []
+    assert list(run.episode(1).update.state) == ["m", "v"]
