@@ -54,7 +54,7 @@ class Effects:
         return f"{script} wanted to {'; '.join(wishes)}. Your files are untouched; {way}."
 
 
-class Overlay:
+class OverlayFolder:
     """One process's private folder. Start the process with `environment` added to its own."""
 
     def __init__(self, script: str, effects: Effects, reports: bool = True) -> None:

@@ -11,14 +11,14 @@ from ..recording.trace import Site, Trace
 from .source import place
 
 
-class Line(NamedTuple):
+class SourceLine(NamedTuple):
     file: str
     line: int
 
 
 class Crash(NamedTuple):
     error: str
-    lines: list[Line]
+    lines: list[SourceLine]
     """The script's own lines that were running, outermost first."""
 
 
@@ -55,7 +55,7 @@ class Mute(NamedTuple):
     places: frozenset[int]
 
 
-class Order(NamedTuple):
+class ScriptOrder(NamedTuple):
     """The first message."""
 
     script: str
@@ -103,7 +103,7 @@ class Span(NamedTuple):
     size: int
 
 
-class Plan(NamedTuple):
+class ScriptPlan(NamedTuple):
     """What the script's variables say of its run, as it makes its first operation."""
 
     steps: int | None
@@ -161,7 +161,7 @@ class Recording:
     size: int
     calls: list[CompiledCall]
     nodes: Any
-    """The Nodes that Python made. The first `older` were made before the episode."""
+    """The nodes that Python made. The first `older` were made before the episode."""
     older: int
     data: Floats
     trace: Trace

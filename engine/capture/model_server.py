@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import CommandError
 from .effects import Effects
 from .episodes import ScriptEpisode
-from .messages import Mute, Order, Request, Setup
+from .messages import Mute, Request, ScriptOrder, Setup
 from .process import ScriptProcess
 
 LONG_RUN = 5000
@@ -17,7 +17,7 @@ LONG_RUN = 5000
 class ModelServer:
     """For a script that is slow to end, a second copy is stopped after one episode and asked."""
 
-    def __init__(self, main: ScriptProcess, order: Order, effects: Effects) -> None:
+    def __init__(self, main: ScriptProcess, order: ScriptOrder, effects: Effects) -> None:
         self._main, self._order, self._effects = main, order, effects
         self._spare: ScriptProcess | None = None
         self._lock = threading.Lock()

@@ -16,8 +16,19 @@ import numpy as np
 
 from ..compile.tape import Operator, Tape
 from ..errors import CommandError, InputError, Interrupted, MicrogptError
-from .effects import Effects, Overlay
-from .messages import Began, Crash, Ended, Finished, Order, Plan, Refused, Reply, Request, Span
+from .effects import Effects, OverlayFolder
+from .messages import (
+    Began,
+    Crash,
+    Ended,
+    Finished,
+    Refused,
+    Reply,
+    Request,
+    ScriptOrder,
+    ScriptPlan,
+    Span,
+)
 from .source import place
 
 _ROOT = str(Path(sys.modules[__name__.partition(".")[0]].__path__[0]).parent)
@@ -35,10 +46,10 @@ class ScriptProcess:
     It runs on by itself, and a thread takes in what it reports.
     """
 
-    def __init__(self, order: Order, effects: Effects, reports: bool = True) -> None:
+    def __init__(self, order: ScriptOrder, effects: Effects, reports: bool = True) -> None:
         """Only a process that `reports` tells `effects` which files it wanted to change."""
         self.script = order.script
-        self.plan = Plan(None, None, None, None)
+        self.plan = ScriptPlan(None, None, None, None)
         self.episodes: list[Finished] = []
         self.began = 0
         """How many bytes it printed before its first episode."""
@@ -54,7 +65,7 @@ class ScriptProcess:
             threading.Lock(),
             threading.Lock(),
         )
-        self._overlay = Overlay(order.script, effects, reports)
+        self._overlay = OverlayFolder(order.script, effects, reports)
         self._folder = tempfile.TemporaryDirectory(
             prefix="microgpt-tui-", ignore_cleanup_errors=True
         )
@@ -198,7 +209,7 @@ class ScriptProcess:
             self._process.stdin.write(pickle.dumps(message))
             self._process.stdin.flush()
 
-    def _listen(self, order: Order) -> None:
+    def _listen(self, order: ScriptOrder) -> None:
         assert self._process.stdout
         self._send(order)
         with suppress(EOFError, OSError, pickle.UnpicklingError):
@@ -223,7 +234,7 @@ class ScriptProcess:
         match message:
             case Finished():
                 self.episodes.append(message)
-            case Plan():
+            case ScriptPlan():
                 self.plan = message
             case Began(output):
                 self.began = output

@@ -30,7 +30,7 @@ from ..recording.trace import Trace
 from .ablation import mute_head
 from .effects import Effects
 from .episodes import ScriptEpisode, adam_moments, make_episode, read_state
-from .messages import Finished, Mute, Order, Request, Setup, Uncompiled
+from .messages import Finished, Mute, Request, ScriptOrder, Setup, Uncompiled
 from .model_server import ModelServer
 from .ports import refuse_port
 from .process import ScriptProcess
@@ -43,12 +43,12 @@ MOST_OUTPUT = 200_000
 DOCUMENTS_AT_ONCE = 64
 
 
-def script_order(script: str, arguments: Sequence[str], seed: int | None = None) -> Order:
+def script_order(script: str, arguments: Sequence[str], seed: int | None = None) -> ScriptOrder:
     """Refuses a file that can't be followed, before anything runs."""
     compile_script(script)
     refuse_port(script)
     seed = random.SystemRandom().getrandbits(53) if seed is None else seed
-    return Order(script, read_source(script), tuple(arguments), "", seed, folder=os.getcwd())
+    return ScriptOrder(script, read_source(script), tuple(arguments), "", seed, folder=os.getcwd())
 
 
 class ScriptRun(Run):
@@ -59,13 +59,13 @@ class ScriptRun(Run):
         effects: Effects | None = None,
         edits: Sequence[Edit] = (),
         base: "ScriptRun | None" = None,
-        order: Order | None = None,
+        order: ScriptOrder | None = None,
     ) -> None:
         """With `edits`, `base` is a run of the same script, whose episodes they refer to."""
         self.title, self.script, self.arguments = Path(script).name, script, tuple(arguments)
         self.edits, self.effects = tuple(edits), effects or Effects()
         order = base.order if base else order or script_order(script, arguments)
-        self.order: Order = order
+        self.order: ScriptOrder = order
         if base:
             self.order = order._replace(edits=tuple(map(base._translate, edits)))
         seed = None if order.variation or order.withheld else order.seed  # it alone won't repeat it

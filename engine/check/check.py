@@ -25,7 +25,7 @@ from ..errors import InputError, Interrupted, MicrogptError, NeedsConsent
 from ..progress import Progress, silent
 from ..recording.edits import SetWeight
 from .evidence import Evidence, Specimen
-from .experiment.observer import Observations, Observer
+from .experiment.observer import ExperimentObserver, Observations
 from .laws import attention, backward, derivatives, faults, loss, sampling, updates, weights
 from .slopes import NUDGE
 from .verdict import Verdict
@@ -105,7 +105,9 @@ class _Examination:
 
     def verdict(self) -> Verdict:
         run, process = self._run, self._process
-        experiment = ScriptProcess(run.order._replace(experiment=Observer), self._effects, False)
+        experiment = ScriptProcess(
+            run.order._replace(experiment=ExperimentObserver), self._effects, False
+        )
         self._processes.append(self._stack.enter_context(closing(experiment)))
         if not self._reach(process, 1):
             return self._without_episodes()

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..capture.episodes import ScriptEpisode
-from ..capture.messages import Crash, Finished, Line
+from ..capture.messages import Crash, Finished, SourceLine
 from ..recording.anatomy import HeadNodes
 from ..recording.backward import Backward
 from ..recording.heads import find_heads
@@ -50,16 +50,16 @@ class Specimen:
         reached[graph.operands[np.repeat(reached, np.diff(graph.start))]] = True
         return reached
 
-    def stack(self, node: int) -> list[tuple[int, Line]]:
+    def stack(self, node: int) -> list[tuple[int, SourceLine]]:
         """The calls under way as a node was made, outermost first."""
         episode = self.episode
         stack = episode.trace.stack(int(episode.origin[node]))
-        return [(call, Line(*site[:2])) for call, site in stack]
+        return [(call, SourceLine(*site[:2])) for call, site in stack]
 
-    def line(self, node: int) -> Line | None:
+    def line(self, node: int) -> SourceLine | None:
         return next((line for _, line in reversed(self.stack(node))), None)
 
-    def line_beside(self, node: int, other: int) -> Line | None:
+    def line_beside(self, node: int, other: int) -> SourceLine | None:
         """The line that led to `node`, in the innermost call that also led to `other`."""
         calls = {call for call, _ in self.stack(other)}
         return next((line for call, line in reversed(self.stack(node)) if call in calls), None)
@@ -94,7 +94,7 @@ class Evidence:
     findings: list[Finding] = field(default_factory=list)
     checked: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
-    maximised: tuple[Line | None, str] | None = None
+    maximised: tuple[SourceLine | None, str] | None = None
     """Where to look, if the loss is a log-likelihood. That is right only if the update climbs."""
     even_loss: float | None = None
     """ln V, if the loss is a mean over tokens."""
@@ -111,12 +111,12 @@ class Evidence:
     def numbers(self, finished: Finished, name: str) -> Floats:
         return self.last.episode.process.numbers(finished.numbers[name])
 
-    def born(self, matrix: str) -> Sequence[Line]:
+    def born(self, matrix: str) -> Sequence[SourceLine]:
         """The lines that were running as a matrix was made, innermost first."""
         return self.seen.born.get(matrix, ()) if self.seen else ()
 
     def report(
-        self, kind: str, severity: Severity, at: Line | None, message: str, goto: str | None
+        self, kind: str, severity: Severity, at: SourceLine | None, message: str, goto: str | None
     ) -> None:
         self.findings.append(Finding(kind, severity, *(at or (self.script, 1)), message, goto))
 

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from ..capture.messages import Line
+from ..capture.messages import SourceLine
 from ..recording.trace import Site
 
 SCOPES = ast.FunctionDef, ast.AsyncFunctionDef, ast.Module
@@ -28,7 +28,7 @@ def _parsed(source: str) -> ast.Module:
         return ast.Module([], [])
 
 
-def around(at: Line) -> list[ast.AST]:
+def around(at: SourceLine) -> list[ast.AST]:
     """The module and the statements that hold a line, outermost first."""
     inside = [
         part
@@ -38,7 +38,7 @@ def around(at: Line) -> list[ast.AST]:
     return [tree(at.file), *inside]
 
 
-def loops_around(at: Line) -> list[ast.For | ast.While]:
+def loops_around(at: SourceLine) -> list[ast.For | ast.While]:
     return [part for part in around(at) if isinstance(part, ast.For | ast.While)]
 
 
@@ -70,7 +70,7 @@ def assignments(scope: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
             pairs += zip(target.elts, values)
 
 
-def definition(at: Line, name: str) -> ast.expr | None:
+def definition(at: SourceLine, name: str) -> ast.expr | None:
     """What a name was last given, up to a line, in the functions that hold that line."""
     scopes = [part for part in around(at) if isinstance(part, SCOPES)]
     for scope in reversed(scopes[1:] or scopes):
@@ -84,18 +84,18 @@ def definition(at: Line, name: str) -> ast.expr | None:
     return None
 
 
-def source_of(file: str, value: ast.expr) -> Line:
+def source_of(file: str, value: ast.expr) -> SourceLine:
     """Where an expression is worked out: a bare name leads back to its definition."""
     for _ in range(4):
         if not isinstance(value, ast.Name):
             break
-        value = definition(Line(file, value.lineno), value.id) or value
-    return Line(file, value.lineno)
+        value = definition(SourceLine(file, value.lineno), value.id) or value
+    return SourceLine(file, value.lineno)
 
 
-def slope_line(site: Site, operand: int) -> Line:
+def slope_line(site: Site, operand: int) -> SourceLine:
     """`site` makes a node, or is a closure's write to a gradient."""
-    at = Line(site.file, site.line)
+    at = SourceLine(site.file, site.line)
     statement = around(at)[-1]
     calls = [
         part
@@ -121,7 +121,7 @@ def slope_line(site: Site, operand: int) -> Line:
     return at
 
 
-def target_line(at: Line) -> Line:
+def target_line(at: SourceLine) -> SourceLine:
     """`at` takes the loss, by an index or by a call's last argument."""
     parts = [*ast.walk(around(at)[-1])]
     indices = [part.slice for part in parts if isinstance(part, ast.Subscript)]
@@ -138,20 +138,20 @@ def target_line(at: Line) -> Line:
     return source_of(at.file, index)
 
 
-def repeated_list(files: Sequence[str], lines: Sequence[Line] = ()) -> Line | None:
+def repeated_list(files: Sequence[str], lines: Sequence[SourceLine] = ()) -> SourceLine | None:
     """A `[x] * n`: on one of `lines` or, given none, any whose x is a list."""
     for file in files:
         for part in ast.walk(tree(file)):
             if isinstance(part, ast.BinOp) and isinstance(part.op, ast.Mult):
                 for side in part.left, part.right:
                     if isinstance(side, ast.List) and side.elts:
-                        at = Line(file, part.lineno)
+                        at = SourceLine(file, part.lineno)
                         if at in lines if lines else isinstance(side.elts[0], ast.List):
                             return at
     return None
 
 
-def stored_line(file: str, name: str, lines: range) -> Line | None:
+def stored_line(file: str, name: str, lines: range) -> SourceLine | None:
     """The last of some lines that stores to `name`, `name[i]` or `self.name[i]`."""
     found = []
     for part in ast.walk(tree(file)):
@@ -160,15 +160,15 @@ def stored_line(file: str, name: str, lines: range) -> Line | None:
             if name in (getattr(held, "id", None), getattr(held, "attr", None)):
                 found.append(part.lineno)  # type: ignore[attr-defined]
     line = max(filter(lines.__contains__, found), default=0)
-    return Line(file, line) if line else None
+    return SourceLine(file, line) if line else None
 
 
 def share_a_function(outer: Site, inner: Site) -> bool:
-    functions = [x for x in around(Line(*outer[:2])) if isinstance(x, ast.FunctionDef)]
-    return bool(functions) and functions[-1] in around(Line(*inner[:2]))
+    functions = [x for x in around(SourceLine(*outer[:2])) if isinstance(x, ast.FunctionDef)]
+    return bool(functions) and functions[-1] in around(SourceLine(*inner[:2]))
 
 
-def result_line(start: Line, name: str) -> Line:
+def result_line(start: SourceLine, name: str) -> SourceLine:
     """Where the method that starts on a line gets its result, or else is given its second name."""
     method = around(start)[-1]
     if not isinstance(method, ast.FunctionDef) or method.name != name:

@@ -26,7 +26,7 @@ class Complaint(NamedTuple):
     message: str
 
 
-class Comparison:
+class SlopeComparison:
     """Arrays are by node."""
 
     def __init__(self, graph: Graph, nudged: Graph) -> None:

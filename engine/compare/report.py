@@ -7,7 +7,7 @@ from typing import Any
 from ..storage.table import as_text
 from ..text import counted, number
 from .results import Results, Standing
-from .statistics import RISK, Difference, Verdict
+from .statistics import RISK, Judgement, PairedDifference
 
 HEADINGS = "held-out", "difference", "interval", "verdict", "parameters", "time"
 MOST_FAULTS = 3
@@ -49,7 +49,7 @@ def signed(value: float | None) -> str:
 
 def cells(each: Standing) -> list[str]:
     """Under HEADINGS."""
-    found, faults = each.against_first or Difference(), len(each.faults)
+    found, faults = each.against_first or PairedDifference(), len(each.faults)
     mean = "" if each.mean is None else signed(each.mean).lstrip("+")
     return [
         counted(faults, "fault") if faults else mean,
@@ -71,7 +71,7 @@ def in_words(results: Results, each: Standing) -> str:
     first, found = results.standings[0], each.against_first
     if found is None:
         return f"{each.label} is what the others are judged against."
-    if found.verdict is not Verdict.UNCLEAR:
+    if found.verdict is not Judgement.UNCLEAR:
         return f"{each.label} is {found.verdict} than {first.label}."
     why = "luck could explain the difference, and more seeds may tell"
     if each.faults or first.faults:
@@ -115,10 +115,10 @@ def as_csv(results: Results) -> bytes:
     text = io.StringIO()
     table = csv.writer(text)
     own = "label", "seed", "held_out", "parameters", "seconds", "fault"
-    table.writerow([*own, "mean", *Difference._fields])
+    table.writerow([*own, "mean", *PairedDifference._fields])
     for each in results.standings:
         for seed, trial in each.trials.items():
             run = each.held_out[seed], trial.parameters, trial.seconds, as_text(trial.fault)
-            verdict = each.against_first or [None] * len(Difference._fields)
+            verdict = each.against_first or [None] * len(PairedDifference._fields)
             table.writerow([as_text(each.label), seed + 1, *run, each.mean, *verdict])
     return text.getvalue().encode("utf-8-sig")

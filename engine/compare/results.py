@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..text import counted
-from .statistics import Difference, judge
+from .statistics import PairedDifference, judge
 from .study import Study
 from .trial import Trial
 
@@ -31,7 +31,7 @@ class Standing(NamedTuple):
     """By seed, those that have finished."""
     held_out: Sequence[float | None] = ()
     """By seed. None after a fault, or until it finishes."""
-    against_first: Difference | None = None
+    against_first: PairedDifference | None = None
 
     @property
     def faults(self) -> dict[int, str]:

@@ -11,45 +11,45 @@ RISK = 0.05
 """The most often that luck alone may get any verdict of a comparison but "unclear"."""
 
 
-class Verdict(StrEnum):
+class Judgement(StrEnum):
     BETTER = "better"
     WORSE = "worse"
     UNCLEAR = "unclear"
 
 
-class Difference(NamedTuple):
+class PairedDifference(NamedTuple):
     """The mean of later − first, and its confidence interval; None where there isn't one."""
 
     difference: float | None = None
     low: float | None = None
     high: float | None = None
-    verdict: Verdict = Verdict.UNCLEAR
+    verdict: Judgement = Judgement.UNCLEAR
 
 
-def judge(first: Sequence[float], later: Sequence[float], comparisons: int = 1) -> Difference:
+def judge(first: Sequence[float], later: Sequence[float], comparisons: int = 1) -> PairedDifference:
     """Student's paired t, with the risk shared out among the comparisons (Bonferroni).
 
     A fault is an infinite loss. There is then no mean, and only who won each seed counts.
     """
     risk, pairs = RISK / comparisons, list(zip(first, later, strict=True))
     if not all(map(math.isfinite, [*first, *later])):
-        return Difference(verdict=_sign_test(pairs, risk))
+        return PairedDifference(verdict=_sign_test(pairs, risk))
     changes = [b - a for a, b in pairs]
     if len(changes) < 2 or (len(set(changes)) == 1 and changes[0]):  # luck hasn't been measured
-        return Difference(fmean(changes) if changes else None)
+        return PairedDifference(fmean(changes) if changes else None)
     mean = fmean(changes)
     margin = critical_t(risk, len(changes) - 1) * stdev(changes) / math.sqrt(len(changes))
     low, high = mean - margin, mean + margin
-    verdict = Verdict.BETTER if high < 0 else Verdict.WORSE if low > 0 else Verdict.UNCLEAR
-    return Difference(mean, low, high, verdict)
+    verdict = Judgement.BETTER if high < 0 else Judgement.WORSE if low > 0 else Judgement.UNCLEAR
+    return PairedDifference(mean, low, high, verdict)
 
 
-def _sign_test(pairs: Sequence[tuple[float, float]], risk: float) -> Verdict:
+def _sign_test(pairs: Sequence[tuple[float, float]], risk: float) -> Judgement:
     wins, losses = sum(b < a for a, b in pairs), sum(b > a for a, b in pairs)
     as_lopsided = sum(math.comb(wins + losses, k) for k in range(min(wins, losses) + 1))
     if 2 * as_lopsided / 2 ** (wins + losses) > risk:
-        return Verdict.UNCLEAR
-    return Verdict.BETTER if wins > losses else Verdict.WORSE
+        return Judgement.UNCLEAR
+    return Judgement.BETTER if wins > losses else Judgement.WORSE
 
 
 @cache

@@ -14,7 +14,7 @@ from .tape import MUTED, NODE, SKIP, WIDTH, Tape
 NO_CHOICES = np.zeros(0, np.int32)
 
 
-class Nodes(NamedTuple):
+class NodeArrays(NamedTuple):
     """Nodes that Python made, laid out as a Graph's are."""
 
     slots: Sequence[int]
@@ -75,7 +75,7 @@ class Linked:
         self.data[slot], self.size = data, slot + 1
         return slot
 
-    def connect(self, nodes: Nodes) -> None:
+    def connect(self, nodes: NodeArrays) -> None:
         edges = len(nodes.operands)
         self._grow(edges, 2 * edges)
         slots, counts = np.array(nodes.slots, np.int32), np.array(nodes.counts, np.int32)

@@ -18,7 +18,7 @@ from .tape import COPY, DOT, SKIP, Tape
 LAST_POSITION, TOKENS = range(2)
 
 
-class Plan(NamedTuple):
+class BackwardPlan(NamedTuple):
     cuts: Ints
     """The first instruction of each position, then the first after them all."""
     end: int
@@ -59,7 +59,7 @@ def make_workspace(tape: Tape, positions: int) -> Workspace:
     )
 
 
-def make_plan(tape: Tape, cuts: Ints, input: int, logits: Sequence[Ints]) -> Plan:
+def make_plan(tape: Tape, cuts: Ints, input: int, logits: Sequence[Ints]) -> BackwardPlan:
     from .kernels.order import order
 
     code, (_, _, choices, hidden, path, listed, _) = tape.code, make_workspace(tape, len(logits))
@@ -70,6 +70,6 @@ def make_plan(tape: Tape, cuts: Ints, input: int, logits: Sequence[Ints]) -> Pla
             trunks.append(listed[:count][listed[:count, 0] != row[0]])
             position[row], hidden[row[0]] = place, False
     starts = np.cumsum([*map(len, trunks)])
-    return Plan(
+    return BackwardPlan(
         cuts, tape.end, input, hidden, position, len(logits[0]), np.concatenate(trunks), starts
     )

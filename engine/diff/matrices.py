@@ -17,7 +17,7 @@ LAYER = [*Weight][2:-1]
 """A layer's matrices, in the order that they are used."""
 
 
-class Row(NamedTuple):
+class WeightRow(NamedTuple):
     """One output of a matrix product."""
 
     weights: Ints
@@ -27,7 +27,7 @@ class Row(NamedTuple):
     depth: int
 
 
-def rows_of(episode: Episode, vectors: Vectors, position: int) -> list[Row]:
+def rows_of(episode: Episode, vectors: Vectors, position: int) -> list[WeightRow]:
     dots, rows = vectors.dots, []
     for linear in episode.anatomy.linears[position]:
         for output in linear.output.tolist():
@@ -36,7 +36,7 @@ def rows_of(episode: Episode, vectors: Vectors, position: int) -> list[Row]:
             bases = vectors.base[pairs]
             side = int(not 0 <= bases[0, 0] < episode.parameters.count)
             order = bases[side].argsort(kind="stable")
-            rows.append(Row(bases[side, order], pairs[1 - side, order], output, linear.depth))
+            rows.append(WeightRow(bases[side, order], pairs[1 - side, order], output, linear.depth))
     return rows
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Ints
-from ..compile.plan import LAST_POSITION, TOKENS, Plan, make_plan
+from ..compile.plan import LAST_POSITION, TOKENS, BackwardPlan, make_plan
 from ..compile.tape import Operator, Tape, sizes
 from ..compile.unfolding import Layout
 from ..errors import InputError
@@ -41,7 +41,7 @@ class ModelTape:
         return len(self.cuts) - 1
 
     @cached_property
-    def plan(self) -> Plan:
+    def plan(self) -> BackwardPlan:
         return make_plan(self.tape, self.cuts, self.input, self.vectors(Variable.LOGITS))
 
     def choices(self, tokens: Sequence[int]) -> Ints:

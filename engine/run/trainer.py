@@ -36,7 +36,7 @@ class State(NamedTuple):
         return Moments(self.numbers[1], self.numbers[2])
 
 
-class Step(NamedTuple):
+class TapeStep(NamedTuple):
     """One iteration at the tape's level. The arrays are valid until the next one is asked for."""
 
     before: State
@@ -121,14 +121,14 @@ class Trainer:
         self._recent = state
         return state
 
-    def steps(self, first: int, end: int, progress: Progress = silent) -> Iterator[Step]:
+    def steps(self, first: int, end: int, progress: Progress = silent) -> Iterator[TapeStep]:
         """Replay steps `first` to `end` − 1 one at a time, stopping short of a faulty one."""
         state, work = self.state(first, progress), self._new_workspace()
         while state and state.step < end and (after := self._advance(state, state.step + 1, work)):
             if set_nodes(self.edits, state.step):
-                yield Step(state, after, None, None)
+                yield TapeStep(state, after, None, None)
             else:
-                yield Step(state, after, work.data, work.grad)
+                yield TapeStep(state, after, work.data, work.grad)
             state = after
 
     def weights(self, state: State) -> Floats:

@@ -14,7 +14,7 @@ from ...addresses import address
 from ..edges import Prober
 from ..nodes import Node, NodeClass
 from ..tracing.compiler import Compiler, Function
-from ..tracing.signature import PLAIN, Reach, Scope, unwrapped
+from ..tracing.signature import PLAIN, CodeScope, Reach, unwrapped
 from ..tracing.stand_ins import Untraceable, replacing
 from .live_tape import Builder, LiveTape
 from .scope import is_own_code
@@ -45,7 +45,7 @@ def examine(compiler: Compiler, backward: FunctionType) -> Autograd:
         if any(isinstance(part, CodeType) for part in method.__code__.co_consts):
             given = (blanks[0], 2.0) if name == "__pow__" else blanks[: method.__code__.co_argcount]
             compiler.find(Function(method.__code__), method, given, {})
-    scope, known = Scope(kind, is_own_code, (id, deque)), -1
+    scope, known = CodeScope(kind, is_own_code, (id, deque)), -1
     while known < len(scope.attributes):
         known, reaches = (
             len(scope.attributes),

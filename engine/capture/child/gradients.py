@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...addresses import address
-from ...compile.linked import Nodes
+from ...compile.linked import NodeArrays
 from ..messages import Watched
 from ..nodes import Node, NodeClass, real, reals
 from ..tracing.stand_ins import replacing
@@ -24,7 +24,7 @@ class BackwardWatch:
     """Nodes go by their place in `nodes`, of which the weights come first."""
 
     def __init__(
-        self, kind: NodeClass, nodes: list[Node], slots: Sequence[int], made: Nodes
+        self, kind: NodeClass, nodes: list[Node], slots: Sequence[int], made: NodeArrays
     ) -> None:
         self._kind, self._nodes = kind, nodes
         place_of = dict(zip(slots, range(len(slots))))

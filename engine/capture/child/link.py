@@ -11,12 +11,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..messages import Order, Request, Span
+from ..messages import Request, ScriptOrder, Span
 
 RECENT = 12
 
 
-class Link:
+class ParentLink:
     """Takes standard input and output for itself. The script prints to standard error."""
 
     def __init__(self) -> None:
@@ -25,7 +25,7 @@ class Link:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self._output = os.dup(2)
-        self.order: Order = pickle.load(self._in)
+        self.order: ScriptOrder = pickle.load(self._in)
         self.requests: SimpleQueue[Request | None] = SimpleQueue()
         self.has_ended = False
         self._log = open(self.order.log, "ab")  # noqa: SIM115

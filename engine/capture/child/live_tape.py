@@ -13,7 +13,7 @@ import numpy as np
 
 from ...addresses import address
 from ...arrays import Ints
-from ...compile.linked import NO_CHOICES, Linked, Nodes
+from ...compile.linked import NO_CHOICES, Linked, NodeArrays
 from ...compile.tape import ADD, MUL, NODE, RELU, sizes
 from ...compile.unfolding import Layout, unfold
 from ..edges import Edges, Prober
@@ -32,7 +32,7 @@ class Connected(NamedTuple):
 
     nodes: list[Node]
     older: int
-    arrays: Nodes
+    arrays: NodeArrays
     is_exact: bool
     size: int
     """Of the tape, before their slopes are added to it."""
@@ -125,7 +125,7 @@ class LiveTape(Linked):
             if address(node) not in self.entered:
                 self.enter(node)
         nodes, find = older + made, self.find
-        arrays = Nodes(
+        arrays = NodeArrays(
             slots=[self.entered[address(node)][0] for node in nodes],
             counts=[len(found.operands) for found in edges],
             operands=[find(operand) or 0 for found in edges for operand in found.operands],

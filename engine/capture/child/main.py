@@ -16,14 +16,14 @@ from typing import Any, NoReturn
 
 from ... import disk_cache
 from ...addresses import address
-from ..messages import Crash, Ended, Line, Refused, Reply
+from ..messages import Crash, Ended, Refused, Reply, SourceLine
 from ..nodes import NodeClass
 from ..ports import array_node
 from . import guard, overlay, prompting
 from .accelerator import Accelerator
 from .draws import watch_draws
 from .hooks import Host, drop_our_frames
-from .link import Link
+from .link import ParentLink
 from .recorder import Shared, workings
 from .scope import is_own
 from .server import Calls, Server
@@ -34,7 +34,7 @@ MOST_PROMPTS = 20
 
 
 class Child:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: ParentLink) -> None:
         self._link, self._order = link, link.order
         self._host = Host(self._experimenting if link.order.experiment else self._recording)
         self._host.on_constructor = self._refuse_arrays
@@ -161,16 +161,18 @@ class Child:
             return None
         drop_our_frames(error)
         steps = extract_tb(error.__traceback__)
-        lines = [Line(step.filename, step.lineno or 1) for step in steps if is_own(step.filename)]
+        lines = [
+            SourceLine(step.filename, step.lineno or 1) for step in steps if is_own(step.filename)
+        ]
         if isinstance(error, SystemExit):
             status = f"exited with status {error.code}"
             return Crash(status if isinstance(error.code, int) else f"exited: {error.code}", lines)
         if isinstance(error, SyntaxError) and error.filename and error.lineno:
-            lines.append(Line(error.filename, error.lineno))
+            lines.append(SourceLine(error.filename, error.lineno))
         sys.__excepthook__(type(error), error, error.__traceback__)
         text = error.msg if isinstance(error, SyntaxError) else str(error)
         return Crash(f"{type(error).__name__}: {text}".removesuffix(": "), lines)
 
 
 def main() -> None:
-    Child(Link()).run()
+    Child(ParentLink()).run()

@@ -8,9 +8,9 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from ...addresses import address
-from ..messages import Plan, Tokens
+from ..messages import ScriptPlan, Tokens
 from ..nodes import Node, NodeClass
-from .scope import Key, Path, is_own, named
+from .scope import DictKey, Path, is_own, named
 
 Members = list[tuple[Path, Any]]
 
@@ -78,7 +78,7 @@ def find_weights(found: Members, kind: NodeClass, known: set[str] | None) -> lis
     return [*weights, Group("params", (len(rest),), rest)] if rest else weights
 
 
-def find_plan(found: Members) -> Plan:
+def find_plan(found: Members) -> ScriptPlan:
     def count(names: tuple[str, ...]) -> int | None:
         return next((value for value in named(found, names) if type(value) is int), None)
 
@@ -87,7 +87,7 @@ def find_plan(found: Members) -> Plan:
     usual = [texts for texts in named(found, ("docs",)) if any(texts is x for x in documents)]
     longest = max(usual or documents, key=len, default=None)
     vocabulary = _vocabulary(found, count(BOS))
-    return Plan(count(STEPS), count(BLOCK_SIZES), vocabulary, longest, _own_modules())
+    return ScriptPlan(count(STEPS), count(BLOCK_SIZES), vocabulary, longest, _own_modules())
 
 
 def _own_modules() -> tuple[tuple[str, str], ...]:
@@ -142,4 +142,4 @@ def _block(value: Any, kind: NodeClass) -> tuple[tuple[int, ...], list[Node]]:
 def _name(path: Path) -> str:
     """As the script would spell it. A key of `state_dict` stands alone, as in the original."""
     first, *rest = path[1:] if path[0] == "self" and len(path) > 1 else path
-    return f"{first}" + "".join(f"[{p!r}]" if type(p) in (int, Key) else f".{p}" for p in rest)
+    return f"{first}" + "".join(f"[{p!r}]" if type(p) in (int, DictKey) else f".{p}" for p in rest)

@@ -235,7 +235,7 @@ class Overlay:
         if not isinstance(path, int) and self._is_plain(path):
             return plain(path)
         folder, shown = self._absolute(path), "" if isinstance(path, int) else os.fspath(path)
-        return Listing([Entry(folder, shown, name) for name in self._listdir(plain, path)])
+        return Listing([FolderEntry(folder, shown, name) for name in self._listdir(plain, path)])
 
     def _open_descriptor(
         self, plain: Function, path: Any, flags: int, mode: int = 0o777, *, dir_fd: Any = None
@@ -309,7 +309,7 @@ def _like(model: Any, path: str) -> Any:
     return os.fsencode(path) if isinstance(model, bytes) else path
 
 
-class Entry:
+class FolderEntry:
     """An `os.DirEntry`, which Python doesn't let us make."""
 
     def __init__(self, folder: str, shown: Any, name: Any) -> None:
@@ -343,13 +343,13 @@ class Entry:
         return False
 
 
-class Listing(Iterator[Entry]):
+class Listing(Iterator[FolderEntry]):
     """What `os.scandir` returns."""
 
-    def __init__(self, entries: list[Entry]) -> None:
+    def __init__(self, entries: list[FolderEntry]) -> None:
         self._entries = iter(entries)
 
-    def __next__(self) -> Entry:
+    def __next__(self) -> FolderEntry:
         return next(self._entries)
 
     def __enter__(self) -> Self:

@@ -18,7 +18,7 @@ from ..tracing.compiler import Template
 from ..tracing.signature import unwrapped
 from .accelerator import Accelerator
 from .gradients import BackwardWatch
-from .link import Link
+from .link import ParentLink
 from .live_tape import Connected
 from .scope import is_own
 from .updates import UpdateWatch
@@ -52,7 +52,7 @@ class Shared:
     """What the recordings of one process have in common."""
 
     def __init__(
-        self, accelerator: Accelerator, link: Link, follows: Callable[[CodeType], bool]
+        self, accelerator: Accelerator, link: ParentLink, follows: Callable[[CodeType], bool]
     ) -> None:
         self.accelerator, self.link, self.follows = accelerator, link, follows
         self.tapes: set[int] = set()

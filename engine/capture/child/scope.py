@@ -144,14 +144,18 @@ def _parts(value: Any, leaf: type) -> list[tuple[str | int, Any]]:
     return [*getattr(value, "__dict__", {}).items(), *((s, getattr(value, s)) for s in slots)]
 
 
-class Key(str):
+class DictKey(str):
     """A step into a dict, rather than an attribute."""
 
 
 def _key(key: object) -> str | int:
     if isinstance(key, tuple):
-        return Key(".".join(map(str, key)))
-    return key if isinstance(key, int) else Key(key if isinstance(key, str) else type(key).__name__)
+        return DictKey(".".join(map(str, key)))
+    return (
+        key
+        if isinstance(key, int)
+        else DictKey(key if isinstance(key, str) else type(key).__name__)
+    )
 
 
 def is_record(cls: type) -> bool:

@@ -47,7 +47,7 @@ def _places(frame: FrameType) -> dict[FrameType, int]:
     return {own: own.f_lasti for own in own_frames(frame)}
 
 
-class State(Enum):
+class EpisodeState(Enum):
     SETUP = auto()
     FORWARD = auto()
     BACKWARD = auto()
@@ -65,7 +65,7 @@ class Watcher:
         self.thread: threading.Thread | None = None
         """The one that computes."""
         self.index = 0
-        self._state = State.SETUP
+        self._state = EpisodeState.SETUP
         self._recorder: Recorder
         self._loss: float | None = None
         self._doc: str | None = None
@@ -89,10 +89,10 @@ class Watcher:
     def end(self, crash: Crash | None) -> None:
         """The script has stopped."""
         self._listen(None)
-        if self._state is not State.SETUP:
+        if self._state is not EpisodeState.SETUP:
             is_elsewhere = True in self._trains.values() and not self._trains.get(self._opening)
-            self._close(self._state is State.FORWARD and is_elsewhere, crash, is_last=True)
-            self._state = State.SETUP
+            self._close(self._state is EpisodeState.FORWARD and is_elsewhere, crash, is_last=True)
+            self._state = EpisodeState.SETUP
 
     # What the accelerator reports
 
@@ -105,23 +105,23 @@ class Watcher:
         return self._muting.rows(template.tape)
 
     def called(self, *call: Any) -> None:
-        if self._state is not State.SETUP and self._accelerator.tape is self._recorder.tape:
+        if self._state is not EpisodeState.SETUP and self._accelerator.tape is self._recorder.tape:
             self._recorder.called(*call)
 
     def swept(self, sweep: Sweep) -> None:
-        if self._state is State.UPDATE and self._recorder.update:
+        if self._state is EpisodeState.UPDATE and self._recorder.update:
             self._recorder.update.swept(sweep)
 
     def backward(self, loss: Node, frame: FrameType, run: Callable[[], Any]) -> Any:
-        if self._state is not State.FORWARD and self._state is not State.DRAWN:
-            if self._state is not State.SETUP:
+        if self._state is not EpisodeState.FORWARD and self._state is not EpisodeState.DRAWN:
+            if self._state is not EpisodeState.SETUP:
                 self._close()
             self._open(frame)
         elif self._accelerator.tape is not self._recorder.tape:
             self._restart(frame)
         self._recorder.draws.clear()  # it learns from its own draws
         self._state, self._loss, self._doc = (
-            State.BACKWARD,
+            EpisodeState.BACKWARD,
             self.number(loss),
             self._document(frame),
         )
@@ -129,7 +129,7 @@ class Watcher:
         try:
             result = self._recorder.backward(loss, run, lambda: self._restart(frame))
         finally:
-            self._state, self._left_at = State.UPDATE, _places(frame)
+            self._state, self._left_at = EpisodeState.UPDATE, _places(frame)
             self._listen(self._after_backward)
         self._recorder.await_update()
         return result
@@ -174,7 +174,7 @@ class Watcher:
             self._open(frame, node)
             self._in_forward(node, given, frame)
         else:
-            self._state, self._latest = State.SETUP, None
+            self._state, self._latest = EpisodeState.SETUP, None
             self._listen(self._in_setup)
             self._in_setup(node, given, frame)
 
@@ -235,7 +235,7 @@ class Watcher:
         return self._recorder
 
     def _resume(self) -> None:
-        self._state = State.FORWARD
+        self._state = EpisodeState.FORWARD
         self._listen(self._in_forward)
 
     def _close(
@@ -256,7 +256,7 @@ class Watcher:
         if self._link.logged > MOST_LOG:
             self._refuse(f"its recording has passed {MOST_LOG >> 30} GB")
         if not is_last and (finished.is_ruined or self.index == self._link.order.most_episodes):
-            self._state = State.SETUP
+            self._state = EpisodeState.SETUP
             self._stop()
         return None
 
@@ -284,7 +284,7 @@ class Watcher:
     def expects_draw(self, certain: bool) -> bool:
         """A bare random number counts only away from the training loop, where it may be dropout."""
         elsewhere = bool(self._trains) and not self._trains.get(self._opening)
-        is_listening = self._state is State.FORWARD and not self._accelerator.is_paused
+        is_listening = self._state is EpisodeState.FORWARD and not self._accelerator.is_paused
         return is_listening and (certain or elsewhere)
 
     def forced(self) -> int | None:
@@ -301,7 +301,7 @@ class Watcher:
         if self._accelerator.tape is not self._recorder.tape:
             self._restart(frame)
         self._recorder.drew(draw, frame)
-        self._state, self._left_at = State.DRAWN, _places(sys._getframe())
+        self._state, self._left_at = EpisodeState.DRAWN, _places(sys._getframe())
         self._listen(self._after_draw)
         if len(self._recorder.draws) == 1:
             self._watch_loop(frame)

@@ -19,9 +19,9 @@ from ...recording.tracer import Tracer
 from ..nodes import Node, NodeClass
 from .made import Made, Maker, basic_op
 from .outputs import Outputs, Snapshot
-from .signature import ARITHMETIC, ORIGINALS, Blocks, Scope, Signature
+from .signature import ARITHMETIC, ORIGINALS, Blocks, CodeScope, Signature
 from .stand_ins import Untraceable, replacing
-from .writer import Branch, Folded, Number, Open, Pinned, Writer, active
+from .writer import Branched, Folded, Number, Open, Pinned, Writer, active
 
 MOST_TAPES, MOST_ROUNDS = 400, 12
 """A function whose tapes are seldom reused is given up after this many, or after it has needed new
@@ -46,7 +46,7 @@ class Function:
 
     def __init__(self, code: CodeType) -> None:
         self.code = code
-        self.scope: Scope | None = None
+        self.scope: CodeScope | None = None
         self.templates: dict[tuple[object, ...], Template | None] = {}
         self.calls = self.failures = 0
         self.rounds: set[int] = set()
@@ -80,7 +80,7 @@ class Compiler:
         self._numbers = count()
 
     def signature(self, site: Function, function: Any, args: Any, kwargs: Any) -> Signature:
-        site.scope = site.scope or Scope(self.kind, self._owns, self.trusted)
+        site.scope = site.scope or CodeScope(self.kind, self._owns, self.trusted)
         return Signature.of(site.scope, self.blocks, function, args, kwargs)
 
     def find(
@@ -195,7 +195,7 @@ class Compiler:
     ) -> Template:
         inputs, snapshot = signature.inputs(), Snapshot(signature.all_containers())
         traced = bool(self._follows and self._follows(function.__code__))
-        first: Branch | None = None
+        first: Branched | None = None
         for explores in False, True:
             writer = Writer(inputs, self.kind.blank, folds)
             opened = _opened(writer, signature, args)
@@ -211,7 +211,7 @@ class Compiler:
                 finally:
                     appended, held = snapshot.undo()
                 break
-            except Branch as branch:
+            except Branched as branch:
                 site.branches, first = True, first or branch
                 if explores:
                     raise first from None
@@ -237,7 +237,7 @@ class Compiler:
             writer.answers, writer.failure = answers, None
             try:
                 return self.maker.only_node(writer, run)
-            except Branch as branch:
+            except Branched as branch:
                 if len(answers) > MOST_BRANCHES:
                     raise
                 slot = branch.args[1]

@@ -86,7 +86,7 @@ Lookup = tuple[Any, str, object]
 class Reach:
     """The code that one function or class can lead to, and the variables which that code reads."""
 
-    def __init__(self, scope: "Scope", root: Any) -> None:
+    def __init__(self, scope: "CodeScope", root: Any) -> None:
         self.root, self._scope = root, scope
         self.fixed: list[Lookup] = []
         """Names of functions, classes and modules."""
@@ -207,7 +207,7 @@ def scan(code: CodeType) -> tuple[dict[str, int | None], frozenset[str]]:
     return names, frozenset(attributes)
 
 
-class Scope:
+class CodeScope:
     """What is known, for one function, of the code that its calls have reached."""
 
     def __init__(
@@ -281,7 +281,7 @@ class Blocks(dict[int, Block]):
 
 
 class Signature:
-    def __init__(self, scope: Scope, blocks: Blocks) -> None:
+    def __init__(self, scope: CodeScope, blocks: Blocks) -> None:
         self._scope, self._blocks, self._nodes = scope, blocks, scope.kind.types
         self.key: list[object] = []
         self.blocks: list[Block] = []
@@ -298,7 +298,9 @@ class Signature:
         self._places: dict[int, int] = {}
 
     @classmethod
-    def of(cls, scope: Scope, blocks: Blocks, function: Any, args: Any, kwargs: Any) -> "Signature":
+    def of(
+        cls, scope: CodeScope, blocks: Blocks, function: Any, args: Any, kwargs: Any
+    ) -> "Signature":
         while True:
             self, known = cls(scope, blocks), len(scope.attributes)
             for place, value in enumerate(args):

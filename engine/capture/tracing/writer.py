@@ -20,7 +20,7 @@ active: list["Writer"] = []
 """The tapes being written, innermost last."""
 
 
-class Branch(Untraceable):
+class Branched(Untraceable):
     """The code asked whether a number is true, and must be run once for each answer."""
 
 
@@ -52,7 +52,7 @@ class Number(StandIn):
         if (slot := writer.slot(self)) < 0:
             return True  # the built-in model's temperature, which has another tape for 0
         if (answer := writer.answers.get(slot)) is None:
-            writer.fail(Branch("it branches on a node's data", slot))
+            writer.fail(Branched("it branches on a node's data", slot))
         return answer
 
 

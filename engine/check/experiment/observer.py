@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ...capture.child.accelerator import Accelerator
 from ...capture.child.model import Group, find_weights
 from ...capture.child.scope import Path, members, own_frames
-from ...capture.messages import Line
+from ...capture.messages import SourceLine
 from ...capture.nodes import Node
 from ...capture.tracing.stand_ins import replacing
 from .operators import Bench, Trials, methods
@@ -18,7 +18,7 @@ from .operators import Bench, Trials, methods
 FEWEST_NODES, MOST_NODES, MOST_PASSES = 2000, 300_000, 70
 """An update after fewer nodes may be part of a self-test, so the script is let run on."""
 
-Stack = tuple[Line, ...]
+Stack = tuple[SourceLine, ...]
 """Innermost first."""
 
 
@@ -36,7 +36,7 @@ class Repeat(NamedTuple):
 
     groups: list[str]
     times: int
-    at: Line
+    at: SourceLine
     listed_in: str | None
 
 
@@ -46,28 +46,28 @@ class Observations(NamedTuple):
     """By matrix."""
     aliases: list[Alias]
     repeat: Repeat | None
-    cleared: Line | None
+    cleared: SourceLine | None
     """Where the last backward pass's gradients were first set to 0."""
-    backward: Line | None
-    handing_on: Line | None
+    backward: SourceLine | None
+    handing_on: SourceLine | None
     """Where the backward pass writes a weight's gradient."""
-    users: dict[str, Line]
+    users: dict[str, SourceLine]
     """By method: the first line outside the class that ran it."""
-    methods: set[Line]
+    methods: set[SourceLine]
     """Every line of the class's methods."""
 
 
-class Observer:
+class ExperimentObserver:
     """Stands where a recorder would. `conclude` sends a result, and ends the process."""
 
     def __init__(self, accelerator: Accelerator, conclude: Callable[[Any], None]) -> None:
         self._accelerator, self._kind, self._conclude = accelerator, accelerator.kind, conclude
         self._methods = {id(f.__code__): f.__code__ for f in methods(self._kind).values()}
         self._born: dict[int, tuple[Node, Stack]] = {}
-        self._users: dict[str, Line] = {}
-        self._writes: Counter[tuple[Line, int, int]] = Counter()
-        self._cleared: Line | None = None
-        self._handing_on: Line | None = None
+        self._users: dict[str, SourceLine] = {}
+        self._writes: Counter[tuple[SourceLine, int, int]] = Counter()
+        self._cleared: SourceLine | None = None
+        self._handing_on: SourceLine | None = None
         self._frame: FrameType | None = None
         self._nodes = self._passes = 0
         self._spies = ExitStack()
@@ -149,11 +149,12 @@ class Observer:
             [*self._aliases(found, groups, written)],
             self._repeat(found, groups),
             self._cleared,
-            backward and Line(backward.__code__.co_filename, backward.__code__.co_firstlineno),
+            backward
+            and SourceLine(backward.__code__.co_filename, backward.__code__.co_firstlineno),
             self._handing_on,
             self._users,
             {
-                Line(code.co_filename, line)
+                SourceLine(code.co_filename, line)
                 for code in self._methods.values()
                 for *_, line in code.co_lines()
                 if line
@@ -192,5 +193,5 @@ class Observer:
         return Repeat(names, max(again.values()), next(iter(again))[0], next(lists, None))
 
 
-def _line(frame: FrameType) -> Line:
-    return Line(frame.f_code.co_filename, frame.f_lineno)
+def _line(frame: FrameType) -> SourceLine:
+    return SourceLine(frame.f_code.co_filename, frame.f_lineno)

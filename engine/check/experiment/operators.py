@@ -17,7 +17,7 @@ import numpy as np
 
 from ...capture.child.accelerator import BACKWARD
 from ...capture.child.scope import is_own, own_frames
-from ...capture.messages import Line
+from ...capture.messages import SourceLine
 from ...capture.nodes import Node, NodeClass, real
 from ...capture.tracing.signature import unwrapped
 from ...capture.tracing.stand_ins import replacing
@@ -25,7 +25,7 @@ from ...recording.graph import Graph
 from ...recording.trace import Site
 from ...recording.tracer import site_of
 from .. import lines
-from ..slopes import NUDGE, Comparison
+from ..slopes import NUDGE, SlopeComparison
 from ..verdict import Finding
 
 
@@ -48,7 +48,7 @@ STEEPEST = 1e4
 UPSTREAM, PRESENT = 0.7, 0.5
 
 
-class Made(NamedTuple):
+class MadeNode(NamedTuple):
     operands: list[Node]
     slopes: list[float]
     node: Node
@@ -83,9 +83,9 @@ class Bench:
         """Operands are copies of a trained `weight`, as a new node may ask for no gradient."""
         self._kind, self._weight = kind, weight
         self._rows: tuple[list[Any], list[Any]] = [], []
-        self._made: dict[tuple[str, Site], dict[int, Made]] = {}
+        self._made: dict[tuple[str, Site], dict[int, MadeNode]] = {}
         self._wrong: dict[CodeType, tuple[str, Finding, set[CodeType]]] = {}
-        self._misdeeds: dict[Line, tuple[str, Finding]] = {}
+        self._misdeeds: dict[SourceLine, tuple[str, Finding]] = {}
 
     def try_all(self, space: dict[str, Any]) -> Trials:
         """`space` has the script's globals, where a function that makes a node is tried too."""
@@ -158,7 +158,7 @@ class Bench:
         setattr(leaf, self._kind.data_name, data)
         return leaf
 
-    def _call(self, function: FunctionType, given: list[Any]) -> tuple[Any, list[Made]]:
+    def _call(self, function: FunctionType, given: list[Any]) -> tuple[Any, list[MadeNode]]:
         kind, new = self._kind, list[Any]()
 
         def note(node: Node, arguments: tuple[Any, ...], frame: FrameType) -> None:
@@ -184,7 +184,7 @@ class Bench:
             if slopes is None and closure and operands:
                 slopes = self._hand_on(name, node, operands, closure, sites)
             slopes = [math.nan] * len(operands) if slopes is None else [*map(real, slopes)]
-            made.append(Made(operands, slopes, node, float(data), name, sites, codes))
+            made.append(MadeNode(operands, slopes, node, float(data), name, sites, codes))
         return result, made
 
     def _hand_on(
@@ -210,7 +210,7 @@ class Bench:
             results.append([real(read(operand)) for operand in operands])
         for place, (share, after, whole) in enumerate(zip(*results)):
             if share and share == whole:
-                at = Line(*sites[place][:2])
+                at = SourceLine(*sites[place][:2])
                 what = (
                     f"{name} leaves its own gradient out of what it hands on: it adds {share:.6g} "
                     f"whether it holds {UPSTREAM:g} or 1"
@@ -218,7 +218,7 @@ class Bench:
                 deaf = Finding("wrong-derivative", "error", *at, what)
                 self._misdeeds.setdefault(at, (name, deaf))
             if share and share == after:
-                at = Line(*sites[place][:2])
+                at = SourceLine(*sites[place][:2])
                 what = (
                     f"{name} replaces a gradient that is already there: its operand holds "
                     f"{PRESENT:g}, is owed {share:.6g}, and ends with {after:.6g}: `=` for `+=`"
@@ -230,7 +230,7 @@ class Bench:
         return [x / UPSTREAM * (i in firsts.values()) for i, x in enumerate(results[0])]
 
     def _compare(
-        self, name: str, code: CodeType, form: str, x: list[float], pair: Any, made: list[Made]
+        self, name: str, code: CodeType, form: str, x: list[float], pair: Any, made: list[MadeNode]
     ) -> None:
         """With what the same operation gives on floats."""
         kind, (expected, result) = self._kind, pair
@@ -246,7 +246,7 @@ class Bench:
         sign = SIGNS.get(name[2 + is_reflected : -2])
         written = f" {sign} ".join(shown[:: -1 if is_reflected else 1])
         written = written if sign else f"{name.strip('_')}({written})"
-        at = lines.result_line(Line(code.co_filename, code.co_firstlineno), name)
+        at = lines.result_line(SourceLine(code.co_filename, code.co_firstlineno), name)
         what = f"{name}: {written} gives {got:.6g}, where floats give {expected:.6g}"
         inner = {code for one in made for code in one.codes}
         is_guard = name == "__pow__" and x[0] < 0  # positive numbers are tried first
@@ -256,7 +256,7 @@ class Bench:
     def _wrong_slopes(self) -> Iterator[tuple[str, Finding]]:
         if not self._made:
             return
-        comparison = Comparison(*map(_graph, self._rows))
+        comparison = SlopeComparison(*map(_graph, self._rows))
         for (name, _), made in self._made.items():
             if found := comparison.complaint(name, np.array([*made])):
                 at = lines.slope_line(made[found.node].sites[found.operand], found.operand)

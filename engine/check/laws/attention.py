@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...arrays import Ints
-from ...capture.messages import Line
+from ...capture.messages import SourceLine
 from ...recording.anatomy import Anatomy, HeadNodes
 from ...recording.vectors import Softmax
 from ...text import counted, token_text
@@ -55,11 +55,11 @@ def _first_attention(specimen: Specimen) -> Softmax | None:
     return softmax if ((read >= count) & (read < specimen.first_made)).any() else None
 
 
-def _loop_start(specimen: Specimen, node: int) -> Line | None:
+def _loop_start(specimen: Specimen, node: int) -> SourceLine | None:
     """The first line of the outermost loop that was running."""
     for _, at in specimen.stack(node):
         for loop in lines.loops_around(at):
-            return Line(at.file, loop.body[0].lineno)
+            return SourceLine(at.file, loop.body[0].lineno)
     return specimen.line(node)
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from ...arrays import Ints
 from ...capture.episodes import ScriptEpisode
-from ...capture.messages import Line
+from ...capture.messages import SourceLine
 from ...recording.graph import CONST, Graph
 from ...recording.trace import Site
 from .. import lines
 from ..evidence import Evidence, Specimen, listed
-from ..slopes import TOLERANCE, Comparison
+from ..slopes import TOLERANCE, SlopeComparison
 
 CANCELS = 1e-3
 """Errors that add up to this share of their sizes cancel out, as a softmax's shift does."""
@@ -35,7 +35,7 @@ def operations(evidence: Evidence) -> None:
                 continue
             wrong.add((name, site))
             if trial := tried.pop(name, None):
-                at = Line(trial.file, trial.line)
+                at = SourceLine(trial.file, trial.line)
             else:
                 sites = [site] if site else trials.sites[name] if trials else []
                 at = lines.slope_line(sites[min(found.operand, len(sites) - 1)], found.operand)
@@ -75,7 +75,7 @@ def cuts(evidence: Evidence) -> None:
         nodes = np.flatnonzero((graph.op == CONST) & (abs(effect) > 0))
         nodes = nodes[nodes >= specimen.first_made]
         count = episode.parameters.count
-        by_line: dict[Line | None, list[int]] = defaultdict(list)
+        by_line: dict[SourceLine | None, list[int]] = defaultdict(list)
         for node in nodes.tolist():
             by_line[specimen.line(node)].append(node)
         floor = TOLERANCE * np.linalg.norm(effect[:count]) + 1e-13
@@ -95,10 +95,10 @@ def cuts(evidence: Evidence) -> None:
             evidence.report("cut-gradient", "warning", at, message, specimen.goto(node + 1))
 
 
-def _comparisons(evidence: Evidence) -> list[tuple[Specimen, Comparison]]:
+def _comparisons(evidence: Evidence) -> list[tuple[Specimen, SlopeComparison]]:
     """The weights are nudged just after the first iteration has begun, so a later one is better."""
     found = [
-        (specimen, Comparison(_claims(specimen.episode), _claims(twin)))
+        (specimen, SlopeComparison(_claims(specimen.episode), _claims(twin)))
         for specimen, twin in evidence.nudged
         if np.array_equal(specimen.graph.op > CONST, twin.graph.op > CONST)
     ]
@@ -119,7 +119,7 @@ def _claims(episode: ScriptEpisode) -> Graph:
 
 
 def _makers(
-    evidence: Evidence, specimen: Specimen, comparison: Comparison
+    evidence: Evidence, specimen: Specimen, comparison: SlopeComparison
 ) -> dict[tuple[str, Site | None], Ints]:
     """The measured nodes by operation and, for one that wasn't tried out alone, by place."""
     episode, graph = specimen.episode, specimen.graph
@@ -138,7 +138,7 @@ def _makers(
     return found
 
 
-def _cancels(specimen: Specimen, comparison: Comparison, nodes: Ints) -> bool:
+def _cancels(specimen: Specimen, comparison: SlopeComparison, nodes: Ints) -> bool:
     if specimen.episode.loss is None:
         return False
     effect = specimen.chain_rule.grad[nodes] * comparison.miss[nodes]

@@ -2,7 +2,7 @@
 
 import ast
 
-from ...capture.messages import Crash, Line
+from ...capture.messages import Crash, SourceLine
 from ...capture.process import ScriptProcess
 from ...capture.source import place
 from ...recording.cells import line_words
@@ -13,7 +13,7 @@ from ..verdict import Finding
 
 
 def crash_finding(crash: Crash, process: ScriptProcess) -> Finding:
-    at = crash.lines[-1] if crash.lines else Line(process.script, 1)
+    at = crash.lines[-1] if crash.lines else SourceLine(process.script, 1)
     message = process.explain(crash)
     if callers := [caller for caller in crash.lines if caller != at]:
         words = line_words if callers[-1].file == at.file else place
@@ -29,7 +29,7 @@ def crashes(evidence: Evidence) -> None:
     phase = next(reversed(episode.phases), Phase.FORWARD)
     where = f"sample {episode.number}" if episode.is_sample else f"{episode.number} {phase}"
     goto = f"goto {where} end"
-    at, message = Line(found.file, found.line), found.message
+    at, message = SourceLine(found.file, found.line), found.message
     methods = evidence.seen.methods if evidence.seen else set()
     callers = [line for line in crash.lines if line not in methods]
     if (
@@ -47,7 +47,7 @@ def crashes(evidence: Evidence) -> None:
     evidence.report("crash", "error", at, message, goto)
 
 
-def _shift_line(at: Line) -> Line:
+def _shift_line(at: SourceLine) -> SourceLine:
     for part in ast.walk(lines.around(at)[-1]):
         if isinstance(part, ast.BinOp) and isinstance(part.op, ast.Sub):
             return lines.source_of(at.file, part.right)
@@ -65,7 +65,7 @@ def non_finite(evidence: Evidence) -> None:
     else:
         goto, message = f"goto {episode.number} {fault.phase} {fault.event}", fault.message
         if fault.phase is Phase.ADAM and episode.update:
-            at = Line(*episode.update.site[:2])
+            at = SourceLine(*episode.update.site[:2])
         elif fault.phase is Phase.BACKWARD and episode.backward:
             at = last.line(int(episode.backward.order[fault.event - 1]))
         else:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats
-from ...capture.messages import Line
+from ...capture.messages import SourceLine
 from ...recording.anatomy import Anatomy
 from ...recording.kinds import log_sum_exp
 from ...recording.vectors import Softmax
@@ -44,7 +44,7 @@ class Prediction(NamedTuple):
         return int(users[0 if picked >= 0 else -1]) if len(users) else softmax.node
 
     @property
-    def line(self) -> Line | None:
+    def line(self) -> SourceLine | None:
         return self.specimen.line_beside(self.loss_node, int(self.softmax.scores[self.target]))
 
     @property

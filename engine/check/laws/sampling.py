@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ...capture.messages import Line
+from ...capture.messages import SourceLine
 from ..evidence import Evidence, Specimen
 from ..verdict import Severity
 from .loss import is_softmax_twice
@@ -60,7 +60,7 @@ def _feedback(evidence: Evidence, found: list[Specimen]) -> None:
         message = "the token that is drawn is never fed back: every position reads the same one"
         at = next((line for _, line in episode.trace.stack(episode.draws[0].mark)[-1:]), None)
         goto = longest.goto(episode.draws[0].frontier)
-        evidence.report("no-context", "error", at and Line(*at[:2]), message, goto)
+        evidence.report("no-context", "error", at and SourceLine(*at[:2]), message, goto)
 
 
 def _opening(sample: Specimen) -> tuple[tuple[int, ...], slice]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...capture.episodes import read_state
-from ...capture.messages import Finished, Line
+from ...capture.messages import Finished, SourceLine
 from .. import lines
 from ..evidence import FELT, Evidence, Specimen, listed
 from ..verdict import Severity
@@ -27,7 +27,7 @@ def steps(evidence: Evidence) -> None:
         return
     first = (updated or [evidence.last])[0]
     update = first.episode.update
-    at = Line(*update.site[:2]) if update else None
+    at = SourceLine(*update.site[:2]) if update else None
     _repeats(evidence, first)
     _thrown_away(evidence, history, at)
     _direction(evidence, history, at)
@@ -58,7 +58,7 @@ def _repeats(evidence: Evidence, first: Specimen) -> None:
     evidence.report("updated-twice", "error", at or repeat.at, message, goto)
 
 
-def _thrown_away(evidence: Evidence, history: list[Finished], at: Line | None) -> None:
+def _thrown_away(evidence: Evidence, history: list[Finished], at: SourceLine | None) -> None:
     at, name = (evidence.seen and evidence.seen.cleared) or at, evidence.iterations[0].weight_name
     updates = [one for one in history if "used" in one.numbers][:3]
     pairs = [(evidence.numbers(one, "grad"), evidence.numbers(one, "used")) for one in updates]
@@ -94,7 +94,7 @@ def _thrown_away(evidence: Evidence, history: list[Finished], at: Line | None) -
                 return
 
 
-def _direction(evidence: Evidence, history: list[Finished], at: Line | None) -> None:
+def _direction(evidence: Evidence, history: list[Finished], at: SourceLine | None) -> None:
     moves: list[tuple[Finished, Floats, Floats]] = []
     for one in (one for one in history if "updated" in one.numbers):
         grad = evidence.numbers(one, "grad")
@@ -127,7 +127,7 @@ def _direction(evidence: Evidence, history: list[Finished], at: Line | None) -> 
         evidence.report("uphill", severity, at, message, goto)
 
 
-def _stale(evidence: Evidence, history: list[Finished], at: Line | None) -> None:
+def _stale(evidence: Evidence, history: list[Finished], at: SourceLine | None) -> None:
     specimens = {id(one.episode.finished): one for one in evidence.whole}
     for a, b in pairwise(i for i, one in enumerate(history) if "updated" in one.numbers):
         this, following = history[a : a + 2]
@@ -152,7 +152,7 @@ def _stale(evidence: Evidence, history: list[Finished], at: Line | None) -> None
             return
 
 
-def _unused_variables(evidence: Evidence, first: Specimen, at: Line, body: range) -> None:
+def _unused_variables(evidence: Evidence, first: Specimen, at: SourceLine, body: range) -> None:
     """A step size that the training loop works out from the update's own, and then never uses."""
     parts = [*ast.walk(lines.tree(at.file))]
     printed = {
@@ -207,13 +207,17 @@ def state(evidence: Evidence) -> None:
             "A bias correction mustn't be stored"
         )
         at = lines.stored_line(update.site.file, growing[0], update.lines)
-        evidence.report("optimizer-state", "error", at or Line(*update.site[:2]), message, goto)
+        evidence.report(
+            "optimizer-state", "error", at or SourceLine(*update.site[:2]), message, goto
+        )
     elif lost := [name for name, (kept, new) in fits.items() if abs(kept) < 1e-9 and 0 < new < 0.5]:
         message = (
             f"{listed(lost)} keeps nothing from the step before: is it made anew for each step?"
         )
         at = lines.stored_line(update.site.file, lost[0], range(update.lines.start))
-        evidence.report("optimizer-state", "warning", at or Line(*update.site[:2]), message, goto)
+        evidence.report(
+            "optimizer-state", "warning", at or SourceLine(*update.site[:2]), message, goto
+        )
 
 
 def _fit(before: Floats, after: Floats, grad: Floats) -> tuple[float, float] | None:
@@ -247,5 +251,5 @@ def learning(evidence: Evidence) -> None:
             )
         )
         goto = f"goto {_number(evidence, evidence.history[-1])} forward end"
-        at = Line(*update.site[:2]) if update else None
+        at = SourceLine(*update.site[:2]) if update else None
         evidence.report("not-learning", "error" if has_diverged else "warning", at, message, goto)

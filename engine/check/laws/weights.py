@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from ...arrays import Floats, Ints, Mask
-from ...capture.messages import Line
+from ...capture.messages import SourceLine
 from ...text import counted
 from .. import lines
 from ..evidence import FELT, Evidence, Specimen, listed, users_of
@@ -120,7 +120,7 @@ def _unused(evidence: Evidence, felt: Mask, iterations: int) -> None:
         if felt[nodes].any()
     }
     cut = next((found for found in evidence.findings if found.kind == "cut-gradient"), None)
-    idle: list[tuple[str, str, Line | None]] = []
+    idle: list[tuple[str, str, SourceLine | None]] = []
     for name, nodes in parameters.items():
         if reached[:, nodes].any():
             if part := _idle_part(reached[:, nodes], read[:, nodes], felt[nodes]):
@@ -130,7 +130,7 @@ def _unused(evidence: Evidence, felt: Mask, iterations: int) -> None:
         elif felt[nodes].any() or (len(whole) > 1 and read[0, nodes].any() > read[1:, nodes].any()):
             continue  # chosen later on, or only tried out before training
         elif read[:, nodes].any():
-            at = Line(cut.file, cut.line) if cut else _reader(whole[-1], nodes, nodes)
+            at = SourceLine(cut.file, cut.line) if cut else _reader(whole[-1], nodes, nodes)
             idle.append((name, "computed with, but the result is dropped or cut off by .data", at))
         elif iterations < FAIR_CHANCE and (nodes.shape, tuple(evidence.born(name))) in live:
             evidence.unchecked += {"whether every expert is ever chosen"} - {*evidence.unchecked}
@@ -168,7 +168,7 @@ def _spans(mask: Mask) -> str:
     return ", ".join(f"{a}–{b - 1}" if b > a + 1 else f"{a}" for a, b in edges)
 
 
-def _reader(specimen: Specimen, weights: Ints, matrix: Ints) -> Line | None:
+def _reader(specimen: Specimen, weights: Ints, matrix: Ints) -> SourceLine | None:
     """The innermost line that reads these weights, but for a helper that other matrices use too."""
     parameters, users = specimen.episode.parameters, users_of(specimen, weights)
     others = [nodes.flat[0] for nodes in parameters.values() if nodes.flat[0] != matrix.flat[0]]
@@ -180,7 +180,7 @@ def _reader(specimen: Specimen, weights: Ints, matrix: Ints) -> Line | None:
     return next((at for at in stack if at not in shared), next(iter(stack), None))
 
 
-def _made_at(evidence: Evidence, name: str) -> Line | None:
+def _made_at(evidence: Evidence, name: str) -> SourceLine | None:
     """Of the lines that were running as a matrix was made, the one that names it."""
     stack = evidence.born(name)
     for word in reversed(re.findall(r"[^\W\d]+", name)):

@@ -3,7 +3,7 @@
 from ...arrays import Floats, Ints
 from ...compiler import kernel
 from ...model.settings import Settings
-from ..plan import LAST_POSITION, TOKENS, Plan, Workspace
+from ..plan import LAST_POSITION, TOKENS, BackwardPlan, Workspace
 from .adam import update
 from .order import order
 from .passes import at, backward, forward
@@ -13,7 +13,7 @@ from .passes import at, backward, forward
 def train(
     code: Ints,
     pool: Ints,
-    plan: Plan,
+    plan: BackwardPlan,
     work: Workspace,
     tokens: Ints,
     offsets: Ints,

@@ -12,7 +12,7 @@ from ...engine.arrays import Floats
 from ...engine.compare.figure import loss_range
 from ...engine.compare.report import HEADINGS, cells, in_words, remarks
 from ...engine.compare.results import Band, Results, Standing
-from ...engine.compare.statistics import Difference, Verdict
+from ...engine.compare.statistics import Judgement, PairedDifference
 from ...engine.debugger.experiments import EDITED
 from ...engine.debugger.runs import Entry, complete, entries
 from ...engine.text import counted, exact, number
@@ -24,7 +24,7 @@ from ...widgets.scene import Scene
 HUES = "data-", "data+", "grad+", "grad-"
 """Each has a ramp of shades, for its band."""
 SINGLES = "text", "violet", "good", "data", "bad", "dim"
-VERDICTS = {Verdict.BETTER: "good bold", Verdict.WORSE: "bad bold", Verdict.UNCLEAR: "data"}
+VERDICTS = {Judgement.BETTER: "good bold", Judgement.WORSE: "bad bold", Judgement.UNCLEAR: "data"}
 WIDTHS = 10, 12, 20, 10, 12, 9
 BY_IMPORTANCE = 0, 3, 1, 2, 4, 5
 """Columns stay in this order as the room shrinks."""
@@ -146,14 +146,16 @@ class RunsPanel(ListPanel):
             for column, end in ends.items():
                 canvas.right(end, y, texts[column], styles[column])
             if reach:
-                _draw_interval(gauge.part(0, y), each.against_first or Difference(), reach, style)
+                _draw_interval(
+                    gauge.part(0, y), each.against_first or PairedDifference(), reach, style
+                )
 
 
 def _verdict_style(each: Standing) -> str:
     return VERDICTS[each.against_first.verdict] if each.against_first else "dim"
 
 
-def _draw_interval(canvas: Canvas, found: Difference, reach: float, style: str) -> None:
+def _draw_interval(canvas: Canvas, found: PairedDifference, reach: float, style: str) -> None:
     """Around a line at 0, which it must clear for a verdict."""
     zero = canvas.width // 2
     canvas.put(zero, 0, "┊", "dim")

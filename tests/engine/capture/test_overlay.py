@@ -10,7 +10,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from microgpt_tui.engine.capture.effects import Effects, Overlay
+from microgpt_tui.engine.capture.effects import Effects, OverlayFolder
 from microgpt_tui.engine.errors import InputError, NeedsConsent
 
 START = """
@@ -94,7 +94,7 @@ def lay_out(folder, program):
 
 def contained(folder, effects, asked=None):
     """What the script prints. Its questions go in `asked`, and are agreed to."""
-    with closing(Overlay("script.py", effects)) as overlay:
+    with closing(OverlayFolder("script.py", effects)) as overlay:
         env = os.environ | overlay.environment
         command = [sys.executable, "-c", START]
         with subprocess.Popen(command, cwd=folder, env=env, stdout=-1, text=True) as process:
