@@ -26,7 +26,7 @@ from .expressions.events import EventScope
 from .expressions.interpreter import FUNCTIONS, over_rows
 from .expressions.names import OF_THE_EPISODE, KnownNames
 from .expressions.phase_events import PhaseEvents
-from .expressions.scope import Scope
+from .expressions.scope import NameScope
 from .expressions.syntax import Expression
 from .expressions.values import SINGLE, Numbers, Reference, Rows, Value, common, numbers, shaped
 
@@ -138,7 +138,7 @@ class _NeedsEpisodes(Exception):
 
 
 @dataclass
-class _StepScope(Scope):
+class _StepScope(NameScope):
     """A row for each of some iterations, where its backward pass ends."""
 
     parameters: Parameters
@@ -166,7 +166,8 @@ class _StepScope(Scope):
     def node(self, node: int) -> Reference:
         raise _NeedsEpisodes
 
-    def read(self, nodes: Ints, field: str) -> Numbers:
+    def read(self, reference: Reference) -> Numbers:
+        nodes, field = reference.nodes.flat, reference.field or "data"
         if nodes.tolist() == [LOSS] and field == "data":
             return numbers(self.losses)
         if field not in self.fields or (nodes == LOSS).any():
@@ -287,7 +288,7 @@ def _curve_names(expression: Expression, scope: EventScope) -> list[str]:
     return [f"item {i}" for i in range(value.values.shape[1])]
 
 
-def _table(expression: Expression, scope: Scope, rows: int, width: int) -> Floats:
+def _table(expression: Expression, scope: NameScope, rows: int, width: int) -> Floats:
     table = np.full((rows, width), np.nan)
     for own, value in over_rows(expression, expression.tree, scope):
         if isinstance(value, Numbers):

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
+from ..lazy import lazy
 from .graph import CONST, Graph
 
 
@@ -71,7 +71,7 @@ class Backward:
         propagate(*_unsigned(order, start, operands), graph.local, grad, after)
         return cls(graph, loss, order, after, grad, initial)
 
-    @cached_property
+    @lazy
     def chains(self) -> Chains:
         from .kernels.walk import link
 
@@ -124,20 +124,18 @@ class Backward:
         mark_arrivals(nodes.astype(np.int32).ravel(), *self.chains, seen, steps)
         return np.flatnonzero(steps)
 
-    def through(self, steps: Ints, nodes: Ints) -> tuple[Floats, Mask]:
-        """Gradients after each of some steps in order, and which have been reached. `nodes` has a
-        row for each step, or one for them all."""
+    def through(self, steps: Ints, table: Ints, rows: Ints) -> tuple[Floats, Mask]:
+        """Gradients after each of some steps in order, and which have been reached. Step i reads
+        the nodes `table[rows[i]]`."""
         from .kernels.walk import rewind
 
-        when, previous, last = self.chains
-        nodes, latest = (
-            nodes.astype(np.int32, "C"),
-            np.empty((len(steps), nodes.shape[1]), np.int32),
-        )
-        rewind(nodes, steps.astype(np.int64), when, previous, last.copy(), latest)
-        arrived = latest >= 0
-        values = np.where(arrived, self.after.take(latest), self._at_first(nodes))
-        return values, (arrived | (last.take(nodes) < 0)) & (nodes >= 0)
+        nodes, shape = np.ascontiguousarray(table.T), (table.shape[1], len(steps))
+        edges = np.where(nodes >= 0, self.chains.last[nodes], -1)
+        state = edges, self._at_first(nodes), (nodes >= 0) & (edges < 0)
+        values, reached = np.empty(shape), np.empty(shape, bool)
+        rows, steps = np.asarray(rows, np.int64), np.asarray(steps, np.int64)
+        rewind(rows, steps, self.chains, self.after, state, values, reached)
+        return values.T, reached.T
 
     def _at_first(self, nodes: Ints) -> Floats:
         return np.where(nodes == self.loss, 1.0, 0 if self.initial is None else self.initial[nodes])

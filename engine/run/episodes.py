@@ -4,7 +4,7 @@ import ast
 import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..arrays import Floats
 from ..compile import unfolding
 from ..compile.plan import TOKENS
 from ..compile.tape import MUTED, NODE
+from ..lazy import lazy
 from ..model import gpt
 from ..model.settings import Settings
 from ..recording.backward import Backward
@@ -34,13 +35,13 @@ class Replayed(Episode):
     tape: ModelTape
     slots: Floats
 
-    @cached_property
+    @lazy
     def backward(self) -> Backward | None:
         if self.loss is None or self._forward_fault:
             return None
         return Backward.run(self.graph, self.loss)
 
-    @cached_property
+    @lazy
     def update(self) -> Update | None:
         from ..compile.kernels.adam import update
 
@@ -61,11 +62,11 @@ class Replayed(Episode):
             order, data, after, "adam", site, lines, working, whole_working=whole, source=source
         )
 
-    @cached_property
+    @lazy
     def fault(self) -> Fault | None:
         return first_fault(self)
 
-    @cached_property
+    @lazy
     def _forward_fault(self) -> Fault | None:
         return forward_fault(self)
 

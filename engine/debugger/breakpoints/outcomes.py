@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from ...arrays import Ints
 from ...data.dataset import Vocabulary
 from ...errors import CommandError
 from ...recording.episode import Phase
@@ -14,7 +13,7 @@ from ...recording.nodes import Nodes
 from ...recording.parameters import Parameters
 from ...recording.timeline import Outcome, Timeline
 from ..expressions.interpreter import FUNCTIONS, over_rows
-from ..expressions.scope import Scope
+from ..expressions.scope import NameScope
 from ..expressions.syntax import Expression, names_in
 from ..expressions.values import NoValue, Numbers, Reference, Rows, Value, numbers
 from .kinds import Breakpoint, Conditional, Located
@@ -27,7 +26,7 @@ SAMPLES = PhaseLocation(Phase.SAMPLE)
 
 
 @dataclass
-class OutcomeScope(Scope):
+class OutcomeScope(NameScope):
     """One row: what an episode has given its names by the time that it ends."""
 
     outcome: Outcome
@@ -53,9 +52,9 @@ class OutcomeScope(Scope):
     def node(self, node: int) -> Reference:
         raise NoValue("an outcome has no nodes")
 
-    def read(self, nodes: Ints, field: str) -> Numbers:
+    def read(self, reference: Reference) -> Numbers:
         """The loss is the only node."""
-        if field != "data" or self.outcome.loss is None:
+        if reference.field not in (None, "data") or self.outcome.loss is None:
             raise NoValue("an outcome has no gradients")
         return numbers(self.outcome.loss)
 

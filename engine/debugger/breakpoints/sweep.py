@@ -42,8 +42,8 @@ def sweep(
         if not any(map(len, changes)):
             return events, found
         chosen = np.zeros(len(phase) + 2, bool)
-        for some in events, *changes:
-            chosen[np.minimum(some, len(phase) + 1)] = True
+        for some in {id(some): some for some in (events, *changes)}.values():
+            chosen.put(some, True, mode="clip")
         more = np.flatnonzero(chosen[1:-1]) + 1
         if among is not None:
             more = np.unique(among.take(np.searchsorted(among, more), mode="clip"))

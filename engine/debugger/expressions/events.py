@@ -16,7 +16,7 @@ from ...recording.trace import Binding, Marks, Nested, Trace
 from ...recording.variables import binding_of, bound_value, is_skipped
 from .names import HELD_OUT, OF_THE_EVENT, KnownNames, update_variables
 from .phase_events import PhaseEvents
-from .scope import Scope
+from .scope import NameScope
 from .values import (
     SINGLE,
     Absent,
@@ -24,6 +24,7 @@ from .values import (
     Reference,
     Rows,
     Split,
+    Texts,
     Value,
     common,
     from_python,
@@ -37,7 +38,7 @@ MOST_NUMBERS = 1_000_000
 
 
 @dataclass(eq=False)
-class EventScope(Scope):
+class EventScope(NameScope):
     phase: PhaseEvents
     events: Ints
     """In order."""
@@ -72,7 +73,7 @@ class EventScope(Scope):
     def names(self) -> Iterable[str]:
         return self.known
 
-    def name(self, name: str) -> Value:
+    def name(self, name: str) -> Value | Texts:
         episode = self.episode
         if name in OF_THE_EVENT:
             return self._of_the_event(name)
@@ -103,14 +104,16 @@ class EventScope(Scope):
             raise Absent(f"the nodes here go from 0 to {size - 1}")
         return Reference(Nodes(node))
 
-    def read(self, nodes: Ints, field: str) -> Numbers:
-        if (rows := len(self.events)) > 1 and rows * len(nodes) > MOST_NUMBERS:
-            raise Split(np.arange(rows) // max(1, MOST_NUMBERS // len(nodes)))
-        nodes = np.atleast_2d(nodes.T)
-        values, known, changes = self.phase.history(nodes, field, self.events)
+    def read(self, reference: Reference) -> Numbers:
+        table, field = np.atleast_2d(reference.nodes.flat.T), reference.field or "data"
+        count, width = len(self.events), table.shape[1]
+        if count > 1 and count * width > MOST_NUMBERS:
+            raise Split(np.arange(count) // max(1, MOST_NUMBERS // width))
+        rows = np.zeros(count, int) if reference.choice is None else reference.choice
+        values, known, changes = self.phase.history(table, rows, field, self.events)
         self._note(changes)
         if self.watching and field == "grad":
-            backward = self.episode.backward
+            nodes, backward = table[rows] if len(table) > 1 else table, self.episode.backward
             if self.phase.is_first and backward and backward.initial is not None:
                 values = backward.initial[nodes]
             known = known | (nodes < self.parameters.count)
@@ -150,7 +153,7 @@ class EventScope(Scope):
             return False
         return name in update_variables(self.episode)
 
-    def _of_the_event(self, name: str) -> Value:
+    def _of_the_event(self, name: str) -> Value | Texts:
         phase, episode = self.phase, self.episode
         update = episode.update if phase.phase is Phase.ADAM else None
         if name == "phase":
@@ -170,9 +173,13 @@ class EventScope(Scope):
         if name == "event":
             return numbers(self.events, kind=int)
         if name == "op":
-            codes = episode.graph.op.take(nodes, mode="clip").astype(np.int16)
-            op = common(np.where(nodes < 0, np.int16(-1), codes))
-            return "draw" if op < 0 else episode.graph.op_names[op]
+            words, codes = (
+                (*episode.graph.op_names, "draw"),
+                episode.graph.op.take(nodes, mode="clip"),
+            )
+            return Texts(
+                words, np.where(nodes < 0, len(words) - 1, codes) if episode.draws else codes
+            )
         if name == "data":
             data = update.data if update else episode.graph.data
             return numbers(data.take(nodes, mode="clip"), nodes >= 0)
@@ -187,8 +194,7 @@ class EventScope(Scope):
         anatomy = self._document().anatomy
         both = [part for part in (anatomy.keys, anatomy.values) if part is not None]
         ends = np.max([part.max(axis=2) for part in both if len(part) == len(cache)], axis=0) + 1
-        _, there, changes = self.phase.history(ends.reshape(1, -1), "data", self.events)
-        self._note(changes)
+        there = self.read(Reference(Nodes(ends))).known
         common(there.sum(axis=1))
         counts = there[0].reshape(ends.shape).sum(axis=1)
         layers = [tuple(map(tuple, rows[:count])) for rows, count in zip(cache.tolist(), counts)]
@@ -238,14 +244,11 @@ class EventScope(Scope):
             moment = phase.at(self.events[(segments == segment).argmax()])
             cache[segment] = _Content.of(binding_of(moment, name, self.depth(moment)))
         held = [cache[segment] for segment in distinct]
-        common(np.array([each.kind for each in held]).take(which))
+        if len(shapes := [*{each.kind for each in held}]) > 1:
+            raise Split(np.array([shapes.index(each.kind) for each in held], np.int16).take(which))
         if (layout := held[0].layout) is not None:
-            if len(held) == 1:
-                return Reference(Nodes(layout, episode.node_of[held[0].marks]))
-            if len(which) * len(held[0].marks) > MOST_NUMBERS:
-                raise Split(segments)
             table = episode.node_of.take(np.array([each.marks for each in held]))
-            return Reference(Nodes(layout, table.take(which, axis=0).T))
+            return Reference(Nodes(layout, table.T), choice=which)
         plain = [None if each.plain is None else episode.plain(name, each.plain) for each in held]
         kinds = {type(value) for value in plain if value is not None}
         if kinds not in ({int}, {float}):

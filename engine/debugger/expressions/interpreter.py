@@ -11,7 +11,7 @@ from ...errors import CommandError
 from ...recording.nodes import Nodes
 from ..command import did_you_mean
 from . import operations as ops
-from .scope import Path, Scope
+from .scope import NameScope, Path
 from .syntax import Expression
 from .values import (
     UNKNOWN,
@@ -21,6 +21,7 @@ from .values import (
     Reference,
     Rows,
     Split,
+    Texts,
     Value,
     common,
     from_python,
@@ -36,7 +37,7 @@ Read = Numbers | str | list[str]
 
 
 def over_rows(
-    expression: Expression, tree: ast.expr, scope: Scope, as_truth: bool = False
+    expression: Expression, tree: ast.expr, scope: NameScope, as_truth: bool = False
 ) -> Iterator[tuple[Rows, Read]]:
     """Evaluate at each of the scope's rows, in as few groups as can be."""
     interpreter = Interpreter(expression, scope)
@@ -56,10 +57,14 @@ def over_rows(
 @dataclass(frozen=True)
 class Interpreter:
     expression: Expression
-    scope: Scope
+    scope: NameScope
 
     def value(self, tree: ast.expr) -> Value:
         """Nodes are left unread."""
+        value = self._value_or_texts(tree)
+        return value.shared() if isinstance(value, Texts) else value
+
+    def _value_or_texts(self, tree: ast.expr) -> Value | Texts:
         try:
             return self._value(tree)
         except NoValue as wrong:
@@ -68,10 +73,12 @@ class Interpreter:
             raise self.expression.error(tree, str(wrong)) from None
 
     def read(self, tree: ast.expr) -> Read:
-        value = self.value(tree)
+        return self._read(self.value(tree))
+
+    def _read(self, value: Value) -> Read:
         if not isinstance(value, Reference):
             return UNKNOWN if value is None else value
-        found = self.scope.read(value.nodes.flat, value.field or "data")
+        found = self.scope.read(value)
         return Numbers(found.values, found.known, numbered(value.nodes))
 
     def truth(self, tree: ast.expr) -> Numbers:
@@ -79,7 +86,12 @@ class Interpreter:
         return numbers(bool(value), kind=bool) if isinstance(value, str) else value
 
     def _one(self, tree: ast.expr) -> Numbers | str:
-        value = self.read(tree)
+        return _shared(self._one_or_texts(tree))
+
+    def _one_or_texts(self, tree: ast.expr) -> Numbers | str | Texts:
+        if isinstance(unread := self._value_or_texts(tree), Texts):
+            return unread
+        value = self._read(unread)
         if isinstance(value, list) or (isinstance(value, Numbers) and not value.layout.is_single):
             advice = "pick an item, as in [0], or use max or min"
             raise self.expression.error(tree, f"this is a list: {advice}")
@@ -91,7 +103,7 @@ class Interpreter:
             raise self.expression.error(tree, "this is text, and a number is needed")
         return value
 
-    def _value(self, tree: ast.expr) -> Value:
+    def _value(self, tree: ast.expr) -> Value | Texts:
         if (name := self.scope.paths.get(self._path(tree))) is not None:
             return Reference(Nodes(self.scope.parameters[name][()]))
         match tree:
@@ -156,7 +168,7 @@ class Interpreter:
                 return variable
         raise self._no_name(self.expression.source(tree), path)
 
-    def _name(self, name: str) -> Value:
+    def _name(self, name: str) -> Value | Texts:
         try:
             return "BOS" if name == "BOS" else self.scope.name(name)
         except KeyError:
@@ -184,7 +196,7 @@ class Interpreter:
             raise Absent(f"only a node has .{field}, and this is a plain value")
         if field in ("m", "v") and (owner.nodes.flat >= parameters.count).any():
             raise NoValue(f"only a parameter has .{field}")
-        return Reference(owner.nodes, field, owner.eventually)
+        return Reference(owner.nodes, field, owner.eventually, owner.choice)
 
     def _item(self, value: Value, index: ast.expr) -> Value:
         if isinstance(index, ast.Slice):
@@ -240,13 +252,17 @@ class Interpreter:
 
     def _compare(self, sign: ast.cmpop, left: ast.expr, right: ast.expr) -> Numbers:
         if isinstance(sign, ast.In | ast.NotIn):
-            found = self._contains(self._one(left), right)
+            found = self._contains(self._one_or_texts(left), right)
             return found if isinstance(sign, ast.In) else ops.negated(found)
         if type(sign) not in ops.COMPARISONS:
             raise NoValue("write == or != to compare")
-        return self._compared(type(sign), self._one(left), self._one(right))
+        return self._compared(type(sign), self._one_or_texts(left), self._one(right))
 
-    def _compared(self, sign: type, a: Numbers | str, b: Numbers | str) -> Numbers:
+    def _compared(self, sign: type, a: Numbers | str | Texts, b: Numbers | str) -> Numbers:
+        if isinstance(a, Texts) and isinstance(b, str):
+            by_word = np.array([ops.COMPARISONS[sign](word, b) for word in a.words])
+            return numbers(by_word.take(a.choice), kind=bool)
+        a = _shared(a)
         if isinstance(a, str) and isinstance(b, str):
             return numbers(ops.COMPARISONS[sign](a, b), kind=bool)
         if any(isinstance(side, Numbers) and not side.known.any() for side in (a, b)):
@@ -261,18 +277,20 @@ class Interpreter:
             raise NoValue("text can't be compared with a number")
         return numbers(token)
 
-    def _contains(self, wanted: Numbers | str, tree: ast.expr) -> Numbers:
-        items: list[Numbers | str]
+    def _contains(self, wanted: Numbers | str | Texts, tree: ast.expr) -> Numbers:
         if isinstance(tree, ast.List | ast.Tuple | ast.Set):
-            items = [self._one(item) for item in tree.elts]
-        elif isinstance(within := self.read(tree), Numbers):
+            return ops.either([self._compared(ast.Eq, wanted, self._one(x)) for x in tree.elts])
+        wanted, within = _shared(wanted), self.read(tree)
+        if isinstance(within, Numbers):
             equal = self._compared(ast.Eq, wanted, within)
             found = equal.true.any(axis=1)
             return numbers(found, found | (equal.known.all(axis=1) & within.known.all(1)), bool)
-        elif isinstance(wanted, str):
+        if isinstance(wanted, str):
             return numbers(wanted in within, kind=bool)
-        elif wanted.known.any():
+        if wanted.known.any():
             raise NoValue("a number can't be looked for in text")
-        else:
-            return UNKNOWN
-        return ops.either([self._compared(ast.Eq, wanted, item) for item in items])
+        return UNKNOWN
+
+
+def _shared(value: Numbers | str | Texts) -> Numbers | str:
+    return value.shared() if isinstance(value, Texts) else value

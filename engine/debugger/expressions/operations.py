@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import Mask
 from ...recording.nodes import Nodes
 from .values import (
     SINGLE,
@@ -48,7 +49,8 @@ def arithmetic(op: type, a: Numbers, b: Numbers, strict: bool) -> Numbers:
     ):
         raise NoValue("these lists differ in length")
     values, known = ARITHMETIC[op](a.values, b.values), a.known & b.known
-    failed = known & ~np.isfinite(values) & np.isfinite(a.values) & np.isfinite(b.values)
+    if (failed := ~np.isfinite(values)).any():
+        failed &= known & np.isfinite(a.values) & np.isfinite(b.values)
     if strict and failed.any():
         if (failed & ((a.values == 0) | (b.values == 0))).any():
             raise NoValue("division by zero")
@@ -67,14 +69,12 @@ def reduced(name: str, a: Numbers) -> Numbers:
     """Over every number in a list, however it is nested. A sum goes from left to right."""
     if not a.values.shape[1]:
         return numbers(0, kind=int) if name == "sum" else UNKNOWN
-    if len(a.values) > 8 * a.values.shape[1]:  # NumPy is slow along many short rows
-        values, known = reduce(REDUCTIONS[name], a.values.T), reduce(np.logical_and, a.known.T)
-        return numbers(values, known, float if a.kind is float else int)
-    if name == "sum":
-        values = np.cumsum(a.values, axis=1)[:, -1]
+    columns, known = np.ascontiguousarray(a.values.T), np.ascontiguousarray(a.known.T)
+    if name == "sum" and len(a.values) == 1:  # along one row, `reduce` would add in pairs
+        values = np.cumsum(columns)[-1]
     else:
-        values = REDUCTIONS[name].reduce(a.values, axis=1)
-    return numbers(values, a.known.all(axis=1), float if a.kind is float else int)
+        values = REDUCTIONS[name].reduce(columns)
+    return numbers(values, known.all(axis=0), float if a.kind is float else int)
 
 
 def dot(a: Numbers, b: Numbers, strict: bool) -> Numbers:
@@ -102,14 +102,18 @@ def negated(a: Numbers) -> Numbers:
 
 def either(items: Sequence[Numbers]) -> Numbers:
     """One true item settles it, even where the others aren't computed yet."""
-    true, known = np.zeros((1, 1), bool), np.ones((1, 1), bool)
-    for item in items:
-        true, known = true | item.true, known & item.known
-    return shaped(true, true | known, SINGLE, bool)
+    true = reduce(operator.or_, [item.true for item in items], np.zeros((1, 1), bool))
+    return shaped(true, true | _all_known(items), SINGLE, bool)
 
 
 def both(items: Sequence[Numbers]) -> Numbers:
-    return negated(either([negated(item) for item in items]))
+    """One false item settles it."""
+    false = reduce(operator.or_, [item.known & (item.values == 0) for item in items])
+    return shaped(~false, false | _all_known(items), SINGLE, bool)
+
+
+def _all_known(items: Sequence[Numbers]) -> Mask:
+    return reduce(operator.and_, [item.known for item in items], np.ones((1, 1), bool))
 
 
 def length(value: Numbers | Reference | str | list[str]) -> int:
@@ -135,7 +139,7 @@ def item(value: Numbers | Reference | str | list[str], index: int | slice) -> Va
         return value.part(_part(value.layout, index))
     if later is not None:
         later = _part(later, index % size) if isinstance(index, int) else None
-    return Reference(_part(value.nodes, index), value.field, later)
+    return Reference(_part(value.nodes, index), value.field, later, value.choice)
 
 
 def _part(nodes: Nodes, index: int | slice) -> Nodes:

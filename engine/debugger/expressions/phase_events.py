@@ -1,11 +1,14 @@
 """One phase of one episode, as arrays over its events: `Moment`, for all of them at once."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...arrays import Floats, Ints, Mask
+from ...lazy import lazy
 from ...recording.backward import Status
 from ...recording.episode import Episode, Phase
 from ...recording.moment import Moment
@@ -37,11 +40,11 @@ class PhaseEvents:
     def is_first(self) -> bool:
         return self.phase is self.episode.first_phase
 
-    @cached_property
+    @lazy
     def events(self) -> Ints:
         return _counting_numbers(1 << len(self).bit_length())[: len(self)]
 
-    @cached_property
+    @lazy
     def nodes(self) -> Ints:
         """By event; negative for a draw."""
         episode = self.episode
@@ -50,29 +53,29 @@ class PhaseEvents:
         nodes = later.order if later else episode.sequence
         return nodes if self.sound else nodes[: episode.phases[self.phase]]
 
-    @cached_property
+    @lazy
     def draw_events(self) -> Ints:
         events = np.array(self.episode.draw_events if self.is_first else [], int)
         return events[events <= len(self)] if len(events) else events
 
-    @cached_property
+    @lazy
     def marks(self) -> Ints:
         if self.phase is Phase.ADAM:
             return np.full(len(self), self.at(1).mark)
         return self._with_draws(self.episode.origin.take(self.nodes, mode="clip"), "mark")
 
-    @cached_property
+    @lazy
     def frontiers(self) -> Ints:
         return self._with_draws(self.nodes + 1, "frontier")
 
-    @cached_property
+    @lazy
     def documents(self) -> Ints:
         """Indices into the episode's `documents`."""
         episode = self.episode
         own = episode.documents.index(episode)
         return np.where(self.nodes < 0, own, episode.documents_of(self.nodes.clip(0)))
 
-    @cached_property
+    @lazy
     def positions(self) -> Ints:
         """−1 where there is none."""
         found = np.full(len(self), -1)
@@ -83,7 +86,7 @@ class PhaseEvents:
             found[own] = document.anatomy.positions_of(self.nodes[own].clip(0))
         return self._with_draws(found, "position")
 
-    @cached_property
+    @lazy
     def tokens(self) -> Ints:
         """−1 where there is none."""
         found = np.full(len(self), -1)
@@ -124,26 +127,34 @@ class PhaseEvents:
         grads = moment.grads(nodes)
         return grads.value, grads.status != Status.UNREACHED
 
-    def history(self, nodes: Ints, field: str, events: Ints) -> tuple[Floats, Mask, Ints]:
-        """`held`, with a row for each of some events; and the events at which it may change.
-        `nodes` has a row for each event too, or one for them all."""
+    def history(
+        self, table: Ints, rows: Ints, field: str, events: Ints
+    ) -> tuple[Floats, Mask, Ints]:
+        """`held`, with a row for each of some events or one for them all; and the events at which
+        it may change. Event i reads the nodes `table[rows[i]]`."""
         episode = self.episode
         if self.phase is Phase.BACKWARD and field == "grad" and (backward := episode.backward):
-            return *backward.through(events, nodes), backward.arrival_steps(nodes)
+            return *backward.through(events, table, rows), backward.arrival_steps(table)
+
+        def by_event(array: NDArray[Any]) -> NDArray[Any]:
+            """Each column is kept contiguous, which makes sums over a row fast."""
+            return array if len(table) == 1 else array.T.take(rows, axis=1).T
+
         if self.is_first and field == "data":
-            frontiers, wanted = self.frontiers, np.zeros(len(episode.graph), bool)
-            wanted[nodes] = True
-            made = np.searchsorted(frontiers, np.flatnonzero(wanted).astype(np.int32), "right")
-            known = (nodes >= 0) & (nodes < frontiers[events - 1, None])
-            return np.where(known, episode.graph.data.take(nodes), np.nan), known, made + 1
-        values, known = self.held(self.at(events[0]), nodes, field)
-        is_param = (nodes >= 0) & (nodes < episode.parameters.count)
+            nodes = by_event(table)
+            later = nodes >= self.frontiers[events - 1, None]
+            awaited = np.broadcast_to(nodes, later.shape)[later].astype(np.int32)
+            made = np.searchsorted(self.frontiers, np.unique(awaited), "right") + 1
+            known = (nodes >= 0) & ~later
+            return np.where(known, episode.graph.data.take(nodes), np.nan), known, made
+        values, known = map(by_event, self.held(self.at(events[0]), table, field))
+        is_param = (table >= 0) & (table < episode.parameters.count)
         if not (self.phase is Phase.ADAM and is_param.any() and episode.update):
             return values, known, events[:0]
-        when = np.where(is_param, episode.update.event_of.take(nodes, mode="clip"), 0)
+        when = np.where(is_param, episode.update.event_of.take(table, mode="clip"), 0)
         if ((events[0] < when) & (when <= events[-1])).any():
-            new, now_known = self.held(self.at(events[-1]), nodes, field)
-            changed = when <= events[:, None]
+            new, now_known = map(by_event, self.held(self.at(events[-1]), table, field))
+            changed = by_event(when) <= events[:, None]
             values, known = np.where(changed, new, values), np.where(changed, now_known, known)
         return values, known, when.ravel()
 

@@ -7,17 +7,16 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Self
 
-from ...arrays import Ints
 from ...data.dataset import Vocabulary
 from ...recording.parameters import Parameters
 from ...text import token_text
-from .values import Numbers, Reference, Rows, Value
+from .values import Numbers, Reference, Rows, Texts, Value
 
 Path = tuple[object, ...]
 """`net.rows[0].w` is ("net", "rows", 0, "w")."""
 
 
-class Scope(ABC):
+class NameScope(ABC):
     """Gives names their values at some number of events, its *rows*."""
 
     parameters: Parameters
@@ -30,16 +29,15 @@ class Scope(ABC):
         """The scope of some of these rows."""
 
     @abstractmethod
-    def name(self, name: str) -> Value:
+    def name(self, name: str) -> Value | Texts:
         """Any name but a parameter's. KeyError if there is no such name."""
 
     @abstractmethod
     def node(self, node: int) -> Reference: ...
 
     @abstractmethod
-    def read(self, nodes: Ints, field: str) -> Numbers:
-        """The data, grad, m or v of a flat list of nodes; or of a table of them, with a column
-        for each of the scope's rows."""
+    def read(self, reference: Reference) -> Numbers:
+        """The nodes' numbers, as a flat list."""
 
     @cached_property
     def paths(self) -> dict[Path, str | None]:

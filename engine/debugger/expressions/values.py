@@ -78,6 +78,21 @@ class Reference:
     field: str | None = None
     eventually: Nodes | None = None
     """What a list that is still growing will hold."""
+    choice: Ints | None = None
+    """Where the nodes differ between events, `nodes.flat` has a column for each possibility, and
+    this says which one each event reads."""
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """Text that differs between events."""
+
+    words: Sequence[str]
+    choice: Ints
+    """By event: its place in `words`."""
+
+    def shared(self) -> str:
+        return self.words[common(self.choice)]
 
 
 Value: TypeAlias = Numbers | Reference | str | list[str] | None
@@ -167,4 +182,5 @@ def common(keys: Ints) -> int:
 def groups(keys: Ints) -> Iterator[Ints]:
     """The places of each distinct key."""
     order = np.argsort(keys, kind="stable")
-    return iter(np.split(order, np.flatnonzero(np.diff(keys[order])) + 1))
+    ordered = keys.take(order)
+    return iter(np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1))

@@ -94,15 +94,34 @@ def mark_arrivals(
 
 
 @kernel
-def rewind(nodes: Ints, steps: Ints, when: Ints, previous: Ints, last: Ints, latest: Ints) -> None:
-    """For each step, in order, and each node of its row: the latest edge to have arrived, or −1.
+def rewind(
+    rows: Ints,
+    steps: Ints,
+    chains: tuple[Ints, Ints, Ints],
+    after: Floats,
+    state: tuple[Ints, Floats, Mask],
+    values: Floats,
+    reached: Mask,
+) -> None:
+    """Fill `values` and `reached`, by column and step, from a table of nodes. `rows` says which
+    row each step reads. `state` is by column and row: each node's last edge, and its gradient and
+    whether that counts as reached before any edge arrives.
 
-    It goes from the last step back, using up `last`, so each chain is walked only once.
+    It goes from the last step back, using up the edges, so each chain is walked only once.
     """
-    for row in range(len(steps) - 1, -1, -1):
-        for column in range(nodes.shape[1]):
-            node = nodes[min(row, len(nodes) - 1), column]
-            edge = last[node]
-            while edge >= 0 and when[edge] > steps[row]:
-                edge = previous[edge]
-            latest[row, column] = last[node] = edge
+    when, previous, _ = chains
+    for column in range(len(values)):
+        edges, initial, unused = state[0][column], state[1][column], state[2][column]
+        row, since, value, known = -1, 0, 0.0, False
+        for i in range(len(steps) - 1, -1, -1):
+            if rows[uint32(i)] != row or steps[uint32(i)] < since:
+                row = rows[i]
+                edge = edges[row]
+                while edge >= 0 and when[edge] > steps[i]:
+                    edge = previous[edge]
+                edges[row] = edge
+                if edge >= 0:
+                    since, value, known = when[edge], after[edge], True
+                else:
+                    since, value, known = 0, initial[row], unused[row]
+            values[column, uint32(i)], reached[column, uint32(i)] = value, known
