@@ -1,5 +1,7 @@
 """`train`: the whole run, with no screen."""
 
+import atexit
+import gc
 import hashlib
 import sys
 from typing import Any
@@ -39,6 +41,7 @@ def _train_script(script: str, arguments: tuple[str, ...]) -> None:
     """Its output is its own, so only a terminal is told what had to run as plain Python."""
     from ..engine.capture.drop_in import run_script
 
+    atexit.unregister(gc.freeze)  # the last collection closes the files that it left open
     run_script(script, arguments, note if sys.stderr.isatty() else None)
 
 

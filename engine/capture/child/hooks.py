@@ -21,6 +21,8 @@ from .accelerator import Accelerator
 from .scope import is_own, own_folders
 from .sweeps import Sweeps
 
+YOUNG_OBJECTS = 4000
+"""Between collections. A tape and its placeholders are a cycle, so some must be made."""
 OUR_FRAMES = 12
 """Room on the stack for our own calls, so that the script overflows no sooner than it would."""
 
@@ -74,6 +76,7 @@ class Host:
         )
         sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder)
         gc.freeze()  # so that a full collection needn't search Numba
+        gc.set_threshold(YOUNG_OBJECTS)
         starting()
         threading.settrace(self._look_for_class)
         sys.settrace(self._look_for_class)

@@ -173,7 +173,10 @@ class Compiler:
     @contextmanager
     def _taking_over(self, signature: Signature) -> Iterator[None]:
         self._basics = {}
-        with replacing([*signature.overrides, *self._operators()]), self.maker.watching():
+        with (
+            replacing([*signature.overrides, *self._operators()]),
+            self.maker.watching(signature.scope.attributes),
+        ):
             yield
 
     def _trace(

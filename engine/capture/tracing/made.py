@@ -47,12 +47,14 @@ class Maker:
         return address(node) in self._new
 
     @contextmanager
-    def watching(self) -> Iterator[None]:
-        """Of a node from elsewhere, traced code gets a stand-in for the data, and nothing else."""
+    def watching(self, named: set[str]) -> Iterator[None]:
+        """Of a node from elsewhere, traced code gets a stand-in for the data, and nothing else.
+
+        `named` has every attribute that the code names, any of which a script may give a node.
+        """
         kind = self._kind
-        guards = [
-            (cls, name, self._guard(cls, name)) for cls in kind.classes for name in kind.attributes
-        ]
+        names = {*kind.attributes, *named.difference(dir(kind.cls))}
+        guards = [(cls, name, self._guard(cls, name)) for cls in kind.types for name in names]
         with replacing(guards), kind.constructor.telling(self._note):
             try:
                 yield

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from operator import is_
-from types import FunctionType, MethodType
+from types import MethodType
 from typing import Any
 
 from ...addresses import address
@@ -24,7 +24,7 @@ class Snapshot:
         self.held = {
             address(thing): (thing, _contents(thing).copy())
             for thing in containers
-            if not isinstance(thing, tuple | frozenset | slice | FunctionType | MethodType)
+            if not isinstance(thing, tuple | frozenset | slice | MethodType)
         }
 
     def undo(self) -> tuple[list[tuple[Any, list[Any]]], bool]:

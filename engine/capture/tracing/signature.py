@@ -120,6 +120,9 @@ class Reach:
         if address(value) in AWARE and isinstance(space, dict):
             self.overrides.append((space, name, AWARE[address(value)]))
         self._follow(value, name)
+        if type(value) is FunctionType:
+            for attribute in sorted(self._scope.attributes & vars(value).keys()):
+                self._look(vars(value), attribute)
 
     def _follow(self, value: Any, name: str) -> None:
         if isinstance(value, staticmethod | classmethod | property):
@@ -282,7 +285,7 @@ class Blocks(dict[int, Block]):
 
 class Signature:
     def __init__(self, scope: CodeScope, blocks: Blocks) -> None:
-        self._scope, self._blocks, self._nodes = scope, blocks, scope.kind.types
+        self.scope, self._blocks, self._nodes = scope, blocks, scope.kind.types
         self.key: list[object] = []
         self.blocks: list[Block] = []
         self.loose: list[Any] = []
@@ -343,8 +346,10 @@ class Signature:
         yield from (c for block in self.blocks for c in block.containers)
         for reach in self.reaches:
             classes = filter(inspect.isclass, (reach.root, *reach.values))
-            yield from filter(self._scope.owns_class, classes)
-            yield from (x for x in reach.values if isinstance(x, ModuleType) and x is not math)
+            yield from filter(self.scope.owns_class, classes)
+            yield from (
+                x for x in reach.values if type(x) in (ModuleType, FunctionType) and x is not math
+            )
 
     def _open(self, place: int, value: Any) -> bool:
         kind = type(value)
@@ -384,7 +389,7 @@ class Signature:
         if not items:
             return
         first = type(items[0])
-        may_be_weights = kind is list and first is not self._scope.kind.blank and first not in PLAIN
+        may_be_weights = kind is list and first is not self.scope.kind.blank and first not in PLAIN
         if may_be_weights and (block := self._blocks.find(items)):
             key.append(block.shape)
             self.blocks.append(block)
@@ -399,7 +404,7 @@ class Signature:
                 self.add(item)
 
     def _other(self, value: Any, kind: type) -> None:
-        scope, key = self._scope, self.key
+        scope, key = self.scope, self.key
         value = ORIGINALS.get(address(value), value)
         if kind is Open:
             raise Untraceable("")  # so the call is traced in line, and may yet leave it open
@@ -418,6 +423,8 @@ class Signature:
             key.append(value)
         elif type(function := unwrapped(value)) is FunctionType:
             self._function(function)
+            for name in sorted(scope.attributes & vars(value).keys()):
+                self.add(getattr(value, name))
         elif kind is MethodType:
             self._sequence([value.__self__, value.__func__], MethodType)
         elif isinstance(value, type) and scope.owns_class(value):
@@ -451,7 +458,7 @@ class Signature:
     def _function(self, function: FunctionType) -> None:
         if (
             name := address(code := function.__code__)
-        ) not in self._scope.reaches and not self._scope.owns(code):
+        ) not in self.scope.reaches and not self.scope.owns(code):
             raise Untraceable(f"it calls {function.__name__}")
         self._reach(function, name)
         for cell in function.__closure__ or ():
@@ -460,9 +467,9 @@ class Signature:
             self._sequence(defaults_of(function), FunctionType)
 
     def _reach(self, root: Any, name: int) -> None:
-        reaches = self._scope.reaches
+        reaches = self.scope.reaches
         if (reach := reaches.get(name)) is None or not reach.holds():
-            reach = reaches[name] = Reach(self._scope, root)
+            reach = reaches[name] = Reach(self.scope, root)
         self.key.append(reach)
         if reach.variables and address(reach) not in self._places:
             self._places[address(reach)] = -1

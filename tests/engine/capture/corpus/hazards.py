@@ -43,6 +43,20 @@ HAZARDS = {
         "        Value.count += 1\n",
     }
     | in_loop("print(Value.count)"),
+    "a counter on a function": in_model("linear.calls += 1", "linear.calls = 0")
+    | in_loop("print(linear.calls)"),
+    "a setting on a function": scaled("linear.gain", "linear.gain = 1")
+    | in_loop("linear.gain += step % 2"),
+    "a mask on each weight": {
+        "    __slots__ = ('data', 'grad', '_children', '_local_grads')\n": "",
+        PARAMS: PARAMS + "\nfor p in params:\n    p.kept = random.random() < 0.8",
+        "wj * xj for wj, xj in zip(row, x)": "wj * xj * wj.kept for wj, xj in zip(row, x)",
+    },
+    "files left open": {
+        LOOP: "import atexit; atexit.register(print, 'bye'); out = open(1, 'w', closefd=False)\n"
+        + LOOP
+    }
+    | in_loop("out.write('.')"),
     "a print": in_model("print(pos_id, f'{logits[0].data:.6f}')"),
     "a log": in_model("log.append((token_id, x[0].data))", "log = []") | in_loop("print(log[-3:])"),
     "a memo": scaled(
