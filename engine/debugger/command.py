@@ -58,6 +58,8 @@ def dispatch(debugger: object, line: str) -> Result:
     name, *rest = line.split(maxsplit=1) or [""]
     for found in COMMANDS.values():
         if name == found.name or name in found.aliases:
+            if rest and not found.arguments:
+                raise usage_error(found.name)
             return found.action(debugger, "".join(rest).strip())
     raise CommandError(f"no command {name!r:.40}{did_you_mean(name, COMMANDS) or '; try help'}")
 

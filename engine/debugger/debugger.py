@@ -11,6 +11,7 @@ from ..recording.cut import NO_CUT
 from ..recording.edits import Edit
 from ..recording.episode import Episode
 from ..recording.moment import Frame, Moment
+from ..recording.prompt import Prompt
 from ..recording.recipe import Invocation
 from ..recording.timeline import Run, Timeline
 from ..start import Launcher, changed_files
@@ -54,7 +55,7 @@ class Debugger:
         self.temperature: float | None = None
         """For samples asked for in mid-run; None means the run's own."""
         self.cut = NO_CUT
-        """For the same samples."""
+        """Top-k and top-p, for those samples too."""
         self.runs = Shelf()
         self.look = Look()
         """The interface sets it before each command, and follows it if the command changes it."""
@@ -78,6 +79,10 @@ class Debugger:
     def mover(self, way: int = 1) -> Mover:
         return Mover(self.timeline, way, self.progress)
 
+    def prompted(self, moment: Moment, text: str) -> Prompt:
+        """Some text, completed at the user's temperature and cut by the weights at a moment."""
+        return Prompt(self.run, moment, text, self.temperature, self.progress, self.cut)
+
     def move_to(self, moment: Moment, depth: int = 0) -> None:
         """Do the episode's lazy work now, so that reading the moment afterwards is quick."""
         episode = moment.episode
@@ -89,7 +94,7 @@ class Debugger:
         kept = len(episode.graph) if self._selected_at else episode.parameters.count
         if self._selected is not None and self._selected >= kept:
             self._selected = None
-        self.moment, self.depth = moment, depth
+        self.moment, self.depth = moment, depth and max(0, min(depth, len(moment.stack) - 1))
 
     @property
     def names(self) -> KnownNames:

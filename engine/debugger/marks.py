@@ -5,12 +5,12 @@ import re
 from ..errors import CommandError
 from ..recording.episode import Phase
 from ..recording.moment import Moment
-from ..recording.prompt import Prompt
 from ..recording.timeline import Timeline
 from ..storage.presentation import MOST_MARKS, Mark
 from .command import Result, did_you_mean
 from .debugger import Debugger
 from .location import where
+from .moves import moment_at
 
 PLACE = re.compile(r"(start|end|sample|prompt|mark|[\d,_]+)( .*)?")
 """What `goto` takes for something else."""
@@ -68,13 +68,11 @@ def neighbour(debugger: Debugger, way: int) -> Mark:
 
 def visit_mark(debugger: Debugger, mark: Mark) -> Result:
     timeline: Timeline = debugger.run
-    episode = timeline.episode(mark.episode, debugger.progress) if mark.episode >= 0 else None
-    if episode is None or not 1 <= mark.event <= episode.phases.get(mark.phase, 0):
+    moment = moment_at(timeline, mark.episode, mark.phase, mark.event, debugger.progress)
+    if moment is None:
         raise CommandError(f"this run no longer reaches the mark {mark.name}")
-    moment = Moment(episode, mark.phase, mark.event)
     if mark.prompt is not None:
-        run, temperature = debugger.run, debugger.temperature
-        timeline = opened = Prompt(run, moment, mark.prompt, temperature, debugger.progress)
+        timeline = opened = debugger.prompted(moment, mark.prompt)
         event = max(1, min(mark.prompt_event, opened.only.phases[Phase.SAMPLE]))
         moment = Moment(opened.only, Phase.SAMPLE, event)
     debugger.timeline = timeline

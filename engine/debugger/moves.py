@@ -24,6 +24,16 @@ def last_moment(episode: Episode) -> Moment:
     return Moment(episode, *list(episode.phases.items())[-1])
 
 
+def moment_at(
+    timeline: Timeline, index: int, phase: Phase, event: int, progress: Progress
+) -> Moment | None:
+    """None if the timeline has no such event."""
+    episode = timeline.episode(index, progress) if index >= 0 else None
+    if episode is None or not 1 <= event <= episode.phases.get(phase, 0):
+        return None
+    return Moment(episode, phase, event)
+
+
 @dataclass(frozen=True)
 class Mover:
     """`way` is 1 for forwards and −1 for backwards."""

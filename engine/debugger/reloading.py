@@ -28,7 +28,7 @@ from .breakpoints.parse import parse_location
 from .breakpoints.validate import validate
 from .debugger import Copy, Debugger
 from .expressions.phase_events import PhaseEvents
-from .moves import Mover, last_moment
+from .moves import Mover, last_moment, moment_at
 from .snapshots import adopt
 
 Line = tuple[str, int]
@@ -91,7 +91,7 @@ def reload(debugger: Debugger, even_if_broken: bool) -> Reloaded:
                 raise CommandError(f"{crash} (`reload!` goes to the crash)")
             follow = _follower(debugger, run)
             moment = _same_place(debugger.timeline.in_run(debugger.moment), run, follow, progress)
-            new.move_to(moment, max(0, min(debugger.depth, len(moment.stack) - 1)))
+            new.move_to(moment, debugger.depth)
             lost = _carry_breakpoints(debugger, new, follow)
             marks = {
                 name: _moved_mark(debugger, mark, run, follow)
@@ -177,10 +177,10 @@ def _same_place(old: Moment, run: Run, follow: Follow, progress: Progress) -> Mo
 
 
 def _moved_mark(debugger: Debugger, mark: Mark, run: Run, follow: Follow) -> Mark:
-    episode = debugger.run.episode(mark.episode, debugger.progress)
-    if episode is None or not 1 <= mark.event <= episode.phases.get(mark.phase, 0):
+    old = moment_at(debugger.run, mark.episode, mark.phase, mark.event, debugger.progress)
+    if old is None:
         return mark
-    now = _same_place(Moment(episode, mark.phase, mark.event), run, follow, debugger.progress)
+    now = _same_place(old, run, follow, debugger.progress)
     return replace(mark, episode=now.episode.index, phase=now.phase, event=now.event, selected=None)
 
 

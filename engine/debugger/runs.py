@@ -17,30 +17,30 @@ from .debugger import Debugger
 from .experiments import EDITED, edits_label, nearest
 
 
-class Entry(NamedTuple):
+class ListedRun(NamedTuple):
     standing: Standing
     make: Callable[[int], Run] | None
     """Its run for a seed, without `edits`. None for the run under the cursor."""
     edits: Sequence[Edit] = ()
     seeds: int = 0
-    """None but those of the study have any."""
+    """0 unless it belongs to the study."""
     kept: Kept | None = None
 
 
-def entries(shelf: Shelf, run: Run, original: Run) -> tuple[list[Entry], Results | None]:
+def entries(shelf: Shelf, run: Run, original: Run) -> tuple[list[ListedRun], Results | None]:
     """The study's, those that were left, the original and the edited one; as far as is known."""
     found, results = [], None
     if study := shelf.study:
         results = results_of(study)
         for standing, each in zip(results.standings, study.plan.contenders):
-            found.append(Entry(standing, each.make, each.edits, study.seeds))
+            found.append(ListedRun(standing, each.make, each.edits, study.seeds))
     for kept in shelf.kept:
         standing = Standing(kept.label, {0: kept.trial or Trial(Trend.of(kept.losses), 0, 0)})
-        found.append(Entry(standing, partial(_again, kept), kept.edits, kept=kept))
+        found.append(ListedRun(standing, partial(_again, kept), kept.edits, kept=kept))
     for live in dict.fromkeys([original, run]):
         trial = memo(live, "trial").get(None) or Trial(Trend.of(live.losses), 0, 0)
         standing = Standing(label_of(shelf, live, original), {0: trial})
-        found.append(Entry(standing, None if live is run else lambda seed: original))
+        found.append(ListedRun(standing, None if live is run else lambda seed: original))
     return found, results
 
 
@@ -63,7 +63,7 @@ def complete(shelf: Shelf, run: Run, original: Run, progress: Progress) -> None:
             kept.trial = kept.trial or run_trial(kept.make, kept.edits, (), True, progress)
 
 
-def switch_to(debugger: Debugger, entry: Entry, seed: int) -> None:
+def switch_to(debugger: Debugger, entry: ListedRun, seed: int) -> None:
     """The cursor keeps its place if it can, and the run that is left stays on the shelf."""
     shelf, left, left_original = debugger.runs, debugger.run, debugger.original
     if entry.make is None:

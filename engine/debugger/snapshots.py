@@ -35,6 +35,7 @@ from ..text import visible
 from .debugger import Debugger
 from .expressions.syntax import Expression
 from .marks import check_name
+from .moves import moment_at
 from .pins import MOST_DISPLAYS, Pins
 
 
@@ -189,7 +190,7 @@ def _put_back(debugger: Debugger, path: Path, saved: Saved, progress: Progress) 
                 )
         except CommandError as error:
             raise Damaged(str(error)) from error
-    debugger.move_to(moment, max(0, min(saved.depth, len(moment.stack) - 1)))
+    debugger.move_to(moment, saved.depth)
     if saved.selected is not None and 0 <= saved.selected < len(moment.episode.graph):
         debugger.selected = saved.selected
     debugger.saved[path.resolve()] = run.edits
@@ -229,10 +230,9 @@ def adopt(debugger: Debugger, other: Debugger) -> None:
 
 
 def _exactly(timeline: Timeline, cursor: Cursor, progress: Progress) -> Moment:
-    episode = timeline.episode(cursor.episode, progress)
-    if episode is None or not 1 <= cursor.event <= episode.phases.get(cursor.phase, 0):
-        raise Damaged("its cursor is outside the run")
-    return Moment(episode, cursor.phase, cursor.event)
+    if moment := moment_at(timeline, cursor.episode, cursor.phase, cursor.event, progress):
+        return moment
+    raise Damaged("its cursor is outside the run")
 
 
 def _make_breakpoints(

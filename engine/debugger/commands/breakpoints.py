@@ -74,8 +74,6 @@ def watch(debugger: Debugger, text: str) -> Result:
 
 @command("breakpoints", "list the breakpoints and watchpoints")
 def breakpoints(debugger: Debugger, text: str) -> Result:
-    if text:
-        raise usage_error("breakpoints")
     points = list(debugger.breakpoints)
     lines = [
         f"{point.number:>2}  {'on ' if point.enabled else 'off'}  "
@@ -105,15 +103,11 @@ def disable(debugger: Debugger, text: str) -> Result:
 
 @command("continue", "run to the next breakpoint, or to the end", "c")
 def continue_command(debugger: Debugger, text: str) -> Result:
-    if text:
-        raise usage_error("continue")
     return _run(debugger, 1)
 
 
 @command("reverse-continue", "continue, backwards", "C")
 def reverse_continue(debugger: Debugger, text: str) -> Result:
-    if text:
-        raise usage_error("reverse-continue")
     return _run(debugger, -1)
 
 

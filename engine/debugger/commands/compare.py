@@ -90,8 +90,6 @@ def runs(debugger: Debugger, text: str) -> Result:
     from ...compare.report import as_data, as_words
     from ..runs import entries
 
-    if text:
-        raise usage_error("runs")
     found, results = entries(debugger.runs, debugger.run, debugger.original)
     labels = [entry.standing.label for entry in found]
     lines = [f"{place}. {label}" for place, label in enumerate(labels, 1)]
@@ -131,8 +129,6 @@ def export_runs(debugger: Debugger, path: Path, sure: bool) -> Result:
 
 @command("held-out", "test on documents that the run never trains on, from its start to its end")
 def held_out_command(debugger: Debugger, text: str) -> Result:
-    if text:
-        raise usage_error("held-out")
     run, progress = debugger.run, debugger.progress
     points, pairs = dict(held_out_points(run, progress)), line_to_beat(run, progress)
     count = len(held_out_documents(run))

@@ -83,8 +83,6 @@ def force(debugger: Debugger, text: str) -> Result:
 def undo(debugger: Debugger, text: str) -> Result:
     refuse_in_prompt(debugger, "undo")
     run = debugger.run
-    if text:
-        raise usage_error("undo")
     if not run.edits:
         raise CommandError("there is no edit to undo")
     words = describe(run, run.edits[-1])
@@ -95,8 +93,6 @@ def undo(debugger: Debugger, text: str) -> Result:
 @command("edits", "list the edits")
 def edits(debugger: Debugger, text: str) -> Result:
     run = debugger.run
-    if text:
-        raise usage_error("edits")
     described = [describe(run, edit) for edit in run.edits]
     lines = [f"{place}. {words}" for place, words in enumerate(described, 1)]
     data = {"edits": described, "unsaved": debugger.unsaved}

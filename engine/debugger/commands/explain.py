@@ -3,14 +3,12 @@
 from dataclasses import asdict
 
 from ...explain import explain
-from ..command import Result, command, usage_error
+from ..command import Result, command
 from ..debugger import Debugger
 
 
 @command("explain", "say what this event did and why, with its formula")
 def explain_command(debugger: Debugger, text: str) -> Result:
-    if text:
-        raise usage_error("explain")
     found = explain(debugger.moment, debugger.grain)
     lines = [found.line, *(f"    {line}" for line in found.formula), found.paragraph]
     return Result(asdict(found), "\n".join(lines))

@@ -177,7 +177,7 @@ def _documents(debugger: Debugger, param: int) -> tuple[Movement, list[str]]:
     run, episode = timeline.run, moment.episode
     done = episode.number - 1 + moment.is_updated(param)
     if episode.is_sample:
-        done = min(episode.index - episode.number + 1, len(run.losses))
+        done = run.trained(moment)
     end = done or count_iterations(run, debugger.progress)
     moved = movement(run, param, end, LISTED, debugger.progress)
     weight, span = label(moment.episode, param), counted(moved.iterations, "iteration")

@@ -170,8 +170,6 @@ def pin(debugger: Debugger, text: str) -> Result:
 
 @command("unpin", "let go of the pinned text")
 def unpin(debugger: Debugger, text: str) -> Result:
-    if text:
-        raise usage_error("unpin")
     if (pinned := debugger.pins.prompt) is None:
         raise CommandError("no text is pinned" + "; try undisplay" * bool(debugger.pins.displays))
     debugger.pins = debugger.pins._replace(prompt=None)

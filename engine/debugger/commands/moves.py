@@ -151,8 +151,6 @@ def _destination(run: Run, words: list[str], progress: Progress) -> tuple[Moment
 
 @command("where", "say where the cursor is", "bt")
 def where_command(debugger: Debugger, text: str) -> Result:
-    if text:
-        raise usage_error("where")
     result = where(debugger)
     return Result(result.data, result.text)
 

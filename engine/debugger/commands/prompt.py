@@ -25,7 +25,7 @@ def prompt(debugger: Debugger, text: str) -> Result:
         debugger.move_to(moment)
         return where(debugger)
     text = unicodedata.normalize("NFC", unquoted(text))
-    opened = Prompt(run, moment, text, debugger.temperature, debugger.progress, debugger.cut)
+    opened = debugger.prompted(moment, text)
     episode = opened.only
     debugger.timeline = opened
     if len(episode.draws) > len(text):  # stand on the first draw that is the model's own
@@ -59,8 +59,7 @@ def temperature(debugger: Debugger, text: str) -> Result:
     except (ValueError, InputError):
         raise CommandError(f"the temperature must be 0 or more, not {text!r:.40}") from None
     now = debugger.run.temperature if debugger.temperature is None else debugger.temperature
-    if isinstance(debugger.timeline, Prompt):
-        _complete_again(debugger, debugger.timeline)
+    _complete_again(debugger)
     words = "as the script has it" if now is None else f"{now:g}"
     return Result({"temperature": now}, f"temperature {words}", routine=True)
 
@@ -81,16 +80,15 @@ def top_p(debugger: Debugger, text: str) -> Result:
 
 def _set_cut(debugger: Debugger, cut: Cut) -> Result:
     debugger.cut = cut
-    if isinstance(debugger.timeline, Prompt):
-        _complete_again(debugger, debugger.timeline)
+    _complete_again(debugger)
     return Result(cut._asdict(), str(cut) or "no token is cut", routine=True)
 
 
-def _complete_again(debugger: Debugger, old: Prompt) -> None:
-    """Redo an open prompt at the debugger's temperature, keeping the place as well as can be."""
-    opened = Prompt(
-        old.run, old.left_at, old.text, debugger.temperature, debugger.progress, debugger.cut
-    )
+def _complete_again(debugger: Debugger) -> None:
+    """Redo the prompt, if one is open, keeping the place as well as can be."""
+    if not isinstance(old := debugger.timeline, Prompt):
+        return
+    opened = debugger.prompted(old.left_at, old.text)
     end, moment = last_moment(opened.only), debugger.moment
     draws = opened.only.draw_events[moment.draw.position :] if moment.draw else [moment.event]
     debugger.timeline = opened

@@ -6,7 +6,7 @@ from ...errors import CommandError, NeedsConsent
 from ...recording.cells import line_fields
 from ...start import shown
 from ...text import counted
-from ..command import Result, command, unquoted, usage_error
+from ..command import Result, command, unquoted
 from ..debugger import Debugger
 from ..editor import editor_command, find_editor, run_editor
 from ..location import place_in_run, where
@@ -46,8 +46,6 @@ def after_edit(debugger: Debugger) -> Result:
 
 @command("reload", "run the script as it is now, and keep the place and the breakpoints")
 def reload_command(debugger: Debugger, text: str, sure: bool = False) -> Result:
-    if text:
-        raise usage_error("reload")
     if not (how := debugger.invocation):
         raise CommandError("the built-in model has no file to reload: `edit` makes you a copy")
     agreed, edits, recipe = debugger.agreed & {DROP_EDITS}, debugger.edits, debugger.run.recipe
@@ -87,8 +85,6 @@ command("reload!", "reload, even if that discards edits or the script crashes at
 
 @command("uncompiled", "list the script's lines that run as plain Python, and say why")
 def uncompiled(debugger: Debugger, text: str) -> Result:
-    if text:
-        raise usage_error("uncompiled")
     found = debugger.run.uncompiled
     lines = [
         {"file": shown(at.file), **line_fields(at.file, at.line)}

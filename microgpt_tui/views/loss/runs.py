@@ -14,7 +14,7 @@ from ...engine.compare.report import HEADINGS, cells, in_words, remarks
 from ...engine.compare.results import Band, Results, Standing
 from ...engine.compare.statistics import Judgement, PairedDifference
 from ...engine.debugger.experiments import EDITED
-from ...engine.debugger.runs import Entry, complete, entries
+from ...engine.debugger.runs import ListedRun, complete, entries
 from ...engine.text import counted, exact, number
 from ...widgets.controls import Controls
 from ...widgets.listing import ListPanel
@@ -42,7 +42,7 @@ class RunsPanel(ListPanel):
     def __init__(self, leave: Callable[[], None]) -> None:
         super().__init__()
         self._leave = leave
-        self.entries: list[Entry] = []
+        self.entries: list[ListedRun] = []
         self.results: Results | None = None
         self.key: Hashable = None
         self._status, self._is_running = "", False
@@ -106,7 +106,7 @@ class RunsPanel(ListPanel):
         self.add_note("← → seed" * (picked.seeds > 1))
         self.hint("enter", "debugs it")
 
-    def _verdict(self, entry: Entry) -> str:
+    def _verdict(self, entry: ListedRun) -> str:
         if self._is_running:
             return "The verdicts come when every run has finished."
         if self.results and entry.seeds:

@@ -1,6 +1,8 @@
 """`print`, and the expressions that other commands take."""
 
 import json
+import operator
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -9,6 +11,8 @@ from hypothesis import strategies as st
 
 from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.debugger.expressions import evaluate, names, target
+from microgpt_tui.engine.debugger.expressions.operations import reduced
+from microgpt_tui.engine.debugger.expressions.values import SINGLE, shaped
 from microgpt_tui.engine.errors import CommandError
 from microgpt_tui.engine.recording.labels import name as name_of
 
@@ -40,6 +44,13 @@ def test_values_are_those_of_the_recording(each_recording):
         assert_recorded(value(f"max(abs({name}.grad))"), np.abs(grads).max())
     assert_recorded(value("state_dict['lm_head'][BOS][-1].grad"), found["grads"]["lm_head"][-1][-1])
     assert at(debugger, "goto sample 2 end")("text") == each_recording["samples"][1]
+
+
+@pytest.mark.parametrize("events", [1, 2, 50])
+def test_a_sum_goes_from_left_to_right_at_any_number_of_events(events):
+    table = np.random.default_rng(0).normal(size=(events, 300))
+    expected = [reduce(operator.add, row) for row in table.tolist()]
+    assert reduced("sum", shaped(table, True, SINGLE)).values[:, 0].tolist() == expected
 
 
 def test_every_name_agrees_with_the_moment():
@@ -132,7 +143,10 @@ def test_print_selects_a_node_and_keeps_a_matrix_short(trees):
 
 
 def test_every_offered_name_has_a_meaning(trees):
-    offered = set(names(trees)) - {"abs", "len", "max", "min", "node", "sum"}
+    offered = set(names(trees)) - {"abs", "dot", "len", "max", "min", "node", "norm", "sum"}
+    offered.remove("held_out")
+    with pytest.raises(CommandError, match="trains on every document"):
+        at(trees)("held_out")
     assert {"layer0.attn_wq", "attn_weights", "scaled", "m_hat", "loss"} <= offered
     for place in "goto 1", "goto 1 adam", "goto sample 1 end":
         json.dumps(list(map(at(trees, place), offered)))

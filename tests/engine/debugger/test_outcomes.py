@@ -66,9 +66,9 @@ def test_adams_working_has_the_bits_of_plain_floats(trees):
 
 def test_the_manuals_examples_run():
     page = (Path(__file__).parents[3] / "docs" / "expressions.md").read_text("utf-8")
-    commands, wrong, narrowed = re.findall(r"```\n(.*?)\n```", page, re.DOTALL)
+    commands, wrong, plots, narrowed = re.findall(r"```\n(.*?)\n```", page, re.DOTALL)
     debugger = Debugger(recorded_run(recording("trees-default-shape")))
-    for command in *commands.splitlines(), narrowed:
+    for command in *commands.splitlines(), *plots.splitlines(), narrowed:
         debugger.execute(command)
     assert len(debugger.breakpoints) == 4
     with pytest.raises(CommandError) as caught:

@@ -24,6 +24,13 @@ def run(session, *commands):
     return [session.execute(command) for command in commands][-1]
 
 
+def test_a_mark_in_a_prompt_is_completed_with_the_same_cut(session):
+    run(session, "top-k 1", "prompt a", "goto prompt end", "mark there")
+    there = session.where()
+    session.goto("start")
+    assert session.goto("there") == there
+
+
 def test_marks_are_visited_in_the_runs_order_and_come_round(session):
     places = {"c": "sample 2 7", "a": "2 backward 9", "the same": "2 backward 9", "b": "2 adam 1"}
     there = {}
