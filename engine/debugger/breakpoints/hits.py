@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,32 +14,15 @@ from ...recording.episode import Phase
 from ...recording.timeline import Run
 from ..moves import Mover
 from .kinds import Breakpoint
-from .search import Search
+from .search import Search, Stop
 
 MOST_LISTED = 100_000
-
-
-class Hit(NamedTuple):
-    number: int
-    """Of its iteration or sample."""
-    phase: Phase
-    event: int
-    breakpoints: list[int]
-    key: tuple[int, int, int]
-    """Comparable with `Moment.key`."""
-
-    @property
-    def place(self) -> str:
-        """As `goto` takes it."""
-        if self.phase is Phase.SAMPLE:
-            return f"sample {self.number} {self.event}"
-        return f"{self.number} {self.phase} {self.event}"
 
 
 @dataclass(frozen=True, eq=False)
 class Hits:
     total: int
-    listed: list[Hit]
+    listed: list[Stop]
     """The first of them."""
     by_iteration: Counter[int]
 
@@ -51,17 +33,14 @@ def find_hits(run: Run, points: Sequence[Breakpoint], progress: Progress = silen
     key = tuple((point.number, point.command) for point in points)
     if found := latest.get(key):
         return found
-    total, listed, by_iteration = 0, list[Hit](), Counter[int]()
+    total, listed, by_iteration = 0, list[Stop](), Counter[int]()
     for stops in Search(run, Mover(run, -1, progress).edge(), points, progress).phases(1):
         stops.events.pop(None, None)
         if count := len(reduce(np.union1d, stops.events.values())):
             total += count
             if stops.phase is not Phase.SAMPLE:
                 by_iteration[stops.number] += count
-            listed += (
-                Hit(at.number, at.phase, at.event, [p.number for p in at.breakpoints], at.key)
-                for at in islice(stops.stops(1), MOST_LISTED - len(listed))
-            )
+            listed += islice(stops.stops(1), MOST_LISTED - len(listed))
     latest.clear()
     latest[key] = hits = Hits(total, listed, by_iteration)
     return hits

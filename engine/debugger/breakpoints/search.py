@@ -33,9 +33,10 @@ LONGEST_BLOCK = 50
 class Stop(NamedTuple):
     """It holds no episode, so a whole run's stops can be listed."""
 
-    place: int
-    """The episode's index on the timeline."""
+    episode: int
+    """Its index on the timeline."""
     number: int
+    """Of its iteration or sample."""
     phase: Phase
     event: int
     breakpoints: Sequence[Breakpoint]
@@ -44,11 +45,18 @@ class Stop(NamedTuple):
     @property
     def key(self) -> tuple[int, int, int]:
         """Comparable with `Moment.key`."""
-        return self.place, list(Phase).index(self.phase), self.event
+        return self.episode, list(Phase).index(self.phase), self.event
+
+    @property
+    def place(self) -> str:
+        """As `goto` takes it."""
+        if self.phase is Phase.SAMPLE:
+            return f"sample {self.number} {self.event}"
+        return f"{self.number} {self.phase} {self.event}"
 
 
 class PhaseStops(NamedTuple):
-    place: int
+    episode: int
     number: int
     phase: Phase
     events: dict[Breakpoint | None, Ints]
@@ -57,7 +65,7 @@ class PhaseStops(NamedTuple):
     def stops(self, way: int) -> Iterator[Stop]:
         each = (zip(events[::way].tolist(), repeat(point)) for point, events in self.events.items())
         for event, hits in groupby(merge(*each, key=itemgetter(0), reverse=way < 0), itemgetter(0)):
-            yield Stop(self.place, self.number, self.phase, event, [p for _, p in hits if p])
+            yield Stop(self.episode, self.number, self.phase, event, [p for _, p in hits if p])
 
 
 Scanned = list[list[PhaseStops] | CommandError]
@@ -79,15 +87,15 @@ class Search:
         """Those beyond the start. Going forwards, that takes in faults, and ends with episode
         `last`. Close the iterator to stop its threads."""
         for found in self.phases(way, last) if self._breakpoints else ():
-            if (found.place, found.phase) == (self._start.episode.index, self._start.phase):
+            if (found.episode, found.phase) == (self._start.episode.index, self._start.phase):
                 for point, events in found.events.items():
                     found.events[point] = events[(events - self._start.event) * way > 0]
             yield from (stop for stop in found.stops(way) if stop.breakpoints or way > 0)
 
     def moment(self, stop: Stop) -> Moment:
         episode: Episode | None = self._start.episode
-        if stop.place != self._start.episode.index:
-            episode = self._timeline.episode(stop.place, self._progress)
+        if stop.episode != self._start.episode.index:
+            episode = self._timeline.episode(stop.episode, self._progress)
         assert episode
         return Moment(episode, stop.phase, stop.event)
 

@@ -61,7 +61,7 @@ def hits(debugger: Debugger, text: str) -> Result:
             "sample" if hit.phase == "sample" else "iteration": hit.number,
             "phase": str(hit.phase),
             "event": hit.event,
-            "breakpoints": hit.breakpoints,
+            "breakpoints": [point.number for point in hit.breakpoints],
         }
         for hit in found.listed
     ]

@@ -63,7 +63,8 @@ class HitsPanel(ListPanel):
         for index, y in self.rows(canvas, 1, len(listed), following):
             hit = listed[index]
             doc = "" if hit.phase is Phase.SAMPLE else scene.run.doc(hit.number - 1) or ""
-            numbers = f"  #{' #'.join(map(str, hit.breakpoints))}" * (len(points) > 1)
+            marks = " ".join(f"#{point.number}" for point in hit.breakpoints)
+            numbers = f"  {marks}" * (len(points) > 1)
             canvas.spans(
                 0,
                 y,
