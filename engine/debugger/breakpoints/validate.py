@@ -8,6 +8,7 @@ from ..command import did_you_mean
 from ..debugger import Debugger
 from ..expressions import read
 from ..expressions.events import EventScope
+from ..expressions.interpreter import Interpreter
 from ..expressions.names import KnownNames
 from ..expressions.phase_events import PhaseEvents
 from ..expressions.syntax import Expression, names_in
@@ -33,7 +34,8 @@ def validate(
     read(expression, scope, as_truth)
     scope.strict = True
     for part in expression.parts:
-        if isinstance(part, ast.Subscript) and _is_fixed(part, scope):
+        is_fixed_item = isinstance(part, ast.Subscript) and _is_fixed(part, scope)
+        if is_fixed_item and not Interpreter(expression, scope).is_container(part):
             read(expression, scope, tree=part)
     try:
         read(expression, scope, as_truth)

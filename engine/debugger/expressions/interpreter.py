@@ -156,6 +156,10 @@ class Interpreter:
                     return (*path, key if isinstance(key, str) else self._constant(key, index))
         return ()
 
+    def is_container(self, tree: ast.expr) -> bool:
+        """Whether it only leads to groups of parameters, as `net.rows[0]` to `net.rows[0].w`."""
+        return self._holds_weights(self._path(tree))
+
     def _holds_weights(self, path: Path) -> bool:
         return self.scope.paths.get(path, "") is None
 

@@ -19,7 +19,7 @@ from .plain import NUMBERS, WORDS, assert_stops, every_moment, firsts, turns_tru
 def running(folder, **options):
     (folder / "words").write_text("ab\nc\nbb\n")
     script = corpus.write(folder, data=folder / "words", n_embd=2, n_head=1, num_steps=3, **options)
-    with chdir(folder), closing(ScriptRun(str(script), rerun=True)) as run:
+    with chdir(folder), closing(ScriptRun(str(script))) as run:
         yield run, every_moment(run)
 
 
