@@ -263,12 +263,11 @@ def check(
 
     One that can't be checked raises nothing: its verdict has an `error`.
     """
-    from .engine.capture.effects import Effects
     from .engine.check.many import check_all
 
     if isinstance(arguments, str | os.PathLike):
         arguments = [arguments]
-    jobs = [(os.fspath(script), Effects(allow_effects)) for script in scripts]
+    jobs = [(os.fspath(script), Launcher(allow_effects).effects) for script in scripts]
     return list(check_all(jobs, [*map(str, arguments)], timeout=timeout))
 
 
