@@ -5,7 +5,7 @@ import pickle
 from array import array
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..compile import tape as ops
 from ..compile.tape import Tape
 from ..compile.unfolding import Layout, unfold
 from ..data.dataset import Vocabulary
+from ..lazy import lazy
 from ..recording import graph as graphs
 from ..recording.backward import Backward
 from ..recording.draws import RawDraw, add_tokens
@@ -58,7 +59,7 @@ class ScriptEpisode(Episode):
         span = self.finished.numbers.get(name)
         return self.process.numbers(span) if span else None
 
-    @cached_property
+    @lazy
     def backward(self) -> Backward | None:
         recording, initial = self.recording, np.zeros(len(self.graph))
         if self.loss is None:
@@ -76,7 +77,7 @@ class ScriptEpisode(Episode):
             self.graph, self.loss, initial if initial.any() else None, recording.mirrored
         )
 
-    @cached_property
+    @lazy
     def update(self) -> Update | None:
         if (seen := self.recording.update) is None or (data := self.numbers("updated")) is None:
             return None
@@ -113,7 +114,7 @@ class ScriptEpisode(Episode):
             return Fault(Phase.BACKWARD, len(self.backward.order), self.crash)
         return Fault(self.first_phase, len(self.sequence), self.crash)
 
-    @cached_property
+    @lazy
     def _non_finite(self) -> Fault | None:
         """Only where it does harm: a mask may hold −∞ on purpose."""
         if not self.finished.is_ruined:

@@ -8,7 +8,6 @@ import threading
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ import numpy as np
 from ..arrays import Floats
 from ..data.dataset import Vocabulary
 from ..errors import CommandError
+from ..lazy import lazy
 from ..progress import Progress, silent
 from ..recording.cut import NO_CUT, Cut
 from ..recording.edits import Ablate, Edit, SetNode, SetWeight, ablated_heads, set_in_update
@@ -142,11 +142,11 @@ class ScriptRun(Run):
     def temperature(self) -> float | None:
         return self._temperature if self._known(True) else None
 
-    @cached_property
+    @lazy
     def _temperature(self) -> float | None:
         return next((draw.temperature for draw in self._unfolded(self._known(True)[0]).draws), None)
 
-    @cached_property
+    @lazy
     def _first(self) -> ScriptEpisode:
         self.episode(0)
         return self._unfolded(0)
@@ -167,7 +167,7 @@ class ScriptRun(Run):
             end = self._ended_at
         return self.process.output(max(0, end - MOST_OUTPUT), end)
 
-    @cached_property
+    @lazy
     def _ended_at(self) -> int:
         return self.process.printed
 

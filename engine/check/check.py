@@ -24,6 +24,7 @@ from ..capture.source import shown
 from ..errors import InputError, Interrupted, MicrogptError, NeedsConsent
 from ..progress import Progress, silent
 from ..recording.edits import SetWeight
+from ..recording.timeline import Run
 from .evidence import Evidence, Specimen
 from .experiment.observer import ExperimentObserver, Observations
 from .laws import attention, backward, derivatives, faults, loss, sampling, updates, weights
@@ -79,9 +80,11 @@ def check(
 
 
 def examine(
-    run: ScriptRun, progress: Progress = silent, allow: bool = False, timeout: float = TIMEOUT
+    run: Run, progress: Progress = silent, allow: bool = False, timeout: float = TIMEOUT
 ) -> Verdict:
     """`allow` lets the two further processes have effects that can't be contained."""
+    if not isinstance(run, ScriptRun):
+        raise InputError("only a script can be checked")
     with ExitStack() as processes, np.errstate(all="ignore"):
         try:
             return _Examination(run, progress, Effects(allow), timeout, processes).verdict()

@@ -22,11 +22,9 @@ LONG_RUN = 2000
 
 
 def verdict_of(scene: Scene) -> Later["Verdict"]:
-    from ...engine.capture.run import ScriptRun
     from ...engine.check.check import examine
 
     run = scene.original
-    assert isinstance(run, ScriptRun)
     return scene.later("findings", run, partial(examine, run))
 
 
