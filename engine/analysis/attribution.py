@@ -25,7 +25,7 @@ from .attention import applied_weights
 from .memo import memo
 
 
-class Kind(StrEnum):
+class SourceKind(StrEnum):
     EMBEDDING = "embedding"
     HEAD = "head"
     UNIT = "unit"
@@ -34,8 +34,8 @@ class Kind(StrEnum):
     """It went through a function that a sum can't be followed through."""
 
 
-class Part(NamedTuple):
-    kind: Kind
+class LogitPart(NamedTuple):
+    kind: SourceKind
     group: str
     """Such as `layer 0 head 2`."""
     name: str
@@ -64,20 +64,20 @@ class Logit(NamedTuple):
 
 class Attribution(NamedTuple):
     logit: float
-    parts: list[Part]
+    parts: list[LogitPart]
     """In the model's order. They add up to the logit, but for rounding in the last digits."""
     held: bool
     """A norm or a gate scales some parts, and was held at its value."""
 
     @property
-    def groups(self) -> dict[str, list[Part]]:
+    def groups(self) -> dict[str, list[LogitPart]]:
         groups = defaultdict(list)
         for part in self.parts:
             groups[part.group].append(part)
         return groups
 
 
-def total(parts: list[Part]) -> float:
+def total(parts: list[LogitPart]) -> float:
     return math.fsum(part.value for part in parts)
 
 
@@ -133,7 +133,11 @@ def _attribute(logit: Logit, progress: Progress) -> Attribution:
         raise CommandError("this logit, or what it is made from, isn't finite")
 
     parts = [
-        _whole(Kind.EMBEDDING, "embedding", {n: split.weights[n] * data[n] for n in nodes.tolist()})
+        _whole(
+            SourceKind.EMBEDDING,
+            "embedding",
+            {n: split.weights[n] * data[n] for n in nodes.tolist()},
+        )
         for nodes in embedding
     ]
     for layer in range(anatomy.layers):
@@ -144,20 +148,22 @@ def _attribute(logit: Logit, progress: Progress) -> Attribution:
         for unit, node in enumerate(hidden[layer].tolist() if hidden else ()):
             if node >= 0:
                 value = float(split.weights[node] * data[node]) + 0.0
-                parts.append(Part(Kind.UNIT, f"layer {layer} MLP", f"unit {unit}", value, node))
-    rest: dict[tuple[Kind, str], dict[int, float]] = defaultdict(dict)
+                parts.append(
+                    LogitPart(SourceKind.UNIT, f"layer {layer} MLP", f"unit {unit}", value, node)
+                )
+    rest: dict[tuple[SourceKind, str], dict[int, float]] = defaultdict(dict)
     for node, weight in sorted(split.weights.items()):
         if node not in sources and (value := weight * data[node]):
             if node in split.curved:
-                rest[Kind.UNSPLIT, f"not split: {_stage_name(logit, node)}"][node] = value
+                rest[SourceKind.UNSPLIT, f"not split: {_stage_name(logit, node)}"][node] = value
             else:
-                rest[Kind.BIAS, "biases and constants"][node] = value
+                rest[SourceKind.BIAS, "biases and constants"][node] = value
     parts += [_whole(*key, values) for key, values in rest.items()]
     return Attribution(float(data[logit.node]), parts, split.held)
 
 
-def _whole(kind: Kind, group: str, values: dict[int, float]) -> Part:
-    return Part(
+def _whole(kind: SourceKind, group: str, values: dict[int, float]) -> LogitPart:
+    return LogitPart(
         kind, group, "", math.fsum(values.values()), max(values, key=lambda n: abs(values[n]))
     )
 
@@ -170,18 +176,20 @@ def _stage_name(logit: Logit, node: int) -> str:
     return label(episode, node) if node == logit.node else "after the last layer"
 
 
-def _by_position(episode: Episode, group: str, head: HeadNodes, weights: Floats) -> Iterator[Part]:
+def _by_position(
+    episode: Episode, group: str, head: HeadNodes, weights: Floats
+) -> Iterator[LogitPart]:
     """Whole, if its output isn't its weighted values, as when it is ablated."""
     graph, tokens = episode.graph, episode.anatomy.tokens
     keys = np.flatnonzero(head.weights >= 0)
     terms = graph.data[applied_weights(graph, head)[keys], None] * graph.data[head.values[keys]]
     out = graph.data[head.out]
     if not (abs(terms.sum(axis=0) - out) <= 1e-12 * abs(terms).sum(axis=0)).all():
-        yield _whole(Kind.HEAD, group, dict(zip(head.out.tolist(), weights * out)))
+        yield _whole(SourceKind.HEAD, group, dict(zip(head.out.tolist(), weights * out)))
         return
     for key, value in zip(keys.tolist(), (terms @ weights).tolist()):
         name = f"position {key} ({token_text(episode.vocabulary, tokens[key])})"
-        yield Part(Kind.HEAD, group, name, value, int(head.weights[key]))
+        yield LogitPart(SourceKind.HEAD, group, name, value, int(head.weights[key]))
 
 
 class _Split:

@@ -18,7 +18,7 @@ from ..recording.names import Weight
 from ..text import number, token_text
 
 
-class Kind(StrEnum):
+class ZeroKind(StrEnum):
     NO_BACKWARD = "no-backward"
     TOKEN_ABSENT = "token-absent"
     POSITION_UNUSED = "position-unused"
@@ -35,7 +35,7 @@ class Kind(StrEnum):
 
 
 class ZeroCause(NamedTuple):
-    kind: Kind
+    kind: ZeroKind
     node: int
     """Where the gradient is lost; the nearest such place if there are several."""
     text: str
@@ -47,12 +47,12 @@ def causes_of_zero(moment: Moment, node: int) -> list[ZeroCause]:
     episode, backward = moment.episode, moment.episode.backward
     if backward is None:
         what = "sampling has no loss and" if episode.is_sample else "this iteration has"
-        return [ZeroCause(Kind.NO_BACKWARD, node, f"{what} no backward pass")]
+        return [ZeroCause(ZeroKind.NO_BACKWARD, node, f"{what} no backward pass")]
     edges, arrived = backward.arrivals(node), moment.grad(node).arrived
     if not edges and node != backward.loss:
         causes = [_unconnected(episode, node)]
         if moment.phase is episode.first_phase:
-            causes.append(ZeroCause(Kind.NOT_YET, node, "the backward pass hasn't begun yet"))
+            causes.append(ZeroCause(ZeroKind.NOT_YET, node, "the backward pass hasn't begun yet"))
         return causes
     if not arrived:
         return [_not_yet(moment, backward, node, edges)]
@@ -90,7 +90,7 @@ def _not_yet(moment: Moment, backward: Backward, node: int, edges: list[int]) ->
     step = backward.chains.when[edges[0]] if edges else 1
     which = "next" if moment.grad(node).arrived else "first"
     text = f"backward hasn't got there yet; its {which} share arrives at backward event {step:,}"
-    return ZeroCause(Kind.NOT_YET, node, text)
+    return ZeroCause(ZeroKind.NOT_YET, node, text)
 
 
 def _unconnected(episode: Episode, node: int) -> ZeroCause:
@@ -98,21 +98,21 @@ def _unconnected(episode: Episode, node: int) -> ZeroCause:
     unused = not len(graph.uses(node))
     if not unused and reaches_loss(episode, node):
         text = "the loss is made from it, but the script's backward pass never comes to it"
-        return ZeroCause(Kind.SKIPPED, node, text)
+        return ZeroCause(ZeroKind.SKIPPED, node, text)
     if unused and read and node < episode.parameters.count:
         matrix, (row, *_) = episode.parameters.locate(node)
         role = episode.anatomy.roles.get(matrix)
         if role and role.weight is Weight.TOKEN_EMBEDDING and row not in read:
-            return ZeroCause(Kind.TOKEN_ABSENT, node, _absence(episode, matrix, row))
+            return ZeroCause(ZeroKind.TOKEN_ABSENT, node, _absence(episode, matrix, row))
         if role and role.weight is Weight.POSITION_EMBEDDING and row >= len(read):
             text = f"this document ends at position {len(read) - 1}, so row {row} is never read"
-            return ZeroCause(Kind.POSITION_UNUSED, node, text)
+            return ZeroCause(ZeroKind.POSITION_UNUSED, node, text)
     probs = episode.document_of(node).anatomy.probs
     if probs is not None and node in probs:
         reason = "only the target token's probability counts towards it"
     else:
         reason = "nothing uses it" if unused else "nothing made from it is part of the loss"
-    return ZeroCause(Kind.DISCONNECTED, node, f"it doesn't reach the loss: {reason}")
+    return ZeroCause(ZeroKind.DISCONNECTED, node, f"it doesn't reach the loss: {reason}")
 
 
 def _absence(episode: Episode, matrix: str, token: int) -> str:
@@ -126,7 +126,7 @@ def _absence(episode: Episode, matrix: str, token: int) -> str:
 
 def _first_zeros(
     episode: Episode, backward: Backward, node: int, edges: list[int]
-) -> Iterator[tuple[Kind, int]]:
+) -> Iterator[tuple[ZeroKind, int]]:
     """Walk towards the loss through zero gradients, to each place where one first appears."""
     graph = episode.graph
     waiting, seen = deque([(node, edges)]), {node}
@@ -137,7 +137,7 @@ def _first_zeros(
             yield from faults
             continue
         if any(backward.after[edge] for edge in edges):
-            yield Kind.SOFTMAX_OF_ONE if _sole_share(graph, node) else Kind.CANCELLED, node
+            yield ZeroKind.SOFTMAX_OF_ONE if _sole_share(graph, node) else ZeroKind.CANCELLED, node
             continue
         for edge, user in uses:
             if graph.local[edge] == 0 or _received(backward, user):
@@ -152,14 +152,14 @@ def _received(backward: Backward, node: int) -> float:
     return float(backward.after[last]) if last >= 0 else float(backward.upstream(node))
 
 
-def _fault(backward: Backward, edge: int, user: int) -> tuple[Kind, int] | None:
+def _fault(backward: Backward, edge: int, user: int) -> tuple[ZeroKind, int] | None:
     """How a script's backward pass departs from the chain rule along an edge, if it does."""
     local = float(backward.graph.local[edge])
     if local and is_early(backward, user):
-        return Kind.WRONG_ORDER, user
+        return ZeroKind.WRONG_ORDER, user
     share = local * _received(backward, user)
     if misses_share(backward.before(edge), share, float(backward.after[edge])):
-        return Kind.NOT_ADDED, user
+        return ZeroKind.NOT_ADDED, user
     return None
 
 
@@ -168,7 +168,7 @@ def misses_share(before: Any, share: Any, after: Any) -> Any:
     return abs(before + share - after) > 1e-9 * (abs(before) + abs(share)) + 1e-300
 
 
-def _zero_slope(episode: Episode, user: int, edge: int) -> tuple[Kind, int]:
+def _zero_slope(episode: Episode, user: int, edge: int) -> tuple[ZeroKind, int]:
     """Why an operation passes nothing along an edge: itself, or a factor that is zero."""
     graph, suspects = episode.graph, [user]
     if graph.op[user] == MUL:
@@ -177,10 +177,10 @@ def _zero_slope(episode: Episode, user: int, edge: int) -> tuple[Kind, int]:
         if graph.data[suspect] and suspect != user:
             continue
         if graph.op[suspect] == RELU and graph.data[graph.operands_of(suspect)[0]] <= 0:
-            return Kind.RELU_OFF, suspect
+            return ZeroKind.RELU_OFF, suspect
         if episode.is_ablated(suspect):
-            return Kind.ABLATED, suspect
-    return Kind.ZERO_FACTOR, user
+            return ZeroKind.ABLATED, suspect
+    return ZeroKind.ZERO_FACTOR, user
 
 
 def _sole_share(graph: Graph, node: int) -> bool:
@@ -196,22 +196,22 @@ def _sole_share(graph: Graph, node: int) -> bool:
     return False
 
 
-def _describe(episode: Episode, kind: Kind, node: int) -> str:
+def _describe(episode: Episode, kind: ZeroKind, node: int) -> str:
     graph, name = episode.graph, placed_label(episode, node)
     operands = graph.operands_of(node)
     match kind:
-        case Kind.RELU_OFF:
+        case ZeroKind.RELU_OFF:
             held = f"{label(episode, operands[0])} is {number(graph.data[operands[0]])}"
             return f"the ReLU is off: {held}, so {name} stays at 0"
-        case Kind.SOFTMAX_OF_ONE:
+        case ZeroKind.SOFTMAX_OF_ONE:
             return f"a softmax has only one input, {name}, so it gives 1 whatever that is"
-        case Kind.ABLATED:
+        case ZeroKind.ABLATED:
             return f"its head is ablated, so {name} stays at 0"
-        case Kind.CANCELLED:
+        case ZeroKind.CANCELLED:
             return f"the contributions to {name} cancel exactly"
-        case Kind.WRONG_ORDER:
+        case ZeroKind.WRONG_ORDER:
             return f"backward ran in the wrong order: {name} handed on its gradient too soon"
-        case Kind.NOT_ADDED:
+        case ZeroKind.NOT_ADDED:
             return f"backward didn't add the share from {name}, as `grad += local × upstream` would"
     zeros = [operand for operand in operands if graph.data[operand] == 0]
     if graph.op[node] == MUL and zeros:

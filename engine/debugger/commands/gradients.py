@@ -9,7 +9,7 @@ from ...analysis.gradcheck import Agreement, Check, gradcheck
 from ...analysis.history import count_iterations
 from ...analysis.influence import Movement, movement
 from ...analysis.why import Story, why
-from ...analysis.zeros import Kind
+from ...analysis.zeros import ZeroKind
 from ...errors import CommandError
 from ...recording.backward import Status
 from ...recording.episode import Episode
@@ -140,10 +140,10 @@ def _opening(episode: Episode, story: Story) -> str:
     """A gradient that backward hasn't reached is not 0: it isn't there yet."""
     grad, subject = story.grad, placed_label(episode, story.node)
     kind = story.causes[0].kind if story.causes else None
-    if kind is Kind.NO_BACKWARD:
+    if kind is ZeroKind.NO_BACKWARD:
         return f"{subject} has no gradient here."
     if grad.status is Status.UNREACHED:
-        outlook = "" if kind is Kind.NOT_YET else ", and will be 0"
+        outlook = "" if kind is ZeroKind.NOT_YET else ", and will be 0"
         return f"The gradient of {subject} is not computed yet{outlook}."
     opening = f"The gradient of {subject} is {number(grad.value)}"
     if grad.status is Status.PARTIAL:

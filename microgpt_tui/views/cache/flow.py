@@ -32,13 +32,13 @@ class FlowPanel(TrianglesPanel):
         if (selection := self._cache.selection(scene)) is None:
             canvas.notice(not_found(*SIDES))
             return
-        moment, (nodes, slot, doing), size = scene.moment, selection, max(1, scene.positions)
+        moment, (nodes, entry, doing), size = scene.moment, selection, max(1, scene.positions)
         found = self._cache.reads(scene.episode, nodes)
         sizes = flow(moment, found, nodes.shape)[:, :size, :size]
-        side = self.tile.clamp(2, slot.side)
+        side = self.tile.clamp(2, entry.side)
         reader = self.row.clamp(size, size - 1 if scene.position is None else scene.position)
         ahead = bool((found.slots // nodes.shape[2] % nodes.shape[1] > found.readers).any())
-        row = self.column.clamp(size if ahead else reader + 1, slot.row)
+        row = self.column.clamp(size if ahead else reader + 1, entry.row)
         labels = [scene.position_label(i) for i in range(size)]
         tiles = Tiles(
             values=sizes,
@@ -85,22 +85,22 @@ class ReadersPanel(TablePanel):
         if (selection := self._cache.selection(scene)) is None:
             canvas.notice(not_found(*SIDES))
             return
-        moment, episode, (nodes, slot, _) = scene.moment, scene.episode, selection
-        graph, node, found = episode.graph, int(nodes[slot]), self._cache.reads(episode, nodes)
+        moment, episode, (nodes, entry, _) = scene.moment, scene.episode, selection
+        graph, node, found = episode.graph, int(nodes[entry]), self._cache.reads(episode, nodes)
         if node < 0:
             canvas.notice("No position reads this row.")
             return
-        self.title += f" · of {label(episode, node)} in row {scene.position_label(slot.row)}"
-        ours = np.flatnonzero(found.slots == np.ravel_multi_index(slot, nodes.shape))
+        self.title += f" · of {label(episode, node)} in row {scene.position_label(entry.row)}"
+        ours = np.flatnonzero(found.slots == np.ravel_multi_index(entry, nodes.shape))
         ours = ours[found.readers[ours] < max(1, scene.positions)]
         edges, readers = found.edges[ours], found.readers[ours].tolist()
         users = graph.users(edges)
         others = graph.operands[2 * graph.start[users] + 1 - edges]
         others = np.where(graph.start[users + 1] - graph.start[users] == 2, others, -1)
         rows, multiplied = [scene.position_label(i) for i in readers], graph.op[users] == MUL
-        usual = (episode.anatomy.queries, episode.anatomy.attention)[slot.side]
+        usual = (episode.anatomy.queries, episode.anatomy.attention)[entry.side]
         direct = usual is not None and multiplied.all() and np.isin(others, usual).all()
-        other = ("q", "weight")[slot.side]
+        other = ("q", "weight")[entry.side]
         marked = readers.index(scene.position) if scene.position in readers else None
         if not readers:
             canvas.notice("No position uses this number.")

@@ -24,7 +24,7 @@ STATUS = 17
 ABOUT = "Each token adds a key for later ones to match, and a value for them to take."
 
 
-class Slot(NamedTuple):
+class CacheEntry(NamedTuple):
     side: int
     """0 for a key, 1 for a value."""
     row: int
@@ -39,7 +39,7 @@ class Activity(NamedTuple):
     head: int | None = None
     dimensions: range = range(0)
     """The slice that the head reads."""
-    touched: Slot | None = None
+    touched: CacheEntry | None = None
     """The number being read, or being given its gradient."""
 
 
@@ -57,7 +57,7 @@ def activity(scene: Scene, layer: int, nodes: Ints) -> Activity:
     # Look two nodes back too, so that the mark stays on while a product is added to its sum.
     for operand in graph.operands[graph.start[max(0, node - 2)] : graph.start[node + 1]].tolist():
         for found in np.argwhere(nodes == operand).tolist():
-            touched = Slot(*found)
+            touched = CacheEntry(*found)
     if moment.phase is Phase.BACKWARD and touched and nodes[touched] not in graph.operands_of(node):
         touched = None
     read = head_slice(episode.anatomy.heads[layer, head, position], nodes[1])
@@ -100,7 +100,7 @@ class CachePanel(Panel):
             self._reads = episode, self.layer.index, reads(episode, nodes)
         return self._reads[2]
 
-    def selection(self, scene: Scene) -> tuple[Ints, Slot, Activity] | None:
+    def selection(self, scene: Scene) -> tuple[Ints, CacheEntry, Activity] | None:
         """The whole of the layer on show, the selected number, and what is happening there."""
         episode = scene.episode
         position, current, _ = scene.place
@@ -117,13 +117,17 @@ class CachePanel(Panel):
         elif doing.dimensions and self.column.index % width not in doing.dimensions:
             column = doing.dimensions.start
         side, dimension = divmod(self.column.clamp(2 * width, column), width)
-        return nodes, Slot(side, self.row.clamp(max(1, scene.positions), row), dimension), doing
+        return (
+            nodes,
+            CacheEntry(side, self.row.clamp(max(1, scene.positions), row), dimension),
+            doing,
+        )
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         if (selection := self.selection(scene)) is None:
             canvas.notice(not_found(*SIDES))
             return
-        moment, (nodes, slot, doing) = scene.moment, selection
+        moment, (nodes, entry, doing) = scene.moment, selection
         nodes = nodes[:, : max(1, scene.positions)]
         _, size, width = nodes.shape
         gradients = self.shows_gradients(scene)
@@ -140,7 +144,7 @@ class CachePanel(Panel):
         spare = canvas.height - top - 1
         rows = self.row.window(size, spare - (spare > 2))
         tall = 2 if self._primary and canvas.theme.shades and spare >= 2 * size + 1 else 1
-        self._dimension.move_to(slot.dimension)
+        self._dimension.move_to(entry.dimension)
         columns = self._dimension.window(width, room // cell)
         bottom, pitch = top + len(rows) * tall, len(columns) * cell + 1
 
@@ -155,9 +159,9 @@ class CachePanel(Panel):
                 canvas.put(at, bottom, "▔" * (len(read) * cell), "accent")
             click = partial(self._click, rows, columns.start + side * width, cell, tall)
             canvas.on_click(x, top, pitch - 1, bottom - top, click)
-            if (self.focused or self._primary) and side == slot.side and rows:
-                at = x + columns.index(slot.dimension) * cell
-                mark_cell(canvas, at, top + rows.index(slot.row) * tall, cell)
+            if (self.focused or self._primary) and side == entry.side and rows:
+                at = x + columns.index(entry.dimension) * cell
+                mark_cell(canvas, at, top + rows.index(entry.row) * tall, cell)
         for y, row in zip(range(top, bottom, tall), rows):
             mark, style, words = self._state(scene, nodes[:, row], row, doing)
             canvas.put(0, y, mark + squeezed(scene.position_label(row), left - 2), style)
@@ -187,7 +191,7 @@ class CachePanel(Panel):
         facts += ["gradients" if canvas.width > 40 else "grad"] * gradients
         if canvas.width > 60 and not np.isfinite(values).any():
             facts.append(when_gradients(moment) if gradients else ". runs a token, and adds one")
-        self.title, self.node = " · ".join(facts), int(nodes[slot]) if nodes[slot] >= 0 else None
+        self.title, self.node = " · ".join(facts), int(nodes[entry]) if nodes[entry] >= 0 else None
 
     def _click(self, rows: range, first: int, cell: int, tall: int, x: int, y: int) -> None:
         self.pick(rows[y // tall], first + x // cell)

@@ -4,9 +4,9 @@ from ...canvas.canvas import Canvas, fit, width_of
 from ...canvas.shades import bar
 from ...engine.analysis.attribution import (
     Attribution,
-    Kind,
     Logit,
-    Part,
+    LogitPart,
+    SourceKind,
     attribute,
     latest_logit,
     logit_of,
@@ -22,10 +22,10 @@ from ...widgets.scene import Scene
 from ...widgets.wording import fit_number
 
 READS = {
-    Kind.EMBEDDING: "What the token and its position say, before any layer adds to them.",
-    Kind.BIAS: "Numbers that are added whatever the input is.",
-    Kind.UNSPLIT: "This went through a function that a sum can't be followed through.",
-    Kind.HEAD: "This head's output is not its weighted values, so it isn't split by position.",
+    SourceKind.EMBEDDING: "What the token and its position say, before any layer adds to them.",
+    SourceKind.BIAS: "Numbers that are added whatever the input is.",
+    SourceKind.UNSPLIT: "This went through a function that a sum can't be followed through.",
+    SourceKind.HEAD: "This head's output is not its weighted values, so it isn't split by position.",
 }
 NAME = 17
 
@@ -60,7 +60,7 @@ class SourcesPanel(ListPanel):
             later = scene.later("attribution", logit, lambda progress: attribute(logit, progress))
             self.found, self.status = later.value if later.fresh else None, later.status
 
-    def group(self) -> list[Part]:
+    def group(self) -> list[LogitPart]:
         """The selected one or, until the user picks, the largest that can be split."""
         groups = list(self.found.groups.values()) if self.found else []
         sizes = [abs(total(parts)) * bool(parts[0].name) for parts in groups]
@@ -88,7 +88,7 @@ class SourcesPanel(ListPanel):
         self.title = f"Why {scene.token(token)} · after {read or 'BOS'}"
         groups = [(name, total(parts)) for name, parts in found.groups.items()]
         table = canvas.part(0, 0, height=min(len(groups) + 1, canvas.height - 2))
-        scale = Scale([found.logit, *(value for _, value in groups)])
+        scale = SignedBars([found.logit, *(value for _, value in groups)])
         canvas.put(0, 0, f"{'source':{NAME}}{'adds':>9}", "dim")
         for index, y in self.rows(table, 1, len(groups)):
             scale.draw(table, y, *groups[index], "bold" * (index == self.row.index))
@@ -112,7 +112,7 @@ class SourcesPanel(ListPanel):
             return
         values, order = _ranked(scene, logit)
         order = [token for token in order if values[token] == values[token]][: canvas.height - 1]
-        scale = Scale(values[order].tolist())
+        scale = SignedBars(values[order].tolist())
         canvas.put(0, 0, "the largest logits here", "dim")
         for y, token in enumerate(order, 1):
             mine = token == logit.token
@@ -151,10 +151,10 @@ class PartsPanel(ListPanel):
             canvas.notice(READS[first.kind])
             self.node = first.node
             return
-        by_unit = first.kind is Kind.UNIT
+        by_unit = first.kind is SourceKind.UNIT
         self.title += " · by unit" if by_unit else " · by position read"
         parts = sorted(parts, key=lambda part: -abs(part.value)) if by_unit else parts
-        scale = Scale([part.value for part in parts])
+        scale = SignedBars([part.value for part in parts])
         heading = "activation" if by_unit else "attention"
         named = max(width_of(part.name) for part in parts)
         canvas.put(0, 0, f"{heading:>{named + 7}}{'adds':>9}", "dim")
@@ -175,7 +175,7 @@ class PartsPanel(ListPanel):
             self.add_note(f"{idle} add 0")
 
 
-class Scale:
+class SignedBars:
     """Bars that go right from a shared 0 for positive numbers, and left for negative ones."""
 
     def __init__(self, values: list[float]) -> None:

@@ -9,7 +9,7 @@ from ...widgets.scene import Scene
 from ...widgets.wording import document_note
 from .model_layout import ModelLayout, Placed
 from .model_painter import RowPainter
-from .model_rows import Detail, Look, Row, picture_at
+from .model_rows import Detail, Row, RowKind, picture_at
 from .strips import draw_key
 
 DOING = {
@@ -43,7 +43,9 @@ class ModelPanel(Panel):
         here = [row for row in rows if painter.is_running(row)]
         here += [row for row in (current.output, *current.rows) if row in layout.lines]
         picked = rows[self.row.clamp(len(rows), rows.index(here[0]) if here else 0)]
-        follow = {Look.CHANCES: painter.following, Look.LOSSES: picture.position}.get(picked.look)
+        follow = {RowKind.CHANCES: painter.following, RowKind.LOSSES: picture.position}.get(
+            picked.kind
+        )
         self.column.clamp(len(picked.nodes), follow)
         keyed, total = Detail.KEY in layout.details, layout.placed[-1].end
         shown = self._scroll.window(total, canvas.height - keyed, layout.lines[picked][-1], 3)

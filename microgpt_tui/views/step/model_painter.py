@@ -15,7 +15,7 @@ from ...engine.recording.episode import Phase
 from ...engine.text import counted, number
 from ...widgets.scene import Scene
 from .model_layout import ModelLayout
-from .model_rows import Look, Picture, Row
+from .model_rows import Picture, Row, RowKind
 from .strips import Strip, letter
 
 
@@ -83,20 +83,20 @@ class RowPainter:
         layout, caption = self.layout, self._caption(row)
         nodes, values, ramp = self._numbers(row)
         area = canvas.part(layout.strip, 0, layout.note - layout.strip - 2)
-        headed = row.look is Look.HEADS and area.height > 3
+        headed = row.kind is RowKind.HEADS and area.height > 3
         captioned = caption is not None and area.height > 1
         chart = area.part(0, headed, None, area.height - headed - captioned)
         narrowest = max(width_of(caption(i)[0]) for i in (0, len(nodes) // 2)) if caption else 1
-        widest = max(4, area.width // (8 if row.look is Look.TILES else 16))
+        widest = max(4, area.width // (8 if row.kind is RowKind.TILES else 16))
         strip = Strip.of(values, area.width, row.groups, widest, narrowest or 1)
-        if row.look is Look.TILES:
+        if row.kind is RowKind.TILES:
             strip.tiles(chart, values, ramp)
-        elif row.look is Look.LOSSES and strip.pitch > 3:
+        elif row.kind is RowKind.LOSSES and strip.pitch > 3:
             strip.captions(chart, 0, lambda i: self._loss_figure(values[i], i))
         elif row in self._moves:
             strip.bars(chart, values, ramp, (self._largest_row, 0), "adam")
         else:
-            answer = self.following if row.look is Look.CHANCES and ramp == "data" else None
+            answer = self.following if row.kind is RowKind.CHANCES and ramp == "data" else None
             strip.bars(chart, values, ramp, special=answer)
         if caption and captioned:
             strip.captions(area, area.height - 1, caption)
@@ -109,7 +109,7 @@ class RowPainter:
         y, known = headed + chart.height - 1, not np.isnan(values).all()
         label = row.label
         if ramp == "grad":
-            label, style = f"∂ {'logits' if row.look is Look.CHANCES else label}", "grad"
+            label, style = f"∂ {'logits' if row.kind is RowKind.CHANCES else label}", "grad"
         style = style or ("" if known else "dim")
         canvas.put(layout.label, y, fit(title or label, layout.strip - layout.label - 1), style)
         notes = canvas.part(layout.note, 0, layout.end - layout.note)
@@ -124,9 +124,9 @@ class RowPainter:
         if row in self._moves:
             most = np.fmax(np.abs(self._moves[row]), 0).argmax(axis=1)
             return nodes[np.arange(len(nodes)), most], _by_row(self._moves[row]), "data"
-        if moment.phase is Phase.BACKWARD and row.look is not Look.LOSSES:
+        if moment.phase is Phase.BACKWARD and row.kind is not RowKind.LOSSES:
             logits, graded = self.episode.anatomy.logits, nodes
-            if row.look is Look.CHANCES and logits is not None:
+            if row.kind is RowKind.CHANCES and logits is not None:
                 graded = logits[self.position]
             grads = moment.grads(graded)
             if 0 <= nodes[0] < self.episode.parameters.count:
@@ -143,14 +143,14 @@ class RowPainter:
 
     def _caption(self, row: Row) -> Callable[[int], Span] | None:
         anatomy, following = self.episode.anatomy, self.following
-        if row.look is Look.HEADS:
+        if row.kind is RowKind.HEADS:
             each = len(row.nodes) // row.groups
             return lambda i: (self._letter(anatomy.tokens[i % each]), "dim")
-        if row.look is Look.CHANCES:
+        if row.kind is RowKind.CHANCES:
             return lambda i: (self._letter(i), "good bold reverse" if i == following else "dim")
-        if row.look is Look.LOSSES and (targets := anatomy.targets) is not None:
+        if row.kind is RowKind.LOSSES and (targets := anatomy.targets) is not None:
             return lambda i: (self._letter(targets[i]), "good" if i == self.position else "dim")
-        if row.look is Look.TABLE:
+        if row.kind is RowKind.TABLE:
             return lambda i: (self._letter(i), "dim")
         return None
 
@@ -160,7 +160,7 @@ class RowPainter:
             size, scale = self._sizes[row], largest(np.array(list(self._sizes.values())))
             bar = thin_bar(size / (scale or 1), width - 9)
             return [[(number(size, 2).ljust(9), "bold"), (bar, "adam")]]
-        if row.look is Look.LOSSES:
+        if row.kind is RowKind.LOSSES:
             if (loss := self.moment.loss) is not None:
                 return [
                     [("the document's loss ", "dim"), (number(loss, 3), "data bold")][width < 25 :]
@@ -170,15 +170,15 @@ class RowPainter:
         answer = "" if following is None else quoted_token(self.episode, following)
         if ramp == "grad":
             lines = [[("gradient size ", "dim"), (number(size_of(values), 2), "grad")]]
-            if row.look is Look.CHANCES and (values < 0).nonzero()[0].tolist() == [following]:
+            if row.kind is RowKind.CHANCES and (values < 0).nonzero()[0].tolist() == [following]:
                 lines.append([(answer, "good bold"), (" should be higher", "")])
             return lines
-        if row.look is Look.TILES:
+        if row.kind is RowKind.TILES:
             plain = f"size {number(size_of(values), 2)}" if len(values) > 1 else number(values[0])
             notes = (row.note or plain).split(" | ")
             return [[(next((note for note in notes if len(note) <= width), ""), "dim")]]
         top = int(np.nanargmax(values))
-        if row.look is Look.HEADS:
+        if row.kind is RowKind.HEADS:
             head, key = divmod(top, len(values) // row.groups)
             token = quoted_token(self.episode, self.episode.anatomy.tokens[key])
             most = [
@@ -187,7 +187,7 @@ class RowPainter:
                 (f" on {token}", "dim"),
             ]
             return [[("where each head looks", "dim")], most]
-        if row.look is Look.UNITS:
+        if row.kind is RowKind.UNITS:
             state = "positive" if (values < 0).any() else "on"
             count = f" of {counted(len(values), 'unit')} {state}"
             return [[(str((values > 0).sum()), "data"), (count, "dim")]]

@@ -44,7 +44,7 @@ class Detail(IntEnum):
     THE_REST = auto()
 
 
-class Look(Enum):
+class RowKind(Enum):
     TILES = auto()
     UNITS = auto()
     HEADS = auto()
@@ -56,12 +56,12 @@ class Look(Enum):
 
 
 EXTRA_LINES = {
-    Look.UNITS: [Detail.TALLEST],
-    Look.HEADS: [Detail.ALWAYS, Detail.TALLER_STILL, Detail.HEADINGS, Detail.TALLEST],
-    Look.CHANCES: [Detail.ALWAYS, Detail.TALLER, Detail.TALLER_STILL, Detail.TALLEST],
-    Look.LOSSES: [Detail.HEADINGS],
-    Look.TABLE: [Detail.TALLER, Detail.TALLER_STILL, Detail.TALLEST],
-    Look.MATRIX: [Detail.TALLER_STILL, Detail.TALLEST],
+    RowKind.UNITS: [Detail.TALLEST],
+    RowKind.HEADS: [Detail.ALWAYS, Detail.TALLER_STILL, Detail.HEADINGS, Detail.TALLEST],
+    RowKind.CHANCES: [Detail.ALWAYS, Detail.TALLER, Detail.TALLER_STILL, Detail.TALLEST],
+    RowKind.LOSSES: [Detail.HEADINGS],
+    RowKind.TABLE: [Detail.TALLER, Detail.TALLER_STILL, Detail.TALLEST],
+    RowKind.MATRIX: [Detail.TALLER_STILL, Detail.TALLEST],
 }
 PURPOSES: dict[StageKind | None, str] = {
     StageKind.EMBEDDING: "turns the token into a vector",
@@ -85,14 +85,14 @@ class Row:
     note: str = ""
     """Shorter wordings follow " | "."""
     detail: Detail = Detail.ALWAYS
-    look: Look = Look.TILES
+    kind: RowKind = RowKind.TILES
     ops: Sequence[VectorOp] = ()
     groups: int = 1
 
     @property
     def lines(self) -> list[Detail]:
         """For each line that it could have, the detail that brings it."""
-        return [self.detail, *EXTRA_LINES.get(self.look, ())]
+        return [self.detail, *EXTRA_LINES.get(self.kind, ())]
 
 
 @dataclass(eq=False)
@@ -192,11 +192,11 @@ def _section(moment: Moment, outline: Outline, work: StageWork) -> Section:
             row.ops, row.nodes = alike, np.concatenate([o.result for o in alike])
             row.note, row.detail = "what the heads gathered | what they gathered", Detail.WORKING
             if op.kind is OpKind.WEIGHTS:
-                row = Row("heads", row.nodes, look=Look.HEADS, ops=alike, groups=len(alike))
+                row = Row("heads", row.nodes, kind=RowKind.HEADS, ops=alike, groups=len(alike))
         elif op.kind is OpKind.ACTIVATION:
-            row = Row("units", op.result, look=Look.UNITS, ops=[op])
+            row = Row("units", op.result, kind=RowKind.UNITS, ops=[op])
         elif op.kind is OpKind.PROBS or (it.part is Part.LOGIT and anatomy.probs is None):
-            row = Row("chances", op.result, look=Look.CHANCES, ops=[op])
+            row = Row("chances", op.result, kind=RowKind.CHANCES, ops=[op])
         elif op.kind is OpKind.SURPRISE:
             continue
         elif op.last == branch:
@@ -207,7 +207,7 @@ def _section(moment: Moment, outline: Outline, work: StageWork) -> Section:
     if section.rows and work.kind is not StageKind.EMBEDDING:
         min(section.rows, key=lambda row: row.detail).detail = Detail.ALWAYS
     if work.kind is StageKind.HEAD and anatomy.position_losses is not None:
-        section.output = Row("loss", anatomy.position_losses, look=Look.LOSSES, ops=[last.op])
+        section.output = Row("loss", anatomy.position_losses, kind=RowKind.LOSSES, ops=[last.op])
     return section
 
 
@@ -234,7 +234,7 @@ def _update(moment: Moment, outline: Outline) -> Picture:
     for name in names[max(0, names.index(running) - 2 * NEARBY) :][: 4 * NEARBY]:
         owner, nodes = outline.owners[name], parameters[name]
         nodes = nodes.reshape(len(nodes) if nodes.ndim else 1, -1)
-        look = Look.TABLE if name in moment.episode.anatomy.by_token else Look.MATRIX
-        row = Row(short_name(name) if owner[0] else name, nodes, look=look)
+        kind = RowKind.TABLE if name in moment.episode.anatomy.by_token else RowKind.MATRIX
+        row = Row(short_name(name) if owner[0] else name, nodes, kind=kind)
         sections.setdefault(owner, _empty_section(moment, owner)).rows.append(row)
     return Picture(list(sections.values()), list(sections).index(outline.owners[running]))
