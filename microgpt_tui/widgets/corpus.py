@@ -21,7 +21,7 @@ def corpus_of(scene: Scene) -> Corpus | None:
     else:
         seen = tuple(run.doc(step) or "" for step in range(len(run.losses)))
         found = scene.later("corpus", seen, lambda _: Corpus(seen, len(seen)))
-    return found.value if found.fresh else None
+    return found.current
 
 
 def is_whole(corpus: Corpus, scene: Scene) -> bool:

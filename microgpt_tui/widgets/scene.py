@@ -30,6 +30,11 @@ class Later(NamedTuple, Generic[T]):
     status: str = ""
     """While it isn't: how far the work has got, or why it stopped."""
 
+    @property
+    def current(self) -> T | None:
+        """The value, unless it is for an earlier key."""
+        return self.value if self.fresh else None
+
 
 class Worker(Protocol):
     def __call__(self, name: str, key: Hashable, work: Callable[[Progress], T]) -> Later[T]: ...

@@ -76,10 +76,10 @@ class HistoryPanel(UpdatesPanel):
         size = max(1, MOST_POINTS // min(run.num_iterations or 1000, MOST_POINTS // 4))
         block = range(scene.episode.parameters.count)[param - param % size :][:size]
         found = scene.later("history", (run, block), lambda meter: histories(run, block, meter))
-        if not (found.fresh and found.value):
+        if not found.current:
             canvas.notice(f"Replaying the run: {found.status}")
             return
-        history, iterations = found.value[param - block.start], run.num_iterations
+        history, iterations = found.current[param - block.start], run.num_iterations
         iterations = iterations or max(1, len(run.losses))
         self.stride = stride(iterations)
         values = [("value", history.updated), ("gradient", history.grad), *history.state.items()]

@@ -49,7 +49,7 @@ class PlotPanel(ChartedPanel):
         run, text = scene.run, scene.pins.plot or ""
         self.title = f"Plot · {READY_MADE[text][0] if text in READY_MADE else text}"
         later = scene.later("plot", (run, text), lambda progress: series(run, text, progress))
-        if not (later.fresh and (found := later.value)):
+        if not (found := later.current):
             canvas.notice(later.status)
             return
         self._phase, self._several, self.stride = found.phase, bool(found.names), found.stride

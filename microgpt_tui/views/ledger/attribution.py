@@ -58,7 +58,7 @@ class SourcesPanel(ListPanel):
             self.logit, logit, self.status = None, None, f"{str(error).capitalize()}."
         if logit:
             later = scene.later("attribution", logit, lambda progress: attribute(logit, progress))
-            self.found, self.status = later.value if later.fresh else None, later.status
+            self.found, self.status = later.current, later.status
 
     def group(self) -> list[LogitPart]:
         """The selected one or, until the user picks, the largest that can be split."""

@@ -19,7 +19,7 @@ def _comparison(canvas: Canvas, scene: Scene) -> Comparison | None:
     found = scene.later("comparison", run, lambda progress: compare(original, run, progress))
     if not found.fresh:
         canvas.notice(found.status or "Running both to the end…")
-    return found.value if found.fresh else None
+    return found.current
 
 
 class LossesComparedPanel(Panel):

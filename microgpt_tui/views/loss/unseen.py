@@ -64,15 +64,13 @@ class UnseenPanel(ListPanel):
         self._status = ""
         run, curve = scene.run, self._curve
         pairs = scene.later("held-out", (run, id(curve)), partial(_fill_in, curve, run))
-        self._letter_pairs = pairs.value if pairs.fresh else None
-        if self._request and (split := scene.later("split", run, run.split)).fresh:
-            if not (split.value and split.value[0]):
-                return
+        self._letter_pairs = pairs.current
+        if self._request and (split := scene.later("split", run, run.split).current) and split[0]:
             key, when, moment = self._request
             found = scene.later("unseen", key, lambda progress: evaluate(run, moment, progress))
             self._status = found.status
-            if found.fresh and found.value:
-                self._results[when], self._request = found.value, None
+            if found.current:
+                self._results[when], self._request = found.current, None
                 self.release()
 
     def _story(self) -> str:
@@ -88,10 +86,10 @@ class UnseenPanel(ListPanel):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         self._poll(scene)
         split = scene.later("split", scene.run, scene.run.split)
-        if not (split.fresh and split.value):
+        if not split.current:
             canvas.notice(split.status)
             return
-        unseen, training = map(len, split.value)
+        unseen, training = map(len, split.current)
         if not unseen:
             canvas.notice(
                 "This run trains on every document, so none is left to test on. "

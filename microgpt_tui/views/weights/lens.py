@@ -42,7 +42,7 @@ class LensPanel(GridPanel):
             canvas.notice(not_found("an output matrix", "a residual stream"))
             return
         later = scene.later("lens", episode, partial(lens, episode))
-        if not (later.fresh and (found := later.value)):
+        if not (found := later.current):
             self.values = np.zeros((0, 0))
             canvas.notice(later.status or "Working it out…")
             return

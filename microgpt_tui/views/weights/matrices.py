@@ -46,7 +46,7 @@ LOOK_BACK = 20_000
 def _fields(scene: Scene) -> tuple[Fields, Later[Past]]:
     episode = scene.run_moment.episode
     found = scene.later("past weights", episode, partial(past, scene.run, episode))
-    known = found.value if found.fresh and found.value else Past()
+    known = found.current or Past()
     return Fields(scene.timeline, scene.moment, known), found
 
 
@@ -183,9 +183,9 @@ class MatricesPanel(Panel):
             label = ("▸ " if picked else "  ") + fit_label(names[i], left - 2)
             canvas.put(0, y, label, "accent bold" if picked else "")
             canvas.put(left, y, fit("×".join(map(str, ids.shape)), shape, right=True), "dim")
-            if not (found.fresh and found.value):
+            if not found.current:
                 continue
-            for j, entry in enumerate(found.value[y - 1]):
+            for j, entry in enumerate(found.current[y - 1]):
                 size, node = entry or (None, None)
                 style = "faint" if size is None else "grad" if 1 <= j <= 3 else "data"
                 if picked and j == self.column.index:
