@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..canvas.canvas import Canvas
-from .panel import Panel, scrolled
+from .panel import Panel, dotted, scrolled
 
 
 class ListPanel(Panel):
@@ -32,4 +32,4 @@ class ListPanel(Panel):
             canvas.restyle(x, y, width, "reverse" if canvas.theme.shades else "underline")
 
     def add_note(self, text: str) -> None:
-        self.note = " · ".join(filter(None, [self.note, text]))
+        self.note = dotted(self.note, text)

@@ -8,7 +8,7 @@ from ..canvas.canvas import Canvas, fit, width_of, wrap
 from ..canvas.shades import bar, largest, short
 from ..engine.arrays import Floats, Ints
 from ..engine.text import number
-from .panel import Axis, Panel, scrolled
+from .panel import Axis, Panel, dotted, scrolled
 
 NARROWEST, WIDEST = 6, 10
 BAR = 8
@@ -76,8 +76,7 @@ class TablePanel(Panel):
                 sign = "+-"[numbers[-1] < 0]
                 canvas.put(end, y, bar(abs(numbers[-1]) / scale, canvas.width - end), ramp + sign)
             self.pickable(canvas, left, y, range(i, i + 1), across, cell)
-        notes = scrolled(shown, body), scrolled(across, width, "columns")
-        self.note = " · ".join(filter(None, notes))
+        self.note = dotted(scrolled(shown, body), scrolled(across, width, "columns"))
         if (node := int(table.nodes[row, column])) >= 0:
             self.node = node
 

@@ -178,9 +178,14 @@ class Panel:
         if dot:
             edge.put(x, 0, f"· {rest} ", "dim")
         hints = [] if self.muted else map(" ".join, self.hints)
-        if note := " · ".join(filter(None, [self.note, *hints])):
+        if note := dotted(self.note, *hints):
             note = fit(note, min(width_of(note), edge.width - 2))
             edge.right(edge.width, edge.height - 1, f" {note} ", "dim")
+
+
+def dotted(*parts: str) -> str:
+    """A title or a note, from those of its parts that aren't empty."""
+    return " · ".join(filter(None, parts))
 
 
 def scrolled(shown: range, count: int, what: str = "rows") -> str:

@@ -8,7 +8,7 @@ from ..canvas.axes import key_line, squeezed
 from ..canvas.canvas import Canvas, width_of, wrap
 from ..canvas.shades import heat, mark_cell, unit_for
 from ..engine.arrays import Floats
-from .panel import Axis, Panel, scrolled
+from .panel import Axis, Panel, dotted, scrolled
 
 GAP = 2
 HEADING = 2
@@ -154,7 +154,7 @@ class TrianglesPanel(Panel):
             scrolled(columns, keys, "columns"),
             key_line(canvas, y, tiles.axes, tiles.scale, tiles.ramp, tiles.signed, unit),
         )
-        self.note = " · ".join(filter(None, notes))
+        self.note = dotted(*notes)
         if prose and y + prose <= canvas.height:
             canvas.paragraph(min(y + 2, canvas.height - prose + 1), tiles.about)
 

@@ -5,7 +5,7 @@ from ...engine.arrays import Ints
 from ...engine.recording.names import Weight
 from ...engine.recording.parameters import Parameters
 from ...widgets.heatmap import Side, heatmap
-from ...widgets.panel import Axis, Panel
+from ...widgets.panel import Axis, Panel, dotted
 from ...widgets.scene import Scene
 
 NO_PARAMETERS = (
@@ -63,7 +63,7 @@ class ParameterPicker(Panel):
             rows = rows._replace(name="token", label=scene.token)
         columns = Side("column", marked=range(self.column.index, self.column.index + 1))
         heatmap(canvas.part(left, 0), self, scene.moment.data(ids), rows, columns, nodes=ids)
-        self.note = " · ".join(filter(None, [self.note * bool(left), "< > matrix · / by name"]))
+        self.note = dotted(self.note * bool(left), "< > matrix · / by name")
 
     def _draw_names(self, canvas: Canvas, names: list[str]) -> None:
         canvas.put(1, 0, "matrix", "dim")

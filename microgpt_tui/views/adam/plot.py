@@ -13,7 +13,7 @@ from ...engine.recording.episode import Phase
 from ...engine.text import exact, number
 from ...widgets.charted import ChartedPanel, step_at_cursor
 from ...widgets.controls import Controls
-from ...widgets.panel import Axis, scrolled
+from ...widgets.panel import Axis, dotted, scrolled
 from ...widgets.scene import Scene
 from ...widgets.wording import fit_label
 
@@ -82,7 +82,7 @@ class PlotPanel(ChartedPanel):
         self.detail = f"iteration {self._shown:,}  {name} {value}"
         if point < 0:
             self.detail = f"Nothing is plotted yet: iteration 1 is read at {found.phase} end"
-        self.note = " · ".join(filter(None, [self.note, "← → pick an iteration"]))
+        self.note = dotted(self.note, "← → pick an iteration")
         self.hint("enter", "goes there")
 
     def _draw_list(self, canvas: Canvas, scene: Scene, found: Series, row: Floats) -> None:

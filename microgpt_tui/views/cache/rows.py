@@ -14,7 +14,7 @@ from ...engine.recording.backward import Status
 from ...engine.recording.episode import Episode, Phase
 from ...engine.text import counted
 from ...widgets.heatmap import Side, column_labels
-from ...widgets.panel import Axis, Panel, scrolled
+from ...widgets.panel import Axis, Panel, dotted, scrolled
 from ...widgets.scene import Scene
 from ...widgets.wording import document_note, not_found, when_gradients
 
@@ -185,7 +185,7 @@ class CachePanel(Panel):
             notes += scrolled(rows, size), scrolled(columns, width, "dimensions")
         elif len(notes) == 1 and len(columns) < width:
             notes.append(f"{len(columns)} of {width}")
-        self.note = " · ".join(filter(None, notes))
+        self.note = dotted(*notes)
         facts = ["KV cache" + document_note(scene), counted(stored, "row")]
         facts += [f"layer {self.layer.index}"] * (scene.episode.anatomy.layers > 1)
         facts += ["gradients" if canvas.width > 40 else "grad"] * gradients

@@ -10,7 +10,7 @@ from ...engine.recording.labels import place
 from ...engine.text import counted, exact
 from ...widgets.centred import CentredPanel
 from ...widgets.controls import Controls
-from ...widgets.panel import Axis, scrolled
+from ...widgets.panel import Axis, dotted, scrolled
 from ...widgets.scene import Scene
 from ...widgets.wording import fit_label
 from .edges import draw_wires, wire_key
@@ -85,7 +85,7 @@ class GraphPanel(CentredPanel):
         area = canvas.part(0, headed, None, canvas.height - headed - 2 * captioned)
         painter, size = NodePainter(area, scene, neighbours), BoxWidths.of(canvas.width)
         where = str(place(scene.episode, node))
-        self.title = " · ".join(filter(None, [f"Graph of {painter.title(node)}", where]))
+        self.title = dotted(f"Graph of {painter.title(node)}", where)
 
         fold = {
             OPERANDS: not self.opened,
@@ -119,7 +119,7 @@ class GraphPanel(CentredPanel):
         if scene.selected is not None:
             notes.append("pinned")
             self.hint("esc", "lets go")
-        self.note = " · ".join(filter(None, notes))
+        self.note = dotted(*notes)
         self._describe(painter)
         if captioned:
             canvas.spans(0, canvas.height - 2, *self._edge_caption(painter))

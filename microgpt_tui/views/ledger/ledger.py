@@ -12,7 +12,7 @@ from ...engine.recording.episode import Phase
 from ...engine.recording.labels import label, place
 from ...engine.text import counted, exact
 from ...widgets.centred import CentredPanel
-from ...widgets.panel import scrolled
+from ...widgets.panel import dotted, scrolled
 from ...widgets.scene import Scene
 from ...widgets.wording import fit_number, fit_tightly, gradient_spans, position_name
 
@@ -66,15 +66,13 @@ class LedgerPanel(CentredPanel):
             return
         episode, columns = scene.episode, Columns(canvas.width)
         where = str(place(episode, ledger.node))
-        self.title = " · ".join(
-            filter(None, [f"{self.heading} {label(episode, ledger.node)}", where])
-        )
+        self.title = dotted(f"{self.heading} {label(episode, ledger.node)}", where)
         lines = ledger.sorted(self.order).tolist()
         ruled = canvas.height >= min(len(lines) + 4, 12)
         top, room = 1 + ruled, canvas.height - 2 - 2 * ruled
         shown = self.row.window(len(lines), room, self._latest(ledger, lines), margin=room // 3)
         order = f"{ORDERS[self.order]}: o sorts" if len(lines) > 1 else ""
-        self.note = " · ".join(filter(None, [scrolled(shown, len(lines), "uses"), order]))
+        self.note = dotted(scrolled(shown, len(lines), "uses"), order)
 
         self._draw_heading(canvas, columns)
         chart, scale = canvas.part(columns.chart, 0), largest(ledger.shares)
@@ -105,7 +103,7 @@ class LedgerPanel(CentredPanel):
         self.user = int(ledger.users[lines[self.row.index]]) if lines else None
         self.node = self.user if lines and self.held else ledger.node
         if lines and self.held and (line := lines[self.row.index]) < ledger.arrived:
-            self.note = f"share {exact(ledger.shares[line])} · {self.note}".removesuffix(" · ")
+            self.note = dotted(f"share {exact(ledger.shares[line])}", self.note)
         if ruled:
             canvas.put(0, y, "─" * canvas.width, "faint")
         self._draw_total(canvas, y + ruled, scene, ledger)

@@ -12,7 +12,7 @@ from ...engine.recording.graph import CONST
 from ...engine.recording.labels import formula, label, name, place
 from ...engine.recording.moment import Moment
 from ...engine.text import exact
-from ...widgets.panel import Panel, scrolled
+from ...widgets.panel import Panel, dotted, scrolled
 from ...widgets.scene import Scene
 from ...widgets.wording import fit_label, fit_number, gradient_spans
 
@@ -48,7 +48,7 @@ class InspectorPanel(Panel):
             self.release()
         graph, where = episode.graph, str(place(episode, node))
         kind = {"param": "parameter", "const": "constant"}.get(graph.op_name(node), where)
-        self.title = " · ".join(filter(None, [label(episode, node), kind]))
+        self.title = dotted(label(episode, node), kind)
         self.note = f"node {node}"
         if scene.selected is not None:
             self.note += " · pinned"
@@ -66,8 +66,7 @@ class InspectorPanel(Panel):
         roomy = canvas.height - y > len(links) + 4
         y += roomy
         shown = self.row.window(len(links), canvas.height - y - bool(operands) - 1, 0)
-        if more := scrolled(shown, len(links)):
-            self.note = f"{more} · {self.note}"
+        self.note = dotted(scrolled(shown, len(links)), self.note)
         backward = episode.backward if moment.phase in (Phase.BACKWARD, Phase.ADAM) else None
 
         if operands:

@@ -16,7 +16,7 @@ from ...engine.recording.episode import Phase
 from ...engine.recording.labels import Coordinates
 from ...engine.text import number
 from ...widgets.heatmap import Side, heatmap
-from ...widgets.panel import Panel
+from ...widgets.panel import Panel, dotted
 from ...widgets.scene import Scene
 from .product import LABEL, ProductPainter, numbers_of
 from .strips import Strip, letter
@@ -49,7 +49,7 @@ class OperationPanel(Panel):
         it = VectorWords(moment, op)
         where = Coordinates(op.position, outline.stage_of[op].layer, op.head and op.head[1])
         back = "Back through " * (moment.phase is Phase.BACKWARD)
-        self.title = " · ".join(filter(None, [back + it.formula, str(where)]))
+        self.title = dotted(back + it.formula, str(where))
         if product := product_of(it.episode, op):
             self._product.draw(canvas, scene, it, product, op.last if node is None else node)
         else:

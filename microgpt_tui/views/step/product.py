@@ -13,7 +13,7 @@ from ...engine.explain.vectors import VectorWords
 from ...engine.recording.episode import Phase
 from ...engine.recording.moment import Moment
 from ...engine.text import number
-from ...widgets.panel import Axis, Panel, scrolled
+from ...widgets.panel import Axis, Panel, dotted, scrolled
 from ...widgets.scene import Scene
 from ...widgets.wording import fit_number
 from .strips import Strip
@@ -95,8 +95,10 @@ class ProductPainter:
         canvas.put(0, bottom + 2, fit(mark + title, LABEL - 1), "dim")
         legend(canvas, LABEL, bottom + 2, scale, ramp)
 
-        notes = scrolled(rows, height), scrolled(columns, width, "columns")
-        panel.note, panel.row.room = " · ".join(filter(None, notes)), len(rows)
+        panel.note, panel.row.room = (
+            dotted(scrolled(rows, height), scrolled(columns, width, "columns")),
+            len(rows),
+        )
         panel.pickable(canvas, LABEL, 0, range(1), columns, cell)
         for y in range(tall * len(rows)):
             picks = range(rows[y // tall] + 1, rows[y // tall] + 2)

@@ -10,7 +10,7 @@ from ...engine.recording.moment import Frame, Moment
 from ...engine.recording.nodes import Nodes
 from ...engine.recording.variables import variables
 from ...engine.text import number
-from ...widgets.panel import Panel, scrolled
+from ...widgets.panel import Panel, dotted, scrolled
 from ...widgets.scene import Scene
 
 NAME, SHAPE = 12, 7
@@ -72,7 +72,7 @@ class VariablesPanel(Panel):
                         end = bars(canvas, x, y, steps[ramp][y][: len(firsts[y])], ramp)
                         if len(firsts[y]) < row[1].shape[-1]:
                             canvas.put(end, y, "~", "dim")
-                            self.note = f"~ shortened: select it to scroll · {more}".strip(" ·")
+                            self.note = dotted("~ shortened: select it to scroll", more)
                         self.pickable(canvas, x, y, range(i, i + 1), firsts[y], 1)
                     elif (value := numbers[ramp][y, 0]) == value:
                         canvas.put(x, y, number(value, 6), ramp)

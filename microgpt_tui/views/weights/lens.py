@@ -10,7 +10,7 @@ from ...engine.analysis.lens import Lens, can_look, lens
 from ...engine.recording.anatomy import Stage, StageKind
 from ...engine.recording.names import Weight
 from ...engine.text import exact
-from ...widgets.panel import scrolled
+from ...widgets.panel import dotted, scrolled
 from ...widgets.scene import Scene
 from ...widgets.wording import not_found
 from .activations import NONE_YET
@@ -82,7 +82,7 @@ class LensPanel(GridPanel):
             canvas.paragraph(y + 2, f"The output matrix, applied early, at temperature 1.{own}")
         notes = scrolled(rows, size), scrolled(columns, len(stages), "stages")
         self.why_blank = NONE_YET
-        self.note = " · ".join(filter(None, notes)) if ready.any() else NONE_YET
+        self.note = dotted(*notes) if ready.any() else NONE_YET
         self._describe(scene, found, bool(ready[self.row.index, self.column.index]))
 
     def _target(self, scene: Scene, position: int) -> int | None:
