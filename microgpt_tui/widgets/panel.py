@@ -71,7 +71,7 @@ class Axis:
 
 
 class Panel:
-    """Subclasses write `draw`, which may set `title`, `note`, `hints` and `node` for this frame."""
+    """Subclasses write `draw`, which sets `title`, `note`, `node` and the like for this frame."""
 
     title = ""
     note = ""
@@ -84,6 +84,8 @@ class Panel:
     """Shown instead, where the cursor is on a number that isn't a node."""
     enter_does = "inspect"
     """For the hint beside the selection's numbers."""
+    destination = ""
+    """A place in the run, for Enter to go to instead."""
     focused = False
     instant = False
     """An arrow key or a click acts at once, as if Enter followed it."""
@@ -144,7 +146,9 @@ class Panel:
         return {name: it for name, it in own.items() if isinstance(it, Axis) and name[0] != "_"}
 
     def enter(self, controller: Controls) -> None:
-        if self.node is not None:
+        if self.destination:
+            controller.visit(self.destination)
+        elif self.node is not None:
             controller.selection.inspect(self.node)
 
     def pickable(
@@ -169,7 +173,8 @@ class Panel:
 
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         """Draw the panel inside its border."""
-        self.note, self.hints, self.detail, self.node = "", (), "", None
+        self.note = self.detail = self.destination = ""
+        self.hints, self.node = (), None
         self.draw(canvas.part(2, 1, canvas.width - 4, canvas.height - 2), scene)
         canvas.box("accent" if self.focused else "faint")
         edge = canvas.part(1, 0, canvas.width - 2)

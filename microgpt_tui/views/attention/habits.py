@@ -19,7 +19,6 @@ from ...engine.analysis.history import stride
 from ...engine.arrays import Floats
 from ...engine.text import exact, number
 from ...widgets.charted import ChartedPanel
-from ...widgets.controls import Controls
 from ...widgets.listing import ListPanel
 from ...widgets.scene import Scene
 from ...widgets.weights_follower import WeightsFollower
@@ -54,7 +53,6 @@ class HabitsPanel(ListPanel):
         super().__init__()
         self._now = WeightsFollower[Survey]("habits")
         self._past = WeightsFollower[None]("past habits")
-        self._since: int | None = None
 
     def habits(self, scene: Scene) -> tuple[Habits | None, str, str]:
         """With the weights that they are about, and why any part is missing."""
@@ -71,10 +69,6 @@ class HabitsPanel(ListPanel):
     def head(self, now: Survey) -> int:
         """The selected one or, until the user picks, the one with the strongest habit."""
         return self.row.clamp(now.cost.size, int(now.shares.max(axis=2).argmax()))
-
-    def enter(self, controller: Controls) -> None:
-        if self._since is not None:
-            controller.visit(f"{self._since} adam end" if self._since else "start")
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         habits, when, status = self.habits(scene)
@@ -108,7 +102,9 @@ class HabitsPanel(ListPanel):
             elif began and index == self.row.index:
                 self.add_note(f"its habit was there {began}")
             if index == self.row.index:
-                self._since, value = since, figures[FIGURES[column]]
+                value = figures[FIGURES[column]]
+                if since is not None:
+                    self.destination = f"{since} adam end" if since else "start"
                 self.enter_does = "goes to when it began" * (since is not None)
                 error = f" ± {number(figures['error'], 2)}" * (FIGURES[column] == "cost")
                 self.detail = (

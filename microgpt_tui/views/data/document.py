@@ -3,7 +3,6 @@
 from ...canvas.canvas import Canvas, fit
 from ...engine.recording.episode import Episode
 from ...engine.text import counted, exact
-from ...widgets.controls import Controls
 from ...widgets.corpus import corpus_of
 from ...widgets.panel import Panel
 from ...widgets.scene import Scene
@@ -29,15 +28,10 @@ class DocumentPanel(Panel):
     def __init__(self, documents: DocumentsPanel) -> None:
         super().__init__()
         self._documents = documents
-        self._step: int | None = None
-
-    def enter(self, controller: Controls) -> None:
-        if self._step is not None:
-            controller.visit(str(self._step + 1))
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         entry, vocabulary = self._documents.picked(scene), scene.episode.vocabulary
-        self.title, self._step, corpus = "Tokens", None, corpus_of(scene)
+        self.title, corpus = "Tokens", corpus_of(scene)
         if not (entry and corpus and vocabulary and set(entry.text) <= vocabulary.ids.keys()):
             canvas.notice("The selected document's tokens will show here.")
             return
@@ -87,6 +81,7 @@ class DocumentPanel(Panel):
                 "data" if loss_is_known(scene, steps[i]) else "dim",
             )
         self.pickable(canvas, 9, 0, range(2), shown, cell)
-        self._step = step = steps[self.column.index]
+        step = steps[self.column.index]
+        self.destination = str(step + 1)
         loss = exact(losses[step]) if step < len(losses) else "·"
         self.detail = f"iteration {step + 1:,}  loss = {loss}"

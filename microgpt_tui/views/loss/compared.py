@@ -25,14 +25,8 @@ def _comparison(canvas: Canvas, scene: Scene) -> Comparison | None:
 class LossesComparedPanel(Panel):
     title = "Edited · against the original run"
     enter_does = "goes there"
-    _place: str | None = None
-
-    def enter(self, controller: Controls) -> None:
-        if self._place:
-            controller.visit(self._place)
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        self._place = None
         if not (found := _comparison(canvas, scene)):
             return
         run, parted, changed = scene.run, found.parted, found.changed_samples
@@ -46,7 +40,7 @@ class LossesComparedPanel(Panel):
             rows.insert(0, ("loss there", [number(x[0], 7) if x else "a fault" for x in there]))
             exactly = " → ".join(exact(x[0]) if x else "a fault" for x in there)
             self.detail = f"iteration {parted:,}: loss {exactly}"
-            self._place = f"{parted} forward end"
+            self.destination = f"{parted} forward end"
             self.hint("enter", "goes there")
         y = canvas.paragraph(0, words, "bold")
         left = min(20, canvas.width - 22)

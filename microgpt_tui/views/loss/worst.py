@@ -14,14 +14,9 @@ from .curve import document_at, loss_is_known
 class WorstPanel(ListPanel):
     title = "Worst documents"
     enter_does = "goes there"
-    _step: int | None = None
-
-    def enter(self, controller: Controls) -> None:
-        if self._step is not None:
-            controller.visit(f"{self._step + 1} forward end")
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        run, losses, self._step = scene.run, scene.run.losses, None
+        run, losses = scene.run, scene.run.losses
         ranked = scene.later(
             "worst", (run, len(losses)), lambda _: (losses, worst_first(losses))
         ).value
@@ -44,7 +39,7 @@ class WorstPanel(ListPanel):
                 (doc, "accent bold" if step == now else "" if past else "dim"),
             )
             if i == self.row.index:
-                self._step = step
+                self.destination = f"{step + 1} forward end"
                 self.detail = f"iteration {step + 1:,}  loss = {exact(losses[step])}  {doc}"
         self.note = "x goes to the worst, then the next"
 
