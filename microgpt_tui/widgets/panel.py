@@ -226,10 +226,13 @@ class View:
         focused, self.panels = self.focused, panels
         self.focus = panels.index(focused) if focused in panels else 0
 
+    def focus_on(self, panel: Panel) -> None:
+        self.focus = self.panels.index(panel)
+
     def bring_forward(self, panel: Panel) -> None:
         """Focus a panel, even one that isn't on offer yet, and let it follow the debugger."""
         self.panels = list(dict.fromkeys([*self.panels, panel]))
-        self.focus = self.panels.index(panel)
+        self.focus_on(panel)
         panel.release()
 
     def answer(self, scene: Scene, command: str, data: Mapping[str, Any]) -> None:

@@ -42,7 +42,7 @@ class AttentionView(View):
         self.heads.gradients = not self.heads.gradients
 
     def _turn_page(self, controller: object) -> None:
-        self.focus = 0 if self.focused in self.learned else self.panels.index(self.habits)
+        self.focus_on(self.heads if self.focused in self.learned else self.habits)
 
     def answer(self, scene: Scene, command: str, data: Mapping[str, Any]) -> None:
         self.bring_forward(self.pinned if command == "pin" else self.habits)

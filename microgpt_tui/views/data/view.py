@@ -58,10 +58,10 @@ class DataView(View):
         return [(self.documents, left), (self.vocabulary, vocabulary), (self.lengths, lengths)]
 
     def _switch(self, controller: Controls) -> None:
-        self.focus = 0 if self.focused is self.map else self.panels.index(self.map)
+        self.focus_on(self.documents if self.focused is self.map else self.map)
 
     def _turn(self, controller: Controls) -> None:
-        self.focus = self.panels.index(self.map)
+        self.focus_on(self.map)
         self.map.table += 1
 
     def _sort(self, controller: Controls) -> None:

@@ -1,6 +1,5 @@
 """A node among its neighbours: operands to the left, users to the right."""
 
-from functools import partial
 from typing import NamedTuple
 
 from ...canvas.canvas import Canvas, Span
@@ -141,10 +140,7 @@ class GraphPanel(CentredPanel):
         self, canvas: Canvas, x: int, y: int, width: int, height: int, column: int, row: int
     ) -> None:
         self._heights.setdefault(column, {})[row] = y + (height > 1)
-        canvas.on_click(x, y, width, height, partial(self._click, row, column))
-
-    def _click(self, row: int, column: int, x: int, y: int) -> None:
-        self.pick(row, column)
+        canvas.on_click(x, y, width, height, lambda x, y: self.pick(row, column))
 
     def _draw_boxes(
         self,

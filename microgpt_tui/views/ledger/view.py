@@ -66,11 +66,8 @@ class LedgerView(View):
     def _splits_logit(self) -> bool:
         return self.focused in (self.sources, self.parts)
 
-    def _focus_on(self, panel: Panel) -> None:
-        self.focus = self.panels.index(panel)
-
     def _switch(self, controller: Controls) -> None:
-        self._focus_on(self.own if self._splits_logit else self.sources)
+        self.focus_on(self.own if self._splits_logit else self.sources)
 
     def _turn(self, way: int, controller: Controls) -> None:
         if controller.scene and self._splits_logit:
@@ -138,7 +135,7 @@ class LedgerView(View):
 
     def _to_operand(self, controller: Controls) -> None:
         if self._splits_logit:
-            self._focus_on(self.sources)
+            self.focus_on(self.sources)
         elif self.focused is self.waterfall:
             self.waterfall.move(-1, 0)
         elif self.onward.ledger:
@@ -146,7 +143,7 @@ class LedgerView(View):
 
     def _to_user(self, controller: Controls) -> None:
         if self._splits_logit:
-            self._focus_on(self.parts)
+            self.focus_on(self.parts)
         elif self.focused is self.waterfall:
             self.waterfall.move(1, 0)
         elif self._table.user is not None:

@@ -34,7 +34,7 @@ class WeightsView(View):
         (self.grid if isinstance(self.grid, ActivationPanel) else self.matrix).next_field(way)
 
     def _largest(self, controller: Controls) -> None:
-        self.focus = self.panels.index(self.grid)
+        self.focus_on(self.grid)
         controller.refresh()  # the matrix may have been out of sight
         if (rank := self.grid.find_largest()) is None:
             controller.say(self.grid.why_blank[0].upper() + self.grid.why_blank[1:])
