@@ -32,6 +32,11 @@ class Parameters(Mapping[str, Ints]):
     def __len__(self) -> int:
         return len(self._names)
 
+    def grid(self, name: str) -> Ints:
+        """A matrix's ids as rows and columns, whatever shape the script gave it."""
+        ids = self[name]
+        return ids.reshape(-1, ids.shape[-1] if ids.ndim else 1)
+
     def locate(self, node: int) -> tuple[str, tuple[int, ...]]:
         """A parameter's matrix, and its indices there."""
         which = bisect_right(self._starts, node) - 1

@@ -5,9 +5,8 @@ import numpy as np
 from ..engine.arrays import Floats
 from ..engine.text import number
 from .canvas import Canvas
-from .shades import largest
+from .shades import BLOCKS, largest
 
-BLOCKS = " ▁▂▃▄▅▆▇█"
 LEFT = 7
 
 

@@ -12,7 +12,8 @@ from .theme import LEVELS, Theme
 RISING, HANGING = "_▁▂▃▄▅▆▆▇", "_⠁⠉⠋⠛⠟⠿⡿⣿"
 """Where colour can't carry the sign, positive numbers rise and negative ones hang."""
 BLANK = 2 * LEVELS + 1
-EIGHTHS = " ▏▎▍▌▋▊▉"
+EIGHTHS, BLOCKS = " ▏▎▍▌▋▊▉", " ▁▂▃▄▅▆▇█"
+"""A cell filled from the left, and from the bottom."""
 
 
 def largest(values: Floats) -> float:

@@ -1,7 +1,6 @@
 """Choosing one parameter: a matrix, and a cell of it."""
 
 from ...canvas.canvas import Canvas, fit, width_of
-from ...engine.arrays import Ints
 from ...engine.recording.names import Weight
 from ...engine.recording.parameters import Parameters
 from ...widgets.heatmap import Side, heatmap
@@ -35,12 +34,12 @@ class ParameterPicker(Panel):
             self.choose(parameters, _default(scene))
             self.release()
         self.matrix %= len(parameters)
-        ids = _grid(parameters, self.matrix)
+        ids = parameters.grid(list(parameters)[self.matrix])
         return int(ids[self.row.clamp(len(ids)), self.column.clamp(ids.shape[1])])
 
     def choose(self, parameters: Parameters, param: int) -> None:
-        self.matrix = list(parameters).index(parameters.locate(param)[0])
-        ids = _grid(parameters, self.matrix)
+        name, _ = parameters.locate(param)
+        self.matrix, ids = list(parameters).index(name), parameters.grid(name)
         self.pick(*divmod(param - int(ids[0, 0]), ids.shape[1]))
 
     def show(self, matrix: int) -> None:
@@ -52,8 +51,9 @@ class ParameterPicker(Panel):
             canvas.notice(NO_PARAMETERS)
             return
         parameters = scene.episode.parameters
-        names, ids = list(parameters), _grid(parameters, self.matrix)
+        names = list(parameters)
         name = names[self.matrix]
+        ids = parameters.grid(name)
         self.title = f"Parameter · {name}"
         left = min(20, max(map(width_of, names)) + 3) if canvas.width >= 60 else 0
         if left:
@@ -72,12 +72,6 @@ class ParameterPicker(Panel):
             style = "adam bold reverse" if i == self.matrix else ""
             canvas.put(0, y, fit(f" {names[i]}", canvas.width), style)
         canvas.on_click(0, 1, canvas.width, len(shown), lambda x, y: self.show(shown[y]))
-
-
-def _grid(parameters: Parameters, matrix: int) -> Ints:
-    """A script's parameters may have any shape."""
-    ids = parameters[list(parameters)[matrix]]
-    return ids.reshape(-1, ids.shape[-1] if ids.ndim else 1)
 
 
 def _default(scene: Scene) -> int:

@@ -7,13 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...canvas.canvas import Canvas, width_of
-from ...canvas.shades import BLANK, HANGING, RISING, largest, levels
+from ...canvas.shades import BLANK, BLOCKS, HANGING, RISING, largest, levels
 from ...canvas.theme import LEVELS, Theme
 from ...engine.arrays import Floats
 from ...engine.data.dataset import Vocabulary
 from ...engine.text import token_text
-
-EIGHTHS = " ▁▂▃▄▅▆▇█"
 
 
 class Strip(NamedTuple):
@@ -90,7 +88,7 @@ class Strip(NamedTuple):
             for size, ink in zip(sizes, inks):
                 if way * size > below:
                     part = int(min(8, way * size - below))
-                    chars.append(EIGHTHS[part if way > 0 else 8 - part])
+                    chars.append(BLOCKS[part if way > 0 else 8 - part])
                     styles.append(ink if way > 0 else f"{ramp}- reverse")
                 else:
                     chars.append("·" if size != size and blank == "_" else blank)

@@ -4,14 +4,14 @@ import numpy as np
 
 from ...canvas.canvas import Canvas, fit
 from ...canvas.shades import bars, levels, mark_cell
-from ...engine.arrays import Ints
 from ...engine.recording.cells import line_words
-from ...engine.recording.moment import Frame, Moment
+from ...engine.recording.moment import Frame
 from ...engine.recording.nodes import Nodes
 from ...engine.recording.variables import variables
 from ...engine.text import number
 from ...widgets.panel import Panel, dotted, scrolled
 from ...widgets.scene import Scene
+from .strips import Strip
 
 NAME, SHAPE = 12, 7
 Row = Frame | tuple[str, object]
@@ -44,7 +44,7 @@ class VariablesPanel(Panel):
                     part = self.column.window(len(flat), room)
                     self.node = int(flat[self.column.index])
                 if len(flat) > room and not (self.focused and i == self.row.index):
-                    flat, part = _summary(scene.moment, flat, room), range(room)
+                    flat, part = flat[Strip.of(moment.data(flat), room).shown], range(room)
                 ids[y, : len(part)], firsts[y] = flat[part.start : part.stop], part
         numbers = {"data": moment.data(ids), "grad": moment.grad_values(ids, cleared=False)}
         steps = {
@@ -82,13 +82,6 @@ class VariablesPanel(Panel):
                 self.highlight(canvas, y)
                 if self.focused and len(firsts.get(y, ())) > 1:
                     mark_cell(canvas, left + self.column.index - firsts[y].start, y, 1)
-
-
-def _summary(moment: Moment, nodes: Ints, count: int) -> Ints:
-    """Shorten a vector: cut it into `count` parts, and keep the largest node of each."""
-    part = np.arange(len(nodes)) * count // len(nodes)
-    order = np.lexsort((-np.abs(moment.data(nodes)), part))
-    return nodes[order[np.searchsorted(part, np.arange(count))]]
 
 
 def _newest(nodes: Nodes) -> Nodes:

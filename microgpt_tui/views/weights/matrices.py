@@ -92,8 +92,7 @@ class MatrixPanel(GridPanel):
             canvas.notice("No parameters were found in this script.")
             return
         name = list(parameters)[self.page.index]
-        nodes = np.atleast_1d(parameters[name])
-        nodes = nodes.reshape(-1, nodes.shape[-1])
+        nodes = parameters.grid(name)
         fields, replayed = _fields(scene)
         self.values = values = fields.values(field, nodes)
         self.title = f"{name} · {nodes.shape[0]}×{nodes.shape[1]} · {MEANINGS[field]}"
