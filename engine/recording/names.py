@@ -23,7 +23,6 @@ class Weight(StrEnum):
 
 class Variable(StrEnum):
     TOKENS = "tokens"
-    TOKEN = "token_id"
     POSITION = "pos_id"
     LAYER = "li"
     HEAD = "h"

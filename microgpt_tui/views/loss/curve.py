@@ -1,6 +1,5 @@
 """The loss over the whole run, with the cursor on it, and an edited run beside the original."""
 
-import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
@@ -11,14 +10,12 @@ from ...canvas.canvas import Canvas, Span
 from ...canvas.chart import Plot, PlotArea
 from ...canvas.plot import Curve, column_of, row_of, smoothed
 from ...engine.analysis.comparison import first_difference
+from ...engine.analysis.cross_entropy import guessing_loss
 from ...engine.arrays import Floats
-from ...engine.progress import Progress
-from ...engine.recording.timeline import Run
 from ...engine.text import counted, exact, number
 from ...widgets.charted import ChartedPanel, step_at_cursor
 from ...widgets.scene import Scene
 from .hits import MARK, hits_of, mark_hits
-from .predictions import is_cross_entropy, is_mean
 
 ROWS_FOR_DOTS = 14
 """In fewer, each iteration's own loss would hide the mean and squash its scale."""
@@ -47,14 +44,6 @@ def document_at(scene: Scene, step: int) -> str:
     return (scene.run.doc(step) or "")[:200] if step < len(scene.run.losses) else ""
 
 
-def _guessing_loss(run: Run, progress: Progress) -> float | None:
-    """The loss of equal chances for every token, if the run's loss is a mean cross-entropy."""
-    first = run.episode(0, progress)
-    if not (first and run.vocabulary and all(map(is_cross_entropy, first.documents))):
-        return None
-    return math.log(len(run.vocabulary)) if is_mean(first, first.documents) else None
-
-
 class LossCurvePanel(ChartedPanel):
     title = "Loss"
     enter_does = "goes there"
@@ -81,7 +70,7 @@ class LossCurvePanel(ChartedPanel):
             return
 
         dots = self.raw and window > 1 and canvas.height >= ROWS_FOR_DOTS and not tested.close_up
-        guess = scene.later("guess", scene.original, partial(_guessing_loss, scene.original)).value
+        guess = scene.later("guess", scene.original, partial(guessing_loss, scene.original)).value
 
         def plots() -> list[Plot]:
             curves = [Curve(losses, "dim", joined=False)] * dots

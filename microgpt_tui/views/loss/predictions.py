@@ -1,13 +1,11 @@
 """Each position of this document: the right answer, its probability and loss, and the guesses."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ...canvas.canvas import Canvas, fit, wrap
 from ...canvas.shades import largest, thin_bar
+from ...engine.analysis.cross_entropy import is_cross_entropy, is_mean
 from ...engine.arrays import Floats, Ints
-from ...engine.recording.episode import Episode
 from ...widgets.listing import ListPanel
 from ...widgets.scene import Scene
 from ...widgets.wording import document_note, loss_text, not_found, percent
@@ -15,32 +13,10 @@ from ..sampling.draw import chance_nodes
 
 TOKENS, GUESS = 14, 11
 """Cells for a position and its two tokens, and for each guess."""
-TINY = 1e-320
-"""Keeps the logarithm of a chance of 0 finite."""
 ABOUT = (
     "At each position the model gives every token a chance of coming next. The loss is its "
     "surprise at the right one: 0 if it was certain, and larger the less it expected it."
 )
-
-
-def is_cross_entropy(document: Episode) -> bool:
-    """Whether the loss at each position is −ln of its target's probability."""
-    anatomy, data = document.anatomy, document.graph.data
-    probs, targets, losses = anatomy.probs, anatomy.targets, anatomy.position_losses
-    if probs is None or targets is None or losses is None:
-        return False
-    chances = data[[row[target] for row, target in zip(probs, targets)]]
-    return len(chances) == len(losses) and np.allclose(data[losses], -np.log(chances + TINY))
-
-
-def is_mean(episode: Episode, documents: Sequence[Episode]) -> bool:
-    """Whether the loss is the mean over these documents, by position or by document."""
-    found = [each.anatomy.position_losses for each in documents]
-    losses = [episode.graph.data[nodes] for nodes in found if nodes is not None]
-    if episode.loss is None or len(losses) < len(found):
-        return False
-    means = np.concatenate(losses).mean(), np.mean([each.mean() for each in losses])
-    return bool(np.isclose(means, episode.graph.data[episode.loss], atol=0).any())
 
 
 class PredictionsPanel(ListPanel):
