@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..recording.anatomy import HeadNodes
-from ..recording.episode import Episode, Phase
+from ..recording.episode import Episode
 from ..recording.moment import Moment
 
 
@@ -83,12 +83,10 @@ def reads(episode: Episode, cache: Ints) -> Reads:
 
 def delivered(moment: Moment, edges: Ints) -> tuple[Mask, Floats]:
     """Which edges have passed their gradient on, and how much each of those added."""
-    backward = None if moment.phase is moment.episode.first_phase else moment.episode.backward
-    if backward is None:
+    if (backward := moment.backward) is None:
         return np.zeros(len(edges), bool), np.zeros(0)
     when, previous, _ = backward.chains
-    step = moment.event if moment.phase is Phase.BACKWARD else len(backward.order)
-    done = (when[edges] > 0) & (when[edges] <= step)
+    done = (when[edges] > 0) & (when[edges] <= moment.steps_done)
     earlier = previous[edges[done]]
     with np.errstate(all="ignore"):
         return done, backward.after[edges[done]] - np.where(earlier < 0, 0, backward.after[earlier])

@@ -12,6 +12,7 @@ from ..progress import Progress, silent
 from ..recording.episode import Episode
 from ..recording.moment import Moment
 from ..recording.timeline import Run
+from .held_out import after
 from .memo import memo
 
 LOSS_TOKENS, ATTENTION_TOKENS = 800, 140
@@ -172,13 +173,6 @@ def survey_past(run: Run, trained: int, progress: Progress = silent) -> None:
             progress("going back through training", done, len(points))
 
         if point not in known:
-            known[point] = survey(run, _after(run, point, report), report)
-
-
-def _after(run: Run, trained: int, progress: Progress) -> Moment:
-    index = run.index_of(trained, False, progress) if trained else 0
-    episode = None if index is None else run.episode(index, progress)
-    assert episode
-    if not trained:
-        return Moment(episode, episode.first_phase, 1)
-    return Moment(episode, *list(episode.phases.items())[-1])
+            moment = after(run, point, report)
+            assert moment
+            known[point] = survey(run, moment, report)

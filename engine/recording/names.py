@@ -33,7 +33,6 @@ class Variable(StrEnum):
     KEY = "k"
     VALUE = "v"
     KEYS = "keys"
-    VALUES = "values"
     SCORES = "attn_logits"
     ATTENTION = "attn_weights"
     HEAD_OUT = "head_out"

@@ -25,7 +25,8 @@ READS = {
     SourceKind.EMBEDDING: "What the token and its position say, before any layer adds to them.",
     SourceKind.BIAS: "Numbers that are added whatever the input is.",
     SourceKind.UNSPLIT: "This went through a function that a sum can't be followed through.",
-    SourceKind.HEAD: "This head's output is not its weighted values, so it isn't split by position.",
+    SourceKind.HEAD: "This head's output is not its weighted values, so it isn't split by "
+    "position.",
 }
 NAME = 17
 

@@ -7,7 +7,6 @@ import numpy as np
 from ...canvas.canvas import Canvas
 from ...engine.explain.operation import Operation
 from ...engine.recording.backward import Backward
-from ...engine.recording.episode import Phase
 from ...engine.recording.graph import CONST
 from ...engine.recording.labels import formula, label, name, place
 from ...engine.recording.moment import Moment
@@ -67,7 +66,7 @@ class InspectorPanel(Panel):
         y += roomy
         shown = self.row.window(len(links), canvas.height - y - bool(operands) - 1, 0)
         self.note = dotted(scrolled(shown, len(links)), self.note)
-        backward = episode.backward if moment.phase in (Phase.BACKWARD, Phase.ADAM) else None
+        backward = moment.backward
 
         if operands:
             self._draw_heading(canvas, y, "made from", "its grad" if backward else "")
@@ -143,7 +142,7 @@ class InspectorPanel(Panel):
             if user < moment.frontier:
                 cells["local"] = episode.graph.local[edge]
             step = backward.chains.when[edge] if backward else 0
-            if backward and step and (moment.phase is Phase.ADAM or step <= moment.event):
+            if backward and 0 < step <= moment.steps_done:
                 cells.update(
                     upstream=backward.upstream(user),
                     before=backward.before(edge),

@@ -43,10 +43,8 @@ class ModelPanel(Panel):
         here = [row for row in rows if painter.is_running(row)]
         here += [row for row in (current.output, *current.rows) if row in layout.lines]
         picked = rows[self.row.clamp(len(rows), rows.index(here[0]) if here else 0)]
-        follow = {RowKind.CHANCES: painter.following, RowKind.LOSSES: picture.position}.get(
-            picked.kind
-        )
-        self.column.clamp(len(picked.nodes), follow)
+        follow = {RowKind.CHANCES: painter.following, RowKind.LOSSES: picture.position}
+        self.column.clamp(len(picked.nodes), follow.get(picked.kind))
         keyed, total = Detail.KEY in layout.details, layout.placed[-1].end
         shown = self._scroll.window(total, canvas.height - keyed, layout.lines[picked][-1], 3)
         self.row.room, self.note = len(rows), scrolled(shown, total, "lines")

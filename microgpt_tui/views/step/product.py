@@ -95,10 +95,8 @@ class ProductPainter:
         canvas.put(0, bottom + 2, fit(mark + title, LABEL - 1), "dim")
         legend(canvas, LABEL, bottom + 2, scale, ramp)
 
-        panel.note, panel.row.room = (
-            dotted(scrolled(rows, height), scrolled(columns, width, "columns")),
-            len(rows),
-        )
+        panel.note = dotted(scrolled(rows, height), scrolled(columns, width, "columns"))
+        panel.row.room = len(rows)
         panel.pickable(canvas, LABEL, 0, range(1), columns, cell)
         for y in range(tall * len(rows)):
             picks = range(rows[y // tall] + 1, rows[y // tall] + 2)
