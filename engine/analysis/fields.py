@@ -10,6 +10,7 @@ from ..progress import Progress, silent
 from ..recording.episode import Episode
 from ..recording.moment import Moment
 from ..recording.timeline import Timeline
+from .sizes import changes
 
 
 class Field(StrEnum):
@@ -59,9 +60,8 @@ class Fields(NamedTuple):
             if field is Field.CHANGE:
                 return unknown if start is None else data - start[nodes]
             if field is Field.UPDATE:
-                latest = data - moment.episode.graph.data[nodes]
                 earlier = unknown if update is None else update[nodes]
-                return np.where(moment.updated(nodes), latest, earlier)
+                return np.where(moment.updated(nodes), changes(moment, nodes), earlier)
         return data
 
     def largest(self, field: Field, nodes: Ints) -> tuple[float, int] | None:

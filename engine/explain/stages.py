@@ -2,13 +2,15 @@
 
 from ..analysis.grains import StageWork, outline_of
 from ..analysis.operations import OpKind
+from ..analysis.sizes import size_of
 from ..recording.anatomy import StageKind
 from ..recording.episode import Phase
 from ..recording.moment import Moment
 from ..text import number
 from .explanation import Explanation, compose, quoted_token, short_name
 from .parts import Part
-from .vectors import CHAIN, SIZE, VectorWords, explain_matrices, explain_vector, share, size_of
+from .update import explain_matrices
+from .vectors import CHAIN, SIZE, VectorWords, explain_vector, share
 
 TITLES: dict[StageKind | None, str] = {
     StageKind.EMBEDDING: "embedding",

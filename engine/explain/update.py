@@ -1,18 +1,21 @@
-"""One parameter's update: which way it moved, and what pushed it."""
+"""An update: which way one parameter moved and what pushed it, or how far whole matrices did."""
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from ..analysis.sizes import changes, size_of
 from ..analysis.update import Formula, formulas, gradient_used, is_overruled
 from ..model import gpt
 from ..model.settings import Settings
 from ..recording.episode import Episode
 from ..recording.labels import label
-from ..text import number
-from .explanation import Explanation, clipped, compose
+from ..recording.moment import Moment
+from ..text import counted, number
+from .explanation import Explanation, clipped, compose, short_name
 
 ADAM = (
     "Adam keeps two running averages for each weight: m, of its gradient, and v, of its gradient "
@@ -95,3 +98,23 @@ def _why_adam(episode: Episode, param: int, grad: float, step: Formula) -> str:
     if (m_before > 0) == (grad > 0):
         return f"{said}, and momentum agrees."
     return f"{said}, which outweighs its momentum."
+
+
+def explain_matrices(moment: Moment, matrices: Sequence[str]) -> Explanation:
+    """How far the update has moved them."""
+    moves = {name: changes(moment, moment.episode.parameters[name]).ravel() for name in matrices}
+    every = np.concatenate(list(moves.values()))
+    done = every[~np.isnan(every)]
+    names = ", ".join(clipped(short_name(name)) for name in matrices[:4]) + "…" * (len(moves) > 4)
+    count = counted(len(every), "weight")
+    count = count if len(done) == len(every) else f"{len(done):,} of {count} so far"
+    what = f"The update moves {names} ({count}), typically by {number(size_of(done), 2)}"
+    what += f" and at most by {number(np.abs(done).max(initial=0), 2)}."
+    still = int((done == 0).sum())
+    lines = [
+        f"{name}: moved by {number(size_of(moved), 3)}"
+        for name, moved in list(moves.items())[:12]
+        if not np.isnan(moved).all()
+    ]
+    why = f"{still:,} of them didn't move." if still else ""
+    return compose(what, why, lines, ANY_OPTIMIZER, "A typical move is the root mean square.")

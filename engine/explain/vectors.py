@@ -1,12 +1,12 @@
 """A vector operation in words: what it made, or what gradient came back through it."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from ..analysis.grains import outline_of
 from ..analysis.operations import OpKind, VectorOp, inputs_of, product_of, vector_name
+from ..analysis.sizes import size_of
 from ..arrays import Floats, Ints
 from ..recording.backward import Status
 from ..recording.episode import Phase
@@ -15,7 +15,7 @@ from ..recording.names import Weight
 from ..text import counted, number
 from .explanation import Explanation, clipped, compose, in_own_names, quoted_token, short_name
 from .parts import BY_MATRIX, Part
-from .update import ANY_OPTIMIZER
+from .update import explain_matrices
 
 SIZE = "A vector's size here is its root mean square: about how large a typical entry is."
 CHAIN = (
@@ -29,12 +29,6 @@ PARTS = {
     OpKind.RESIDUAL: Part.RESIDUAL,
     OpKind.PROBS: Part.TOKEN_SOFTMAX,
 }
-
-
-def size_of(values: Floats) -> float:
-    """The root mean square of those that are known, or NaN."""
-    known = values[~np.isnan(values)]
-    return float(np.hypot.reduce(np.abs(known)) / len(known) ** 0.5) if len(known) else np.nan
 
 
 def share(chance: float) -> str:
@@ -262,30 +256,3 @@ def explain_vector(moment: Moment) -> Explanation:
 def listed(name: str, values: Floats, most: int = 8) -> str:
     shown = [number(None if value != value else value, 3) for value in values[:most].tolist()]
     return f"{name} = [{', '.join(shown)}{', …' * (len(values) > most)}]"
-
-
-def changes(moment: Moment, nodes: Ints) -> Floats:
-    """How far the update has moved each of these parameters; NaN where it hasn't come yet."""
-    with np.errstate(all="ignore"):
-        moved = moment.data(nodes) - moment.episode.graph.data[nodes]
-    return np.where(moment.updated(nodes), moved, np.nan)
-
-
-def explain_matrices(moment: Moment, matrices: Sequence[str]) -> Explanation:
-    """How far the update has moved them."""
-    moves = {name: changes(moment, moment.episode.parameters[name]).ravel() for name in matrices}
-    every = np.concatenate(list(moves.values()))
-    done = every[~np.isnan(every)]
-    names = ", ".join(clipped(short_name(name)) for name in matrices[:4]) + "…" * (len(moves) > 4)
-    count = counted(len(every), "weight")
-    count = count if len(done) == len(every) else f"{len(done):,} of {count} so far"
-    what = f"The update moves {names} ({count}), typically by {number(size_of(done), 2)}"
-    what += f" and at most by {number(np.abs(done).max(initial=0), 2)}."
-    still = int((done == 0).sum())
-    lines = [
-        f"{name}: moved by {number(size_of(moved), 3)}"
-        for name, moved in list(moves.items())[:12]
-        if not np.isnan(moved).all()
-    ]
-    why = f"{still:,} of them didn't move." if still else ""
-    return compose(what, why, lines, ANY_OPTIMIZER, "A typical move is the root mean square.")

@@ -7,9 +7,10 @@ import numpy as np
 from ...canvas.canvas import Canvas, Span, fit, width_of
 from ...canvas.shades import largest, thin_bar
 from ...engine.analysis.grains import outline_of
+from ...engine.analysis.sizes import changes, size_of
 from ...engine.arrays import Floats, Ints
 from ...engine.explain.explanation import quoted_token
-from ...engine.explain.vectors import changes, share, size_of
+from ...engine.explain.vectors import share
 from ...engine.recording.backward import Status
 from ...engine.recording.episode import Phase
 from ...engine.text import counted, number

@@ -9,9 +9,10 @@ from ...canvas.canvas import Canvas, Span, fit
 from ...canvas.shades import largest, short
 from ...engine.analysis.grains import outline_of
 from ...engine.analysis.operations import OpKind, VectorOp, product_of
+from ...engine.analysis.sizes import changes, size_of
 from ...engine.arrays import Floats
 from ...engine.explain.parts import Part
-from ...engine.explain.vectors import VectorWords, changes, size_of
+from ...engine.explain.vectors import VectorWords
 from ...engine.recording.episode import Phase
 from ...engine.recording.labels import Coordinates
 from ...engine.text import number
