@@ -7,11 +7,12 @@ from ...canvas.canvas import Rect
 from ...widgets.controls import Controls
 from ...widgets.panel import Key, Layout, Panel, View
 from ...widgets.scene import Scene
+from .bands import BandsPanel
 from .compared import LossesComparedPanel
 from .curve import DifferencePanel, LossCurvePanel
 from .hits import HitsPanel, marked
 from .predictions import PredictionsPanel
-from .runs import BandsPanel, RunsPanel, SideBySidePanel
+from .runs import RunsPanel, SideBySidePanel
 from .unseen import UnseenPanel
 from .worst import WorstPanel, go_to_worst
 
