@@ -9,7 +9,6 @@ from ...engine.debugger.breakpoints.hits import Hits, find_hits
 from ...engine.debugger.breakpoints.kinds import Breakpoint
 from ...engine.recording.episode import Phase
 from ...engine.text import counted
-from ...widgets.controls import Controls
 from ...widgets.listing import ListPanel
 from ...widgets.scene import Scene
 
@@ -27,7 +26,7 @@ def hits_of(scene: Scene) -> tuple[Hits | None, str]:
         return None, ""
     key = run, *((point.number, point.command) for point in points)
     found = scene.later("hits", key, lambda progress: find_hits(run, points, progress))
-    return found.value if found.fresh else None, found.status
+    return found.current, found.status
 
 
 def mark_hits(canvas: Canvas, hits: Hits, iterations: int) -> None:
@@ -44,14 +43,9 @@ def _columns(hits: Hits, iterations: int, width: int) -> set[int]:
 class HitsPanel(ListPanel):
     title = "Hits"
     enter_does = "goes there"
-    _place = ""
-
-    def enter(self, controller: Controls) -> None:
-        if self._place:
-            controller.visit(self._place)
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        (found, status), points, self._place = hits_of(scene), marked(scene), ""
+        (found, status), points = hits_of(scene), marked(scene)
         what = points[0].command if len(points) == 1 else counted(len(points), "breakpoint")
         self.title = f"Hits · {counted(found.total, 'stop')} of {what}" if found else "Hits"
         if not (found and found.listed):
@@ -74,7 +68,7 @@ class HitsPanel(ListPanel):
                 (f"{hit.event:8,}  {doc[:40]}", ""),
                 (numbers, "dim"),
             )
-        self._place = listed[self.row.index].place
-        self.detail = f"goto {self._place}"
+        self.destination = listed[self.row.index].place
+        self.detail = f"goto {self.destination}"
         self.add_note(f"the first {len(listed):,}" * (len(listed) < found.total))
         self.hint("enter", "goes there")
