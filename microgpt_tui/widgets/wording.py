@@ -108,6 +108,6 @@ def loss_text(loss: float | None) -> str:
     """A loss in five cells."""
     if loss is None or loss != loss:
         return "    ·"
-    if -99.9 < loss < 0:
-        return f"−{-loss:4.{2 if loss > -9.99 else 1}f}"
+    if -9999 < loss < 0:
+        return f"−{-loss:.{(loss > -9.99) + (loss > -99.9)}f}".rjust(5)
     return f"{abs(loss):5.{3 if loss < 9.99 else 1}f}" if 0 <= loss < 999 else f"{loss:5.0g}"
