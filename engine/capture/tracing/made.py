@@ -10,7 +10,7 @@ from ...compile import tape as ops
 from ...compile.tape import NODE, WIDTH, Operator, Tape
 from ..edges import Prober
 from ..nodes import Node, NodeClass
-from .stand_ins import Untraceable, replacing
+from .stand_ins import Guard, Untraceable, replacing
 from .writer import Number, Writer, active
 
 
@@ -69,7 +69,7 @@ class Maker:
         finally:
             self._watched = True
 
-    def _guard(self, cls: type, name: str) -> property:
+    def _guard(self, cls: type, name: str) -> Guard:
         read, write = self._kind.accessors(name, cls)
         is_data = name == self._kind.data_name
 
@@ -94,7 +94,7 @@ class Maker:
                 active[-1].fail(Untraceable(f"it sets a node's {name}"))
             write(node, value)
 
-        return property(reading, writing)
+        return Guard(reading, writing)
 
     def _note(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
         writer, kind = active[-1], self._kind

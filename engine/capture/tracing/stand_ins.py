@@ -12,6 +12,10 @@ from ...addresses import address
 from ...compile import tape
 
 
+class Guard(property):
+    """Stands over an attribute of the nodes while tracing. It is no part of the script's class."""
+
+
 class Untraceable(BaseException):
     """This code has to run as real Python. Not an Exception, which a script might catch."""
 

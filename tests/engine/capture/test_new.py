@@ -91,7 +91,8 @@ def test_the_models_lines_are_found_in_the_copy():
 
 
 def test_the_copy_is_compiled_whole_and_shows_its_averages(folder, debug):
-    write_standalone(folder / "mine.py", Settings(n_embd=4, n_head=2, num_steps=4), ["ash", "elm"])
+    docs = ["ash", "alder", "hawthorn", "blackthorn"]  # each length is traced anew
+    write_standalone(folder / "mine.py", Settings(n_embd=4, n_head=2, num_steps=4), docs)
     run = debug("mine.py").run
     run.last_index()
     assert run.uncompiled == []
