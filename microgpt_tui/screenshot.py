@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from .engine.debugger.command import Result
+from .engine.debugger.command import COMMANDS, Result
+from .engine.debugger.commands.help import describe
 from .engine.debugger.debugger import Debugger
 from .engine.debugger.figure import Figure
 from .engine.progress import Progress, silent
@@ -16,6 +17,8 @@ def execute(debugger: Debugger, line: str, progress: Progress = silent) -> Resul
     """Run a command, and leave `debugger.look` as the screen would be after it."""
     debugger.screenshot = partial(svg, debugger)
     name, *rest = line.split(maxsplit=1) or [""]
+    if name == "help":
+        return _help("".join(rest).strip())
     result = None if name in WITHOUT_SCREEN else debugger.execute(line, progress)
     if result and answering(line) not in ANSWERED_IN:
         return result
@@ -29,6 +32,13 @@ def execute(debugger: Debugger, line: str, progress: Progress = silent) -> Resul
         SCREEN_COMMANDS[name].action(screen, "".join(rest).strip())
     look = debugger.look = screen.look
     return result or Result({"view": look.view, "panel": look.panel, "node": debugger.selected})
+
+
+def _help(name: str) -> Result:
+    from .screen.commands import every_command
+
+    every = every_command()
+    return describe({known: every[known] for known in (*COMMANDS, *WITHOUT_SCREEN)}, name)
 
 
 def svg(debugger: Debugger, figure: Figure) -> str:

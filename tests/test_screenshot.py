@@ -44,6 +44,12 @@ def test_view_and_inspect_choose_the_picture(session):
     assert session.execute("view 7 predictions")["panel"] == "predictions"
 
 
+def test_help_lists_only_what_works_with_no_screen(session):
+    listed = {usage.split()[0] for usage in session.execute("help")["commands"]}
+    assert {"step", "view", "inspect"} <= listed and "tour" not in listed
+    assert list(session.execute("help inspect")["commands"]) == ["inspect EXPR"]
+
+
 def test_a_part_a_size_and_a_theme(session):
     session.view("loss", "predictions")
     screen, view, panel = (session.svg(part, (130, 40)) for part in ("screen", "view", "panel"))

@@ -7,8 +7,13 @@ from ..debugger import Debugger
 
 @command("help [COMMAND]", "list the commands, or explain one")
 def help_command(debugger: Debugger, text: str) -> Result:
-    if text and text not in COMMANDS:
-        raise CommandError(f"no command {text!r:.40}{did_you_mean(text, COMMANDS)}")
-    shown = [COMMANDS[text]] if text else list(COMMANDS.values())
-    lines = [f"{found.usage:<28}  {found.summary}" for found in shown]
-    return Result({"commands": {found.usage: found.summary for found in shown}}, "\n".join(lines))
+    return describe({name: (found.usage, found.summary) for name, found in COMMANDS.items()}, text)
+
+
+def describe(commands: dict[str, tuple[str, str]], name: str) -> Result:
+    """The usage and summary of one command or, with no name, of all."""
+    if name and name not in commands:
+        raise CommandError(f"no command {name!r:.40}{did_you_mean(name, commands)}")
+    shown = dict([commands[name]] if name else commands.values())
+    lines = [f"{usage:<28}  {summary}" for usage, summary in shown.items()]
+    return Result({"commands": shown}, "\n".join(lines))
