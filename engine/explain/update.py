@@ -117,4 +117,6 @@ def explain_matrices(moment: Moment, matrices: Sequence[str]) -> Explanation:
         if not np.isnan(moved).all()
     ]
     why = f"{still:,} of them didn't move." if still else ""
+    if not done.any():
+        what, why = f"The update has reached {names} ({count}), and has moved nothing.", ""
     return compose(what, why, lines, ANY_OPTIMIZER, "A typical move is the root mean square.")
