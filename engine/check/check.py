@@ -313,10 +313,9 @@ class _Examination:
 
         def waiting() -> None:
             nonlocal heard, count
-            main = self._process
-            self._progress(
-                f"checking {main.script}", len(main.episodes), self._run.num_iterations or 0
-            )
+            main, total = self._process, self._run.num_iterations or 0
+            done = len(main.episodes)  # samples count too
+            self._progress(f"checking {main.script}", min(done, total or done), total)
             if count < len(process.episodes):
                 heard, count = time.monotonic(), len(process.episodes)
             if time.monotonic() > heard + self._timeout:
