@@ -9,7 +9,7 @@ from ..engine.errors import MicrogptError
 from .options import commands_option, given, json_option, make_run, settings_options
 from .output import note, progress_bar, say, say_json
 from .reopen import open_option, open_saved, run_script_option, take_launcher
-from .scripts import ScriptCommand, effects_options, open_script
+from .scripts import OWN_SETTINGS, ScriptCommand, effects_options, open_script
 
 if TYPE_CHECKING:
     from ..engine.debugger.debugger import Debugger
@@ -54,7 +54,7 @@ def _debugger(options: dict[str, Any]) -> "Debugger":
         return open_saved(file, options, launcher)
     if script := options.pop("script"):
         if given(options):
-            raise click.UsageError("a script has its own settings; pass its arguments after --")
+            raise click.UsageError(OWN_SETTINGS)
         with progress_bar() as progress:
             return open_script(script, arguments, launcher)(progress)
     run = make_run(options)

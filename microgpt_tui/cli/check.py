@@ -73,6 +73,8 @@ def _say_findings(verdict: "Verdict", several: bool) -> None:
         return
     if not several:
         say(verdict.summary)
+        if not (verdict.findings or verdict.status):
+            say("`microgpt-tui diff` finds slips that these tests allow, such as a wrong scale.")
     elif verdict.unchecked:
         say(f"{verdict.script}: Not checked: {'; '.join(verdict.unchecked)}.")
 

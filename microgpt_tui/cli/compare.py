@@ -10,7 +10,7 @@ import click
 from ..engine.errors import InputError
 from .options import given, json_option, make_run, settings_options
 from .output import note, progress_bar, say, say_json
-from .scripts import ScriptCommand
+from .scripts import OWN_SETTINGS, ScriptCommand
 
 if TYPE_CHECKING:
     from ..engine.compare.results import Results
@@ -93,7 +93,7 @@ def _plan(
 
         share = options.pop("holdout") or HOLDOUT
         if vary or given(options):
-            raise click.UsageError("a script has its own settings; pass its arguments after --")
+            raise click.UsageError(OWN_SETTINGS)
         check_size(len(scripts), seeds)
         starters = [(script, starter(script, arguments, allow_effects)) for script in scripts]
         with progress_bar() as progress:

@@ -14,7 +14,7 @@ from .output import progress_bar, say, say_json
 from .scripts import AFTER_DASHES, ScriptCommand, effects_options, inspecting
 
 
-@click.command(cls=ScriptCommand)
+@click.command(cls=ScriptCommand, short_help="Find where a script parts from the original.")
 @click.argument("file")
 @click.argument("other", required=False)
 @json_option

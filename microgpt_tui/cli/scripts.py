@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ..engine.start import Launcher
 
 AFTER_DASHES = "script's own arguments go after --"
+OWN_SETTINGS = "a script has its own settings: edit them in the file, or pass any it takes after --"
 
 
 class ScriptCommand(click.Command):

@@ -12,7 +12,7 @@ from ..engine.errors import MicrogptError
 from ..engine.text import counted
 from .options import given, json_option, make_run, settings_options
 from .output import note, progress_bar, say, say_json
-from .scripts import ScriptCommand
+from .scripts import OWN_SETTINGS, ScriptCommand
 
 LOSS_LINES = 10
 
@@ -29,7 +29,7 @@ def train(as_json: bool, script: str | None, arguments: tuple[str, ...], **optio
     """Train and sample, with no screen."""
     if script is not None:
         if as_json or given(options):
-            raise click.UsageError("a script has its own settings; pass its arguments after --")
+            raise click.UsageError(OWN_SETTINGS)
         _train_script(script, arguments)
     elif arguments:
         raise click.UsageError(f"{arguments[0]} needs --script")
