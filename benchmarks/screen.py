@@ -46,8 +46,8 @@ def keys(bench):
     with app(bench) as terminal:
         terminal.wait_for(READY).settle(1.5, limit=30)
         times = times_of(terminal, "s" * 40 + "n" * 30 + "]" + "s" * 30 + "n" * 20 + "]" + "s" * 20)
-        against("Key to paint, median", median(times), peer, "pudb", 2)
-        row("Key to paint, 95%", shown(slow(times)), "", "≤ 33 ms", slow(times) <= 0.033)
+        against("Key to paint, median", median(times), peer, "pudb", 1)
+        row("Key to paint, 95%", shown(slow(times)), "", "≤ 16 ms", slow(times) <= 0.016)
         for _ in range(300):
             terminal.child.send("s")
             terminal.drain(0.004)

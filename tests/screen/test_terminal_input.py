@@ -82,7 +82,7 @@ def test_full_width_keys(terminal):
 
 
 def test_help_scrolls(terminal):
-    assert "leave the debugger" not in terminal.press("?").wait_for("run one event").text
+    assert "leave the debugger" not in terminal.press("?").wait_for("run one scalar").text
     send(terminal, "\x1b[F").wait_for("leave the debugger")
 
 

@@ -12,7 +12,6 @@ DRAW = "random.choices(range(vocab_size), weights=[p.data for p in probs])[0]"
 BEST = "(best := sorted(range(vocab_size), key=lambda t: -probs[t].data)[:2])"
 OF_TOKENS = f"random.choices({BEST}, weights=[probs[t].data for t in best])[0]"
 OF_PLACES = f"{BEST}[random.choices(range(2), [math.exp(logits[t].data) for t in best])[0]]"
-ORDER_LOST = pytest.mark.xfail(reason="the order of a shortlist of tokens isn't recorded")
 FORMULAS = {"loss = −ln p", "their mean", "guessing", "its surprise"}
 LOSS = "-probs[target_id].log()"
 
@@ -27,9 +26,7 @@ def text_of(screen, name):
     return panel_text(screen, getattr(screen.controller.view, name))
 
 
-@pytest.mark.parametrize(
-    "draw", [pytest.param(OF_TOKENS, marks=ORDER_LOST), OF_PLACES], ids=["tokens", "places"]
-)
+@pytest.mark.parametrize("draw", [OF_TOKENS, OF_PLACES], ids=["tokens", "places"])
 def test_top_k_shows_the_token_drawn_and_the_chances_that_it_was_drawn_with(script, draw):
     path = script({DRAW: draw})
     first = corpus.printed(corpus.run_alone(path), "samples")[0][:1] or "BOS"

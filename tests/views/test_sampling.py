@@ -162,4 +162,4 @@ def test_large_logits_keep_their_digits(trees):
 def test_why_on_a_draw_explains_the_draw_and_not_an_old_selection(trees, view):
     screen = Screen(trees).run("goto 3 backward end", "inspect wte[0][0]", "goto sample 1", "next")
     text = screen.press(f"{view} y").text
-    assert "Drew" in text and "gradient" not in text
+    assert "Drew" in text and "wte[0][0]" not in text

@@ -64,7 +64,8 @@ def test_any_mix_of_edits(tmp_path_factory, names, shape, style, layers):
     for name in names:
         if all(old in text and old not in edits for old in EDITS[name]):
             edits |= EDITS[name]
-            text = corpus.edited(text, {old: "" for old in EDITS[name] if old in text})
+            for old in EDITS[name]:
+                text = text.replace(old, "")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder := tmp_path_factory.mktemp("mix"))
         edits |= IN_ORDER if style == "closures" and "set(_children), _op" in text else {}

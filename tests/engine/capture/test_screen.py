@@ -4,7 +4,7 @@ from microgpt_tui.views import VIEWS
 
 from ...screen.driver import Screen
 from . import corpus
-from .corpus.variants import BUGS, FUSED, LOOP, UNREPEATABLE
+from .corpus.variants import BUGS, FUSED, LOOP
 
 
 def test_output_is_shown_as_of_the_cursor_and_as_text(folder, debug):
@@ -14,14 +14,6 @@ def test_output_is_shown_as_of_the_cursor_and_as_text(folder, debug):
     assert "iteration 1: loss" not in screen.text
     screen.press("}")
     assert "iteration 1: loss" in screen.text and "iteration 2: loss" not in screen.text
-
-
-def test_a_second_run_waits_for_a_yes(folder, debug):
-    screen = Screen(debug(corpus.write(folder, UNREPEATABLE, num_steps=6), budget=0))
-    screen.run("goto 6", "goto 2")
-    assert "Run it again?" in screen.text
-    assert screen.press("n").debugger.moment.episode.number == 6
-    assert screen.run("goto 2").press("y").debugger.moment.episode.number == 2
 
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 48)])

@@ -120,7 +120,7 @@ def drop(x):
     return Value(x.data * keep, (x,), (keep,))
 """),
     "tied weights": {"= matrix(vocab_size, n_embd)\nfor": "= state_dict['wte']\nfor"}
-    | {PARAMS: f"{PARAMS}\nparams = list({{id(p): p for p in params}}.values())"},
+    | {PARAMS: f"{PARAMS}\nparams = list(dict.fromkeys(params))"},
     "graph freed": {"node.hand_on()\n": "node.hand_on()\n            node._children = ()\n"},
     "backward as a function": {
         BACKWARD: "    backward(loss)\n",
