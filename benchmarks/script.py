@@ -59,7 +59,7 @@ def debugging(bench):
         jump = slow(seconds(lambda place=place: session.execute(place)) for place in places)
         session.execute("goto 1")
         Path(script).write_text(Path(script).read_text().replace("xj.relu()", "xj.relu() ** 2"))
-        curve = seconds(lambda: (session.execute("reload"), session.losses))
+        curve = seconds(lambda: (session.execute("reload"), session.losses()))
     row("From `reload` to a script's whole loss curve", shown(curve), "", "≤ 4 s", curve <= 4)
     row("Jump to any event of a script, 95%", shown(jump), "", "≤ 100 ms", jump <= 0.1)
     for command in "check", "diff":
