@@ -14,6 +14,8 @@ from ..recording.parameters import Parameters
 from .model_tape import ModelTape
 
 SOURCES = (
+    "capture/constructor.py",
+    "capture/nodes.py",
     "capture/tracing/*.py",
     "compile/**/*.py",
     "recording/trace*.py",
