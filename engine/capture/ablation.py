@@ -14,8 +14,7 @@ def mute_head(episode: ScriptEpisode, layer: int, head: int) -> Mute:
     if (nodes := heads.get((layer, head, 0))) is None:
         raise CommandError(f"found no layer {layer} head {head} in the script")
     slots, site = episode.origin[nodes.out], episode.site(int(nodes.out[0]))
-    sites = [i for i, known in enumerate(trace.sites) if known == site]
-    is_there = np.isin(trace.site[: episode.recording.size], sites)
+    is_there = trace.is_at(site)[: episode.recording.size]
     sums = np.flatnonzero(is_there & np.isin(episode.code[: len(is_there), 0], (GATHER, MUTED)))
     sums = sums[episode.node_of[sums] >= 0]
     period = len(sums) // sum(anatomy.positions for anatomy in episode.anatomies)

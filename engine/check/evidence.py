@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..capture.episodes import ScriptEpisode
 from ..capture.messages import Crash, Finished, SourceLine
+from ..lazy import lazy
 from ..recording.anatomy import HeadNodes
 from ..recording.backward import Backward
 from ..recording.heads import find_heads
+from ..recording.labels import indexed
 from ..recording.vectors import Softmax, Vectors
 from .experiment.observer import Observations
 from .verdict import Finding, Severity
@@ -27,22 +28,22 @@ class Specimen:
         self.episode, self.graph = episode, episode.graph
         self.first_made = episode.parameters.count + episode.older
 
-    @cached_property
+    @lazy
     def vectors(self) -> Vectors:
         return Vectors(self.graph, self.episode.parameters)
 
-    @cached_property
+    @lazy
     def parts(self) -> tuple[list[HeadNodes], list[Softmax]]:
         """The attention heads, and the other softmaxes."""
         return find_heads(self.vectors)
 
-    @cached_property
+    @lazy
     def chain_rule(self) -> Backward:
         """The gradients that follow from the slopes which the script claims."""
         assert self.episode.loss is not None
         return Backward.run(self.graph, self.episode.loss)
 
-    @cached_property
+    @lazy
     def reached(self) -> Mask:
         """By node: whether the loss was computed from it."""
         graph, reached = self.graph, np.zeros(len(self.graph), bool)
@@ -72,8 +73,7 @@ class Specimen:
         return f"goto {episode.number} forward {event}"
 
     def weight_name(self, param: int) -> str:
-        matrix, indices = self.episode.parameters.locate(param)
-        return matrix + "".join(f"[{i}]" for i in indices)
+        return indexed(*self.episode.parameters.locate(param), None)
 
 
 @dataclass

@@ -8,12 +8,10 @@ import click
 
 from .options import json_option
 from .output import note, progress_bar, say, say_json
-from .scripts import AFTER_DASHES, ScriptCommand, effects_options
+from .scripts import ScriptCommand, effects_options, keep_folders, refuse_strays
 
 if TYPE_CHECKING:
     from ..engine.check.verdict import Verdict
-
-SCRIPT_ENDINGS = ".py", ".pyw", ".ipynb"
 
 
 @click.command(cls=ScriptCommand)
@@ -36,18 +34,12 @@ def check(
     keep_files: Path | None,
 ) -> None:
     """Look for mistakes in scripts or notebooks. This executes each FILE."""
-    for script in scripts[1:]:
-        if not script.lower().endswith(SCRIPT_ENDINGS):
-            raise click.UsageError(f"{script} is not a .py or .ipynb file: a {AFTER_DASHES}")
+    refuse_strays(scripts)
     from ..engine.capture.effects import Effects
     from ..engine.check.many import check_all
 
-    several, jobs = len(scripts) > 1, []
-    for number, script in enumerate(scripts, 1):
-        keep = keep_files and (
-            keep_files / f"{number}-{Path(script).stem}" if several else keep_files
-        )
-        jobs.append((script, Effects(allow_effects, keep)))
+    several, folders = len(scripts) > 1, keep_folders(scripts, keep_files)
+    jobs = [(script, Effects(allow_effects, keep)) for script, keep in zip(scripts, folders)]
     with progress_bar() as progress:
         verdicts = list(check_all(jobs, arguments, progress, timeout))
     for verdict, (script, effects) in zip(verdicts, jobs):

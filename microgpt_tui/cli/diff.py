@@ -8,10 +8,9 @@ from pathlib import Path
 import click
 
 from ..engine.errors import InputError, NeedsConsent
-from .check import SCRIPT_ENDINGS
 from .options import json_option
 from .output import progress_bar, say, say_json
-from .scripts import AFTER_DASHES, ScriptCommand, effects_options, inspecting
+from .scripts import ScriptCommand, effects_options, inspecting, keep_folders, refuse_strays
 
 
 @click.command(cls=ScriptCommand, short_help="Find where a script parts from the original.")
@@ -31,15 +30,13 @@ def diff(
     differs from FILE's. This executes them."""
     from ..engine.diff.report import diff_files
 
-    if other and not other.lower().endswith(SCRIPT_ENDINGS):
-        raise click.UsageError(f"{other} is not a .py or .ipynb file: a {AFTER_DASHES}")
     scripts = [file, other] if other else [file]
+    refuse_strays(scripts)
     with ExitStack() as stack:
-        effects = []
-        for number, script in enumerate(scripts, 1):
-            folder = f"{number}-{Path(script).stem}" if other else ""
-            keep = keep_files / folder if keep_files else None
-            effects.append(stack.enter_context(inspecting(script, allow_effects, keep)))
+        effects = [
+            stack.enter_context(inspecting(script, allow_effects, keep))
+            for script, keep in zip(scripts, keep_folders(scripts, keep_files))
+        ]
         try:
             with progress_bar() as progress:
                 fields, text = diff_files(scripts, arguments, progress, effects)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..engine.debugger.debugger import Debugger
     from ..engine.start import Launcher
 
+SCRIPT_ENDINGS = ".py", ".pyw", ".ipynb"
 AFTER_DASHES = "script's own arguments go after --"
 OWN_SETTINGS = "a script has its own settings: edit them in the file, or pass any it takes after --"
 
@@ -143,3 +144,17 @@ def new(file: Path) -> None:
     say(f"Wrote {file}. It trains on a file that you name, or input.txt, or its own names:")
     say(f"    python {name} [DATA]\n    microgpt-tui check {name} [-- DATA]")
     say(f"    microgpt-tui run {name} [-- DATA]")
+
+
+def refuse_strays(scripts: Sequence[str]) -> None:
+    """A later word that isn't a script was probably meant as the first one's argument."""
+    for script in scripts[1:]:
+        if not script.lower().endswith(SCRIPT_ENDINGS):
+            raise click.UsageError(f"{script} is not a .py or .ipynb file: a {AFTER_DASHES}")
+
+
+def keep_folders(scripts: Sequence[str], keep_files: Path | None) -> list[Path | None]:
+    """Where each script's files are kept. Several scripts get a numbered folder each."""
+    if keep_files is None or len(scripts) == 1:
+        return [keep_files] * len(scripts)
+    return [keep_files / f"{n}-{Path(script).stem}" for n, script in enumerate(scripts, 1)]

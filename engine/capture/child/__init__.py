@@ -1,1 +1,1 @@
-"""What runs inside the script's process. It needs only the standard library."""
+"""What runs inside the script's process."""

@@ -37,10 +37,7 @@ class Muting:
             return None
         muted = []
         for which, (_, site, period, places) in enumerate(self._mutes):
-            sites = [i for i, known in enumerate(tape.trace.sites) if known == site]
-            rows = np.flatnonzero(
-                np.isin(tape.trace.site, sites) & (tape.code[: tape.end, 0] == GATHER)
-            )
+            rows = np.flatnonzero(tape.trace.is_at(site) & (tape.code[: tape.end, 0] == GATHER))
             muted.append(
                 rows[np.isin((self._counts[which] + np.arange(len(rows))) % period, [*places])]
             )

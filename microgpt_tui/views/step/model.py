@@ -33,9 +33,9 @@ class ModelPanel(Panel):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         phase, picture = scene.moment.phase, picture_at(scene.moment)
         reads = picture.position is not None
-        doing = DOING[phase] if reads or phase is Phase.ADAM else "the script's vectors, in order"
-        self.title = f"Model · {doing}{document_note(scene)}"
         headed = reads or phase is Phase.ADAM
+        doing = DOING[phase] if headed else "the script's vectors, in order"
+        self.title = f"Model · {doing}{document_note(scene)}"
         layout = ModelLayout(picture.sections, canvas.width, canvas.height, headed)
         painter, rows = RowPainter(scene, picture, layout), list(layout.lines)
 

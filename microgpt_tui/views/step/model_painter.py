@@ -32,6 +32,7 @@ class RowPainter:
             self._moves = {row: every[row.nodes] for row in layout.lines}
             self._largest_row = max(largest(_by_row(moved)) for moved in self._moves.values())
             self._sizes = {row: size_of(moved.ravel()) for row, moved in self._moves.items()}
+            self._largest_size = largest(np.array([*self._sizes.values()])) or 1
 
     def is_running(self, row: Row) -> bool:
         if self.op:
@@ -158,8 +159,8 @@ class RowPainter:
     def _notes(self, row: Row, values: Floats, ramp: str, width: int) -> list[list[Span]]:
         """Lines for beside a row. Where there is room for only one, it is the last."""
         if row in self._moves:
-            size, scale = self._sizes[row], largest(np.array(list(self._sizes.values())))
-            bar = thin_bar(size / (scale or 1), width - 9)
+            size = self._sizes[row]
+            bar = thin_bar(size / self._largest_size, width - 9)
             return [[(number(size, 2).ljust(9), "bold"), (bar, "adam")]]
         if row.kind is RowKind.LOSSES:
             if (loss := self.moment.loss) is not None:
