@@ -230,13 +230,14 @@ def make_episode(
     )
     tape = Linked(process.numbers(finished.numbers["data"]), size)
     tape.code[:], count, grafts = ops.SKIP, tape.inputs, []
-    for number_of_tape, tape.size, inputs, choices, muted in recording.calls:
+    tape.data[nodes.slots] = recording.data
+    for number_of_tape, tape.size, inputs, choices, drawn, muted in recording.calls:
         inner, base = process.tape(number_of_tape), tape.size
         slot_of = np.empty(len(inner.code), np.int32)
         slot_of[: inner.inputs] = np.frombuffer(b"".join(inputs), np.int32)
-        tape.link(inner, slot_of, np.array(choices, np.int32), muted, run=False)
+        tape.link(inner, slot_of, np.array(choices, np.int32), drawn, muted, has_run=True)
         grafts.append((inner, base, slot_of, choices, tape.size))
-    tape.size, tape.data[nodes.slots] = size, recording.data
+    tape.size = size
     tape.connect(nodes._replace(slopes=recording.watched.local) if recording.watched else nodes)
     code, slots, older = (
         tape.code[: tape.size],
@@ -298,9 +299,12 @@ def make_episode(
 @lru_cache(maxsize=512)
 def _moved(tape: Tape, base: int, inputs: bytes) -> tuple[dict[int, Nested], set[int]]:
     """Most iterations call a tape at the same place on the same slots, and can share its moved
-    marks: all but the nests, given here by id, that hold a node chosen by a token."""
+    marks: all but the nests, given here by id, that hold a node chosen by a token or a branch."""
     assert tape.trace
-    chosen, varying = {*np.flatnonzero(tape.code[:, 0] == ops.SELECT).tolist()}, set()
+    chosen, varying = (
+        {*np.flatnonzero(np.isin(tape.code[:, 0], (ops.SELECT, ops.EITHER))).tolist()},
+        set(),
+    )
 
     def varies(nested: Nested) -> bool:
         if isinstance(nested, int):

@@ -130,6 +130,7 @@ class CompiledCall(NamedTuple):
     inputs: list[Any]
     """Runs of slots, each a buffer of int32."""
     choices: list[int]
+    drawn: list[float]
     muted: Ints | None
 
 

@@ -24,8 +24,8 @@ GRAD = ("grad", "gradient", "_grad", "adjoint", "derivative", "g")
 OPERATORS = {"truediv": "div", "power": "pow", "module": "op"}
 HELPERS = ("make", "new", "node", "wrap", "create", "unary", "binary", "apply", "init")
 """A function named so only builds a node for its caller."""
-TAPE = "__tape__"
-"""Where a placeholder keeps its tape."""
+TAPE, SLOT = "__tape__", "__slot__"
+"""Where a placeholder keeps its tape, and its slot there."""
 
 
 def real(number: Any) -> float:
@@ -52,12 +52,15 @@ class NodeClass:
         steps = dis.get_instructions(self.constructor.code)
         stored = (step.argval for step in steps if step.opname == "STORE_ATTR")
         self.attributes = tuple(dict.fromkeys([data, grad, *slot_names(cls), *stored]))
+        self.hashes_by_address = getattr(cls, "__hash__") is address  # noqa: B009
         self.types = {cls}
         """The class, and the subclasses that are known to compute as it does."""
         self.classes = [cls]
         """Those that say for themselves how an attribute is read."""
-        self.blank = self.subclass(cls, TAPE)
+        self.blank = self.subclass(cls, TAPE, SLOT)
         """The class of nodes that only stand for a slot of a tape."""
+        for name in "__new__", "__init__":
+            setattr(self.blank, name, getattr(object, name))
         self.is_unordered = False
         """Operands are kept in a set, so Python itself adds gradients up in no fixed order."""
         self.operators = [Operator("op")]

@@ -9,7 +9,7 @@ from ..arrays import Floats, Ints
 from .kernels.link import relocate
 from .kernels.order import order, propagate
 from .kernels.passes import forward
-from .tape import MUTED, NODE, SKIP, WIDTH, Tape
+from .tape import MUTED, NODE, SKIP, UNSETTLED, WIDTH, Tape
 
 NO_CHOICES = np.zeros(0, np.int32)
 
@@ -35,36 +35,38 @@ class Linked:
         self.pool, self.filled = np.empty(4 * room, np.int32), 0
 
     def link(
-        self, tape: Tape, slot_of: Ints, choices: Ints, muted: Ints | None = None, run: bool = True
+        self,
+        tape: Tape,
+        slot_of: Ints,
+        choices: Ints,
+        drawn: Sequence[float],
+        muted: Ints | None,
+        has_run: bool = False,
     ) -> bool:
-        """Add a tape and run it. False, with nothing added, if Python might raise an error there.
+        """Add a tape and run it. False, with nothing added, if Python might raise an error there,
+        which it can't if the call `has_run` before.
 
         `slot_of` has room for each of the tape's slots, and begins with the inputs'.
         """
-        base, first, end, slots = self.size, tape.inputs, tape.end, len(tape.code)
+        base, first, end, slots = self.size, tape.inputs, tape.end, len(slot_of)
         size, stop = base + slots - first, base + end - first
         if size > len(self.data) or self.filled + tape.most_pool > len(self.pool):
             self._grow(slots - first, tape.most_pool)
-        code, pool, data = self.code, self.pool, self.data
-        filled = relocate(
-            tape.code,
-            tape.pool,
-            first,
-            slots,
-            slot_of,
-            choices,
-            code[base:],
-            base,
-            pool,
-            self.filled,
-        )
-        if filled < 0:
+        code, pool, data, rows = self.code, self.pool, self.data, self.code[base:]
+        where = tape.code, tape.pool, first, slots, slot_of, choices, rows, base, pool, self.filled
+        if (filled := relocate(*where, UNSETTLED)) < 0:
             return False
-        data[stop:size] = tape.values[end:]
+        data[stop:size] = tape.constants
+        if drawn:
+            data[base + tape.drawn] = drawn
         if muted is not None:
-            code[muted + (base - first), 0] = MUTED
-        if run and not forward(code, pool, base, stop, choices, data):
+            rows[muted - first, 0] = MUTED
+        if not (forward(code, pool, base, stop, choices, data) or has_run):
             return False
+        if tape.needs_settling:
+            filled = relocate(*where, data)
+            if muted is not None:
+                rows[muted - first, 0] = np.where(rows[muted - first, 0] == SKIP, SKIP, MUTED)
         self.size, self.filled = size, filled
         return True
 

@@ -28,8 +28,15 @@ MUTED = 8  # a GATHER whose result is cut to 0: an ablated head
 
 # These work on plain numbers: slots a and b, and for WHERE also n.
 COPY, PLUS, MINUS, TIMES, LARGER, GREATER, AT_LEAST, EQUAL, WHERE, ABS = range(9, 19)
+DRAWN = 19  # a random number, which whoever runs the tape puts in its slot
+# Once a tape has run, `relocate` settles its branches and leaves neither of these.
+UNLESS = 20  # skips n instructions unless the truth of slot a is `tag`
+EITHER = 21  # stands for the node in b if slot a is true, and else for that in n
 # Where one of these gives NaN or infinity, Python may raise instead.
-DIVIDE, POWER, EXP, LOG, SQRT, TANH, ERF, SIN, COS, LOG1P, EXPM1 = range(19, 30)
+DIVIDE, POWER, EXP, LOG, SQRT, TANH, ERF, SIN, COS, LOG1P, EXPM1 = range(22, 33)
+
+UNSETTLED = np.zeros(0)
+"""No numbers yet, so `relocate` keeps a tape's branches."""
 
 
 class Operator(NamedTuple):
@@ -54,9 +61,25 @@ class Tape:
     trace: Trace | None
 
     @cached_property
+    def constants(self) -> Floats:
+        return self.values[self.end :]
+
+    @cached_property
     def most_pool(self) -> int:
         """What the pool can grow to in a copy whose inputs are scattered."""
         return len(self.pool) + 2 * int(self.code[self.code[:, 0] == DOT, 3].sum())
+
+    @cached_property
+    def needs_settling(self) -> bool:
+        """Which nodes it makes, or what they are made from, depends on its branches."""
+        op, skips = self.code[:, 0], np.flatnonzero(self.code[:, 0] == UNLESS)
+        made = np.cumsum((op < COPY) | (op == EITHER))
+        return bool((op == EITHER).any() or (made[skips + self.code[skips, 3]] > made[skips]).any())
+
+    @cached_property
+    def drawn(self) -> Ints:
+        """The DRAWN instructions, counted from the first instruction."""
+        return np.flatnonzero(self.code[self.inputs :, 0] == DRAWN)
 
     @cached_property
     def edges(self) -> int:

@@ -17,7 +17,7 @@ from ..capture.nodes import NodeClass
 from ..capture.tracing import rewrite
 from ..capture.tracing.compiler import Compiler, Function
 from ..capture.tracing.stand_ins import Untraceable
-from ..capture.tracing.writer import Number, Open, Writer, active, pick
+from ..capture.tracing.writer import Branched, Number, Open, Writer, active, pick
 from ..compile.plan import LAST_POSITION, TOKENS
 from ..compile.tape import SELECT, SKIP, WIDTH
 from ..model import gpt, value
@@ -134,14 +134,15 @@ class _Model:
             site = Function(one_position.__code__)
             signature = compiler.signature(site, one_position, [self.state_dict], {})
             with compiler.writing(self.writer, signature, traced=True):
-                outer(*arguments)
-                compiler.maker.connect(self.writer)
+                compiler.maker.connected(self.writer, lambda: outer(*arguments))
         except Untraceable as failure:
             raise refusal(failure.args[0]) from None
 
     def finish(self) -> ModelTape:
         slot, tape = self.writer.slot(INPUT), self.writer.finish()
         assert tape.trace
+        if tape.needs_settling or len(tape.drawn):
+            raise refusal(Branched().args[0])
         cuts, operators = np.array(self.cuts, np.int32), self._compiler.kind.operators
         return ModelTape(tape, tape.trace, operators, cuts, tape.end - 1 - slot, is_edited())
 

@@ -4,9 +4,10 @@ import re
 import sys
 import threading
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import wraps
+from random import Random
 from traceback import walk_stack
 from types import CodeType, FrameType, FunctionType
 from typing import Any, Protocol
@@ -15,7 +16,7 @@ import numpy as np
 
 from ...addresses import address
 from ...arrays import Ints
-from ..messages import Uncompiled
+from ..messages import CompiledCall, Uncompiled
 from ..nodes import TAPE, Node, NodeClass
 from ..tracing.compiler import Compiler, Function, Template
 from ..tracing.outputs import Snapshot
@@ -50,6 +51,15 @@ class _Untraced:
             sys.settrace(self._function)
 
 
+def _states(generators: Iterable[Random]) -> dict[Random, Any]:
+    return {rng: rng.getstate() for rng in generators}
+
+
+def _rewind(states: dict[Random, Any]) -> None:
+    for rng, state in states.items():
+        rng.setstate(state)
+
+
 class Observer(Protocol):
     """What a recording needs to hear, and may change."""
 
@@ -57,15 +67,7 @@ class Observer(Protocol):
         """A call is about to make nodes. False to have it run as Python."""
 
     def muted(self, template: Template) -> Ints | None: ...
-    def called(
-        self,
-        template: Template,
-        base: int,
-        inputs: list[Any],
-        choices: Ints,
-        muted: Ints | None,
-        frame: FrameType,
-    ) -> None: ...
+    def called(self, template: Template, call: CompiledCall, frame: FrameType) -> None: ...
     def backward(self, loss: Node, frame: FrameType, run: Callable[[], Any]) -> Any: ...
 
 
@@ -100,7 +102,7 @@ class Accelerator:
             return function(*args, **kwargs)
         with _Untraced():
             found = self.compiler.find(site, function, args, kwargs)
-            if found and found[1].tape.edges < FEWEST_EDGES:
+            if found and (found[1].tape.edges < FEWEST_EDGES or not found[1].outputs.are_floats):
                 site.fail()
             elif found and self._is_ready(frame):
                 done = self._replay(site, *found, lambda: function(*args, **kwargs), frame)
@@ -133,27 +135,36 @@ class Accelerator:
             return None
         muted = observer.muted(template) if observer else None
         base, choices = tape.size, np.array(signature.choices, np.int32)
-        if not tape.link(template.tape, slot_of, choices, muted):
+        before = _states(template.generators)
+        drawn = [method(*args) for _, method, args in template.draws]
+        if not tape.link(template.tape, slot_of, choices, drawn, muted):
+            _rewind(before)
             return None
         expected = None
         if site.calls in CHECKED_CALLS and muted is None:
-            snapshot = Snapshot(signature.all_containers())
+            snapshot, after = Snapshot(signature.all_containers()), _states(before)
+            _rewind(before)
             with self.paused():
-                expected = self._numbers([run(), signature.containers])
+                expected = self._numbers([run(), signature.containers]), _states(before)
             snapshot.undo()
         outputs, moved = template.outputs, base - template.tape.inputs
-        nodes = tape.stand_for([slot + moved for slot in outputs.nodes])
-        numbers = [tape.data.item(slot + moved) for slot in outputs.numbers]
+        if template.tape.needs_settling:
+            nodes = tape.settled(slot_of, outputs.nodes, base, signature.inputs)
+        else:
+            nodes = tape.stand_for(outputs.nodes, moved)
+        numbers = [tape.data.item(slot + moved) for slot, _ in outputs.numbers]
         result = outputs.build(signature, nodes, numbers)
-        if expected is not None and expected != self._numbers([result, signature.containers]):
+        if expected and expected != (self._numbers([result, signature.containers]), after):
             snapshot.undo()
             site.given_up = True
             self.note(
                 site.code.co_filename, site.code.co_firstlineno, "its tape gave other numbers"
             )
+            _rewind(before)
             return None
         if observer:
-            observer.called(template, base, inputs, choices, muted, frame)
+            call = CompiledCall(template.number, base, inputs, signature.choices, drawn, muted)
+            observer.called(template, call, frame)
         return (result,)
 
     def _slots(self, tape: LiveTape, signature: Signature) -> list[Any] | None:
@@ -167,13 +178,10 @@ class Accelerator:
                     block.slots = tape.weight_slots if is_kept else None, slots
                     self._strays += not is_kept
                 inputs.append(block.slots[1])
-            known: list[Any] = [*map(tape.slot_of.get, signature.addresses)]
-            if None in known:
-                pairs = zip(known, signature.loose)
-                known = [tape.input_slot(node) if slot is None else slot for slot, node in pairs]
+            loose = tape.placed(signature.loose) or map(tape.input_slot, signature.loose)
+            return [*inputs, array("i", loose)]
         except ValueError:
             return None
-        return [*inputs, array("i", known)]
 
     def _numbers(self, value: Any) -> list[str]:
         if type(value) in (list, tuple):
@@ -234,7 +242,7 @@ class Accelerator:
             place = place or (frame.f_code.co_filename, frame.f_lineno)
             self.uncompiled = [Uncompiled(*place, reason, is_whole=True)]
             self._tell(str(self.uncompiled[-1]))
-            if self.tape and self.tape.placeholders:
+            if self.tape and self.tape.has_placeholders:
                 self._build(self.tape)
             self.weights.release()
 
@@ -313,7 +321,7 @@ class Accelerator:
     def backward(self, loss: Node) -> tuple[Connected, int] | None:
         """Do the pass on the tape, if it has compiled calls. Gives the earliest slot reached."""
         tape, autograd = self.tape, self.autograd
-        if not (tape and tape.placeholders and autograd and self.is_on):
+        if not (tape and tape.has_placeholders and autograd and self.is_on):
             return None
         found = tape.gather(loss)
         if not self.is_on:
@@ -341,7 +349,7 @@ class Accelerator:
             self._build(tape)
             setattr(node, self.kind.data_name, value)
             return
-        former = tape.stand_for([tape.slot_of.pop(address(node))])
+        former = tape.stand_for([node.__slot__])
         self.autograd.build(node, value, (*former,), (1.0,), "")
         if listener := self.kind.constructor.listener:
             listener(node, (), sys._getframe())

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...addresses import address
 from ..edges import Prober
-from ..nodes import Node, NodeClass
+from ..nodes import SLOT, TAPE, Node, NodeClass
 from ..tracing.compiler import Compiler, Function
 from ..tracing.signature import PLAIN, CodeScope, Reach, unwrapped
 from ..tracing.stand_ins import Untraceable, replacing
@@ -98,7 +98,7 @@ def _builder(kind: NodeClass, sample: Node) -> Builder:
     closes = [
         name for name in kind.attributes if closure and getattr(sample, name, None) is closure
     ]
-    settled = kind.subclass(kind.cls, "__tape__")
+    settled = kind.subclass(kind.cls, TAPE, SLOT)
 
     def handing_on(node: Node, operands: Any, slopes: Any, name: str) -> Callable[[], None]:
         def hand_on() -> None:
@@ -117,6 +117,7 @@ def _builder(kind: NodeClass, sample: Node) -> Builder:
         def build(node: Node, data: float, operands: Any, slopes: Any, name: str) -> None:
             if type(node) is kind.blank:
                 set_class(node, settled)
+                delattr(node, TAPE)
             init(node, data, *(form(operands, slopes) if operands else ()))  # noqa: B023
             if operands and closes:
                 setattr(node, closes[0], handing_on(node, operands, slopes, name))

@@ -3,6 +3,7 @@
 import random
 import sys
 from collections.abc import Callable
+from functools import wraps
 from types import FrameType
 from typing import Any
 
@@ -44,6 +45,7 @@ def watch_draws(listener: Callable[[], Watcher | None]) -> None:
         watcher.drew(Drawn(0, u, chances, place, tokens, _temperature(frame), is_given), frame)
         return [offered[place]]
 
+    @wraps(uniform)
     def watched_random(rng: random.Random) -> float:
         u, frame = uniform(rng), sys._getframe(1)
         if (

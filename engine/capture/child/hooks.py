@@ -16,13 +16,13 @@ from ...addresses import address
 from ..nodes import NodeClass
 from ..tracing import rewrite
 from ..tracing.compiler import Function
-from ..tracing.writer import active, pick
+from ..tracing.writer import Number, active, pick
 from .accelerator import Accelerator
 from .scope import is_own, own_folders
 from .sweeps import Sweeps
 
-YOUNG_OBJECTS = 4000
-"""Between collections. A tape and its placeholders are a cycle, so some must be made."""
+YOUNG_OBJECTS = 1500
+"""Between collections. A tape and the nodes that Python made on it are a cycle."""
 OUR_FRAMES = 12
 """Room on the stack for our own calls, so that the script overflows no sooner than it would."""
 
@@ -71,6 +71,7 @@ class Host:
                 rewrite.EXPRESSION: self.expression,
                 rewrite.TRACING: active,
                 rewrite.PICK: pick,
+                rewrite.CHOOSE: self.choose,
                 rewrite.SWEEP: self.sweeps,
             }
         )
@@ -122,9 +123,18 @@ class Host:
         accelerator = self.accelerator
         if active or accelerator is None or accelerator.is_paused or not accelerator.is_on:
             return function(*args)
-        if (site := self._expressions.get(address(code := function.__code__))) is None:
-            site = self._expressions[address(code)] = Function(code)
+        site = self._site(function.__code__)
         return function(*args) if site.given_up else accelerator.call(site, function, args, {})
+
+    def choose(self, sides: FunctionType, condition: Any) -> Any:
+        if type(condition) is not Number or not self.accelerator:
+            return sides(condition)
+        return self.accelerator.compiler.nested(self._site(sides.__code__), sides, (condition,), {})
+
+    def _site(self, code: CodeType) -> Function:
+        if (site := self._expressions.get(address(code))) is None:
+            site = self._expressions[address(code)] = Function(code)
+        return site
 
 
 def _become_main(file: str, argv: list[str]) -> ModuleType:

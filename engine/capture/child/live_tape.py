@@ -1,12 +1,13 @@
 """The tape that a script is adding to, and the nodes that Python holds for its slots.
 
-A compiled call hands back *placeholders*: nodes that hold nothing but their tape. One that is
-asked for more than its data or gradient has the whole tape built as real nodes.
+A compiled call hands back *placeholders*: nodes that hold nothing but a tape and a slot. One that
+is asked for more than its data or gradient has the whole tape built as real nodes.
 """
 
-from collections import deque
+import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import repeat
+from itertools import repeat, starmap
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from ...compile.linked import NO_CHOICES, Linked, NodeArrays
 from ...compile.tape import ADD, MUL, NODE, RELU, sizes
 from ...compile.unfolding import Layout, unfold
 from ..edges import Edges, Prober
-from ..nodes import TAPE, Node, NodeClass, real, reals
+from ..nodes import SLOT, TAPE, Node, NodeClass, real, reals
 from .weights import Weights
 
 Builder = Callable[[Node, float, tuple[Node, ...], tuple[float, ...], str], None]
@@ -25,6 +26,7 @@ Builder = Callable[[Node, float, tuple[Node, ...], tuple[float, ...], str], None
 
 
 _BASIC = {"add": ADD, "mul": MUL, "relu": RELU}
+_tape_of, _slot_of = attrgetter(TAPE), attrgetter(SLOT)
 
 
 class Connected(NamedTuple):
@@ -44,9 +46,7 @@ class LiveTape(Linked):
     def __init__(self, kind: NodeClass, weights: Weights, room: int) -> None:
         super().__init__(weights.numbers(), room)
         self._kind, self.weights, self.weight_slots = kind, weights.nodes, weights.index
-        self.placeholders: list[Node] = []
-        self.slot_of: dict[int, int] = {}
-        """By address, for the placeholders."""
+        self.has_placeholders = False
         self.entered: dict[int, tuple[int, Node]] = {}
         """By address: each other node that has a slot."""
         self.made: list[tuple[Node, tuple[Any, ...], int]] = []
@@ -54,10 +54,19 @@ class LiveTape(Linked):
         self._read: set[int] = set()
 
     def find(self, node: Node) -> int | None:
-        slot = self.slot_of.get(key := address(node))
-        if slot is None and (slot := self.weight_slots.get(key)) is None:
+        if type(node) is self._kind.blank and node.__tape__ is self:
+            return node.__slot__  # type: ignore[no-any-return]
+        if (slot := self.weight_slots.get(key := address(node))) is None:
             return entry[0] if (entry := self.entered.get(key)) else None
         return slot
+
+    def placed(self, nodes: Sequence[Node]) -> list[int] | None:
+        """Their slots, if they are all this tape's placeholders."""
+        try:
+            is_here = [*map(_tape_of, nodes)].count(self) == len(nodes)
+        except AttributeError:
+            return None
+        return [*map(_slot_of, nodes)] if is_here else None
 
     def enter(self, node: Node) -> int:
         slot = self.reserve(real(self._kind.data(node)))
@@ -66,14 +75,11 @@ class LiveTape(Linked):
 
     def input_slot(self, node: Node) -> int:
         """For a compiled call to read. ValueError if the node's number can't be put on the tape."""
-        key = address(node)
-        if (slot := self.slot_of.get(key)) is not None or (
-            slot := self.weight_slots.get(key)
-        ) is not None:
-            return slot
+        if self._owns(node):
+            return self.find(node) or 0
         if not isinstance(data := self._kind.data(node), float | int):
             raise ValueError
-        slot = entry[0] if (entry := self.entered.get(key)) else self.enter(node)
+        slot = entry[0] if (entry := self.entered.get(address(node))) else self.enter(node)
         if self.data[slot] != data:
             if slot in self._read:
                 raise ValueError
@@ -81,22 +87,32 @@ class LiveTape(Linked):
         self._read.add(slot)
         return slot
 
-    def stand_for(self, slots: Sequence[int]) -> list[Node]:
-        blank = self._kind.blank
-        nodes = [*map(object.__new__, repeat(blank, len(slots)))]
-        deque(map(getattr(blank, TAPE).__set__, nodes, repeat(self)), 0)
-        self.slot_of.update(zip(map(address, nodes), slots))
-        self.placeholders += nodes
+    def stand_for(self, slots: Sequence[int], moved: int = 0) -> list[Node]:
+        nodes: list[Node] = [*starmap(self._kind.blank, repeat((), len(slots)))]
+        for node, slot in zip(nodes, slots):
+            node.__tape__ = self
+            node.__slot__ = slot + moved
+        self.has_placeholders = True
         return nodes
+
+    def settled(
+        self, slot_of: Ints, results: Sequence[int], base: int, inputs: Callable[[], list[Node]]
+    ) -> list[Node]:
+        """The results of a call that branched. Two may be one node, or one may be an input."""
+        slots = slot_of[results].tolist()
+        own = [*{slot for slot in slots if slot >= base}]
+        nodes = dict(zip(own, self.stand_for(own)))
+        if min(slots, default=base) < base:
+            nodes = dict(zip(slot_of.tolist(), inputs())) | nodes
+        return [*map(nodes.__getitem__, slots)]
 
     def ancestors(self, roots: Iterable[Node], known: set[int]) -> list[Node]:
         """The roots and what they were made from, each after its operands, up to the tape."""
         listed, operands = [], self._kind.operands
-        slot_of, weights = self.slot_of, self.weight_slots
         path: list[tuple[Node, Iterator[Node]]] = [(None, iter(roots))]
         while path:
             for operand in path[-1][1]:
-                if not ((key := address(operand)) in known or key in slot_of or key in weights):
+                if not (self._owns(operand) or (key := address(operand)) in known):
                     known.add(key)
                     path.append((operand, iter(operands(operand))))
                     break
@@ -163,11 +179,7 @@ class LiveTape(Linked):
         graph, _ = unfold(
             code, self.pool, layout, NO_CHOICES, kind.operators, self.inputs, data, {}
         )
-        waiting = {
-            self.slot_of[address(node)]: node
-            for node in self.placeholders
-            if address(node) in self.slot_of
-        }
+        waiting = {x.__slot__: x for x in gc.get_referrers(self) if type(x) is kind.blank}
         origin, start = layout.origin.tolist(), graph.start.tolist()
         operands, local, grads = graph.operands.tolist(), graph.local.tolist(), self.grad.tolist()
         nodes: list[Node] = []
@@ -190,23 +202,26 @@ class LiveTape(Linked):
                 if grads[slot]:
                     setattr(node, kind.grad_name, grads[slot])
             nodes.append(node)
-        self.placeholders, self.slot_of = [], {}
+        self.has_placeholders = False
 
     def _owns(self, node: Node) -> bool:
-        return address(node) in self.slot_of or address(node) in self.weight_slots
+        if type(node) is self._kind.blank:
+            return node.__tape__ is self
+        return address(node) in self.weight_slots
+
+
+def _data(node: Node) -> Any:
+    return node.__tape__.data.item(node.__slot__)
+
+
+def _grad(node: Node) -> Any:
+    return node.__tape__.grad.item(node.__slot__)
 
 
 def equip_placeholders(
     kind: NodeClass, build: Callable[[LiveTape], None], set_data: Callable[[Node, Any], None]
 ) -> None:
     """Data and gradients are read from the tape, and anything else once it has been built."""
-
-    def number(name: str) -> Callable[[Node], Any]:
-        def read(node: Node) -> Any:
-            tape = getattr(node, TAPE)
-            return getattr(tape, name).item(tape.slot_of[address(node)])
-
-        return read
 
     def built(node: Node) -> Node:
         build(getattr(node, TAPE))
@@ -219,10 +234,9 @@ def equip_placeholders(
         )
 
     def set_grad(node: Node, value: Any) -> None:
-        tape = getattr(node, TAPE)
-        tape.grad[tape.slot_of[address(node)]] = value
+        node.__tape__.grad[node.__slot__] = value
 
     for name in kind.attributes:
         setattr(kind.blank, name, lazy(name))
-    setattr(kind.blank, kind.data_name, property(number("data"), set_data))
-    setattr(kind.blank, kind.grad_name, property(number("grad"), set_grad))
+    setattr(kind.blank, kind.data_name, property(_data, set_data))
+    setattr(kind.blank, kind.grad_name, property(_grad, set_grad))

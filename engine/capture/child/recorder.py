@@ -93,17 +93,9 @@ class Recorder:
         tape.made.append((node, given, kind.number_of(kind.operator(frame))))
         self._mark(frame)
 
-    def called(
-        self,
-        template: Template,
-        base: int,
-        inputs: list[Any],
-        choices: Ints,
-        muted: Ints | None,
-        frame: FrameType,
-    ) -> None:
-        self._tapes[template.number] = template.tape
-        self._calls.append(CompiledCall(template.number, base, inputs, choices.tolist(), muted))
+    def called(self, template: Template, call: CompiledCall, frame: FrameType) -> None:
+        self._tapes[call.tape] = template.tape
+        self._calls.append(call)
         self._mark(frame)
 
     def drew(self, draw: Drawn, frame: FrameType) -> None:

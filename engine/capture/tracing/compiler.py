@@ -4,8 +4,9 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import wraps
+from functools import partial, wraps
 from itertools import count
+from random import Random
 from traceback import walk_tb
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
@@ -17,16 +18,19 @@ from ...compile import tape as ops
 from ...compile.tape import RELU, Tape
 from ...recording.tracer import Tracer
 from ..nodes import Node, NodeClass
-from .made import Made, Maker, basic_op
+from .branches import explore
+from .made import Maker, basic_op
 from .outputs import Outputs, Snapshot
-from .signature import ARITHMETIC, ORIGINALS, Blocks, CodeScope, Signature
-from .stand_ins import Untraceable, replacing
-from .writer import Branched, Folded, Number, Open, Pinned, Writer, active
+from .signature import ARITHMETIC, Blocks, CodeScope, Signature
+from .stand_ins import REAL, Untraceable, replacing
+from .writer import Branched, Folded, Number, Open, Pinned, RandomCall, Writer, active
 
 MOST_TAPES, MOST_ROUNDS = 400, 12
 """A function whose tapes are seldom reused is given up after this many, or after it has needed new
 ones in this many iterations."""
-MOST_BRANCHES = 4
+MOST_UNSEEN = 64
+"""A function that branches has no trace of its lines, so only a short one is compiled where they
+are wanted."""
 MOST_SLOTS = 4_000_000
 _lock = threading.RLock()
 
@@ -38,6 +42,8 @@ class Template(NamedTuple):
     outputs: Outputs
     twins: tuple[list[int], list[int]]
     """Pairs of inputs that were one node."""
+    draws: list[RandomCall]
+    generators: set[Random]
     number: int
 
 
@@ -91,7 +97,7 @@ class Compiler:
         try:
             while True:
                 signature = self.signature(site, function, args, kwargs)
-                if not signature.has_nodes:
+                if not (signature.has_nodes or (active and signature.loose)):
                     raise Untraceable("")
                 key = (*signature.key, signature.repeats())
                 if key not in site.templates:
@@ -131,15 +137,15 @@ class Compiler:
         writer = active[-1]
         if writer.size > MOST_SLOTS:
             writer.fail(Untraceable(f"it makes more than {MOST_SLOTS:,} nodes"))
-        if not (site.given_up or writer.answers) and (
-            found := self.find(site, function, args, kwargs)
-        ):
-            signature, (tape, outputs, (these, those), _) = found
+        found = None if site.given_up else self.find(site, function, args, kwargs)
+        if found and (found[0].has_nodes or site.branches):  # mere arithmetic is shorter in line
+            signature, (tape, outputs, (these, those), draws, *_) = found
             inputs = signature.inputs()
             fits = all(inputs[i] is inputs[j] for i, j in zip(these, those))
             if fits and (moved := writer.inline(tape, inputs, signature.choices)) is not None:
+                writer.add_draws(draws)
                 nodes = [writer.node(slot + moved) for slot in outputs.nodes]
-                numbers = [Number(writer, slot + moved) for slot in outputs.numbers]
+                numbers = [Number(writer, x + moved, True, sure) for x, sure in outputs.numbers]
                 return outputs.build(signature, nodes, numbers)
         return function(*args, **kwargs)
 
@@ -203,14 +209,11 @@ class Compiler:
             writer = Writer(inputs, self.kind.blank, folds)
             opened = _opened(writer, signature, args)
             lists = [(x, x[:]) for place in signature.opened if type(x := opened[place]) is list]
+            run = partial(self.maker.connected, writer, partial(function, *opened, **kwargs))
             try:
                 try:
                     with self.writing(writer, signature, traced and not explores):
-                        if explores:
-                            result = self._explore(writer, lambda: function(*opened, **kwargs))  # noqa: B023
-                        else:
-                            result = function(*opened, **kwargs)
-                            self.maker.connect(writer)
+                        result = explore(writer, run) if explores else run()
                 finally:
                     appended, held = snapshot.undo()
                 break
@@ -225,38 +228,16 @@ class Compiler:
         for index, row, copy in [*writer.picked, *((copy[0], x, copy) for x, copy in lists)]:
             if [*map(address, row)] != [*map(address, copy)]:
                 index.pin()
-        if not held or (explores and appended):
+        if first and (appended or (traced and writer.size - writer.inputs > MOST_UNSEEN)):
+            raise first
+        if not held:
             raise Untraceable("it changes something outside itself")
         outputs = Outputs(writer, signature, snapshot, result, appended)
         firsts = np.array([*map(writer.slots.__getitem__, map(address, inputs))], int)
         again = np.flatnonzero(firsts != np.arange(len(inputs)))
         twins = again.tolist(), firsts[again].tolist()
-        return Template(writer.finish(), outputs, twins, next(self._numbers))
-
-    def _explore(self, writer: Writer, run: Callable[[], Any]) -> Node:
-        """Run an operator once for each way through its branches, and merge the nodes made."""
-
-        def path(answers: dict[int, bool]) -> Made | None:
-            writer.answers, writer.failure = answers, None
-            try:
-                return self.maker.only_node(writer, run)
-            except Branched as branch:
-                if len(answers) > MOST_BRANCHES:
-                    raise
-                slot = branch.args[1]
-            except Exception:
-                return None
-            condition = Number(writer, slot)
-            yes, no = (path(answers | {slot: answer}) for answer in (True, False))
-            if yes and no:
-                return yes.merged(no, lambda x, y: writer.plain(ops.WHERE, condition, x, y))
-            writer.plain(ops.DIVIDE, 1, condition if yes else condition == 0)  # so Python can raise
-            return yes or no
-
-        made, writer.failure = path({-1: True}), None
-        if made is None:
-            raise Untraceable("it always raises an error")
-        return self.maker.emit(writer, made)
+        draws, generators = writer.draws, {draw.rng for draw in writer.draws}
+        return Template(writer.finish(), outputs, twins, draws, generators, next(self._numbers))
 
     def _is_weight(self, node: Node) -> bool:
         kind = self.kind
@@ -284,7 +265,7 @@ class Compiler:
             if method not in self._wrapped:
                 self._wrapped[method] = self._operator(method)
             yield self.kind.cls, name, self._wrapped[method]
-            yield ORIGINALS, address(self._wrapped[method]), method
+            yield REAL, address(self._wrapped[method]), method
 
     def _operator(self, method: FunctionType) -> Any:
         site, types, traces = Function(method.__code__), self.kind.types, bool(self._follows)
@@ -292,7 +273,7 @@ class Compiler:
         @wraps(method)
         def operator(a: Node, *rest: Any, **options: Any) -> Any:
             writer = active[-1]
-            if len(rest) < 2 and not (options or writer.answers):
+            if len(rest) < 2 and not options:
                 b = rest[0] if rest else 0
                 form = method, len(rest), type(b) in types, a is b
                 if (op := self._basics.get(form, -1)) == -1:

@@ -8,23 +8,10 @@ from typing import Any, NamedTuple
 from ...addresses import address
 from ...compile import tape as ops
 from ...compile.tape import NODE, WIDTH, Operator, Tape
-from ..edges import Prober
+from ..edges import Edges, Prober
 from ..nodes import Node, NodeClass
 from .stand_ins import Guard, Untraceable, replacing
 from .writer import Number, Writer, active
-
-
-class Made(NamedTuple):
-    data: Any
-    operands: list[int]
-    slopes: list[Any]
-    operator: Operator
-
-    def merged(self, other: "Made", choose: Callable[[Any, Any], Any]) -> "Made":
-        if self.operands != other.operands:
-            raise Untraceable("it branches on a node's data")
-        slopes = [*map(choose, self.slopes, other.slopes)]
-        return self._replace(data=choose(self.data, other.data), slopes=slopes)
 
 
 class _New(NamedTuple):
@@ -100,54 +87,31 @@ class Maker:
         writer, kind = active[-1], self._kind
         if type(node) is not kind.cls:
             writer.fail(Untraceable(f"it makes a {type(node).__name__}"))
-        if writer.answers and any(maker is writer for maker, _ in self._new.values()):
-            writer.fail(Untraceable("it branches on a node's data"))
         self._new[address(node)] = writer, _New(node, given, kind.operator(frame))
-        if not writer.answers:
-            writer.node(writer.emit(NODE, 0, writer.slot(kind.data(node))), node)
+        writer.node(writer.emit(NODE, 0, writer.slot(kind.data(node))), node)
 
-    def _read(self, writer: Writer) -> list[tuple[Node, Made]]:
-        """Only now that the code has returned is every closure in place."""
-        new = [entry for maker, entry in self._new.values() if maker is writer]
-        if not new:
-            return []
-        found = self._prober.edges([entry.node for entry in new], [entry.given for entry in new])
-        made = []
-        for (node, _, operator), (operands, slopes, is_exact) in zip(new, found):
-            if slopes is None or not is_exact:
-                self.inexact = f"the backward step of {operator.name} isn't grad += slope × grad"
-                raise Untraceable(self.inexact)
-            labelled = operator._replace(labels=self._kind.labels(node))
-            slots = [*map(writer.slot, operands)]
-            made.append((node, Made(self._kind.data(node), slots, list(slopes), labelled)))
-        return made
-
-    def connect(self, writer: Writer) -> None:
-        for node, made in self._read(writer):
-            self._fill(writer, writer.slot(node), made)
-
-    def only_node(self, writer: Writer, run: Callable[[], Any]) -> Made:
-        """Run code that may make one node, and must return it."""
+    def connected(self, writer: Writer, run: Callable[[], Any]) -> Any:
+        """Run code, then give the nodes that it made their edges: only now is every closure in
+        place."""
         try:
-            result, made = run(), self._read(writer)
+            result = run()
+            new = [entry for maker, entry in self._new.values() if maker is writer]
+            nodes = [entry.node for entry in new]
+            found = self._prober.edges(nodes, [entry.given for entry in new])
+            for (node, _, operator), edges in zip(new, found):
+                self._fill(writer, node, operator, edges)
+            return result
         finally:
             self._new = {key: new for key, new in self._new.items() if new[0] is not writer}
-        if writer.failure:
-            raise writer.failure
-        if len(made) != 1 or made[0][0] is not result:
-            raise Untraceable("it branches on a node's data")
-        return made[0][1]
 
-    def emit(self, writer: Writer, made: Made) -> Node:
-        slot = writer.emit(NODE, 0, writer.slot(made.data))
-        self._fill(writer, slot, made)
-        return writer.node(slot)
-
-    def _fill(self, writer: Writer, slot: int, made: Made) -> None:
-        pairs = [x for pair in zip(made.operands, map(writer.slot, made.slopes)) for x in pair]
-        row, code = WIDTH * slot, writer.code
-        code[row + 1], code[row + 3] = len(writer.pool), len(made.operands)
-        code[row + 4] = self._kind.number_of(made.operator)
+    def _fill(self, writer: Writer, node: Node, operator: Operator, edges: Edges) -> None:
+        if edges.slopes is None or not edges.is_exact:
+            self.inexact = f"the backward step of {operator.name} isn't grad += slope × grad"
+            raise Untraceable(self.inexact)
+        pairs = [writer.slot(x) for pair in zip(edges.operands, edges.slopes) for x in pair]
+        row, code = WIDTH * writer.slot(node), writer.code
+        code[row + 1], code[row + 3] = len(writer.pool), len(edges.operands)
+        code[row + 4] = self._kind.number_of(operator._replace(labels=self._kind.labels(node)))
         writer.pool.extend(pairs)
 
 
@@ -160,6 +124,8 @@ def basic_op(tape: Tape, result: int, other: int, is_plain: bool) -> int | None:
         if slot >= tape.end:
             return float(tape.values[slot])
         op, a, b, n, _ = tape.code[slot].tolist()
+        if op == ops.COPY:
+            return formula(a)
         if op == NODE:
             pairs = [*map(formula, tape.pool[a : a + 2 * n].tolist())]
             return "node", formula(b), pairs[::2], pairs[1::2]
@@ -169,7 +135,7 @@ def basic_op(tape: Tape, result: int, other: int, is_plain: bool) -> int | None:
             else (op, formula(a), formula(b))
         )
 
-    if len(tape.code) > 16 or (tape.code[:, 0] >= ops.DIVIDE).any():
+    if len(tape.code) > 24 or tape.needs_settling or (tape.code[:, 0] >= ops.DIVIDE).any():
         return None
     x, y = "input 0", f"input {other}"
     operands: list[object] = [x, ("node", y, [], []) if is_plain else y]

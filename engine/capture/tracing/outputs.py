@@ -10,7 +10,7 @@ from ...compile.tape import SELECT, WIDTH
 from ..nodes import Node
 from .signature import PLAIN, Signature, fields_of
 from .stand_ins import Untraceable
-from .writer import Number, Open, Writer
+from .writer import Branched, Number, Open, Writer
 
 NODE, NUMBER, INPUT, CONTAINER, CONSTANT, BUILT = range(6)
 Part = tuple[int, int]
@@ -99,12 +99,12 @@ class Outputs:
                 raise Untraceable(f"it gives back a {kind.__name__}")
             slot = writer.plain_slot(value) if kind is Number else writer.slot(value)
             if slot < 0:
-                raise Untraceable("it gives back a number that depends on a branch")
+                raise Branched
             if slot < writer.inputs:
                 return INPUT, slot
             if writer.code[WIDTH * slot] == SELECT:
                 raise Untraceable("it gives back one of its inputs")
-            return NUMBER if kind is Number else NODE, slot
+            return (NUMBER, (slot, value.is_float)) if kind is Number else (NODE, slot)
 
         if any(address(target) not in places for target, _ in appended):
             raise Untraceable("it changes a list of weights")
@@ -116,7 +116,9 @@ class Outputs:
             return [offsets[category] + which for category, which in parts]
 
         self.nodes: list[int] = lists[NODE]
-        self.numbers: list[int] = lists[NUMBER]
+        self.numbers: list[tuple[int, bool]] = lists[NUMBER]
+        """Each one's slot, and whether it is sure to be a float."""
+        self.are_floats = all(sure for _, sure in self.numbers)
         self._inputs, self._containers, self._constants = lists[INPUT:BUILT]
         self._built = [(kind, indices(parts)) for kind, parts in lists[BUILT]]
         self._appended = [(place, indices(parts)) for place, parts in additions]

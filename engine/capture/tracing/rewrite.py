@@ -11,6 +11,7 @@ from typing import TypeVar
 N = TypeVar("N", bound=ast.AST)
 FUNCTION, EXPRESSION = "__microgpt_function__", "__microgpt_expression__"
 TRACING, PICK = "__microgpt_tracing__", "__microgpt_pick__"
+CHOOSE = "__microgpt_choose__"
 SWEEP, BODY = "__microgpt_sweep__", "__microgpt_body__"
 LOOPS = ("zip", "enumerate", "reversed")
 _TIED_TO_FRAME = (ast.NamedExpr, ast.Await, ast.Yield, ast.YieldFrom)
@@ -93,6 +94,17 @@ class _Rewriter(ast.NodeTransformer):
             return node
         picking = _call(PICK, node.value, node.slice, at=node)
         return ast.copy_location(ast.IfExp(_name(TRACING), picking, node), node)
+
+    def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
+        """While tracing, it is a function of its condition, which can be tried both ways."""
+        is_settled = _is_call_of(node.test, ("isinstance",)) or _needs_its_frame(node)
+        self.generic_visit(node)
+        if is_settled or not self._outer_loops or self._scope == "class":
+            return node
+        sides = ast.copy_location(ast.IfExp(_name(".1"), node.body, node.orelse), node)
+        function = ast.copy_location(ast.Lambda(_parameters([".1"]), sides), node)
+        choosing = _call(CHOOSE, function, node.test, at=node)
+        return ast.copy_location(ast.IfExp(_name(TRACING), choosing, node), node)
 
     def visit_ListComp(self, node: ast.ListComp) -> ast.AST:
         return self._lifted(node, node)

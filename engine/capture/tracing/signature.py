@@ -27,6 +27,7 @@ from typing import Any, NamedTuple
 
 from ...addresses import address
 from ..nodes import Node, NodeClass, slot_names
+from .chance import DRAWS, OTHER_METHODS, drawing, is_draw
 from .stand_ins import AWARE, REAL, Guard, StandIn, Untraceable
 from .writer import Number, Open
 
@@ -53,8 +54,6 @@ ARITHMETIC = {
 }
 COMPARISONS = {"__eq__", "__lt__", "__le__", "__gt__", "__ge__"}
 CONSTRUCTORS = {"__init__", "__post_init__", "__new__"}
-ORIGINALS = dict(REAL)
-"""By address: what each thing that is swapped in while tracing stands for."""
 _BUILTINS = vars(builtins)
 _ABSENT, _EMPTY = object(), ()
 
@@ -104,19 +103,22 @@ class Reach:
 
     def holds(self) -> bool:
         now = [*map(call, *self._getters)]
-        return now == self.values or [ORIGINALS.get(address(x), x) for x in now] == self.values
+        return now == self.values or [REAL.get(address(x), x) for x in now] == self.values
 
     def _look(self, space: Any, name: str, default: object = _ABSENT, owner: object = None) -> None:
         if (place := (address(owner or space), name)) in self._seen:
             return
         self._seen.add(place)
         value = space.get(name, default)
-        value = ORIGINALS.get(address(value), value)
-        if type(value) not in CODE and not isinstance(value, type):
+        value = REAL.get(address(value), value)
+        if type(value) not in CODE and not (isinstance(value, type) or is_draw(value)):
             self.variables.append((space, name, default))
             return
         self.fixed.append((space, name, default))
         self.values.append(value)
+        if is_draw(value) and isinstance(space, dict):
+            self.overrides.append((space, name, drawing(value)))
+            return
         if address(value) in AWARE and isinstance(space, dict):
             self.overrides.append((space, name, AWARE[address(value)]))
         self._follow(value, name)
@@ -166,7 +168,7 @@ class Reach:
         unused = UNUSED_METHODS if is_called else UNUSED_METHODS | CONSTRUCTORS
         for base in filter(self._scope.owns_class, cls.__mro__):
             for name, member in list(vars(base).items()):
-                member = ORIGINALS.get(address(member), member)
+                member = REAL.get(address(member), member)
                 is_special = name.startswith("__") and type(member) is FunctionType
                 wanted = name in self._scope.attributes or (is_special and name not in unused)
                 is_field = inspect.isdatadescriptor(member) and not isinstance(member, property)
@@ -225,7 +227,7 @@ class CodeScope:
         """The arguments whose whole numbers can't be left open, each with the class of `self`."""
 
     def owns_class(self, cls: type) -> bool:
-        methods = (unwrapped(ORIGINALS.get(address(m), m)) for m in vars(cls).values())
+        methods = (unwrapped(REAL.get(address(m), m)) for m in vars(cls).values())
         return cls.__module__ == "__main__" or any(
             type(method) is FunctionType and self.owns(method.__code__) for method in methods
         )
@@ -290,12 +292,12 @@ class Signature:
         self.blocks: list[Block] = []
         self.loose: list[Any] = []
         """The inputs that aren't in Blocks."""
-        self.addresses: list[int] = []
         self.numbers = 0
         """How many of them are plain numbers."""
         self.containers: list[Any] = []
         """Every list, dict and object met, but those inside Blocks."""
         self.choices: list[Any] = []
+        self.generators: list[Any] = []
         self.opened: list[int] = []
         """The arguments that gave `choices`."""
         self._places: dict[int, int] = {}
@@ -314,7 +316,6 @@ class Signature:
             self._function(function)
             self._reach(scope.kind.cls, address(scope.kind.cls))
             if len(scope.attributes) == known:
-                self.addresses = [*map(address, self.loose)]
                 return self
             scope.reaches.clear()
 
@@ -324,10 +325,12 @@ class Signature:
 
     def repeats(self) -> tuple[int, ...] | None:
         """Which inputs are one node, as in dot(x, x). Those in Blocks are left to the tracer."""
-        if len(set(self.addresses)) == len(self.addresses):
+        loose = self.loose
+        is_hashed = not self.numbers and self.scope.kind.hashes_by_address
+        if len(set(loose if is_hashed else map(address, loose))) == len(loose):
             return None
         firsts: dict[int, int] = {}
-        return tuple(firsts.setdefault(x, place) for place, x in enumerate(self.addresses))
+        return tuple(firsts.setdefault(x, place) for place, x in enumerate(map(address, loose)))
 
     def inputs(self) -> list[Any]:
         return [*chain.from_iterable(block.nodes for block in self.blocks), *self.loose]
@@ -338,7 +341,11 @@ class Signature:
 
     @property
     def overrides(self) -> list[tuple[Any, str, object]]:
-        return [change for reach in self.reaches for change in reach.overrides]
+        draws = [(rng, name, getattr(rng, name)) for rng in self.generators for name in DRAWS]
+        return [
+            *(change for reach in self.reaches for change in reach.overrides),
+            *((vars(rng), name, drawing(x)) for rng, name, x in draws if is_draw(x)),
+        ]
 
     def all_containers(self) -> Iterator[Any]:
         """Those inside Blocks too, and the classes, which may hold counters."""
@@ -368,7 +375,7 @@ class Signature:
         if kind in PLAIN:
             key += kind, value if value or kind is not float else repr(value)
         elif kind in self._nodes or kind is Number:
-            key.append("number" if kind is Number else "node")
+            key.append(("number", value.is_float) if kind is Number else "node")
             self.loose.append(value)
             self.numbers += kind is Number
         elif issubclass(kind, StandIn):
@@ -405,7 +412,7 @@ class Signature:
 
     def _other(self, value: Any, kind: type) -> None:
         scope, key = self.scope, self.key
-        value = ORIGINALS.get(address(value), value)
+        value = REAL.get(address(value), value)
         if kind is Open:
             raise Untraceable("")  # so the call is traced in line, and may yet leave it open
         if kind is dict and (block := self._blocks.find(value)):
@@ -425,6 +432,8 @@ class Signature:
             self._function(function)
             for name in sorted(scope.attributes & vars(value).keys()):
                 self.add(getattr(value, name))
+        elif is_draw(value):
+            raise Untraceable("it draws random numbers")
         elif kind is MethodType:
             self._sequence([value.__self__, value.__func__], MethodType)
         elif isinstance(value, type) and scope.owns_class(value):
@@ -450,6 +459,9 @@ class Signature:
                 if name in scope.attributes:
                     key.append(name)
                     self.add(part)
+        elif kind is Random and OTHER_METHODS.isdisjoint(scope.attributes):
+            key.append(value)
+            self.generators.append(value)
         elif isinstance(value, Random):
             raise Untraceable("it draws random numbers")
         else:
@@ -484,7 +496,7 @@ class Signature:
 
 def fields_of(record: Any) -> dict[str, Any]:
     if isinstance(record, type):
-        return {name: ORIGINALS.get(address(x), x) for name, x in vars(record).items()}
+        return {name: REAL.get(address(x), x) for name, x in vars(record).items()}
     if slots := slot_names(type(record)):
         held = {name: getattr(record, name) for name in slots if hasattr(record, name)}
         return held | getattr(record, "__dict__", {})

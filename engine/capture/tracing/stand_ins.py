@@ -45,6 +45,9 @@ class StandIn:
     def apply(self, op: int, *operands: Any) -> "StandIn":
         raise NotImplementedError
 
+    def as_float(self) -> "StandIn":
+        return self
+
     def refuse(self, *_: object) -> NoReturn:
         raise Untraceable("it uses a node's data in a way that isn't plain arithmetic")
 
@@ -61,7 +64,7 @@ class StandIn:
         return 1 - same if isinstance(same := self == other, StandIn) else not same
 
     def __neg__(self) -> Any:
-        return self * -1.0
+        return self * -1
 
     def __pos__(self) -> Any:
         return self
@@ -132,7 +135,7 @@ class _IsFloat(type):
         return isinstance(thing, float)
 
     def __call__(cls, x: Any = 0.0) -> Any:
-        return x if issubclass(type(x), StandIn) else float(x)
+        return x.as_float() if issubclass(type(x), StandIn) else float(x)
 
 
 _MATH = {
@@ -150,6 +153,7 @@ _PAIRS: list[tuple[object, object]] = [
 AWARE = {address(real): aware for real, aware in _PAIRS}
 """By address: for each of Python's own functions, one that can take stand-ins."""
 REAL = {address(aware): real for real, aware in _PAIRS}
+"""By address: what each thing that is swapped in while tracing stands for."""
 _ABSENT = object()
 
 

@@ -2,15 +2,16 @@
 
 import math
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
-from typing import Any, NoReturn
+from random import Random
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from ...addresses import address
 from ...compile import tape
-from ...compile.tape import ADD, COPY, GATHER, MUL, SELECT, WIDTH, Tape
+from ...compile.tape import ADD, COPY, GATHER, MUL, SELECT, UNSETTLED, WIDTH, Tape
 from ...recording.trace import Choice, Slot
 from ...recording.tracer import Tracer
 from .stand_ins import StandIn, Untraceable
@@ -23,6 +24,10 @@ active: list["Writer"] = []
 class Branched(Untraceable):
     """The code asked whether a number is true, and must be run once for each answer."""
 
+    def __init__(self) -> None:
+        chance = " or on a random number" if active and active[-1].draws else ""
+        super().__init__(f"it branches on a node's data{chance}")
+
 
 class Pinned(Untraceable):
     """An open whole number was used for more than choosing a node, so its value counts."""
@@ -32,17 +37,30 @@ class Folded(Untraceable):
     """A node that was folded into a sum of products has been used again."""
 
 
+class RandomCall(NamedTuple):
+    rng: Random
+    method: Callable[..., float]
+    args: tuple[float, ...]
+
+
 class Number(StandIn):
-    """A float that is known only when the tape runs."""
+    """A number that is known only when the tape runs."""
 
-    __slots__ = ("is_plain", "slot", "writer")
+    __slots__ = ("is_float", "is_plain", "slot", "writer")
 
-    def __init__(self, writer: "Writer", slot: int, is_plain: bool = False) -> None:
-        """Unless it `is_plain`, the slot may be a node's."""
-        self.writer, self.slot, self.is_plain = writer, slot, is_plain
+    def __init__(
+        self, writer: "Writer", slot: int, is_plain: bool = False, is_float: bool = True
+    ) -> None:
+        """Unless it `is_plain`, the slot may be a node's. Unless it `is_float`, Python may have
+        had an int or a bool."""
+        self.writer, self.slot, self.is_plain, self.is_float = writer, slot, is_plain, is_float
 
     def apply(self, op: int, *operands: Any) -> "Number":
         return active[-1].plain(op, *operands)
+
+    def as_float(self) -> "Number":
+        writer = active[-1]
+        return Number(writer, writer.slot(self), self.is_plain or self.writer is not writer)
 
     def refuse(self, *_: object) -> NoReturn:
         active[-1].fail(Untraceable("it uses a node's data in a way that isn't plain arithmetic"))
@@ -51,9 +69,21 @@ class Number(StandIn):
         writer = active[-1]
         if (slot := writer.slot(self)) < 0:
             return True  # the built-in model's temperature, which has another tape for 0
-        if (answer := writer.answers.get(slot)) is None:
-            writer.fail(Branched("it branches on a node's data", slot))
-        return answer
+        if slot in writer.answers:
+            return writer.answers[slot]
+        return writer.decide(slot) if writer.decide else writer.fail(Branched())
+
+
+def is_float(number: Any) -> bool:
+    return number.is_float if type(number) is Number else isinstance(number, float)
+
+
+def _gives_float(op: int, operands: Sequence[Any]) -> bool:
+    if op in (tape.WHERE, tape.LARGER):
+        return all(map(is_float, operands[-2:]))
+    if op in (tape.GREATER, tape.AT_LEAST, tape.EQUAL):
+        return False
+    return op == tape.DIVIDE or op > tape.POWER or any(map(is_float, operands))
 
 
 class Open:
@@ -99,7 +129,10 @@ class Writer:
         self.code, self.pool = array("i", bytes(4 * WIDTH * len(inputs))), array("i")
         self.tracer: Tracer | None = None
         self.answers: dict[int, bool] = {}
-        """By slot: which way to take a branch."""
+        """By slot: the branches taken so far."""
+        self.decide: Callable[[int], bool] | None = None
+        """Takes a branch that hasn't been met."""
+        self.draws: list[RandomCall] = []
         self.failure: Untraceable | None = None
         """Kept in case the script swallows it."""
         self.picked: list[tuple[Open, list[Node], list[Node]]] = []
@@ -112,6 +145,12 @@ class Writer:
     def fail(self, failure: Untraceable) -> NoReturn:
         self.failure = self.failure or failure
         raise failure
+
+    def restart(self, decide: Callable[[int], bool]) -> None:
+        """Write the code again. The pool and the constants stay."""
+        del self.code[WIDTH * self.inputs :]
+        self.size, self.decide, self.draws, self._known = self.inputs, decide, [], {}
+        self._product = self._total = -1
 
     def emit(self, op: int, a: int, b: int, n: int = 0, tag: int = 0) -> int:
         self.code.extend((op, a, b, n, tag))
@@ -148,11 +187,25 @@ class Writer:
 
     def plain(self, op: int, *operands: Any) -> Number:
         key = op, *map(self.slot, operands)
-        if (known := self._known.get(key)) is None:
+        known, gives_float = self._known.get(key), _gives_float(op, operands)
+        if known is not None and known.is_float != gives_float:
+            return Number(self, known.slot, True, gives_float)
+        if known is None:
             a, b, c = (*key[1:], key[1], key[1])[:3]
             slot = self.emit(op, a, b, c if op == tape.WHERE else 0)
-            known = self._known[key] = Number(self, slot, is_plain=True)
+            known = self._known[key] = Number(self, slot, True, gives_float)
         return known
+
+    def draw(self, rng: Random, method: Callable[..., float], args: tuple[Any, ...]) -> Number:
+        if not {*map(type, args)} <= {int, float}:
+            self.fail(Untraceable("it draws a random number that depends on a node's data"))
+        self.add_draws([RandomCall(rng, method, args)])
+        return Number(self, self.emit(tape.DRAWN, self.size, self.size), is_plain=True)
+
+    def add_draws(self, draws: Sequence[RandomCall]) -> None:
+        if draws and self.answers:
+            self.fail(Untraceable("it draws a random number on one side of a branch"))
+        self.draws += draws
 
     def basic(self, op: int, a: Node, b: Any, may_fold: bool) -> Node:
         """a + b, a · b or relu(a). A product that is at once added to a sum becomes part of it."""
@@ -224,7 +277,7 @@ class Writer:
         rows = np.empty((count, WIDTH), np.int32)
         pool = np.empty(inner.most_pool, np.int32)
         given = inner.code, inner.pool, first, inner.end, slot_of, np.array(chosen, np.int32)
-        if (filled := relocate(*given, rows, base, pool, 0)) < 0:
+        if (filled := relocate(*given, rows, base, pool, 0, UNSETTLED)) < 0:
             return None
         if filled:
             rows[(rows[:, 0] == tape.NODE) | (rows[:, 0] == GATHER), 1] += len(self.pool)
@@ -256,7 +309,7 @@ class Writer:
             choices = -1 - np.arange(code[:, 3].max() + 1, dtype=np.int32)
             pool, rows = np.empty_like(pool), code[self.inputs :]
             filled = relocate(
-                code, old, self.inputs, end, same, choices, rows, self.inputs, pool, 0
+                code, old, self.inputs, end, same, choices, rows, self.inputs, pool, 0, UNSETTLED
             )
         values = np.append(np.zeros(end), constants)
         return Tape(code, pool[:filled].copy(), values, self.inputs, end, trace)

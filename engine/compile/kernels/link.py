@@ -1,8 +1,8 @@
 """Copying one tape onto the end of another, with its inputs wired to slots that are there."""
 
-from ...arrays import Ints
+from ...arrays import Floats, Ints
 from ...compiler import inner, kernel
-from ..tape import DOT, GATHER, NODE, SELECT, SKIP, WHERE
+from ..tape import DOT, EITHER, GATHER, NODE, SELECT, SKIP, UNLESS, WHERE
 from .passes import at
 
 
@@ -26,19 +26,24 @@ def relocate(
     base: int,
     out_pool: Ints,
     filled: int,
+    data: Floats,
 ) -> int:
     """Write instructions `first` to `end` − 1 into `out`, to stand from slot `base` on.
 
     `slot_of` must hold the inputs' and the constants' new slots, and is given the rest. Choice
-    −1 − k leaves a SELECT open, as the other tape's choice k. Returns how much of `out_pool` is
+    −1 − k leaves a SELECT open, as the other tape's choice k. Unless `data` is empty, it has what
+    the copy computed when it was run, and settles the branches. Returns how much of `out_pool` is
     filled, or −1 − the choice that can't be made.
     """
+    skipped = 0
     for i in range(first, end):
         slot_of[i] = base + i - first
     for i in range(first, end):
         row, to = at(i), at(i - first)
         op, a, b = int(code[row, 0]), int(code[row, 1]), int(code[row, 2])
         n, tag = int(code[row, 3]), int(code[row, 4])
+        if skipped:
+            op, skipped = SKIP, skipped - 1
         if op == DOT and _in_a_row(slot_of, a, n, 1) and _in_a_row(slot_of, b, n, 1):
             gap = abs(slot_of[at(a)] - slot_of[at(b)])
             if gap == 0 or gap >= n:
@@ -70,6 +75,10 @@ def relocate(
                 a, b, n = int(slot_of[a]), stride, -1 - choice
         elif op != SKIP:
             a, b = int(slot_of[at(a)]), int(slot_of[at(b)])
-            n = int(slot_of[at(n)]) if op == WHERE else 0
+            n = int(slot_of[at(n)]) if op in (WHERE, EITHER) else n
+            if op == UNLESS and len(data):
+                op, skipped = SKIP, n * ((data[at(a)] != 0) != tag)
+            elif op == EITHER and len(data):
+                op, slot_of[row] = SKIP, b if data[at(a)] else n
         out[to, 0], out[to, 1], out[to, 2], out[to, 3], out[to, 4] = op, a, b, n, tag
     return filled

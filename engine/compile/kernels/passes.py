@@ -36,7 +36,7 @@ def plain(op: int, x: float, y: float, z: float) -> float:
         return 1.0 if x >= y else 0.0
     if op == tape.EQUAL:
         return 1.0 if x == y else 0.0
-    if op == tape.WHERE:
+    if op in (tape.WHERE, tape.EITHER):
         return y if x else z
     if op == tape.ABS:
         return abs(x)
@@ -107,6 +107,8 @@ def forward(code: Ints, pool: Ints, first: int, end: int, choices: Ints, data: F
                 k0, raised0, k1, raised1 = k, plain(POWER, x, k, 0.0), k0, raised0
             data[row] = raised0 if k == k0 else raised1
             check += data[row] * 0
+        elif op == tape.UNLESS:
+            i += n * ((data[a] != 0) != code[row, 4])
         elif op >= COPY:
             data[row] = plain(op, data[a], data[b], data[at(n)])
             if op >= DIVIDE:

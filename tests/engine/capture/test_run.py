@@ -1,3 +1,4 @@
+import ast
 import json
 import math
 import signal
@@ -14,6 +15,7 @@ from microgpt_tui.engine.recording.variables import lookup
 
 from ...support import COMMAND, assert_hash, assert_recorded, recording, run_cli
 from . import corpus
+from .corpus.hazards import HAZARDS
 from .corpus.variants import (
     BACKWARD,
     BUGS,
@@ -23,6 +25,7 @@ from .corpus.variants import (
     PARAMS,
     VALIDATION,
     WRONG_GELU,
+    function,
 )
 
 
@@ -145,6 +148,44 @@ def test_recording_changes_no_loss(folder, debug, name):
     assert "fault" not in debugger.execute("goto end").data
     assert list(debugger.timeline.losses) == corpus.printed(alone, "losses")
     assert debugger.timeline.episode(1).anatomy.keys is not None
+
+
+BRANCHES = [
+    "a branch on data",
+    "a branch in an operation",
+    "a branch that gives one node twice",
+    "a branch after some work",
+    "a branch that guards an error",
+    "dropout",
+    "dropout by new nodes",
+    "noise",
+    "noise from its own generator",
+]
+
+
+@pytest.mark.parametrize("name", BRANCHES)
+def test_branches_and_draws_are_compiled_and_give_pythons_graph(folder, debug, name):
+    dump = "    print('made', [(a.data, a.grad) for a in listed(loss, {})])\n"
+    listed = function(
+        "def listed(a, seen):\n    if a not in seen:\n        seen[a] = None\n"
+        "        for b in a._children:\n            listed(b, seen)\n    return seen"
+    )
+    script = corpus.write(folder, HAZARDS[name], data=corpus.WORDS, num_steps=3, num_samples=0)
+    run = debug(script).run
+    episode = run.episode(2)
+    assert run.uncompiled == []
+    script.write_text(corpus.edited(script.read_text(), listed | {BACKWARD: BACKWARD + dump}))
+    made = [line for line in corpus.run_alone(script).splitlines() if line.startswith("made")]
+    reached = {
+        episode.loss,
+        *(
+            x
+            for a in episode.backward.order
+            for x in episode.graph.operands[episode.graph.edges(a)]
+        ),
+    }
+    ours = [(episode.graph.data[node], episode.backward.grad[node]) for node in reached]
+    assert sorted(ours) == sorted(ast.literal_eval(made[2].removeprefix("made ")))
 
 
 def test_a_long_validation_pass_is_left_out(folder, debug):

@@ -72,6 +72,47 @@ HAZARDS = {
         "def elu(a):\n    if a.data >= 0:\n        return Value(a.data, (a,), (1,))\n"
         "    return Value(math.expm1(a.data), (a,), (math.exp(a.data),))"
     ),
+    "a branch that gives one node twice": in_model(
+        "best = [x[0] if a.data > 0 else x[1] * 1 if a.data < -0.3 else a for a in x]\n"
+        "    logits = [z + b * b for z, b in zip(logits, best * 99)]"
+    ),
+    "a branch between weights": {
+        "probs = softmax(logits)": "both = [z if z.data > 0 else params[0] for z in logits]\n"
+        "        print(sum(z is params[0] for z in both))\n        probs = softmax([z * 2 for z in both])"
+    },
+    "a branch after some work": {RELU: "x = [softplus(xj) for xj in x]"}
+    | function(
+        "def softplus(a):\n    z = a * 3\n    if z.data > 0.5:\n        return a\n"
+        "    if z.data < -0.5:\n        return Value(0)\n    return (z.exp() + 1).log() / 3"
+    ),
+    "a branch that guards an error": scaled(
+        "(1 + (math.sqrt(x[0].data) if x[0].data > 0 else 0.1))"
+    ),
+    "a branch into an error": scaled("(math.log(x[0].data) if x[1].data > 0.8 else 1)"),
+    "a branch with an effect": in_model(
+        "kept = [x[0]]; [kept.append(a) if a.data > 0 else kept.reverse() for a in x]\n"
+        "    logits = [z + kept[0] * len(kept) for z in logits]"
+    ),
+    "a comparison that is kept": in_model("log.append(x[0].data > 0)", "log = []")
+    | in_loop("print(log[-3:])"),
+    "dropout": {RELU: "x = [xj.relu() * (1.25 if random.random() < 0.8 else 0) for xj in x]"},
+    "dropout by new nodes": {RELU: "x = [drop(xj.relu()) for xj in x]"}
+    | function(
+        "from random import random as luck\n"
+        "def drop(a):\n    if luck() < 0.2:\n        return Value(0)\n    return a * 1.25"
+    ),
+    "noise from its own generator": scaled("rng.uniform(0.9, 1.1)", "rng = random.Random(3)")
+    | in_loop("print(rng.random())"),
+    "a generator that is reseeded": scaled(
+        "(rng.seed(pos_id) or rng.random())", "rng = random.Random()"
+    ),
+    "a draw on one side": scaled("(random.random() if x[0].data > 0 else 1)"),
+    "a draw before an error": scaled(
+        "root(x[0].data)",
+        "def root(a):\n    try:\n        return math.sqrt(a + random.random())\n"
+        "    except Exception:\n        return 0.5",
+    ),
+    "a whole random number": in_model("logits = [z + x[random.randrange(2)] for z in logits]"),
     "a branch on the token": in_model("if token_id == BOS: logits = [z * 2 for z in logits]"),
     "a table by token": scaled("bonus[token_id]", "bonus = [1 + t / 9 for t in range(vocab_size)]"),
     "a token counted from the end": {"state_dict['wpe'][pos_id]": "state_dict['wpe'][-pos_id]"},
