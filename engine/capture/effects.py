@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError, NeedsConsent
+from ..text import listed
 from .child.layers import Layers
 from .child.overlay import VARIABLE
 from .source import place, shown
@@ -44,8 +45,7 @@ class Effects:
         wishes = []
         for verb in "change", "delete", "create":
             if paths := [change.path for change in self.changes if change.verb == verb]:
-                more = f" and {len(paths) - MOST_NAMED:,} more" * (len(paths) > MOST_NAMED)
-                wishes.append(f"{verb} {', '.join(paths[:MOST_NAMED])}{more}")
+                wishes.append(f"{verb} {listed(paths, MOST_NAMED)}")
         if not wishes:
             return ""
         way = "--keep-files FOLDER keeps what it writes"

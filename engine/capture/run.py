@@ -144,12 +144,12 @@ class ScriptRun(Run):
 
     @lazy
     def _temperature(self) -> float | None:
-        return next((draw.temperature for draw in self._unfolded(self._known(True)[0]).draws), None)
+        return next((draw.temperature for draw in self.unfolded(self._known(True)[0]).draws), None)
 
     @lazy
     def _first(self) -> ScriptEpisode:
         self.episode(0)
-        return self._unfolded(0)
+        return self.unfolded(0)
 
     def doc(self, step: int) -> str | None:
         if step >= len(seen := self._known(False)) or len(self._first.anatomies) > 1:
@@ -158,7 +158,7 @@ class ScriptRun(Run):
 
     def traces(self) -> Iterator[Trace]:
         indices = {*self._kept, *self._known(False)[:1], *self._known(True)[:1]}
-        return (self._unfolded(index).trace for index in sorted(indices))
+        return (self.unfolded(index).trace for index in sorted(indices))
 
     def output(self, index: int, finished: bool) -> str:
         last = index + finished - 1
@@ -200,9 +200,10 @@ class ScriptRun(Run):
 
     def episode(self, index: int, progress: Progress = silent) -> Episode | None:
         reached = index >= 0 and self._reach(lambda: len(self._all) > index, progress)
-        return self._unfolded(index) if reached else None
+        return self.unfolded(index) if reached else None
 
-    def _unfolded(self, index: int) -> ScriptEpisode:
+    def unfolded(self, index: int) -> ScriptEpisode:
+        """An episode that has been reached."""
         finished, ended = self._all[index], self.process.ended
         if (episode := self._kept.get(index)) is None:
             number = bisect_left(self._known(finished.is_sample), index) + 1
@@ -329,7 +330,7 @@ class ScriptRun(Run):
 
     def _served_by(self, progress: Progress) -> ScriptProcess:
         def later() -> Iterator[ScriptEpisode]:
-            return map(self._unfolded, (self.last_index(progress), *self._known(False)[-1:]))
+            return map(self.unfolded, (self.last_index(progress), *self._known(False)[-1:]))
 
         if self.vocabulary is None:
             raise CommandError(f"found no vocabulary in {self.title}, so text has no tokens")
