@@ -40,6 +40,12 @@ class Movement(NamedTuple):
     how far the parameter moved in that document's iterations."""
 
 
+class FadingFit(NamedTuple):
+    fade: float
+    gain: float
+    is_unique: bool
+
+
 def movement(run: Run, param: int, end: int, count: int, progress: Progress = silent) -> Movement:
     """The `count` documents that moved a parameter most in the first `end` iterations."""
     moved: list[float] = []
@@ -98,12 +104,20 @@ def _fading_sums(step: Step, previous: Mapping[str, Floats]) -> dict[str, float]
         return {}
     found = {GRADIENT: 0.0} if _is_multiple(step, GRADIENT) else {}
     for name, now in step.state.items():
-        terms = np.stack([previous.get(name, 0 * now), step.grad], axis=1)
-        if np.isfinite([*terms.T, now]).all() and _is_multiple(step, name):
-            factors = np.linalg.lstsq(terms, now, rcond=None)[0]
-            if np.abs(terms @ factors - now).max() <= 1e-9 * np.abs(now).max():
-                found[name] = float(factors[0]) if terms[:, 0].any() else math.nan
+        before = previous.get(name, 0 * now)
+        if (fit := fading_fit(before, step.grad, now)) and _is_multiple(step, name):
+            found[name] = fit.fade if before.any() else math.nan
     return found
+
+
+def fading_fit(before: Floats, added: Floats, after: Floats) -> FadingFit | None:
+    """If after = fade × before + gain × added, for every parameter alike."""
+    terms = np.stack([before, added], axis=1)
+    if not np.isfinite([before, added, after]).all():
+        return None
+    factors, _, rank, _ = np.linalg.lstsq(terms, after)
+    fits = np.abs(terms @ factors - after).max() <= 1e-9 * np.abs(after).max()
+    return FadingFit(float(factors[0]), float(factors[1]), bool(rank == 2)) if fits else None
 
 
 def _is_multiple(step: Step, name: str) -> bool:

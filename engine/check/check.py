@@ -9,14 +9,12 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import psutil
 
 from ..capture.effects import Effects
-from ..capture.episodes import ScriptEpisode
 from ..capture.messages import Crash, Finished
 from ..capture.process import ScriptProcess
 from ..capture.run import ScriptRun
@@ -25,11 +23,11 @@ from ..errors import InputError, Interrupted, MicrogptError, NeedsConsent
 from ..progress import Progress, silent
 from ..recording.edits import SetWeight
 from ..recording.timeline import Run
-from .evidence import Evidence, Specimen
+from .evidence import Evidence, Logged, Specimen
 from .experiment.observer import ExperimentObserver, Observations
 from .laws import attention, backward, derivatives, faults, loss, sampling, updates, weights
-from .slopes import NUDGE
-from .verdict import Verdict
+from .slopes import NUDGE, SlopeComparison
+from .verdict import Finding, Verdict
 
 LAWS = (
     derivatives.operations,
@@ -56,10 +54,12 @@ PYTHON_NODE, LOGGED_BYTE, EPISODE = 200, 3, 30_000
 """The work of a node that Python makes, of a byte recorded, and the least of any episode."""
 UNFOLDED, UNFOLDED_NODES = 8, 250_000
 TWINS, SAMPLES = 2, 4
+"""How many iterations are unfolded, and within how many nodes; twinned; and how many samples."""
 TOY = 30
 """A graph this small may be a test of the Value class, with the model still to come."""
 MOST_ITERATIONS = 70
 """How long to wait for the model, and for two updates: a stale gradient takes two to show."""
+AFTER_CRASH = "whatever follows the crash"
 
 
 class Unfinished(InputError):
@@ -101,100 +101,89 @@ class _Examination:
     def __init__(
         self, run: ScriptRun, progress: Progress, effects: Effects, timeout: float, stack: ExitStack
     ) -> None:
-        self._run, self._progress, self._effects = run, progress, effects
-        self._timeout, self._stack = timeout, stack
-        self._process, self._tried_out = run.process, set[str]()
-        self._processes, self._weighed = [self._process], 0.0
+        self._run, self._progress, self._effects, self._timeout = run, progress, effects, timeout
+        order = run.order._replace(experiment=ExperimentObserver)
+        self._experiment = stack.enter_context(closing(ScriptProcess(order, effects, False)))
+        self._process, self._processes = run.process, [run.process, self._experiment]
+        self._iterations, self._tried_out = list[Specimen](), set[str]()
+        self._weighed = 0.0
+        """When the processes' memory was last looked at."""
 
     def verdict(self) -> Verdict:
-        run, process = self._run, self._process
-        experiment = ScriptProcess(
-            run.order._replace(experiment=ExperimentObserver), self._effects, False
-        )
-        self._processes.append(self._stack.enter_context(closing(experiment)))
+        run, process, iterations = self._run, self._process, self._iterations
         if not self._reach(process, 1):
             return self._without_episodes()
-        iterations = self._first_iterations()
-        nudged, seen = self._twins(iterations), self._observations(experiment)
-        judge = partial(self._judge, iterations, nudged, seen)
+        self._unfold_first_iterations()
+        self._nudged, self._seen = self._twins(), self._observations()
         unfolded = iterations[-1].episode.index + 1 if iterations else 0
-        is_language = any(one.vectors.softmaxes for one in iterations[:1])
-        if unfolded and not is_language and self._reach(process, unfolded + 1):
-            with suppress(InputError):  # with no sampling to wait for, an error is enough
-                if (early := judge(unfolded)).errors:
-                    return early
         try:
-            count = self._follow(iterations)
+            if unfolded and self._reach(process, unfolded + 1):
+                # Judging now, while the script trains on, leaves little to work out at its end.
+                with suppress(InputError):
+                    early = self._judge(unfolded)
+                    if early.errors and not iterations[0].vectors.softmaxes:
+                        return early  # it is no language model, so has no sampling to wait for
+            count = self._follow(max(1, unfolded))
         except (NeedsConsent, Unfinished) as reason:
-            return judge(len(process.episodes), f"couldn't finish checking {run.script}: {reason}")
-        return judge(count)
+            why = f"couldn't finish checking {run.script}: {reason}"
+            return self._judge(len(process.episodes), why)
+        return self._judge(count)
 
-    def _judge(
-        self,
-        iterations: list[Specimen],
-        nudged: list[tuple[Specimen, ScriptEpisode]],
-        seen: Observations | None,
-        count: int,
-        cut_short: str | None = None,
-    ) -> Verdict:
+    def _judge(self, count: int, cut_short: str | None = None) -> Verdict:
         """On the first `count` episodes."""
-        run, process = self._run, self._process
+        run, process, iterations = self._run, self._process, self._iterations
         episodes, has_ended = process.episodes[:count], count > len(process.episodes)
-        after = iterations[0].episode.index if iterations else 0
+        crash = process.ended.crash if has_ended and process.ended else None
+        self._refuse_exhaustion(crash)
+        trained = [i for i, one in enumerate(episodes) if one.loss is not None]
+        if not (trained or crash or cut_short):
+            raise InputError(f"{run.script} ran no backward pass, so it has no gradients to check")
+        first = iterations[0].episode if iterations else None
+        after, size = (first.index, first.finished.numbers["data"].size) if first else (0, 0)
         samples = [i for i, one in enumerate(episodes) if one.is_sample and i >= after]
-        trained = max((i for i, one in enumerate(episodes) if one.loss is not None), default=-1)
-        chosen = [i for i in samples if i > trained][:SAMPLES] or samples[:SAMPLES]
-        size = iterations[0].episode.finished.numbers["data"].size if iterations else 0
-        history = [one for one in episodes[after:] if one.loss is not None]
+        chosen = [i for i in samples if i > max(trained, default=-1)] or samples
+        history = [episodes[i] for i in trained if i >= after]
+        alike = (one for one in history if one.numbers["data"].size == size)
         evidence = Evidence(
             run.script,
             iterations,
-            [self._specimen(index) for index in chosen],
-            nudged,
-            [one for one in history if one.numbers["data"].size == size],
-            self._specimen(len(episodes) - 1),
-            seen,
+            [Specimen(run.unfolded(index)) for index in chosen[:SAMPLES]],
+            self._nudged,
+            [Logged(*pair, process) for pair in enumerate(alike, first.number if first else 1)],
+            Specimen(run.unfolded(len(episodes) - 1)),
+            self._seen,
             self._tried_out,
+            crash,
         )
-        crash = process.ended.crash if has_ended and process.ended else None
-        self._refuse_exhaustion(crash)
-        if trained < 0 and not (crash or cut_short):
-            raise InputError(f"{run.script} ran no backward pass, so it has no gradients to check")
-        evidence.crash = crash
         for law in LAWS:
             self._progress(f"checking {run.script}", 0, 0)
             law(evidence)
-        done = sum(one.loss is not None for one in episodes)
-        if evidence.has("crash", "non-finite") and has_ended:
-            evidence.unchecked.append(
-                "whatever follows the crash" if crash else "the rest of the run"
-            )
-        elif not has_ended:
-            place = f"sample {len(samples)}" if episodes[-1].is_sample else f"iteration {done}"
-            why = f" ({episodes[-1].uncompiled[0]})" if episodes[-1].uncompiled else ""
-            evidence.unchecked.append(f"the run after {place}{why}")
-        is_enough = has_ended or _updates(history) >= 2
-        return self._conclude(evidence, done)._replace(error=cut_short, finished=is_enough)
+        unchecked, last = evidence.unchecked, episodes[-1]
+        if not has_ended:
+            place = f"sample {len(samples)}" if last.is_sample else f"iteration {len(trained)}"
+            why = f" ({last.uncompiled[0]})" if last.uncompiled else ""
+            unchecked.append(f"the run after {place}{why}")
+        elif evidence.has("crash", "non-finite"):
+            unchecked.append(AFTER_CRASH if crash else "the rest of the run")
+        verdict = self._conclude(evidence.findings, len(trained), evidence.checked, unchecked)
+        return verdict._replace(error=cut_short, finished=has_ended or _updates(history) >= 2)
 
-    def _conclude(self, evidence: Evidence, iterations: int) -> Verdict:
-        findings = [found._replace(file=shown(found.file)) for found in evidence.findings]
+    def _conclude(
+        self, findings: list[Finding], iterations: int, checked: list[str], unchecked: list[str]
+    ) -> Verdict:
+        findings, run = [found._replace(file=shown(found.file)) for found in findings], self._run
         findings.sort(key=lambda found: (found.severity, found.file, found.line))
-        run = self._run
-        return Verdict(
-            run.script, run.arguments, findings, iterations, evidence.checked, evidence.unchecked
-        )
+        return Verdict(run.script, run.arguments, findings, iterations, checked, unchecked)
 
     def _without_episodes(self) -> Verdict:
-        run, process = self._run, self._process
+        process = self._process
         if not (process.ended and (crash := process.ended.crash)):
             raise process.nothing_to_follow()
         self._refuse_exhaustion(crash)
         if _wants_arguments(crash, process.output()):
-            said = f"{run.script} stopped at its arguments: {process.explain(crash)}"
+            said = f"{process.script} stopped at its arguments: {process.explain(crash)}"
             raise InputError(f"{said}. The script's own arguments go after --")
-        found = faults.crash_finding(crash, process)
-        found = found._replace(file=shown(found.file))
-        return Verdict(run.script, run.arguments, [found], 0, [], ["whatever follows the crash"])
+        return self._conclude([faults.crash_finding(crash, process)], 0, [], [AFTER_CRASH])
 
     def _refuse_exhaustion(self, crash: Crash | None) -> None:
         """How much memory there is says nothing about the script."""
@@ -203,62 +192,50 @@ class _Examination:
 
     # The three processes
 
-    def _specimen(self, index: int) -> Specimen:
-        episode = self._run.episode(index)
-        assert isinstance(episode, ScriptEpisode)
-        return Specimen(episode)
-
-    def _first_iterations(self) -> list[Specimen]:
+    def _unfold_first_iterations(self) -> None:
         """Those of the first model that is no toy or, if there is none, of the last toy."""
-        found: list[Specimen] = []
+        found = self._iterations
         for index in range(MOST_ITERATIONS):
             sizes = [len(one.graph) - one.first_made for one in found]
             is_model = max(sizes, default=0) > TOY
-            if is_model and (
-                len(found) >= UNFOLDED
-                or sum(sizes[1:]) > UNFOLDED_NODES
-                or self._work(found) * (len(found) - 2) > SOME_WORK
-            ):
+            is_costly = sum(sizes[1:]) > UNFOLDED_NODES or self._work * (len(found) - 2) > SOME_WORK
+            if is_model and (len(found) >= UNFOLDED or is_costly):
                 break
             if not self._reach(self._process, index + 1):
                 break
             if self._process.episodes[index].is_sample:
                 continue
-            new = self._specimen(index)
-            is_other = found and new.episode.parameters.layout != found[0].episode.parameters.layout
+            new = Specimen(self._run.unfolded(index))
+            is_other = found and new.weights.layout != found[0].weights.layout
             if is_other and is_model and len(found) > 1:
                 break
             if is_other or (not is_model and len(new.graph) - new.first_made > TOY):
-                self._tried_out.update(
-                    name
-                    for one in found
-                    for name, nodes in one.episode.parameters.items()
-                    if np.isin(nodes, one.graph.operands).any()
-                )
+                for one in found:
+                    self._tried_out |= {
+                        n for n, ids in one.weights.items() if one.is_read[ids].any()
+                    }
                 found.clear()
             found.append(new)
-        return found
 
-    def _work(self, iterations: list[Specimen]) -> int:
+    @property
+    def _work(self) -> int:
         """Of a usual iteration."""
-        recordings = [one.episode.recording for one in iterations]
+        recordings = [one.episode.recording for one in self._iterations]
         work = [one.size + PYTHON_NODE * (len(one.nodes.slots) - one.older) for one in recordings]
         return EPISODE + sum(work) // max(1, len(work))
 
-    def _follow(self, iterations: list[Specimen]) -> int:
+    def _follow(self, unfolded: int) -> int:
         """How many episodes to examine. It is more than there are if the script ends sooner."""
-        process, usual = self._process, self._work(iterations)
-        is_plain = any(one.episode.recording.watched for one in iterations)
+        process, usual = self._process, self._work
+        is_plain = any(one.episode.recording.watched for one in self._iterations)
         allowed = MOST_PLAIN_WORK if is_plain else MOST_WORK
         if (process.plan.steps or 0) * usual > allowed:
             allowed = SOME_WORK  # the end is out of reach
-        unfolded = iterations[-1].episode.index + 1 if iterations else 1
         count = work = updates = samples = sampling = 0
         while self._reach(process, count + 1):
             is_enough = count >= unfolded and (updates >= 2 or count >= MOST_ITERATIONS)
-            if is_enough and (
-                sampling > SOME_WORK and samples >= SAMPLES if samples else work > allowed
-            ):
+            is_spent = sampling > SOME_WORK and samples >= SAMPLES if samples else work > allowed
+            if is_enough and is_spent:
                 return count
             one, count = process.episodes[count], count + 1
             cost = max(usual, LOGGED_BYTE * one.recording.size)
@@ -266,42 +243,35 @@ class _Examination:
             samples, sampling = (samples + 1, sampling + cost) if one.is_sample else (0, 0)
         return count + 1
 
-    def _twins(self, iterations: list[Specimen]) -> list[tuple[Specimen, ScriptEpisode]]:
+    def _twins(self) -> list[tuple[Specimen, SlopeComparison]]:
         """Only weights that get a gradient are nudged: a frozen one's slopes may be left out."""
-        chosen = [one for one in iterations if len(one.graph) > TOY][:TWINS] or iterations[:TWINS]
-        if not chosen or not (first := chosen[0].episode).parameters.count:
+        chosen = ([x for x in self._iterations if len(x.graph) > TOY] or self._iterations)[:TWINS]
+        if not chosen or not (count := chosen[0].weights.count):
             return []
-        data, grad, rng = (
-            first.graph.data[: first.parameters.count],
-            first.numbers("grad"),
-            random.Random(0),
-        )
-        params = np.flatnonzero(grad) if grad is not None and grad.any() else np.arange(len(data))
+        run, first, rng = self._run, chosen[0].episode, random.Random(0)
+        data, grad = first.graph.data, first.numbers("grad")
+        params = np.flatnonzero(grad) if grad is not None and grad.any() else np.arange(count)
         edits = [
             SetWeight(first.index, param, data.item(param) + NUDGE * rng.uniform(-1, 1))
             for param in params.tolist()
         ]
-        run, pairs = self._run, []
-        with (
-            closing(ScriptRun(run.script, run.arguments, self._effects, edits, run)) as twin,
-            suppress(NeedsConsent),
-        ):
+        twin, found = ScriptRun(run.script, run.arguments, self._effects, edits, run), []
+        with closing(twin), suppress(NeedsConsent):
             self._processes.append(twin.process)
             for one in chosen:
-                if self._reach(twin.process, one.episode.index + 1):
-                    episode = twin.episode(one.episode.index)
-                    assert isinstance(episode, ScriptEpisode)
-                    pairs.append((one, episode))
-        return pairs
+                if self._reach(twin.process, (index := one.episode.index) + 1):
+                    found.append((one, derivatives.against_twin(one, twin.unfolded(index))))
+        # The weights are nudged just after the first iteration has begun, so a later one is better.
+        return [(one, comparison) for one, comparison in found if comparison][-1:]
 
-    def _observations(self, experiment: ScriptProcess) -> Observations | None:
-        with closing(experiment):
+    def _observations(self) -> Observations:
+        with closing(self._experiment) as experiment:
             try:
                 return experiment.ask(None, self._waiting(experiment))  # type: ignore[no-any-return]
             except (Interrupted, Unfinished):
                 raise
             except MicrogptError:
-                return None
+                return Observations()
 
     def _reach(self, process: ScriptProcess, count: int) -> bool:
         process.wait(lambda: len(process.episodes) >= count, self._waiting(process))

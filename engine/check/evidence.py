@@ -1,20 +1,22 @@
 """What was seen of a script, with the findings so far and the list of what has been checked."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..analysis.walks import by_chain_rule, in_loss, vectors_of
 from ..arrays import Floats, Ints, Mask
 from ..capture.episodes import ScriptEpisode
 from ..capture.messages import Crash, Finished, SourceLine
+from ..capture.process import ScriptProcess
 from ..lazy import lazy
 from ..recording.anatomy import HeadNodes
-from ..recording.backward import Backward
 from ..recording.heads import find_heads
 from ..recording.labels import indexed
 from ..recording.vectors import Softmax, Vectors
 from .experiment.observer import Observations
+from .lines import Where
+from .slopes import SlopeComparison
 from .verdict import Finding, Severity
 
 FELT = 1e-7
@@ -26,35 +28,38 @@ class Specimen:
 
     def __init__(self, episode: ScriptEpisode) -> None:
         self.episode, self.graph = episode, episode.graph
-        self.first_made = episode.parameters.count + episode.older
+        self.number, self.weights = episode.number, episode.parameters
+        self.first_made = self.weights.count + episode.older
 
-    @lazy
+    @property
     def vectors(self) -> Vectors:
-        return Vectors(self.graph, self.episode.parameters)
+        return vectors_of(self.episode)
 
     @lazy
     def parts(self) -> tuple[list[HeadNodes], list[Softmax]]:
         """The attention heads, and the other softmaxes."""
         return find_heads(self.vectors)
 
-    @lazy
-    def chain_rule(self) -> Backward:
-        """The gradients that follow from the slopes which the script claims."""
-        assert self.episode.loss is not None
-        return Backward.run(self.graph, self.episode.loss)
+    @property
+    def true_grad(self) -> Floats:
+        """By node: the gradient that follows from the slopes which the script claims."""
+        return by_chain_rule(self.episode).grad
+
+    @property
+    def reached(self) -> Mask:
+        return in_loss(self.episode)
 
     @lazy
-    def reached(self) -> Mask:
-        """By node: whether the loss was computed from it."""
-        graph, reached = self.graph, np.zeros(len(self.graph), bool)
-        reached[self.chain_rule.order] = True
-        reached[graph.operands[np.repeat(reached, np.diff(graph.start))]] = True
-        return reached
+    def is_read(self) -> Mask:
+        """By weight: whether any operation has it as an operand."""
+        return np.bincount(self.graph.operands, minlength=len(self.graph))[: self.weights.count] > 0
+
+    def users_of(self, nodes: Ints) -> Ints:
+        return self.graph.users(np.flatnonzero(np.isin(self.graph.operands, nodes)))
 
     def stack(self, node: int) -> list[tuple[int, SourceLine]]:
         """The calls under way as a node was made, outermost first."""
-        episode = self.episode
-        stack = episode.trace.stack(int(episode.origin[node]))
+        stack = self.episode.trace.stack(int(self.episode.origin[node]))
         return [(call, SourceLine(*site[:2])) for call, site in stack]
 
     def line(self, node: int) -> SourceLine | None:
@@ -66,14 +71,26 @@ class Specimen:
         return next((line for call, line in reversed(self.stack(node)) if call in calls), None)
 
     def goto(self, node: int) -> str:
-        episode = self.episode
-        event = max(1, episode.events_before(node + 1))
-        if episode.is_sample:
-            return f"goto sample {episode.number} {event}"
-        return f"goto {episode.number} forward {event}"
+        place = f"sample {self.number}" if self.episode.is_sample else f"{self.number} forward"
+        return f"goto {place} {max(1, self.episode.events_before(node + 1))}"
 
     def weight_name(self, param: int) -> str:
-        return indexed(*self.episode.parameters.locate(param), None)
+        return indexed(*self.weights.locate(param), None)
+
+
+@dataclass
+class Logged:
+    """An iteration that needn't be unfolded. It maps the names of `Finished.numbers` to arrays."""
+
+    number: int
+    finished: Finished
+    process: ScriptProcess
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.finished.numbers
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.process.numbers(self.finished.numbers[name])
 
 
 @dataclass
@@ -82,12 +99,12 @@ class Evidence:
     iterations: list[Specimen]
     """The model's first few, which are unfolded. The last may have been cut short by a crash."""
     samples: list[Specimen]
-    nudged: list[tuple[Specimen, ScriptEpisode]]
-    """Iterations, each with its twin from a run whose weights began a hair away."""
-    history: list[Finished]
+    nudged: list[tuple[Specimen, SlopeComparison]]
+    """Iterations, each against its twin from a run whose weights began a hair away."""
+    history: list[Logged]
     """Every iteration of the model that was followed."""
     last: Specimen
-    seen: Observations | None
+    seen: Observations
     tried_out: set[str]
     """The matrices that were read before the first of `iterations`."""
     crash: Crash | None = None
@@ -99,7 +116,7 @@ class Evidence:
     even_loss: float | None = None
     """ln V, if the loss is a mean over tokens."""
 
-    @property
+    @lazy
     def whole(self) -> list[Specimen]:
         """The unfolded iterations that have a backward pass, and only finite results."""
         return [
@@ -108,17 +125,23 @@ class Evidence:
             if one.episode.loss is not None and not one.episode.finished.is_ruined
         ]
 
-    def numbers(self, finished: Finished, name: str) -> Floats:
-        return self.last.episode.process.numbers(finished.numbers[name])
+    @lazy
+    def updates(self) -> list[Logged]:
+        """Those of `history` that end in an update."""
+        return [one for one in self.history if "updated" in one]
 
-    def born(self, matrix: str) -> Sequence[SourceLine]:
+    def unfolded(self, logged: Logged) -> ScriptEpisode | None:
+        return next((x.episode for x in self.whole if x.episode.finished is logged.finished), None)
+
+    def born(self, matrix: str) -> tuple[SourceLine, ...]:
         """The lines that were running as a matrix was made, innermost first."""
-        return self.seen.born.get(matrix, ()) if self.seen else ()
+        return self.seen.born.get(matrix, ())
 
     def report(
-        self, kind: str, severity: Severity, at: SourceLine | None, message: str, goto: str | None
+        self, kind: str, severity: Severity, at: Where | None, message: str, goto: str | None
     ) -> None:
-        self.findings.append(Finding(kind, severity, *(at or (self.script, 1)), message, goto))
+        file, line = at[:2] if at else (self.script, 1)
+        self.findings.append(Finding(kind, severity, file, line, message, goto))
 
     def has(self, *kinds: str) -> bool:
         """An error of one of these kinds or, given none, of any."""
@@ -128,12 +151,3 @@ class Evidence:
     def covers(self, law: str, is_checked: object) -> bool:
         (self.checked if is_checked else self.unchecked).append(law)
         return bool(is_checked)
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
-
-
-def users_of(specimen: Specimen, nodes: Ints) -> Ints:
-    graph = specimen.graph
-    return graph.users(np.flatnonzero(np.isin(graph.operands, nodes)))

@@ -32,19 +32,22 @@ class SlopeComparison:
     def __init__(self, graph: Graph, nudged: Graph) -> None:
         self.graph, data = graph, graph.data
         self.moved = moved = nudged.data - data
-        claims = [_total(one, one.local * moved[one.operands]) for one in (graph, nudged)]
+        users = np.repeat(np.arange(len(graph)), np.diff(graph.start))
+
+        def total(by_edge: Floats) -> Floats:
+            return np.bincount(users, by_edge, len(graph)).astype(float)
+
+        pushes = moved[graph.operands]
+        claims = total(graph.local * pushes), total(nudged.local * moved[nudged.operands])
         self.claimed = (claims[0] + claims[1]) / 2
-        self.miss = moved - self.claimed
-        self.pushed = _total(graph, abs(moved[graph.operands]))
-        size = 1 + abs(data) + _total(graph, abs(data[graph.operands]))
+        self.miss, self.pushed = moved - self.claimed, total(abs(pushes))
+        size = 1 + abs(data) + total(abs(data[graph.operands]))
         is_single = (data == data.astype(np.float32)) & (data != np.round(data, 3))
         rounding = np.where(is_single, 1e-6, 1e-13) * size
         self.doubt = abs(claims[0] - claims[1]) + rounding  # at a kink, the two claims differ
-        self._size = np.maximum(_total(graph, abs(graph.local * moved[graph.operands])), abs(moved))
-        self.is_small = abs(moved) + self.pushed < LARGE * size
-        self.is_measured: Mask = (
-            self.is_small & np.isfinite(self.miss) & (self.pushed > 100 * rounding)
-        )
+        self._size = np.maximum(total(abs(graph.local * pushes)), abs(moved))
+        self.is_small: Mask = abs(moved) + self.pushed < LARGE * size
+        self.is_measured = self.is_small & np.isfinite(self.miss) & (self.pushed > 100 * rounding)
 
     def wrong(self, nodes: Ints) -> Ints:
         """Of some measured nodes that one piece of code made, those whose slopes are off."""
@@ -92,17 +95,11 @@ class SlopeComparison:
         return [x for x in dict.fromkeys(self.graph.operands_of(node)) if self.moved[x]]
 
     def _purpose(self, nodes: Ints) -> str:
-        graph, results = self.graph, self.graph.data[nodes]
-        slopes, inputs = graph.local[graph.start[nodes]], graph.data[graph.operands]
-        inputs = inputs[graph.start[nodes]]
+        graph, results, first = self.graph, self.graph.data[nodes], self.graph.start[nodes]
+        slopes, inputs = graph.local[first], graph.data[graph.operands[first]]
         if not slopes.any() and (inputs == results).all():
             return "stop the gradient"
         has_steps = not self.moved[nodes].any() or 4 * len({*abs(results)}) <= len({*inputs})
         if has_steps and results.any() and np.isin(slopes, (0, 1)).all():
             return "pass the gradient straight through"
         return ""
-
-
-def _total(graph: Graph, by_edge: Floats) -> Floats:
-    users = np.repeat(np.arange(len(graph)), np.diff(graph.start))
-    return np.bincount(users, by_edge, len(graph)).astype(float)

@@ -1,27 +1,25 @@
 """A script against the original, each step from the script's own weights and gradients."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..capture.episodes import ScriptEpisode
-from ..capture.run import ScriptRun
 from ..model import gpt
 from ..model.settings import Settings
-from ..progress import Progress
 from ..recording.moment import Moment
 from ..recording.timeline import Step
 from ..run.episodes import whole_working
 from ..text import token_text
-from .backward import backward_difference
-from .difference import Difference, Findings, Incomparable, Line, apart
-from .forward import forward_difference
+from .backward import passes_difference
+from .difference import Difference, Findings, Incomparable, Pair, apart
 from .matrices import find_matrices
 from .optimizer import FITTED, adam_settings
 from .original import Original
 from .quantities import read_ahead
-from .runs import ended_well, episode_of, in_order
+from .runs import RunReader
 from .sampling import draw_difference, sample_difference, temperature_of
 from .statements import stated_numbers, update_numbers
 from .update import MOVE_ROUNDING, update_difference
@@ -29,39 +27,39 @@ from .update import MOVE_ROUNDING, update_difference
 SIZES = "n_layer", "n_embd", "n_head", "block_size"
 FIRST_STEPS = 3
 MOST_SAMPLES = 20
+LIKELY_SAME = 50
+"""A script that agrees for this many iterations is likely to be followed to its samples."""
 
 
 class AgainstOriginal:
-    def __init__(self, run: ScriptRun, progress: Progress) -> None:
-        self.run, self.progress, self.findings = run, progress, Findings()
-        first = episode_of(run, 1, False, progress)
+    def __init__(self, script: RunReader) -> None:
+        self.script, self.run, first = script, script.run, script.episode(1)
         if first is None or first.backward is None:
-            ended_well(run, progress)
+            script.refuse_fault()
             raise Incomparable("it never runs a backward pass")
-        if not first.anatomy.positions:  # one in which compiling was given up shows no structure
-            first = episode_of(run, 2, False, progress) or first
-        self.first = first
-        matrices, settings = find_matrices(self.first)
-        self.original, self.bos = Original(matrices, settings), self.first.anatomy.tokens[0]
-        self.findings.settings = {name: getattr(settings, name) for name in SIZES}
+        # An iteration in which compiling was given up shows no structure.
+        self.first = first = first if first.anatomy.positions else script.episode(2) or first
+        matrices, settings = find_matrices(first)
+        self.original = Original(matrices, settings)
+        weights = first.graph.data[self.original.to_script]
+        self.findings = findings = Findings(settings={x: getattr(settings, x) for x in SIZES})
         if (hidden := len(matrices["layer0.mlp_fc1"])) != 4 * settings.n_embd:
-            self.findings.settings["mlp_width"] = hidden
-        weights = self.first.graph.data[self.original.to_script]
-        self.findings.settings["init_std"] = float(f"{weights.std():.1g}")
+            findings.settings["mlp_width"] = hidden
+        findings.settings["init_std"] = float(f"{weights.std():.1g}")
         if not np.ptp(weights):
-            self.findings.unchecked.append(
+            findings.unchecked.append(
                 "most of the maths, since weights that all start equal hide almost any difference"
             )
-        if others := self.first.parameters.count - len(np.unique(self.original.to_script)):
-            self.findings.unchecked.append(f"{others:,} weights that the original doesn't have")
-        self.stated = stated_numbers(self.first, run.arguments)
+        if others := first.parameters.count - len(np.unique(self.original.to_script)):
+            findings.unchecked.append(f"{others:,} weights that the original doesn't have")
+        self.stated = stated_numbers(first, self.run.arguments)
         self._moments, self._skipped = np.zeros((2, len(weights))), 0
 
     def compare(self) -> Findings:
         findings = self.findings
-        findings.difference = self._passes(self.first.number) or self._follow()
+        findings.difference = next(filter(None, self._differences()), None)
         if not findings.difference:
-            ended_well(self.run, self.progress)
+            self.script.refuse_fault()
             if self._skipped:
                 skipped = f"{self._skipped:,} iterations, whose documents weren't found"
                 findings.unchecked.append(f"the loss and gradients of {skipped}")
@@ -70,11 +68,11 @@ class AgainstOriginal:
             findings.unchecked += ["sampling: no random draw was seen"] * (not total)
         return findings
 
-    def _follow(self) -> Difference | None:
-        for one in in_order(self.run, self.progress):
-            if found := self._sample(one) if isinstance(one, int) else self._iteration(one):
-                return found
-        return self._passes(self.findings.iterations + 1)  # one that ended badly
+    def _differences(self) -> Iterator[Difference | None]:
+        yield self._passes(self.first.number)
+        for one in self.script.in_order():
+            yield self._sample(one) if isinstance(one, int) else self._iteration(one)
+        yield self._passes(self.findings.iterations + 1)  # one that ended badly
 
     def _tokens(self, episode: ScriptEpisode) -> list[int]:
         """The document as the original would read it."""
@@ -82,7 +80,7 @@ class AgainstOriginal:
         read = list(episode.anatomy.tokens[ahead:])
         whole = self._encoded(episode.doc)
         if not (read and whole[: len(read)] == read):
-            whole = list(episode.tokens[ahead:]) or [*read, self.bos]
+            whole = list(episode.tokens[ahead:]) or [*read, self.first.anatomy.tokens[0]]
         if len(whole) < 2:
             raise Incomparable(f"found no tokens in iteration {episode.number}")
         return whole[: block + 1]
@@ -98,18 +96,14 @@ class AgainstOriginal:
         return self._encoded(self.run.doc(self.first.number - 1)) == self._tokens(self.first)
 
     def _passes(self, number: int) -> Difference | None:
-        """The forward and backward passes, node by node."""
-        got = episode_of(self.run, number, False, self.progress)
+        got = self.script.episode(number)
         if got is None or got.loss is None:
             return None
         if not got.anatomy.positions:
             self._skipped += 1
             return None
         expected = self.original.iteration(got.graph.data, self._tokens(got))
-        arguments = expected, got, self.original.to_script
-        if apart(expected.graph.data[-1:], got.graph.data[[got.loss]]).any():
-            return forward_difference(*arguments)
-        return backward_difference(*arguments)
+        return passes_difference(Pair(expected, got, self.original.to_script))
 
     def _agrees(self, step: Step) -> bool | None:
         """Whether the loss and gradient do, or None if only unfolding the iteration can tell.
@@ -126,7 +120,7 @@ class AgainstOriginal:
 
     @cached_property
     def _settings(self) -> Settings:
-        run, progress = self.run, self.progress
+        run, progress = self.script
         first = list(run.steps(0, FIRST_STEPS, progress))
         used = self.stated & update_numbers(self.first)
         settings = adam_settings(
@@ -138,7 +132,7 @@ class AgainstOriginal:
     def _iteration(self, step: Step) -> Difference | None:
         number, weights = step.number, self.original.to_script
         agrees = number == self.first.number or self._agrees(step)
-        if agrees is None and number & (number - 1) and number > 8:
+        if agrees is None and number > 8 and number.bit_count() > 1:  # unfold only 16, 32, 64 …
             self._skipped += 1
         elif not agrees and (found := self._passes(number)):
             return found
@@ -149,14 +143,16 @@ class AgainstOriginal:
         if apart(moves, (step.updated - step.data)[weights], MOVE_ROUNDING).any():
             return self._update(number, before, moves, settings)
         self.findings.iterations = number
+        if number == LIKELY_SAME:
+            self.original.prepare_sampling()
         return None
 
     def _update(
         self, number: int, before: tuple[Floats, ...], moves: Floats, settings: Settings
     ) -> Difference:
-        got = episode_of(self.run, number, False, self.progress)
+        got = self.script.episode(number)
         if not (got and got.update):
-            ended_well(self.run, self.progress)
+            self.script.refuse_fault()
             raise Incomparable(f"no weight is updated after iteration {number}'s backward pass")
 
         def working(places: Ints) -> dict[str, Floats]:
@@ -166,7 +162,7 @@ class AgainstOriginal:
         return update_difference(got, self.original.to_script, moves, working)
 
     def _sample(self, number: int) -> Difference | None:
-        got = episode_of(self.run, number, True, self.progress) if number <= MOST_SAMPLES else None
+        got = self.script.episode(number, True) if number <= MOST_SAMPLES else None
         if got is None or not got.draws:
             return self._overflow(got) if got else None
         temperature = temperature_of(got, self.stated)
@@ -176,8 +172,8 @@ class AgainstOriginal:
         if not len(got.draws) <= len(read) <= self.original.settings.block_size:
             return None
         expected = self.original.sample(got.graph.data, read, temperature)
-        prompt = len(read) - len(got.draws)
-        found = sample_difference(expected, got, self.original.to_script, skip=prompt)
+        pair = Pair(expected, got, self.original.to_script)
+        found = sample_difference(pair, skip=len(read) - len(got.draws))
         found = found or self._wrong_token(got) or self._overflow(got)
         self.findings.samples += not found
         return found
@@ -187,17 +183,12 @@ class AgainstOriginal:
         if not (got.fault and got.fault.message.startswith("OverflowError") and got.anatomy.tokens):
             return None
         moment = Moment(got, got.fault.phase, got.fault.event)
-        if moment.node is None or not moment.stack:
+        score = 0 if moment.node is None else got.graph.data[moment.node]
+        if score < np.log(np.finfo(float).max) or not moment.stack:
             return None
-        name, what = (
-            f"exp({got.graph.data[moment.node]:.4g})",
-            "the largest exponential of a softmax",
-        )
-        if got.graph.data[moment.node] < np.log(np.finfo(float).max):
-            return None
-        line = Line(*moment.stack[-1].site[:2])
+        what, note = "the largest exponential of a softmax", "the largest score isn't taken off"
         return Difference(
-            moment, line, name, what, 1.0, np.inf, "the largest score isn't taken off"
+            moment, moment.stack[-1].site, f"exp({score:.4g})", what, 1.0, np.inf, note
         )
 
     def _wrong_token(self, got: ScriptEpisode) -> Difference | None:

@@ -1,19 +1,22 @@
-"""Where the gradients part, once the forward passes agree."""
+"""Where an iteration's gradients part, once the forward passes agree."""
 
 import operator
 from collections.abc import Callable
 
 import numpy as np
 
+from ..analysis.walks import by_chain_rule
 from ..arrays import Floats, Ints, Mask
 from ..capture.episodes import ScriptEpisode
+from ..capture.messages import SourceLine
 from ..model.value import Value
-from ..recording.backward import Backward
 from ..recording.episode import Episode, Phase
 from ..recording.graph import OP_NAMES
 from ..recording.labels import label
 from ..recording.moment import Moment
-from .difference import ROUNDING, Difference, Line, apart, pattern
+from ..recording.trace import Site
+from .difference import Difference, Pair, apart, figures_at, pattern
+from .forward import forward_difference
 from .quantities import quantities
 from .statements import backward_line, method_line
 
@@ -32,9 +35,12 @@ OPERATIONS: dict[tuple[str, int], Callable[..., Value]] = {
 SLOPES_TRIED = 200
 
 
-def backward_difference(
-    expected: Episode, got: ScriptEpisode, to_script: Ints, rounding: float = ROUNDING
-) -> Difference | None:
+def passes_difference(pair: Pair) -> Difference | None:
+    """An iteration's forward and backward passes, node by node."""
+    expected, got, to_script, rounding = pair
+    due, held = (one.graph.data[[-1 if one.loss is None else one.loss]] for one in (expected, got))
+    if apart(due, held, rounding).any():
+        return forward_difference(pair)
     if expected.backward is None or got.backward is None:
         return None
     shared = np.flatnonzero(to_script >= 0)
@@ -51,34 +57,28 @@ def backward_difference(
 
     # Going back from the loss, the fault lies just after the first vector with a wrong gradient.
     reader = got.backward.loss
-    for one in reversed(quantities(expected, got, to_script)):
+    for one in reversed(quantities(pair)):
         if one.got is None or len(one.got) != len(one.expected):
             continue
         due, held = expected.backward.grad[one.expected], got.backward.grad[one.got]
         is_same = not apart(expected.graph.data[one.expected], got.graph.data[one.got]).any()
         if is_same and one.reader is None and apart(due, held, rounding).any():
-            users = got.graph.users(got.graph.uses(int(one.got[0])))
-            reader = reader if len(users) else int(one.got[0])
-            line = _line(got, reader)
-            if got.graph.op[reader] >= len(OP_NAMES):
-                line = method_line(got, got.graph.op_name(reader)) or line
-            return _gradient(got, one.got, due, line, f"the gradient of {one.title}")
+            reader = reader if len(got.graph.uses(int(one.got[0]))) else int(one.got[0])
+            own = method_line(got, reader, 0) if got.graph.op[reader] >= len(OP_NAMES) else None
+            what = f"the gradient of {one.title}"
+            return _gradient(got, one.got, due, own or got.site(reader), what)
         reader = int(one.got.max()) if is_same else reader
-    return _gradient(got, to_script[shared], ours, _line(got, reader), "a weight's gradient")
+    return _gradient(got, to_script[shared], ours, got.site(reader), "a weight's gradient")
 
 
-def _line(episode: ScriptEpisode, node: int) -> Line:
-    site = episode.site(node)
-    return Line(*site[:2]) if site else Line(episode.process.script, 1)
-
-
-def _gradient(got: Episode, nodes: Ints, due: Floats, line: Line, what: str) -> Difference:
+def _gradient(
+    got: Episode, nodes: Ints, due: Floats, line: SourceLine | Site | None, what: str
+) -> Difference:
     assert got.backward
     held = got.backward.grad[nodes]
     place = int(apart(due, held).argmax())
     node, end = int(nodes[place]), Moment(got, Phase.BACKWARD, got.phases[Phase.BACKWARD])
-    numbers = float(due[place]), float(held[place]), pattern(due, held)
-    name = f"{label(got, node)}.grad"
+    name, numbers = f"{label(got, node)}.grad", figures_at(due, held, place)
     return Difference(end.final_at(node) or end, line, name, what, *numbers, node)
 
 
@@ -88,16 +88,11 @@ def _left_over(got: ScriptEpisode) -> Difference | None:
     if initial is None or not initial[:count].any():
         return None
     node = int(np.flatnonzero(initial[:count])[0])
-    return Difference(
-        Moment(got, Phase.BACKWARD, 1),
-        Line(*got.update.site[:2]) if got.update else _line(got, got.backward.loss),
-        f"{label(got, node)}.grad",
-        "a weight's gradient as the backward pass begins",
-        0.0,
-        float(initial[node]),
-        f"{np.count_nonzero(initial[:count]):,} gradients weren't set to 0 after the last update",
-        node,
-    )
+    line = got.update.site if got.update else got.site(got.backward.loss)
+    name, what = f"{label(got, node)}.grad", "a weight's gradient as the backward pass begins"
+    note = f"{np.count_nonzero(initial[:count]):,} gradients weren't set to 0 after the last update"
+    moment = Moment(got, Phase.BACKWARD, 1)
+    return Difference(moment, line, name, what, 0.0, float(initial[node]), note, node)
 
 
 def _wrong_slope(got: ScriptEpisode) -> Difference | None:
@@ -108,24 +103,18 @@ def _wrong_slope(got: ScriptEpisode) -> Difference | None:
     for op in np.unique(graph.op[order]):
         nodes = order[graph.op[order] == op]
         tried = [
-            (node, slope, graph.local[edge])
+            (node, operand, slope, graph.local[graph.start[node] + operand])
             for node in nodes[:: len(nodes) // SLOPES_TRIED + 1].tolist()
-            for edge, slope in zip(graph.edges(node), _slopes(got, node))
+            for operand, slope in enumerate(_slopes(got, node))
         ]
-        if wrong := [row for row in tried if abs(row[2] - row[1]) > 1e-9 * abs(row[1])]:
-            (node, due, held), name = wrong[0], graph.op_names[op]
-            found.append(
-                Difference(
-                    Moment(got, Phase.BACKWARD, got.backward.step_of(node) or 1),
-                    method_line(got, name) or _line(got, node),
-                    label(got, node),
-                    f"the slope of {name}",
-                    due,
-                    float(held),
-                    pattern(*np.array(tried).T[1:]),
-                    node,
-                )
-            )
+        for node, operand, due, held in [x for x in tried if abs(x[3] - x[2]) > 1e-9 * abs(x[2])][
+            :1
+        ]:
+            moment = Moment(got, Phase.BACKWARD, got.backward.step_of(node) or 1)
+            line = method_line(got, node, operand) or got.site(node)
+            names = label(got, node), f"the slope of {graph.op_names[op]}"
+            note = pattern(*np.array(tried).T[2:])
+            found.append(Difference(moment, line, *names, due, float(held), note, node))
     return min(found, key=lambda one: one.moment.event, default=None)
 
 
@@ -146,20 +135,19 @@ def _slopes(episode: Episode, node: int) -> list[float]:
 def _wrong_walk(got: ScriptEpisode) -> Difference | None:
     """The script's gradients, against the chain rule on its own slopes."""
     assert got.backward
-    graph, loss = got.graph, got.backward.loss
-    due = Backward.run(graph, loss)
+    graph, loss, due = got.graph, got.backward.loss, by_chain_rule(got)
     nodes = np.append(due.order, np.arange(got.parameters.count))
     if not apart(due.grad[nodes], got.backward.grad[nodes])[len(due.order) :].any():
         return None
     seed = bool(got.backward.grad[loss] != 1)
-    line = backward_line(got, seed) or _line(got, loss)
+    line = backward_line(got, seed) or got.site(loss)
     found = _gradient(got, nodes, due.grad[nodes], line, "a gradient by the chain rule")
     assert found.node is not None
     for edge in got.backward.arrivals(found.node):
         user = int(graph.users(np.array([edge]))[0])
         share = graph.local[edge] * got.backward.upstream(user)
         if got.backward.before(edge) and got.backward.after[edge] == share:
-            own = method_line(got, graph.op_name(user), replacing=True)
+            own = method_line(got, user, replacing=True)
             note = "each share replaces the gradient, where it should be added"
             return found._replace(line=own or line, pattern=note)
     return found
@@ -174,6 +162,6 @@ def _shared_weight(
     node = int(weights[wrong][0])
     edges = got.graph.uses(node)
     stack = got.trace.stack(int(got.origin[got.graph.users(edges[-1:])[0]])) if len(edges) else []
-    line = Line(*stack[max(0, len(stack) - 2)][1][:2]) if stack else _line(got, node)
+    line = stack[max(0, len(stack) - 2)][1] if stack else got.site(node)
     note = f"this one weight does the work of {uses[wrong][0]}, and gets the gradients of all"
     return _gradient(got, weights, due, line, "a weight's gradient")._replace(pattern=note)

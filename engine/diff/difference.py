@@ -5,9 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Ints, Mask
+from ..capture.episodes import ScriptEpisode
+from ..capture.messages import SourceLine
 from ..errors import InputError
+from ..recording.episode import Episode
 from ..recording.moment import Moment
+from ..recording.trace import Site
 from ..text import number
 
 ROUNDING = 1e-10
@@ -20,15 +24,20 @@ class Incomparable(InputError):
     """Its message says why."""
 
 
-class Line(NamedTuple):
-    file: str
-    line: int
+class Pair(NamedTuple):
+    """The same iteration or sample of two models."""
+
+    expected: Episode
+    got: ScriptEpisode
+    to_script: Ints
+    """For each weight of `expected`, the script's, or −1."""
+    rounding: float = ROUNDING
 
 
 class Difference(NamedTuple):
     moment: Moment
     """The script's event at which the number can be seen."""
-    line: Line
+    line: SourceLine | Site | None
     name: str
     """What the script calls the number."""
     what: str
@@ -64,15 +73,17 @@ def common_ratio(expected: Floats, got: Floats) -> float | None:
     with np.errstate(all="ignore"):
         largest = np.abs(expected).argmax()
         ratio = float(got[largest] / expected[largest])
-        return (
-            ratio
-            if np.isfinite(ratio) and not apart(expected * ratio, got, 1e-7, 0).any()
-            else None
-        )
+        is_common = np.isfinite(ratio) and not apart(expected * ratio, got, 1e-7, 0).any()
+    return ratio if is_common else None
 
 
 def ratio_text(ratio: float) -> str:
     return number(ratio, 4 + int(min(8, max(0, -np.log10(abs(ratio - 1) or 1)))))
+
+
+def figures_at(expected: Floats, got: Floats, place: int) -> tuple[float, float, str]:
+    """A `Difference`'s `expected`, `got` and `pattern`."""
+    return float(expected[place]), float(got[place]), pattern(expected, got)
 
 
 def pattern(expected: Floats, got: Floats) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..analysis.walks import vectors_of
 from ..arrays import Ints
 from ..model.settings import Settings
 from ..model.weights import shapes
@@ -27,7 +28,8 @@ class WeightRow(NamedTuple):
     depth: int
 
 
-def rows_of(episode: Episode, vectors: Vectors, position: int) -> list[WeightRow]:
+def rows_of(episode: Episode, position: int) -> list[WeightRow]:
+    vectors = vectors_of(episode)
     dots, rows = vectors.dots, []
     for linear in episode.anatomy.linears[position]:
         for output in linear.output.tolist():
@@ -43,21 +45,15 @@ def rows_of(episode: Episode, vectors: Vectors, position: int) -> list[WeightRow
 def find_matrices(episode: Episode) -> tuple[dict[str, Ints], Settings]:
     """The script's weights under the original's names, a row for each output; and its sizes."""
     anatomy, parameters = episode.anatomy, episode.parameters
-    if parameters and all(
-        name.endswith("[0]") and parameters[name].ndim == 1 for name in parameters
-    ):
+    if parameters and all(name.endswith("[0]") and x.ndim == 1 for name, x in parameters.items()):
         raise Incomparable("each of its matrices has only one row, or the same row over and over")
     if not (anatomy.positions and anatomy.linears[0]):
         raise Incomparable("found no embedding table and matrix products, as a GPT has")
-    vectors = Vectors(episode.graph, parameters)
-    tokens = parameters[anatomy.matrices[0][0]]
+    vectors, embedding = vectors_of(episode), anatomy.matrices[0][0]
+    tokens = parameters[embedding]
     size, width = tokens.shape
-    *used, (_, output) = _products(episode, vectors, width)
-    read = {name for name, _ in anatomy.matrices[:1]} | {
-        parameters.locate(int(node))[0]
-        for _, rows in (*used, (None, output))
-        for node in rows[:, 0]
-    }
+    *used, (_, output) = products = _products(episode, vectors, width)
+    read = {embedding} | {parameters.locate(int(row[0]))[0] for _, rows in products for row in rows}
     spare = {name: ids for name, ids in parameters.items() if name not in read and ids.ndim == 2}
     tables = [name for name, role in anatomy.matrices if role.weight is Weight.POSITION_EMBEDDING]
     tables += [name for name, ids in spare.items() if ids.shape[1] == width]
@@ -96,7 +92,7 @@ def find_matrices(episode: Episode) -> tuple[dict[str, Ints], Settings]:
 def _products(episode: Episode, vectors: Vectors, width: int) -> list[tuple[object, Ints]]:
     """The first position's matrices in order of use, each with its role if that is known. Rows
     kept apart, as by head, are joined, and a matrix that makes q, k and v at once is split."""
-    anatomy, rows = episode.anatomy, rows_of(episode, vectors, 0)
+    anatomy, rows = episode.anatomy, rows_of(episode, 0)
     outputs = {row.output for row in rows}
     roles: dict[int, object] = {}
     for (layer, _, query), head in anatomy.heads.items():

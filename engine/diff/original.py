@@ -44,6 +44,10 @@ class Original:
         tape = self._job.sampling_tape(len(tokens), temperature == 0)
         return unfold(self._job, tape, 0, weights[self.to_script], [*tokens, 0], temperature, ())
 
+    def prepare_sampling(self) -> None:
+        """Tracing takes a second, which is best spent while the script is still training."""
+        self._job.sampling_tape(1, False)
+
     def loss_and_gradient(self, weights: Floats, tokens: Sequence[int]) -> tuple[float, Floats]:
         """What `iteration` would give, many times sooner."""
         from ..compile.kernels.train import train

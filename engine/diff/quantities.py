@@ -10,7 +10,7 @@ from ..recording.anatomy import StageKind
 from ..recording.episode import Episode
 from ..recording.graph import LOG
 from ..recording.names import Weight
-from ..recording.vectors import Vectors
+from .difference import Pair
 from .matrices import rows_of
 
 PRODUCTS = {
@@ -56,16 +56,13 @@ def read_ahead(episode: Episode) -> int:
     return half if is_twice and losses is not None and losses[:half].max() < 0 else 0
 
 
-def quantities(expected: Episode, got: Episode, to_script: Ints) -> list[Quantity]:
+def quantities(pair: Pair) -> list[Quantity]:
     """In the order that `expected` makes them."""
-    vectors = Vectors(expected.graph, expected.parameters), Vectors(got.graph, got.parameters)
+    expected, got = pair.expected, pair.got
     found, ahead = [], read_ahead(got) - read_ahead(expected)
     for position in range(expected.anatomy.positions):
-        own = [
-            *_products(expected, got, vectors, to_script, position, position + ahead),
-            *_attention(expected, got, position, position + ahead),
-            *_stream(expected, got, position, position + ahead),
-        ]
+        kinds = _products, _attention, _stream
+        own = [one for kind in kinds for one in kind(pair, position, position + ahead)]
         own = [one for one in own if one.expected.min() >= 0]
         own = [q._replace(got=None) if q.got is not None and q.got.min() < 0 else q for q in own]
         found += sorted(own, key=lambda one: (one.expected.max(), one.reader is not None))
@@ -78,17 +75,11 @@ def _in_layer(what: str, layer: int | None, episode: Episode) -> str:
     return what + f" in layer {layer}" * (layer is not None and episode.anatomy.layers > 1)
 
 
-def _products(
-    expected: Episode,
-    got: Episode,
-    vectors: tuple[Vectors, Vectors],
-    to_script: Ints,
-    position: int,
-    twin: int,
-) -> Iterator[Quantity]:
-    """A product is known by its weights."""
-    ours = {row.output: row for row in rows_of(expected, vectors[0], position)}
-    rows = rows_of(got, vectors[1], twin) if 0 <= twin < got.anatomy.positions else []
+def _products(pair: Pair, position: int, twin: int) -> Iterator[Quantity]:
+    """A product is known by its weights. `twin` is the script's number for the position."""
+    expected, got, to_script, _ = pair
+    ours = {row.output: row for row in rows_of(expected, position)}
+    rows = rows_of(got, twin) if 0 <= twin < got.anatomy.positions else []
     theirs = {int(row.weights[0]): row for row in reversed(rows)}
     for linear in expected.anatomy.linears[position]:
         own = [ours[output] for output in linear.output.tolist()]
@@ -103,7 +94,8 @@ def _products(
         yield Quantity(after, position, linear.output, outputs)
 
 
-def _attention(expected: Episode, got: Episode, position: int, twin: int) -> Iterator[Quantity]:
+def _attention(pair: Pair, position: int, twin: int) -> Iterator[Quantity]:
+    expected, got = pair[:2]
     for layer in range(expected.anatomy.layers):
         ours, theirs = (
             [head for (i, _, query), head in one.anatomy.heads.items() if (i, query) == (layer, at)]
@@ -119,10 +111,11 @@ def _attention(expected: Episode, got: Episode, position: int, twin: int) -> Ite
             yield Quantity(_in_layer(what, layer, expected), position, nodes, twins, reader)
 
 
-def _stream(expected: Episode, got: Episode, position: int, twin: int) -> Iterator[Quantity]:
+def _stream(pair: Pair, position: int, twin: int) -> Iterator[Quantity]:
     def row(table: Ints | None, at: int = twin) -> Ints | None:
         return table[at].ravel() if table is not None and 0 <= at < len(table) else None
 
+    expected, got = pair[:2]
     ours, theirs = expected.anatomy, got.anatomy
     for stage in ours.stages:
         what = f"the residual stream after {'the ' * (stage.kind is not StageKind.ATTENTION)}"

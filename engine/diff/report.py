@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from typing import Any
 
 from ..capture.effects import Effects
@@ -17,6 +17,7 @@ from ..text import counted, exact, number
 from .against_original import AgainstOriginal
 from .against_script import AgainstScript
 from .difference import Findings, Incomparable
+from .runs import RunReader
 
 PHASES = {Phase.ADAM: "update", Phase.SAMPLE: "sampling"}
 
@@ -27,18 +28,17 @@ def compare(
     """A script's run against the script `before` or, with none, against the original."""
     if not isinstance(run, ScriptRun):
         raise Incomparable("this is the original; `diff` compares a script with it")
-    with ExitStack() as stack:
-        try:
-            if before is None:
-                return AgainstOriginal(run, progress).compare()
-            order = script_order(before, run.arguments, run.order.seed)
-            other = ScriptRun(before, run.arguments, effects, order=order)
-            return AgainstScript(stack.enter_context(closing(other)), run, progress).compare()
-        except MicrogptError as error:
-            if isinstance(error, Interrupted) or (isinstance(error, NeedsConsent) and not before):
-                raise
-            names = f"{run.script} with {before or 'the original'}"
-            raise Incomparable(f"can't compare {names}: {error}") from error
+    try:
+        if before is None:
+            return AgainstOriginal(RunReader(run, progress)).compare()
+        order = script_order(before, run.arguments, run.order.seed)
+        with closing(ScriptRun(before, run.arguments, effects, order=order)) as other:
+            return AgainstScript(RunReader(other, progress), RunReader(run, progress)).compare()
+    except MicrogptError as error:
+        if isinstance(error, Interrupted) or (isinstance(error, NeedsConsent) and not before):
+            raise
+        names = f"{run.script} with {before or 'the original'}"
+        raise Incomparable(f"can't compare {names}: {error}") from error
 
 
 def diff_files(
@@ -55,15 +55,14 @@ def diff_files(
 
 def described(findings: Findings, run: Run, before: str | None) -> tuple[dict[str, Any], str]:
     """For JSON, and for people."""
+    assert isinstance(run, ScriptRun)
     found, other = findings.difference, before or "the original"
     fields: dict[str, Any] = {"same": found is None}
-    agreed = (
-        f"{counted(findings.iterations, 'iteration')} and {counted(findings.samples, 'sample')}"
-    )
     if found is None:
-        lines = [f"{run.title} computes the same as {other}, through {agreed}."]
+        agreed = counted(findings.iterations, "iteration"), counted(findings.samples, "sample")
+        lines = [f"{run.title} computes the same as {other}, through {' and '.join(agreed)}."]
     else:
-        episode, (file, line) = found.moment.episode, found.line
+        episode, (file, line) = found.moment.episode, (found.line or (run.script, 1))[:2]
         kind = "sample" if episode.is_sample else "iteration"
         phase = PHASES.get(found.moment.phase, str(found.moment.phase))
         fields |= {"phase": phase, "file": shown(os.path.abspath(file)), **line_fields(file, line)}

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats
 from ..capture.episodes import ScriptEpisode
 from ..model.settings import Settings
 from ..recording.episode import Episode, Phase
 from ..recording.moment import Moment
 from ..text import token_text
-from .difference import ROUNDING, Difference, Line, apart, pattern
+from .difference import Difference, Pair, apart, figures_at
 from .forward import forward_difference
 
 
@@ -45,22 +45,19 @@ def chances_of(sample: Episode) -> list[Floats]:
     return [*sample.graph.data[sample.anatomy.probs]]
 
 
-def sample_difference(
-    expected: Episode,
-    got: ScriptEpisode,
-    to_script: Ints,
-    rounding: float = ROUNDING,
-    skip: int = 0,
-) -> Difference | None:
+def sample_difference(pair: Pair, skip: int = 0) -> Difference | None:
     """`skip` is how many positions a prompt takes before the first draw."""
+    expected, got, _, rounding = pair
     for index, (due, draw) in enumerate(zip(chances_of(expected)[skip:], got.draws)):
         held = np.append(draw.probs, np.zeros(len(due)))[: len(due)]
         if (wrong := apart(due, held, rounding)).any():
             token = int(wrong.argmax())
-            name = f"chance of {token_text(got.vocabulary, token)}"
-            numbers = float(due[token]), float(held[token]), pattern(due, held)
-            found = forward_difference(expected, got, to_script, rounding)
-            at_draw = draw_difference(got, index, name, "the chances of the next token", *numbers)
+            name, figures = (
+                f"chance of {token_text(got.vocabulary, token)}",
+                figures_at(due, held, token),
+            )
+            at_draw = draw_difference(got, index, name, "the chances of the next token", *figures)
+            found = forward_difference(pair)
             return found if found and found.moment.event <= at_draw.moment.event else at_draw
     return None
 
@@ -69,5 +66,5 @@ def draw_difference(
     got: ScriptEpisode, index: int, name: str, what: str, due: float, held: float, note: str = ""
 ) -> Difference:
     moment = Moment(got, Phase.SAMPLE, got.draw_events[index])
-    line = Line(*moment.stack[-1].site[:2]) if moment.stack else Line(got.process.script, 1)
+    line = moment.stack[-1].site if moment.stack else None
     return Difference(moment, line, name, f"{what} at draw {index + 1}", due, held, note)

@@ -6,11 +6,12 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..capture.episodes import ScriptEpisode
+from ..capture.messages import SourceLine
 from ..recording.episode import Episode, Phase
 from ..recording.labels import label
 from ..recording.moment import Moment
 from ..text import counted
-from .difference import Difference, Line, apart, common_ratio, pattern
+from .difference import Difference, apart, common_ratio, figures_at, pattern
 from .statements import GRADIENT, feeding
 
 WEIGHTS_COMPARED = 300
@@ -57,16 +58,13 @@ def update_difference(
         weight = int(weights[place])
         event = min(int(update.event_of[weight]), got.phases[Phase.ADAM])
         name, what = f"change of {label(got, weight)}", "how far the update moves a weight"
-        numbers = float(moves[place]), float(made[place]), pattern(moves, made)
-        return Difference(
-            Moment(got, Phase.ADAM, event), Line(file, line), name, what, *numbers, weight
-        )
+        figures = figures_at(moves, made, place)
+        return Difference(Moment(got, Phase.ADAM, event), update.site, name, what, *figures, weight)
 
     found = at(wrong[0])
     if missed := np.count_nonzero(update.event_of[weights[wrong]] > len(update.order)):
-        return at(wrong[-1])._replace(
-            pattern=f"the update leaves out {counted(int(missed), 'weight')}"
-        )
+        note = f"the update leaves out {counted(int(missed), 'weight')}"
+        return at(wrong[-1])._replace(pattern=note)
 
     places, lines = wrong[:: len(wrong) // WEIGHTS_COMPARED + 1], feeding(got.source(file), line)
     ours, held = working(places), working_of(got, weights[places])
@@ -79,7 +77,7 @@ def update_difference(
             first = int(apart(a, b, MOVE_ROUNDING, 0).argmax())
             found, is_shared = at(places[first]), np.ptp(a) == 0 == np.ptp(b) and len(a) > 1
             return found._replace(
-                line=Line(file, lines.get(own, line)),
+                line=SourceLine(file, lines.get(own, line)),
                 name=own if is_shared else found.name.replace("change", own, 1),
                 what=MEANINGS.get(due, "a number that the update uses"),
                 expected=float(a[first]),

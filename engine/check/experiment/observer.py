@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from types import FrameType
 from typing import Any, NamedTuple
@@ -41,19 +41,21 @@ class Repeat(NamedTuple):
 
 
 class Observations(NamedTuple):
-    trials: Trials
-    born: dict[str, Stack]
+    """The defaults stand for a script that couldn't be observed."""
+
+    trials: Trials = Trials([], {}, [], [])
+    born: Mapping[str, Stack] = {}
     """By matrix."""
-    aliases: list[Alias]
-    repeat: Repeat | None
-    cleared: SourceLine | None
+    aliases: Sequence[Alias] = ()
+    repeat: Repeat | None = None
+    cleared: SourceLine | None = None
     """Where the last backward pass's gradients were first set to 0."""
-    backward: SourceLine | None
-    handing_on: SourceLine | None
+    backward: SourceLine | None = None
+    handing_on: SourceLine | None = None
     """Where the backward pass writes a weight's gradient."""
-    users: dict[str, SourceLine]
+    users: Mapping[str, SourceLine] = {}
     """By method: the first line outside the class that ran it."""
-    methods: set[SourceLine]
+    methods: Container[SourceLine] = ()
     """Every line of the class's methods."""
 
 

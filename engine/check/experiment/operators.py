@@ -83,9 +83,10 @@ class Bench:
         """Operands are copies of a trained `weight`, as a new node may ask for no gradient."""
         self._kind, self._weight = kind, weight
         self._rows: tuple[list[Any], list[Any]] = [], []
+        """Every node of every trial, plain and nudged: its data, operands and slopes."""
         self._made: dict[tuple[str, Site], dict[int, MadeNode]] = {}
-        self._wrong: dict[CodeType, tuple[str, Finding, set[CodeType]]] = {}
-        self._misdeeds: dict[SourceLine, tuple[str, Finding]] = {}
+        self._wrong_values: dict[CodeType, tuple[str, Finding, set[CodeType]]] = {}
+        self._wrong_writes: dict[tuple[str, int], tuple[str, Finding]] = {}
 
     def try_all(self, space: dict[str, Any]) -> Trials:
         """`space` has the script's globals, where a function that makes a node is tried too."""
@@ -107,11 +108,11 @@ class Bench:
                 untried.append(name)
         findings = [
             (name, finding)
-            for code, (name, finding, inner) in self._wrong.items()
-            if not (inner - {code}) & self._wrong.keys()  # else it only passes a mistake on
+            for code, (name, finding, inner) in self._wrong_values.items()
+            if not (inner - {code}) & self._wrong_values.keys()  # else it only passes a mistake on
         ]
         sites = {name: [*made.values()][-1].sites for (name, _), made in self._made.items()}
-        findings += [*self._misdeeds.values(), *self._wrong_slopes()]
+        findings += [*self._wrong_writes.values(), *self._wrong_slopes()]
         return Trials(findings, sites, tried, untried)
 
     def _try(self, name: str, function: FunctionType, form: str, numbers: list[float]) -> bool:
@@ -210,24 +211,25 @@ class Bench:
             results.append([real(read(operand)) for operand in operands])
         for place, (share, after, whole) in enumerate(zip(*results)):
             if share and share == whole:
-                at = SourceLine(*sites[place][:2])
                 what = (
                     f"{name} leaves its own gradient out of what it hands on: it adds {share:.6g} "
                     f"whether it holds {UPSTREAM:g} or 1"
                 )
-                deaf = Finding("wrong-derivative", "error", *at, what)
-                self._misdeeds.setdefault(at, (name, deaf))
-            if share and share == after:
-                at = SourceLine(*sites[place][:2])
+                self._blame(name, "wrong-derivative", sites[place], what)
+            elif share and share == after:
                 what = (
                     f"{name} replaces a gradient that is already there: its operand holds "
                     f"{PRESENT:g}, is owed {share:.6g}, and ends with {after:.6g}: `=` for `+=`"
                 )
-                self._misdeeds.setdefault(at, (name, Finding("wrong-backward", "error", *at, what)))
-            if not lines.share_a_function(made_at, sites[place]):  # a helper is given the slope
-                sites[place] = made_at
+                self._blame(name, "wrong-backward", sites[place], what)
+            method = lines.functions_around(made_at)[-1:]
+            if not (method and method[0] in lines.around(sites[place])):
+                sites[place] = made_at  # it is a helper's closure, and the method gave it the slope
         firsts = {id(operand): place for place, operand in reversed([*enumerate(operands)])}
         return [x / UPSTREAM * (i in firsts.values()) for i, x in enumerate(results[0])]
+
+    def _blame(self, name: str, kind: str, at: Site, what: str) -> None:
+        self._wrong_writes.setdefault(at[:2], (name, Finding(kind, "error", *at[:2], what)))
 
     def _compare(
         self, name: str, code: CodeType, form: str, x: list[float], pair: Any, made: list[MadeNode]
@@ -251,7 +253,7 @@ class Bench:
         inner = {code for one in made for code in one.codes}
         is_guard = name == "__pow__" and x[0] < 0  # positive numbers are tried first
         finding = Finding("wrong-value", "warning" if is_guard else "error", *at, what)
-        self._wrong.setdefault(code, (code.co_name, finding, inner))
+        self._wrong_values.setdefault(code, (code.co_name, finding, inner))
 
     def _wrong_slopes(self) -> Iterator[tuple[str, Finding]]:
         if not self._made:

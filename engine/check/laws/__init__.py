@@ -1,1 +1,1 @@
-"""What any model must obey. Each law reads the evidence, and yields findings."""
+"""What any model must obey. Each law reads the evidence, and reports findings."""

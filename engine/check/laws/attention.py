@@ -18,8 +18,8 @@ def caches(evidence: Evidence) -> None:
         return
     for specimens, what in (evidence.iterations, "iteration"), (evidence.samples, "sample"):
         if not (evidence.has("stale-cache") or _is_stale(evidence, specimens, what)):
-            if not evidence.has("shared-cache"):
-                _is_shared(evidence, specimens[:1])
+            if specimens and not evidence.has("shared-cache"):
+                _shared(evidence, specimens[0])
             _forgets(evidence, [one for one in specimens if one.parts[0]], what)
 
 
@@ -30,14 +30,13 @@ def _is_stale(evidence: Evidence, specimens: list[Specimen], what: str) -> bool:
     starts = {tuple(one.episode.anatomies[0].tokens[:1]) for one in specimens}
     if len(counts) < 2 or any(a >= b for a, b in pairwise(counts)):
         return False
-    if not all(one.episode.older for one in specimens[1:]) or (
-        what == "sample" and len(starts) > 1
-    ):
+    is_carried = all(one.episode.older for one in specimens[1:])
+    if not is_carried or (what == "sample" and len(starts) > 1):
         return False
     specimen, softmax = next((one, x) for one, x, n in zip(specimens, widest, counts) if x and n)
     message = (
         f"the cache isn't emptied for each {what}: the first position of {what} "
-        f"{specimen.episode.number} attends to {counted(len(softmax.scores) - 1, 'row')} left "
+        f"{specimen.number} attends to {counted(len(softmax.scores) - 1, 'row')} left "
         "from earlier text, and they pile up. Make a new cache here"
     )
     at = _loop_start(specimen, softmax.node)
@@ -47,7 +46,7 @@ def _is_stale(evidence: Evidence, specimens: list[Specimen], what: str) -> bool:
 
 def _first_attention(specimen: Specimen) -> Softmax | None:
     """The first softmax, if its first score is made from a node of an earlier episode."""
-    graph, count = specimen.graph, specimen.episode.parameters.count
+    graph, count = specimen.graph, specimen.weights.count
     softmax = next((x for x in specimen.vectors.softmaxes if x.node >= specimen.first_made), None)
     if softmax is None:
         return None
@@ -58,44 +57,41 @@ def _first_attention(specimen: Specimen) -> Softmax | None:
 def _loop_start(specimen: Specimen, node: int) -> SourceLine | None:
     """The first line of the outermost loop that was running."""
     for _, at in specimen.stack(node):
-        for loop in lines.loops_around(at):
+        if loop := lines.outer_loop(at):
             return SourceLine(at.file, loop.body[0].lineno)
     return specimen.line(node)
 
 
-def _is_shared(evidence: Evidence, specimens: list[Specimen]) -> None:
-    for specimen in specimens:
-        for head in specimen.parts[0]:
-            anatomy = specimen.episode.document_of(int(head.out[0])).anatomy
-            rows = head.values[:, 0][head.values[:, 0] >= specimen.first_made]
-            positions = anatomy.positions_of(rows)
-            twice = [rows[positions == p] for p in positions.tolist() if p >= 0]
-            if (pair := next((own[:2] for own in twice if len(own) > 1), None)) is None:
-                continue
-            sources = [specimen.vectors.source(int(row)) for row in pair]
-            if not (sources[0] and sources[1]) or sources[0] is sources[1]:
-                continue
-            who = "keys and values" if sources[0].depth == sources[1].depth else "layers"
-            if who != "layers" and not np.isin(head.keys, head.values).any():
-                continue
-            message = (
-                f"{who} share one cache: a head attends to two rows of one position, made by "
-                f"{sources[0].matrix} and by {sources[1].matrix}. Each needs a list of its own"
-            )
-            node = int(head.out[0])
-            files = [*{at.file: None for _, at in specimen.stack(node)}]
-            at = (who == "layers" and lines.repeated_list(files)) or _loop_start(specimen, node)
-            evidence.report("shared-cache", "error", at, message, specimen.goto(node))
-            return
+def _shared(evidence: Evidence, specimen: Specimen) -> None:
+    for head in specimen.parts[0]:
+        anatomy = specimen.episode.document_of(int(head.out[0])).anatomy
+        rows = head.values[:, 0][head.values[:, 0] >= specimen.first_made]
+        positions = anatomy.positions_of(rows)
+        twice = [rows[positions == p] for p in positions.tolist() if p >= 0]
+        if (pair := next((own[:2] for own in twice if len(own) > 1), None)) is None:
+            continue
+        sources = [specimen.vectors.source(int(row)) for row in pair]
+        if not (sources[0] and sources[1]) or sources[0] is sources[1]:
+            continue
+        who = "keys and values" if sources[0].depth == sources[1].depth else "layers"
+        if who != "layers" and not np.isin(head.keys, head.values).any():
+            continue
+        message = (
+            f"{who} share one cache: a head attends to two rows of one position, made by "
+            f"{sources[0].matrix} and by {sources[1].matrix}. Each needs a list of its own"
+        )
+        node = int(head.out[0])
+        files = [*{at.file: None for _, at in specimen.stack(node)}]
+        at = (who == "layers" and lines.repeated_list(files)) or _loop_start(specimen, node)
+        evidence.report("shared-cache", "error", at, message, specimen.goto(node))
+        return
 
 
 def _forgets(evidence: Evidence, specimens: list[Specimen], what: str) -> None:
     reads = [sum(a.positions for a in one.episode.anatomies) for one in specimens]
-    if max(reads, default=0) > 2 and all(
-        len(h.weights) == 1 for one in specimens for h in one.parts[0]
-    ):
-        if any(found.kind == "no-context" for found in evidence.findings):
-            return
+    is_alone = all(len(head.weights) == 1 for one in specimens for head in one.parts[0])
+    is_known = any(found.kind == "no-context" for found in evidence.findings)
+    if max(reads, default=0) > 2 and is_alone and not is_known:
         specimen = specimens[int(np.argmax(reads))]
         first, node = (int(specimen.parts[0][i].out[0]) for i in (0, -1))
         message = (
@@ -129,16 +125,12 @@ def looks_ahead(
                 f"{specimen.graph.data[head.weights[ahead[0]]]:.3g}, so the model reads its answer"
             )
             if place[later] != later:
-                at, why = (
-                    specimen.line_beside(row, node),
-                    "this fills the cache with the whole text first",
-                )
+                at = specimen.line_beside(row, node)
+                message += ": this fills the cache with the whole text first"
             else:
-                at, why = (
-                    specimen.line(int(head.scores[ahead[0]])),
-                    "later keys must be left out or masked",
-                )
-            evidence.report("sees-future", "error", at, f"{message}: {why}", specimen.goto(node))
+                at = specimen.line(int(head.scores[ahead[0]]))
+                message += ": later keys must be left out or masked"
+            evidence.report("sees-future", "error", at, message, specimen.goto(node))
             return True
     return False
 

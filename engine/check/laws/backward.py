@@ -35,7 +35,7 @@ def chain_rule(evidence: Evidence) -> None:
             continue
         if not cause.what and evidence.has("wrong-derivative"):
             return
-        at = seen and (seen.handing_on if cause.is_in_write else seen.backward)
+        at = seen.handing_on if cause.is_in_write else seen.backward
         message = (cause.what or "the gradients don't follow from the graph") + proof
         evidence.report("wrong-backward", "error", at, message, goto)
         return
@@ -49,16 +49,13 @@ def _proof(specimen: Specimen) -> str | None:
         return None  # compiled only once its backward pass has been found to be the usual one
     leaves = np.arange(count) if count else np.flatnonzero(graph.op == CONST)
     leaves = leaves[specimen.reached[leaves]]
-    expected = specimen.chain_rule.grad[leaves]
+    expected = specimen.true_grad[leaves]
     got = backward.grad[leaves] if backward else np.zeros(len(leaves))
     initial = backward.initial[leaves] if backward and backward.initial is not None else 0 * got
-    if backward and len(backward.order) >= np.count_nonzero(
-        specimen.chain_rule.grad[graph.operations]
-    ):
+    owed = np.count_nonzero(specimen.true_grad[graph.operations])
+    if backward and len(backward.order) >= owed and _late_node(backward) is None:
         is_frozen = got == initial  # every operation had its turn, and none wrote to these
-        expected = np.where(
-            is_frozen & ~is_frozen.all() & _is_in_order(specimen, backward), 0, expected
-        )
+        expected = np.where(is_frozen & ~is_frozen.all(), 0, expected)
     miss = np.minimum(abs(got - initial - expected), abs(got - expected))  # it may clear them first
     if not np.isfinite(miss).all():
         return ""
@@ -73,11 +70,7 @@ def _proof(specimen: Specimen) -> str | None:
     )
 
 
-def _is_in_order(specimen: Specimen, backward: Backward) -> bool:
-    return _late_node(specimen, backward) is None
-
-
-def _late_node(specimen: Specimen, backward: Backward) -> int | None:
+def _late_node(backward: Backward) -> int | None:
     """The first to hand on its gradient while some is still to arrive."""
     nodes = backward.order
     is_late = backward.final_at(nodes) > np.arange(1, len(nodes) + 1)
@@ -94,16 +87,15 @@ def _cause(specimen: Specimen, backward: Backward) -> Cause:
 
     if not backward.grad[backward.loss]:
         return Cause("the loss's own gradient is never set to 1")
-    if (node := _late_node(specimen, backward)) is not None:
+    if (node := _late_node(backward)) is not None:
         what = (
             f"wrong order: {name(node)} hands on its gradient, {backward.upstream(node):.6g}, "
             f"before all its uses have added to it; it later becomes {backward.grad[node]:.6g}"
         )
         return Cause(what, backward.step_of(node) or 1)
     initial = np.zeros(len(graph)) if backward.initial is None else backward.initial
-    for node in backward.order[(initial[backward.order] != 0) & (backward.order != backward.loss)][
-        :1
-    ]:
+    order = backward.order
+    for node in order[(initial[order] != 0) & (order != backward.loss)][:1]:
         what = f"{name(node)} still holds {initial[node]:.6g} from an earlier backward pass"
         return Cause(f"{what}, and hands it on again", backward.step_of(node) or 1)
     when, previous, _ = backward.chains
@@ -117,15 +109,13 @@ def _cause(specimen: Specimen, backward: Backward) -> Cause:
     for i in np.flatnonzero(is_off)[:1]:
         what, step = f"the gradient of {name(operands[i])}", int(when[edges[i]])
         if np.isclose(after[i], share[i], 1e-9, 0):
-            what += (
-                f" was {before[i]:.6g}, and its share {share[i]:.6g} replaces that: `=` for `+=`"
-            )
-            return Cause(what, step, True)
+            what += f" was {before[i]:.6g}, and its share {share[i]:.6g} replaces that"
+            return Cause(f"{what}: `=` for `+=`", step, True)
         what += f" goes from {before[i]:.6g} to {after[i]:.6g}, though its share is {share[i]:.6g}"
         if (times := (after[i] - before[i]) / share[i]) > 1 and np.isfinite(times):
             return Cause(f"an operation hands on its gradient more than once: {what}", step)
         return Cause(what, step, True)
-    owed = graph.operations[abs(specimen.chain_rule.grad[graph.operations]) > 0]
+    owed = graph.operations[abs(specimen.true_grad[graph.operations]) > 0]
     if skipped := len(np.setdiff1d(owed, backward.order)):
         return Cause(f"{skipped:,} operations that lead to the loss never hand on a gradient")
     return Cause("")

@@ -18,7 +18,7 @@ from ...recording.kinds import log_sum_exp
 from ...recording.vectors import Softmax
 from ...text import token_text
 from .. import lines
-from ..evidence import Evidence, Specimen, users_of
+from ..evidence import Evidence, Specimen
 from ..verdict import Severity
 from .attention import looks_ahead
 
@@ -39,7 +39,7 @@ class Prediction(NamedTuple):
         """The first that picks out the target."""
         specimen, softmax = self.specimen, self.softmax
         picked = softmax.probs[self.target]
-        users = users_of(specimen, picked if picked >= 0 else softmax.scores[self.target])
+        users = specimen.users_of(picked if picked >= 0 else softmax.scores[self.target])
         users = users[specimen.reached[users]]
         return int(users[0 if picked >= 0 else -1]) if len(users) else softmax.node
 
@@ -63,9 +63,7 @@ def is_softmax_twice(evidence: Evidence, specimen: Specimen) -> bool:
     base = specimen.vectors.base
     for first, second in pairwise(found):
         scores, probs = data[second.scores], data[first.probs]
-        is_fed = (second.scores == first.probs).all() or (
-            base[second.scores] == base[first.probs]
-        ).all()
+        is_fed = (base[second.scores] == base[first.probs]).all()
         if first.probs.min() >= 0 and is_fed and np.allclose(scores / scores.sum(), probs):
             largest = np.exp(scores.max() - log_sum_exp(scores))
             message = (
@@ -102,7 +100,7 @@ def predictions(evidence: Evidence) -> None:
 
 
 def _prediction(specimen: Specimen, softmax: Softmax) -> Prediction | None:
-    scores, grad = specimen.graph.data[softmax.scores], specimen.chain_rule.grad[softmax.scores]
+    scores, grad = specimen.graph.data[softmax.scores], specimen.true_grad[softmax.scores]
     surprises = log_sum_exp(scores) - scores
     probs = np.exp(-surprises)
     for target in np.argsort(-abs(grad), kind="stable")[:2].tolist():
@@ -136,12 +134,12 @@ def _is_constant(numbers: Floats) -> bool:
 def _first_loss(evidence: Evidence, first: list[Prediction]) -> None:
     specimen, size = first[0].specimen, len(first[0].softmax.scores)
     loss, even = float(np.mean([p.surprise for p in first])), math.log(size)
-    if evidence.history and np.isclose(abs(evidence.history[0].loss or 0), loss, 0.1):
+    if evidence.history and np.isclose(abs(evidence.history[0].finished.loss or 0), loss, 0.1):
         evidence.even_loss = even
     if loss > even + 1 and len(first) >= ENOUGH - 1:
         head = specimen.vectors.source(int(first[0].softmax.scores[0]))
-        name = head.matrix if head else next(iter(specimen.episode.parameters), "")
-        nodes = specimen.episode.parameters.get(name)
+        name = head.matrix if head else next(iter(specimen.weights), "")
+        nodes = specimen.weights.get(name)
         spread = f"; {name} starts with spread {specimen.graph.data[nodes].std():.2g}" * bool(name)
         message = (
             f"the first loss is {loss:.3g} a token, where an even guess gives ln {size} = "
@@ -194,7 +192,6 @@ def _targets(
         f"is {token_text(vocabulary, one.target)!r}, "
         f"and the next is {token_text(vocabulary, following)!r}"
     )
-    evidence.report(
-        "wrong-target", "error", one.line and lines.target_line(one.line), message, one.goto
-    )
+    at = one.line and lines.target_line(one.line)
+    evidence.report("wrong-target", "error", at, message, one.goto)
     return False

@@ -4,7 +4,6 @@ from itertools import combinations
 
 import numpy as np
 
-from ...capture.messages import SourceLine
 from ..evidence import Evidence, Specimen
 from ..verdict import Severity
 from .loss import is_softmax_twice
@@ -24,11 +23,10 @@ def samples(evidence: Evidence) -> None:
 
 
 def _weights(evidence: Evidence, sample: Specimen) -> None:
-    episode, count = sample.episode, sample.episode.parameters.count
-    updates = [one for one in evidence.history if "updated" in one.numbers]
+    episode, count, updates = sample.episode, sample.weights.count, evidence.updates
     if not updates or episode.index < len(evidence.history) or not len(sample.graph.operations):
         return
-    trained, first = evidence.numbers(updates[-1], "updated"), evidence.numbers(updates[0], "data")
+    trained, first = updates[-1]["updated"], updates[0]["data"]
     data, node = sample.graph.data[:count], int(sample.graph.operations[0])
     if len(data) != len(trained) or np.array_equal(trained, first):
         return
@@ -60,7 +58,7 @@ def _feedback(evidence: Evidence, found: list[Specimen]) -> None:
         message = "the token that is drawn is never fed back: every position reads the same one"
         at = next((line for _, line in episode.trace.stack(episode.draws[0].mark)[-1:]), None)
         goto = longest.goto(episode.draws[0].frontier)
-        evidence.report("no-context", "error", at and SourceLine(*at[:2]), message, goto)
+        evidence.report("no-context", "error", at, message, goto)
 
 
 def _opening(sample: Specimen) -> tuple[tuple[int, ...], slice]:
@@ -75,7 +73,7 @@ def _opening(sample: Specimen) -> tuple[tuple[int, ...], slice]:
 
 def _noise(evidence: Evidence, one: Specimen, other: Specimen) -> bool:
     """With the same weights and the same tokens, two samples must compute the same numbers."""
-    count = one.episode.parameters.count
+    count = one.weights.count
     if not np.array_equal(one.graph.data[:count], other.graph.data[:count]):
         return False
     spans = _opening(one)[1], _opening(other)[1]
@@ -88,8 +86,8 @@ def _noise(evidence: Evidence, one: Specimen, other: Specimen) -> bool:
     drops = a[place] * b[place] == 0 or len(a) != len(b)
     message = (
         f"{'dropout' if drops else 'noise'} is still on while sampling: with the same weights and "
-        f"tokens, this gives {a[place]:.4g} in sample {one.episode.number} and {b[place]:.4g} in "
-        f"sample {other.episode.number}. Turn it off once training ends"
+        f"tokens, this gives {a[place]:.4g} in sample {one.number} and {b[place]:.4g} in "
+        f"sample {other.number}. Turn it off once training ends"
     )
     severity: Severity = "error" if drops else "warning"
     evidence.report("noisy-sampling", severity, one.line(node), message, one.goto(node + 1))

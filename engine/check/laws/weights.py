@@ -7,9 +7,9 @@ import numpy as np
 
 from ...arrays import Floats, Ints, Mask
 from ...capture.messages import SourceLine
-from ...text import counted
+from ...text import counted, listed
 from .. import lines
-from ..evidence import FELT, Evidence, Specimen, listed, users_of
+from ..evidence import FELT, Evidence, Specimen
 
 FAIR_CHANCE = 20
 """Iterations. Sooner, a router may not have chosen every expert yet."""
@@ -17,11 +17,11 @@ FAIR_CHANCE = 20
 
 def start(evidence: Evidence) -> None:
     whole = evidence.whole
-    if not evidence.covers("how the weights start", whole and whole[0].episode.parameters.count):
+    if not evidence.covers("how the weights start", whole and whole[0].weights.count):
         return
     first = whole[0]
-    goto = f"goto {first.episode.number} forward 1"
-    if aliases := evidence.seen.aliases if evidence.seen else []:
+    goto = f"goto {first.number} forward 1"
+    if aliases := evidence.seen.aliases:
         name, count, of_rows, born = aliases[0]
         what = "row" if of_rows else "weight"
         names = [*dict.fromkeys(one.name for one in aliases)][1:]
@@ -34,28 +34,27 @@ def start(evidence: Evidence) -> None:
         evidence.report("aliased-weights", "error", at, message, goto)
         return
     # Starting equal is harmless where training breaks the tie, as for a zeroed output matrix.
-    updates = [one for one in evidence.history[:10] if "updated" in one.numbers]
+    updates = [one for one in evidence.history[:10] if "updated" in one]
     if len(updates) < 3 or evidence.has("wrong-backward", "wrong-derivative", "non-finite"):
         return
-    data, now = first.graph.data, evidence.numbers(updates[-1], "updated")
-    grad = evidence.numbers(updates[-1], "grad")
+    data, now = first.graph.data, updates[-1]["updated"]
+    grad = updates[-1]["grad"]
     stuck = [
         name
-        for name, nodes in first.episode.parameters.items()
+        for name, nodes in first.weights.items()
         if first.reached[nodes].any() and all(_is_symmetric(x[nodes]) for x in (data, now, grad))
     ]
     if np.ptp(data[: len(now)]) == 0 and len(now) > 8 and not grad.any():
-        stuck = [*first.episode.parameters]
+        stuck = [*first.weights]
     if stuck:
-        value = data[first.episode.parameters[stuck[0]].flat[0]]
+        value = data[first.weights[stuck[0]].flat[0]]
         message = (
             f"the weights of {listed(stuck)} start equal, at {value:g}, so they get equal "
             f"gradients: after {len(updates)} updates they still can't be told apart. "
             "Start them at random"
         )
-        evidence.report(
-            "bad-start", "error", next(iter(evidence.born(stuck[0])), None), message, goto
-        )
+        at = next(iter(evidence.born(stuck[0])), None)
+        evidence.report("bad-start", "error", at, message, goto)
 
 
 def _is_symmetric(matrix: Floats) -> bool:
@@ -69,56 +68,45 @@ def use(evidence: Evidence) -> None:
     is_clear = not evidence.has("wrong-backward", "aliased-weights", "discarded-gradient")
     if not evidence.covers("unused and frozen weights", whole and evidence.history and is_clear):
         return
-    count = whole[0].episode.parameters.count
+    count = whole[0].weights.count
     felt, moved = np.zeros(count), np.zeros(count, bool)
-    history = [one for one in evidence.history if "grad" in one.numbers and not one.is_ruined]
+    history = [one for one in evidence.history if "grad" in one and not one.finished.is_ruined]
     for one, following in zip(history, [*history[1:], None]):
-        grad, data = evidence.numbers(one, "grad"), evidence.numbers(one, "data")
-        felt = np.where(abs(grad) > abs(felt), grad, felt)
-        if following or "updated" in one.numbers:  # some scripts update by making new weights
-            moved |= data != evidence.numbers(
-                *((following, "data") if following else (one, "updated"))
-            )
-    _never_updated(evidence, felt, moved, history[:-1] and len(history))
+        felt = np.where(abs(grad := one["grad"]) > abs(felt), grad, felt)
+        if following or "updated" in one:  # some scripts update by making new weights
+            moved |= one["data"] != (following["data"] if following else one["updated"])
+    if len(history) > 1 and not evidence.has("crash", "non-finite"):
+        _never_updated(evidence, felt, moved)
     _unused(evidence, felt != 0, len(history))
 
 
-def _never_updated(evidence: Evidence, felt: Floats, moved: Mask, iterations: object) -> None:
+def _never_updated(evidence: Evidence, felt: Floats, moved: Mask) -> None:
     first, names = evidence.whole[0], []
     still = (abs(felt) > FELT) & ~moved
-    if "updated" not in evidence.history[-1].numbers and moved.any():
-        still &= abs(evidence.numbers(evidence.history[0], "grad")) > FELT  # the rest came too late
-    for name, nodes in first.episode.parameters.items():
+    if "updated" not in evidence.history[-1] and moved.any():
+        still &= abs(evidence.history[0]["grad"]) > FELT  # the rest came too late
+    for name, nodes in first.weights.items():
         still[nodes] &= any(one.reached[nodes].any() for one in evidence.whole)  # or a self-test's
         if still[nodes].any():
             names.append(f"{still[nodes].sum()} weights of {name}" if moved[nodes].any() else name)
-    if names and iterations and not evidence.has("crash", "non-finite"):
+    if names:
         param = int(still.argmax())
-        matrix, _ = first.episode.parameters.locate(param)
+        matrix, _ = first.weights.locate(param)
         message = (
             f"given a gradient but never moved: {listed(names)} ({first.weight_name(param)} gets "
             f"{felt[param]:.6g} and stays {first.graph.data[param]:.6g}); missing from the "
             "update, or frozen on purpose?"
         )
-        goto = f"goto {first.episode.number} backward end"
+        goto = f"goto {first.number} backward end"
         evidence.report("never-updated", "warning", _made_at(evidence, matrix), message, goto)
 
 
 def _unused(evidence: Evidence, felt: Mask, iterations: int) -> None:
     whole = evidence.whole
-    first, parameters = whole[0], whole[0].episode.parameters
+    first, parameters, born = whole[0], whole[0].weights, evidence.seen.born
     reached = np.array([one.reached[: parameters.count] for one in whole])
-    read = np.array(
-        [
-            np.bincount(one.graph.operands, minlength=parameters.count)[: parameters.count] > 0
-            for one in whole
-        ]
-    )
-    live = {
-        (nodes.shape, tuple(evidence.born(name)))
-        for name, nodes in parameters.items()
-        if felt[nodes].any()
-    }
+    read = np.array([one.is_read for one in whole])
+    live = {(ids.shape, evidence.born(name)) for name, ids in parameters.items() if felt[ids].any()}
     cut = next((found for found in evidence.findings if found.kind == "cut-gradient"), None)
     idle: list[tuple[str, str, SourceLine | None]] = []
     for name, nodes in parameters.items():
@@ -132,9 +120,9 @@ def _unused(evidence: Evidence, felt: Mask, iterations: int) -> None:
         elif read[:, nodes].any():
             at = SourceLine(cut.file, cut.line) if cut else _reader(whole[-1], nodes, nodes)
             idle.append((name, "computed with, but the result is dropped or cut off by .data", at))
-        elif iterations < FAIR_CHANCE and (nodes.shape, tuple(evidence.born(name))) in live:
+        elif iterations < FAIR_CHANCE and (nodes.shape, evidence.born(name)) in live:
             evidence.unchecked += {"whether every expert is ever chosen"} - {*evidence.unchecked}
-        elif name not in evidence.tried_out and (not evidence.seen or name in evidence.seen.born):
+        elif name not in evidence.tried_out and (name in born or not born):
             why = f"not read in {counted(iterations, 'iteration')}"
             idle.append((name, why, _made_at(evidence, name)))
     for why in dict.fromkeys(why for _, why, _ in idle):
@@ -142,7 +130,7 @@ def _unused(evidence: Evidence, felt: Mask, iterations: int) -> None:
         if cut and own[0][1] == (cut.file, cut.line):
             evidence.findings.remove(cut)
         message = f"never reaching the loss: {listed([part for part, _ in own])} ({why})"
-        goto = f"goto {first.episode.number} backward end"
+        goto = f"goto {first.number} backward end"
         evidence.report("unused-parameter", "warning", own[0][1], message, goto)
 
 
@@ -156,11 +144,8 @@ def _idle_part(reached: Mask, read: Mask, felt: Mask) -> str | None:
     columns, rows = (np.asarray(reached[is_used].any(axis)) for axis in (1, 2))
     if (columns == columns[0]).all() and (idle := ~(columns[0] | felt.any(0))).any():
         return f"columns {_spans(idle)}"
-    if (idle := np.asarray(read.any(2).all(0) & ~rows.any(0) & ~felt.any(1))).any() and (
-        rows == rows[0]
-    ).all():
-        return f"rows {_spans(idle)}"
-    return None
+    idle = np.asarray(read.any(2).all(0) & ~rows.any(0) & ~felt.any(1))
+    return f"rows {_spans(idle)}" if idle.any() and (rows == rows[0]).all() else None
 
 
 def _spans(mask: Mask) -> str:
@@ -170,9 +155,8 @@ def _spans(mask: Mask) -> str:
 
 def _reader(specimen: Specimen, weights: Ints, matrix: Ints) -> SourceLine | None:
     """The innermost line that reads these weights, but for a helper that other matrices use too."""
-    parameters, users = specimen.episode.parameters, users_of(specimen, weights)
+    graph, parameters, users = specimen.graph, specimen.weights, specimen.users_of(weights)
     others = [nodes.flat[0] for nodes in parameters.values() if nodes.flat[0] != matrix.flat[0]]
-    graph = specimen.graph
     edges = np.flatnonzero(np.isin(graph.operands, others))
     firsts = graph.users(edges[np.unique(graph.operands[edges], return_index=True)[1]])
     shared = {at for user in firsts.tolist() for _, at in specimen.stack(user)}
