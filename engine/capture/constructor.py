@@ -17,12 +17,28 @@ OnNode = Callable[[Any, tuple[Any, ...], FrameType], None]
 WATCHING = """
 def enclosing({free}):
     def __init__(node, /, *args, **kwargs):
-        own, frame = "TOOLS"
-        own.plain(node, *args, **kwargs)
-        return own.listener(node, (*args, *kwargs.values()) if kwargs else args, frame(1))
+        own, frame, suspend, resume = "TOOLS"
+        tracing = suspend()
+        try:
+            own.plain(node, *args, **kwargs)
+            return own.listener(node, (*args, *kwargs.values()) if kwargs else args, frame(1))
+        finally:
+            resume(tracing)
         [{free}]
     return __init__
 """
+
+
+def suspend_tracing() -> Any:
+    """Our own code is quicker with no trace function. From Python 3.12, changing that is slow."""
+    if function := sys.gettrace() if sys.version_info < (3, 12) else None:
+        sys.settrace(None)
+    return function
+
+
+def resume_tracing(function: Any) -> None:
+    if function and not sys.gettrace():  # a new recording brings its own
+        sys.settrace(function)
 
 
 class Constructor:
@@ -37,7 +53,7 @@ class Constructor:
         source = WATCHING.format(free=", ".join(self.code.co_freevars))
         code, tools = (
             _inner(_inner(compile(source, "<microgpt-tui>", "exec"))),
-            (self, sys._getframe),
+            (self, sys._getframe, suspend_tracing, resume_tracing),
         )
         constants = tuple(tools if constant == "TOOLS" else constant for constant in code.co_consts)
         self._watching = code.replace(co_consts=constants)

@@ -136,7 +136,7 @@ class ScriptEpisode(Episode):
 
     def is_ablated(self, node: int) -> bool:
         slot = self.slot_of(node)
-        return bool(self.code[slot, 0] == ops.MUTED and self.node_of[slot] == node)
+        return bool(self.code[slot, 0] < 0 and self.node_of[slot] == node)
 
     def slot_of(self, node: int) -> int:
         place = node - self.parameters.count
@@ -224,17 +224,16 @@ def make_episode(
 
     recording: Recording = pickle.loads(process.read(finished.recording))
     trace, nodes, size = recording.trace, recording.nodes, recording.size
-    counts, *columns = recording.marks
+    counts, *columns = zip(*recording.marks)
     trace.site, trace.call = (
         array("i", np.repeat(x, counts).astype(np.int32).tobytes()) for x in columns
     )
     tape = Linked(process.numbers(finished.numbers["data"]), size)
     tape.code[:], count, grafts = ops.SKIP, tape.inputs, []
-    tape.data[nodes.slots] = recording.data
+    tape.data[nodes.slots], tape.code[nodes.slots, 0] = recording.data, ops.NODE
     for number_of_tape, tape.size, inputs, choices, drawn, muted in recording.calls:
         inner, base = process.tape(number_of_tape), tape.size
-        slot_of = np.empty(len(inner.code), np.int32)
-        slot_of[: inner.inputs] = np.frombuffer(b"".join(inputs), np.int32)
+        slot_of = inner.wired(inputs)
         tape.link(inner, slot_of, np.array(choices, np.int32), drawn, muted, has_run=True)
         grafts.append((inner, base, slot_of, choices, tape.size))
     tape.size = size

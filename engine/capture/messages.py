@@ -47,12 +47,10 @@ class Tokens(NamedTuple):
 
 
 class Mute(NamedTuple):
-    """From an episode on, of every `period` sums made at a site, these are cut to 0."""
+    """From an episode on, whatever is multiplied by one of these weights is cut to 0."""
 
     episode: int
-    site: Site
-    period: int
-    places: frozenset[int]
+    weights: frozenset[int]
 
 
 class ScriptOrder(NamedTuple):
@@ -131,7 +129,7 @@ class CompiledCall(NamedTuple):
     """Runs of slots, each a buffer of int32."""
     choices: list[int]
     drawn: list[float]
-    muted: Ints | None
+    muted: list[int]
 
 
 class Watched(NamedTuple):
@@ -166,7 +164,7 @@ class Recording:
     older: int
     data: Floats
     trace: Trace
-    marks: Ints
+    marks: list[tuple[int, int, int]]
     """The trace's marks, in runs: each a count, a site and a call."""
     draws: list[Drawn]
     loss: int | None = None

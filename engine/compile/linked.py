@@ -7,9 +7,9 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from .kernels.link import relocate
-from .kernels.order import order, propagate
+from .kernels.order import mute, order, propagate
 from .kernels.passes import forward
-from .tape import MUTED, NODE, SKIP, UNSETTLED, WIDTH, Tape
+from .tape import NODE, SKIP, UNSETTLED, WIDTH, Tape
 
 NO_CHOICES = np.zeros(0, np.int32)
 
@@ -40,13 +40,14 @@ class Linked:
         slot_of: Ints,
         choices: Ints,
         drawn: Sequence[float],
-        muted: Ints | None,
+        muted: Sequence[int],
         has_run: bool = False,
     ) -> bool:
         """Add a tape and run it. False, with nothing added, if Python might raise an error there,
         which it can't if the call `has_run` before.
 
-        `slot_of` has room for each of the tape's slots, and begins with the inputs'.
+        `slot_of` has room for each of the tape's slots, and begins with the inputs'. Whatever
+        it multiplies by a `muted` weight is cut to 0.
         """
         base, first, end, slots = self.size, tape.inputs, tape.end, len(slot_of)
         size, stop = base + slots - first, base + end - first
@@ -59,22 +60,27 @@ class Linked:
         data[stop:size] = tape.constants
         if drawn:
             data[base + tape.drawn] = drawn
-        if muted is not None:
-            rows[muted - first, 0] = MUTED
+        if muted:
+            self._mute(base, stop, muted)
         if not (forward(code, pool, base, stop, choices, data) or has_run):
             return False
         if tape.needs_settling:
             filled = relocate(*where, data)
-            if muted is not None:
-                rows[muted - first, 0] = np.where(rows[muted - first, 0] == SKIP, SKIP, MUTED)
+            if muted:
+                self._mute(base, stop, muted)
         self.size, self.filled = size, filled
         return True
+
+    def _mute(self, first: int, end: int, weights: Sequence[int]) -> None:
+        is_muted = np.zeros(self.inputs, bool)
+        is_muted[weights] = True
+        mute(self.code, self.pool, first, end, is_muted, self.data)
 
     def reserve(self, data: float) -> int:
         """A slot for a node that Python made. `connect` must follow before anything is walked."""
         if (slot := self.size) == len(self.data):
             self._grow(1, 0)
-        self.data[slot], self.size = data, slot + 1
+        self.data[slot], self.code[slot, 0], self.size = data, NODE, slot + 1
         return slot
 
     def connect(self, nodes: NodeArrays) -> None:
@@ -82,7 +88,7 @@ class Linked:
         self._grow(edges, 2 * edges)
         slots, counts = np.array(nodes.slots, np.int32), np.array(nodes.counts, np.int32)
         rows = np.empty((len(slots), WIDTH), np.int32)
-        rows[:, 0], rows[:, 1] = NODE, self.filled + 2 * (counts.cumsum() - counts)
+        rows[:, 0], rows[:, 1] = self.code[slots, 0], self.filled + 2 * (counts.cumsum() - counts)
         rows[:, 2], rows[:, 3], rows[:, 4] = slots, counts, nodes.operators
         self.code[slots] = rows
         slopes = slice(self.size, self.size + edges)

@@ -4,9 +4,10 @@ Instruction i writes slot i, and i is also its mark in the trace. The first slot
 and the slots after the last instruction hold constants.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,16 +25,16 @@ ADD, MUL, RELU = 2, 3, 4
 NODE = 5  # any other: its data is in slot b, pool[a:] has n (operand, slope), `tag` is its Operator
 DOT = 6  # Σ from 0 of n slots from a times n slots from b
 GATHER = 7  # Σ of the products of n pairs in pool[a:], from 0 or, if `tag`, from the node in b
-MUTED = 8  # a GATHER whose result is cut to 0: an ablated head
+# Any of them, negated, has its result cut to 0, as an ablated head's is.
 
 # These work on plain numbers: slots a and b, and for WHERE also n.
-COPY, PLUS, MINUS, TIMES, LARGER, GREATER, AT_LEAST, EQUAL, WHERE, ABS = range(9, 19)
-DRAWN = 19  # a random number, which whoever runs the tape puts in its slot
+COPY, PLUS, MINUS, TIMES, LARGER, GREATER, AT_LEAST, EQUAL, WHERE, ABS = range(8, 18)
+DRAWN = 18  # a random number, which whoever runs the tape puts in its slot
 # Once a tape has run, `relocate` settles its branches and leaves neither of these.
-UNLESS = 20  # skips n instructions unless the truth of slot a is `tag`
-EITHER = 21  # stands for the node in b if slot a is true, and else for that in n
+UNLESS = 19  # skips n instructions unless the truth of slot a is `tag`
+EITHER = 20  # stands for the node in b if slot a is true, and else for that in n
 # Where one of these gives NaN or infinity, Python may raise instead.
-DIVIDE, POWER, EXP, LOG, SQRT, TANH, ERF, SIN, COS, LOG1P, EXPM1 = range(22, 33)
+DIVIDE, POWER, EXP, LOG, SQRT, TANH, ERF, SIN, COS, LOG1P, EXPM1 = range(21, 32)
 
 UNSETTLED = np.zeros(0)
 """No numbers yet, so `relocate` keeps a tape's branches."""
@@ -59,6 +60,14 @@ class Tape:
     end: int
     """The slot after the last instruction."""
     trace: Trace | None
+
+    def wired(self, inputs: Sequence[Any]) -> Ints:
+        """Where each slot will be in a copy, so far only for the inputs, which come as runs."""
+        return np.frombuffer(bytearray().join((*inputs, self._rest)), np.int32)
+
+    @cached_property
+    def _rest(self) -> bytes:
+        return bytes(4 * (len(self.code) - self.inputs))
 
     @cached_property
     def constants(self) -> Floats:
@@ -88,9 +97,9 @@ class Tape:
 
 def sizes(code: Ints, inputs: int) -> tuple[Ints, Ints]:
     """How many nodes, and how many edges, each instruction unfolds into."""
-    op, _, b, n, tag = code.T
+    op, (b, n, tag) = np.abs(code[:, 0]), code[:, 2:].T
     plain = (op >= COPY) | ((op == SKIP) & (np.arange(len(op)) >= inputs))
-    binary, sums = (op == ADD) | (op == MUL), (op >= DOT) & (op <= MUTED)
+    binary, sums = (op == ADD) | (op == MUL), (op == DOT) | (op == GATHER)
     single = (op >= ADD) & (op <= NODE)
     nodes = np.where(sums, 2 * n + (tag == 0), single * (1 + (binary & plain[b * binary])))
     return nodes, np.where(sums, 4 * n, np.where(op == NODE, n, single * (1 + binary)))

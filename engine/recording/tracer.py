@@ -5,6 +5,7 @@ import sys
 from array import array
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from traceback import walk_stack
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, TypeVar
@@ -14,7 +15,7 @@ from .frames import variables_of
 from .trace import Binding, Call, Marks, Nested, Site, Trace
 
 T = TypeVar("T")
-PLAIN = (int, float, str)
+PLAIN, LISTS = (int, float, str), (list, tuple)
 NEVER_KEPT = {type(None), FunctionType, BuiltinFunctionType, ModuleType, type, dict}
 LONGEST_PLAIN = 1024
 """Longer lists and strings, such as a whole data set, are not kept as variables."""
@@ -27,6 +28,8 @@ class _Open:
     """A call that hasn't returned yet."""
 
     index: int
+    names: dict[int, dict[str, None]]
+    """Those that each line uses."""
     line: int = -1
     held: dict[str, object] = field(default_factory=dict)
 
@@ -44,15 +47,16 @@ class Tracer:
         existing: int = 0,
         unchanging: Container[int] = (),
         floor: FrameType | None = None,
+        marks_of: Callable[[Any], list[int] | None] = lambda nodes: None,
     ) -> None:
         """`existing` marks come first; lists whose address is `unchanging` are read once.
 
-        The `floor` frame and its callers aren't looked at.
+        The `floor` frame and its callers aren't looked at. `marks_of` may be quicker for a row.
         """
         self.trace = Trace(site=array("i", [-1]) * existing, call=array("i", [-1]) * existing)
         self._floor = floor
         self._follows = follows
-        self._mark_of = mark_of
+        self._mark_of, self._marks_of = mark_of, marks_of
         self._unchanging = unchanging
         self._open: list[_Open] = []
         self._sites: dict[tuple[int, int], int] = {}
@@ -94,22 +98,17 @@ class Tracer:
         known = self._codes.get(address(code))  # by address, since hashing a code object is slow
         if known is None:
             known = self._codes[address(code)] = code, self._follows(code)
-            if not known[1]:
+            if not known[1] or code.co_name in EXPRESSIONS:
                 self._ignored.add(address(code))
         return known[1]
 
     def _site(self, frame: FrameType | None) -> int:
         """The expression being run by the nearest followed frame."""
-        floor, ignored = self._floor, self._ignored
-        while (
-            frame is not floor
-            and frame
-            and (address(frame.f_code) in ignored or not self._followed(frame.f_code))
-        ):
+        while frame and frame is not self._floor and not self._followed(code := frame.f_code):
             frame = frame.f_back
-        if frame is floor or frame is None:
+        if frame is self._floor or frame is None:
             return -1
-        key = address(frame.f_code), frame.f_lasti
+        key = address(code), frame.f_lasti
         if key not in self._sites:
             self._sites[key] = len(self.trace.sites)
             self.trace.sites.append(site_of(frame))
@@ -124,7 +123,7 @@ class Tracer:
         ):
             return None
         parent = self._open[-1].index if self._open else -1
-        self._open.append(_Open(len(self.trace.calls)))
+        self._open.append(_Open(len(self.trace.calls), _names_by_line(code)))
         self.trace.calls.append(
             Call(code.co_name, parent, self._site(frame.f_back), [len(self.trace.site)])
         )
@@ -144,9 +143,7 @@ class Tracer:
     def _note_variables(self, frame: FrameType, current: _Open) -> None:
         """Bind whatever the line just left has changed. It can only have changed what it names."""
         call, variables = self.trace.calls[current.index], variables_of(frame)
-        names = (
-            variables if current.line < 0 else _names_by_line(frame.f_code).get(current.line, ())
-        )
+        names = variables if current.line < 0 else current.names.get(current.line, ())
         for name in names:
             value, held = variables.get(name), current.held.get(name)
             if value is held or type(value) in NEVER_KEPT:
@@ -160,28 +157,32 @@ class Tracer:
         if isinstance(value, PLAIN):
             return None if isinstance(value, str) and len(value) > LONGEST_PLAIN else value
         if type(value) in (list, tuple) and value and isinstance(value[0], PLAIN):
-            short = len(value) <= LONGEST_PLAIN and all(isinstance(x, PLAIN) for x in value)
+            short = len(value) <= LONGEST_PLAIN and all(map(isinstance, value, repeat(PLAIN)))
             return tuple(value) if short else None
         nested = self._nested(value, 4)
         return None if nested is None else Marks(nested)
 
-    def _nested(self, value: object, depth: int) -> Nested | None:
-        if not isinstance(value, list | tuple):
+    def _nested(self, value: Any, depth: int) -> Nested | None:
+        if not isinstance(value, LISTS):
             return self._mark_of(value)
         if known := self.rows.get(address(value)):
             _, items, nested = known
             if address(value) in self._unchanging or items == value:
                 return nested
-        if value and not (depth and self._nested(value[0], depth - 1) is not None):
+        if not value or not depth:
+            return None if value else ()
+        if (first := self._nested(value[0], depth - 1)) is None:
             return None
-        is_flat = not (value and isinstance(value[0], list | tuple))
-        parts: list[Any] = [*map(self._mark_of, value)] if is_flat else [None]
-        if None in parts:
-            parts = [self._nested(item, depth - 1) for item in value]
+        is_flat = type(first) is int
+        parts: list[Any] = (
+            (self._marks_of(value) or [*map(self._mark_of, value)]) if is_flat else []
+        )
+        if not parts or None in parts:
+            parts = [first, *(self._nested(item, depth - 1) for item in value[1:])]
         if None in parts:
             return None
         nested = tuple(parts)
-        if address(value) in self._unchanging or (parts and isinstance(parts[0], int)):
+        if address(value) in self._unchanging or is_flat:
             self.rows[address(value)] = value, value[:], nested
         return nested
 

@@ -6,7 +6,6 @@ from functools import lru_cache
 import numpy as np
 
 from ..arrays import Ints
-from ..compile.tape import MUTED
 from ..recording.edits import Edit, ablated_heads
 from ..recording.trace import Marks
 from .model_tape import ModelTape
@@ -30,5 +29,5 @@ def _without(tape: ModelTape, heads: frozenset[tuple[int, int]]) -> Ints:
                 and isinstance(value, Marks)
                 and (latest["li"], latest["h"]) in heads
             ):
-                code[np.array(value.nested), 0] = MUTED
+                code[np.array(value.nested), 0] *= -1
     return code

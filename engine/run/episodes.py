@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Floats
 from ..compile import unfolding
 from ..compile.plan import TOKENS
-from ..compile.tape import MUTED, NODE
+from ..compile.tape import NODE
 from ..lazy import lazy
 from ..model import gpt
 from ..model.settings import Settings
@@ -87,7 +87,7 @@ class Replayed(Episode):
 
     def is_ablated(self, node: int) -> bool:
         mark, code = self.origin[node], ablated(self.tape, self.edits, self.index)
-        return bool(code[mark, 0] == MUTED and self.node_of[mark] == node)
+        return bool(code[mark, 0] < 0 and self.node_of[mark] == node)
 
 
 class _ExactPowers(np.ndarray[Any, Any]):

@@ -15,7 +15,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ...addresses import address
-from ...arrays import Ints
+from ..constructor import resume_tracing, suspend_tracing
 from ..messages import CompiledCall, Uncompiled
 from ..nodes import TAPE, Node, NodeClass
 from ..tracing.compiler import Compiler, Function, Template
@@ -38,19 +38,6 @@ MOST_BUILDS = 4
 LONG_TAPE = 500_000
 
 
-class _Untraced:
-    """Our own code is quicker with no trace function. From Python 3.12, changing that is slow."""
-
-    def __enter__(self) -> None:
-        self._function = sys.gettrace() if sys.version_info < (3, 12) else None
-        if self._function:
-            sys.settrace(None)
-
-    def __exit__(self, *_: object) -> None:
-        if self._function and not sys.gettrace():  # a new recording brings its own
-            sys.settrace(self._function)
-
-
 def _states(generators: Iterable[Random]) -> dict[Random, Any]:
     return {rng: rng.getstate() for rng in generators}
 
@@ -66,7 +53,6 @@ class Observer(Protocol):
     def operating(self, frame: FrameType) -> bool:
         """A call is about to make nodes. False to have it run as Python."""
 
-    def muted(self, template: Template) -> Ints | None: ...
     def called(self, template: Template, call: CompiledCall, frame: FrameType) -> None: ...
     def backward(self, loss: Node, frame: FrameType, run: Callable[[], Any]) -> Any: ...
 
@@ -84,6 +70,8 @@ class Accelerator:
         self.weights = Weights(kind, self.close_tape, self.stop)
         self.tape: LiveTape | None = None
         self.observer: Observer | None = None
+        self.muted: list[int] = []
+        """The weights that take in the output of an ablated head."""
         self.is_on = True
         self.is_paused = False
         self.uncompiled: list[Uncompiled] = []
@@ -100,7 +88,8 @@ class Accelerator:
         frame = sys._getframe(2)
         if self._thread not in (None, threading.get_ident()):
             return function(*args, **kwargs)
-        with _Untraced():
+        tracing = suspend_tracing()
+        try:
             found = self.compiler.find(site, function, args, kwargs)
             if found and (found[1].tape.edges < FEWEST_EDGES or not found[1].outputs.are_floats):
                 site.fail()
@@ -108,6 +97,8 @@ class Accelerator:
                 done = self._replay(site, *found, lambda: function(*args, **kwargs), frame)
                 if done:
                     return done[0]
+        finally:
+            resume_tracing(tracing)
         result = function(*args, **kwargs)
         if not found and site.reason and site.calls > 2 and self._is_operation(result):
             self.note(*site.place, site.reason)
@@ -128,20 +119,18 @@ class Accelerator:
         self.weights.hold()
         if (inputs := self._slots(tape, signature)) is None:
             return None
-        slot_of = np.empty(len(template.tape.code), np.int32)
-        slot_of[: template.tape.inputs] = np.frombuffer(b"".join(inputs), np.int32)
+        slot_of = template.tape.wired(inputs)
         these, those = template.twins
         if these and (slot_of[these] != slot_of[those]).any():
             return None
-        muted = observer.muted(template) if observer else None
         base, choices = tape.size, np.array(signature.choices, np.int32)
         before = _states(template.generators)
         drawn = [method(*args) for _, method, args in template.draws]
-        if not tape.link(template.tape, slot_of, choices, drawn, muted):
+        if not tape.link(template.tape, slot_of, choices, drawn, self.muted):
             _rewind(before)
             return None
         expected = None
-        if site.calls in CHECKED_CALLS and muted is None:
+        if site.calls in CHECKED_CALLS and not self.muted:
             snapshot, after = Snapshot(signature.all_containers()), _states(before)
             _rewind(before)
             with self.paused():
@@ -163,7 +152,7 @@ class Accelerator:
             _rewind(before)
             return None
         if observer:
-            call = CompiledCall(template.number, base, inputs, signature.choices, drawn, muted)
+            call = CompiledCall(template.number, base, inputs, signature.choices, drawn, self.muted)
             observer.called(template, call, frame)
         return (result,)
 

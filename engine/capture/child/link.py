@@ -47,10 +47,11 @@ class ParentLink:
     def put_array(self, numbers: np.ndarray[Any, Any]) -> Span:
         """An iteration's weights are the last one's results, and are written only once."""
         content = numbers.tobytes()
-        span = next((span for known, span in self._recent if known == content), None)
-        span = span or self._append(content)
-        self._recent = [(content, span), *self._recent[:RECENT]]
-        return span
+        same = (place for place, (known, _) in enumerate(self._recent) if known == content)
+        place = next(same, None)
+        entry = (content, self._append(content)) if place is None else self._recent.pop(place)
+        self._recent = [entry, *self._recent[:RECENT]]
+        return entry[1]
 
     def _append(self, content: bytes) -> Span:
         self._log.write(content)

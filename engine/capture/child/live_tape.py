@@ -80,7 +80,7 @@ class LiveTape(Linked):
         if not isinstance(data := self._kind.data(node), float | int):
             raise ValueError
         slot = entry[0] if (entry := self.entered.get(address(node))) else self.enter(node)
-        if self.data[slot] != data:
+        if self.data[slot] != data and self.code[slot, 0] > 0:
             if slot in self._read:
                 raise ValueError
             self.data[slot] = data

@@ -1,18 +1,19 @@
 """Recording an episode: its compiled calls, the nodes that Python makes, and their gradients."""
 
 import dis
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from itertools import pairwise
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 import numpy as np
 
 from ...addresses import address
-from ...arrays import Floats, Ints
-from ...compile.tape import GATHER, Tape
+from ...arrays import Floats
+from ...compile.tape import Tape
 from ...recording.trace import Binding, Marks
 from ...recording.tracer import Tracer
-from ..messages import CompiledCall, Drawn, Finished, Mute, Recording, Updated
+from ..messages import CompiledCall, Drawn, Finished, Recording, Updated
 from ..nodes import Node, NodeClass, reals
 from ..tracing.compiler import Template
 from ..tracing.signature import unwrapped
@@ -24,25 +25,6 @@ from .scope import is_own
 from .updates import UpdateWatch
 
 LONG_ROW = 64
-
-
-class Muting:
-    """Counts the sums made at some sites, to say which belong to an ablated head."""
-
-    def __init__(self, mutes: Sequence[Mute]) -> None:
-        self._mutes, self._counts = mutes, [0] * len(mutes)
-
-    def rows(self, tape: Tape) -> Ints | None:
-        if not (self._mutes and tape.trace):
-            return None
-        muted = []
-        for which, (_, site, period, places) in enumerate(self._mutes):
-            rows = np.flatnonzero(tape.trace.is_at(site) & (tape.code[: tape.end, 0] == GATHER))
-            muted.append(
-                rows[np.isin((self._counts[which] + np.arange(len(rows))) % period, [*places])]
-            )
-            self._counts[which] += len(rows)
-        return np.concatenate(muted)
 
 
 class Shared:
@@ -73,7 +55,7 @@ class Recorder:
         self._tapes: dict[int, Tape] = {}
         self._found: Connected | None = None
         self._pass: dict[str, Any] = {}
-        self._tracer = Tracer(shared.follows, tape.find, tape.inputs)
+        self._tracer = Tracer(shared.follows, tape.find, tape.inputs, marks_of=tape.placed)
         if shared.rows[0] is tape.weights:
             self._tracer.rows.update(shared.rows[1])
         self._tracer.attach(frame)
@@ -171,8 +153,10 @@ class Recorder:
         self._share_rows()
         for call in trace.calls:
             call.bindings = [*filter(_can_be_sent, call.bindings)]
-        marks = np.array([trace.site, trace.call])
-        starts = np.flatnonzero(np.diff(marks, prepend=-2).any(axis=0))
+        site, calls = np.array(trace.site), np.array(trace.call)
+        ends = np.flatnonzero((site[1:] != site[:-1]) | (calls[1:] != calls[:-1])).tolist()
+        ends = [-1, *ends, len(site) - 1]
+        marks = [(end - last, trace.site[end], trace.call[end]) for last, end in pairwise(ends)]
         del trace.site[:], trace.call[:]
         if not self._pass:  # a script may mask its logits before it draws
             tape.data[found.arrays.slots] = reals([*map(self._kind.data, found.nodes)])
@@ -184,7 +168,7 @@ class Recorder:
             older=found.older,
             data=tape.data[found.arrays.slots],
             trace=trace,
-            marks=np.vstack([np.diff(starts, append=marks.shape[1]), marks[:, starts]]),
+            marks=marks,
             draws=self.draws,
             initial=np.array(found.grads) if any(found.grads) else None,
             **self._pass,
@@ -203,10 +187,10 @@ def _can_be_sent(binding: Binding) -> bool:
     """Not Python's own variables, nor values of a class that only the script has."""
     if binding.name.startswith(("__", ".")):
         return False
-    values = binding.value if type(binding.value) is tuple else (binding.value,)
-    return type(binding.value) is Marks or all(
-        kind.__module__ in ("builtins", "numpy") for kind in {*map(type, values)}
-    )
+    if (kind := type(binding.value)) in (Marks, int, float, str):
+        return True
+    kinds = {*map(type, binding.value)} if kind is tuple else {kind}  # type: ignore[call-overload]
+    return all(kind.__module__ in ("builtins", "numpy") for kind in kinds)
 
 
 def workings(kind: NodeClass) -> set[int]:

@@ -15,15 +15,14 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats
 from ...model.gpt import draw
 from ...recording.cut import Cut
 from ...recording.kinds import log_sum_exp
-from ..messages import Drawn, Finished, Mute, Setup
-from ..tracing.compiler import Template
+from ..messages import Drawn, Finished, Setup
 from ..tracing.signature import fields_of
 from . import prompting
-from .recorder import Muting, Recorder, Shared
+from .recorder import Recorder, Shared
 from .scope import is_record
 
 Model = Callable[[int], list[Any]]
@@ -101,8 +100,6 @@ class Server:
     def __init__(self, shared: Shared, calls: Calls) -> None:
         self._shared, self._accelerator, self._calls = shared, shared.accelerator, calls
         self._start: Callable[[], Model]
-        self._mutes: tuple[Mute, ...] = ()
-        self._muting = Muting(())
         self._recorder: Recorder | None = None
 
     def find_model(self, evidence: Sequence[tuple[Setup, Sequence[int], Floats]]) -> bool:
@@ -192,11 +189,10 @@ class Server:
 
     def _set_up(self, setup: Setup) -> None:
         self._accelerator.weights.assign(np.arange(len(setup.weights)), setup.weights)  # type: ignore[arg-type]
-        self._mutes = setup.mutes
+        self._accelerator.muted = [weight for mute in setup.mutes for weight in mute.weights]
 
     def _new_document(self) -> Model:
         self._accelerator.close_tape()
-        self._muting = Muting(self._mutes)
         random.seed(0)
         return self._start()
 
@@ -208,9 +204,6 @@ class Server:
 
     def operating(self, frame: FrameType) -> bool:
         return True
-
-    def muted(self, template: Template) -> Ints | None:
-        return self._muting.rows(template.tape)
 
     def called(self, *call: Any) -> None:
         if self._recorder:

@@ -7,6 +7,7 @@ leaves its variables as Python would and checks the columns' result.
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import FrameType, FunctionType
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ from ..tracing.writer import active
 from .accelerator import Accelerator
 
 SHORTEST = 48
+UNUSED = np.zeros(1)
 UFUNCS = {tape.PLUS: np.add, tape.MINUS: np.subtract, tape.TIMES: np.multiply}
 
 
@@ -39,7 +41,8 @@ class Column(StandIn):
         numbers = [*map(_values, operands)]
         if op in UFUNCS:
             return Column(UFUNCS[op](*numbers))
-        x, y, z = (np.atleast_1d(number) for number in (*numbers, 0.0, 0.0)[:3])
+        arrays = [x if type(x) is np.ndarray else np.array((x,)) for x in numbers]
+        x, y, z, *_ = *arrays, UNUSED, UNUSED
         if not apply_to_columns(op, x, y, z, result := np.empty(len(self.values))):
             raise ArithmeticError
         return Column(result)
@@ -57,9 +60,19 @@ class _Index:
 def _values(number: Any) -> Any:
     if type(number) is Column:
         return number.values
-    if not isinstance(number, float | int):
+    if not isinstance(number, (float, int)):
         raise Untraceable(f"it stores a {type(number).__name__}")
     return float(number)
+
+
+@contextmanager
+def _profiled(function: Any) -> Iterator[Any]:
+    before = sys.getprofile()
+    sys.setprofile(function)
+    try:
+        yield before
+    finally:
+        sys.setprofile(before)
 
 
 class _Each(NamedTuple):
@@ -183,6 +196,8 @@ class Sweeps:
         """Recent lists: a copy, what it reads as, and the weights that this holds for."""
         self._functions: dict[int, Function] = {}
         self._sweep: Sweep
+        self._profile: Any = None
+        """A recording's profile function, which need only hear of the script's own calls."""
 
     def each(self, function: Any, *parts: Any) -> _Each:
         return _Each(function, parts)
@@ -199,7 +214,7 @@ class Sweeps:
         self._sweep = sweep = Sweep(self, accelerator.weights)
         try:
             whole, last = sweep.over(source)
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), _profiled(None) as self._profile:
                 body(whole)
             if sweep.slots is None or not sweep.peeked.isdisjoint(sweep.lists):
                 raise Untraceable("one turn depends on another")
@@ -218,14 +233,17 @@ class Sweeps:
     ) -> Iterator[Any]:
         weights, slots = accelerator.weights, sweep.slots
         assert slots is not None
-        final = np.arange(len(weights.data))[slots][-1]
+        final = slots.stop - 1 if isinstance(slots, slice) else slots[-1]
         before = {field: getattr(weights, field).copy() for field in sweep.columns}
         changed = [entry for entry in sweep.lists.values() if entry[2] is not entry[1]]
         for field, numbers in sweep.columns.items():
             stored = getattr(weights, field)
             stored[slots], stored[final] = numbers, before[field][final]
-        for items, _, numbers in changed:
-            items[:-1] = numbers[:-1].tolist()
+        self._lists = [x for x in self._lists if all(x[1] is not old for _, old, _ in changed)]
+        copies = [numbers.tolist() for _, _, numbers in changed]
+        for (items, _, _), copy in zip(changed, copies):
+            copy[-1] = items[-1]
+            items[:] = copy
         if "data" in sweep.columns:
             accelerator.close_tape()
             if self.on_update:
@@ -236,8 +254,9 @@ class Sweeps:
         ]
         ours = [numbers[-1] for numbers in (*sweep.columns.values(), *(e[2] for e in changed))]
         if got == ours:
-            for items, _, numbers in changed:
-                self._remember(items, numbers)
+            for (items, _, numbers), copy in zip(changed, copies):
+                copy[-1] = items[-1]
+                self._remember(copy, numbers)
             return
         for field, numbers in before.items():
             getattr(weights, field)[:] = numbers
@@ -254,18 +273,18 @@ class Sweeps:
                 self._lists.insert(0, self._lists.pop(place))
                 return numbers
         if {*map(type, items)} <= {int, float}:
-            return self._remember(items, np.array(items, float))
+            return self._remember(items[:], np.array(items, float))
         slots = [index.get(address(node), -1) for node in items]
         if min(slots) < 0 or len({*slots}) < len(slots):
             raise Untraceable("")
         in_a_row = slots == [*range(slots[0], slots[0] + len(slots))]
         return self._remember(
-            items, slice(slots[0], slots[-1] + 1) if in_a_row else np.array(slots)
+            items[:], slice(slots[0], slots[-1] + 1) if in_a_row else np.array(slots)
         )
 
-    def _remember(self, items: list[Any], numbers: Any) -> Any:
+    def _remember(self, copy: list[Any], numbers: Any) -> Any:
         assert self.accelerator
-        self._lists = [(items[:], numbers, self.accelerator.weights.index), *self._lists[:5]]
+        self._lists = [(copy, numbers, self.accelerator.weights.index), *self._lists[:5]]
         return numbers
 
     # What the body calls
@@ -299,7 +318,8 @@ class Sweeps:
         signature = self.accelerator.compiler.signature(site, function, args, kwargs)
         snapshot = Snapshot(signature.all_containers())
         try:
-            with replacing([*signature.overrides, (vars(self.accelerator), "is_paused", True)]):
+            paused = vars(self.accelerator), "is_paused", True
+            with replacing([*signature.overrides, paused]), _profiled(self._profile):
                 result = function(*args, **kwargs)
         finally:
             appended, held = snapshot.undo()

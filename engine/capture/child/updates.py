@@ -158,6 +158,7 @@ def _variables(frame: FrameType, names: tuple[str, ...]) -> dict[str, Any]:
     return held
 
 
+@cache
 def _has_settings(cls: type) -> bool:
     if cls.__module__ == "builtins":
         return False

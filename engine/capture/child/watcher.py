@@ -12,15 +12,13 @@ from types import FrameType
 from typing import Any, NoReturn
 
 from ...addresses import address
-from ...arrays import Ints
 from ...recording.edits import Force, SetNode, SetWeight
 from ...recording.frames import variables_of
 from ..edges import Prober
 from ..messages import Began, Crash, Drawn, Mute, Refused
 from ..nodes import Node, real
-from ..tracing.compiler import Template
 from .model import find_plan, find_weights
-from .recorder import Muting, Recorder, Shared
+from .recorder import Recorder, Shared
 from .scope import (
     in_one_loop,
     inside_model,
@@ -82,7 +80,6 @@ class Watcher:
         self._has_same_weights = False
         self._has_left_loop = False
         self._set_nodes: dict[int, float] = {}
-        self._muting = Muting(())
         self._listen = self.kind.constructor.tell
         self._listen(self._in_setup)
 
@@ -100,9 +97,6 @@ class Watcher:
         if listener := self.kind.constructor.listener:
             listener(None, (), frame)
         return not self._set_nodes
-
-    def muted(self, template: Template) -> Ints | None:
-        return self._muting.rows(template.tape)
 
     def called(self, *call: Any) -> None:
         if self._state is not EpisodeState.SETUP and self._accelerator.tape is self._recorder.tape:
@@ -209,7 +203,7 @@ class Watcher:
             self._link.send(Began(self._link.printed()))
         self._opening, self._loss, self._doc, self._set_nodes = way, None, None, {}
         edits = [edit for edit in self._link.order.edits if edit.episode <= self.index]
-        self._muting = Muting([edit for edit in edits if isinstance(edit, Mute)])
+        self._accelerator.muted = [w for e in edits if isinstance(e, Mute) for w in e.weights]
         for edit in edits:
             if isinstance(edit, SetNode) and edit.episode == self.index:
                 self._set_nodes[edit.node] = edit.value

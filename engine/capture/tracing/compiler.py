@@ -100,6 +100,8 @@ class Compiler:
                 if not (signature.has_nodes or (active and signature.loose)):
                     raise Untraceable("")
                 key = (*signature.key, signature.repeats())
+                if template := site.templates.get(key):
+                    return signature, template
                 if key not in site.templates:
                     site.rounds.add(self.round)
                     is_tried = len(site.templates) > MOST_TAPES or len(site.rounds) > MOST_ROUNDS

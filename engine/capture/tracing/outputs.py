@@ -1,7 +1,7 @@
 """What a traced call hands back and what it changes, as a recipe for doing both again."""
 
 from collections.abc import Callable, Iterable, Sequence
-from operator import is_
+from operator import is_, itemgetter
 from types import MethodType
 from typing import Any
 
@@ -112,8 +112,11 @@ class Outputs:
         additions = [(places[address(target)], [*map(describe, new)]) for target, new in appended]
         offsets = [sum(map(len, lists[:category])) for category in range(BUILT + 1)]
 
-        def indices(parts: Iterable[Part]) -> list[int]:
-            return [offsets[category] + which for category, which in parts]
+        def indices(parts: Iterable[Part]) -> Callable[[list[Any]], Any]:
+            places = [offsets[category] + which for category, which in parts]
+            first = places[0] if places else 0
+            in_a_row = places == [*range(first, first + len(places))]
+            return itemgetter(*([slice(first, first + len(places))] if in_a_row else places))
 
         self.nodes: list[int] = lists[NODE]
         self.numbers: list[tuple[int, bool]] = lists[NUMBER]
@@ -122,7 +125,7 @@ class Outputs:
         self._inputs, self._containers, self._constants = lists[INPUT:BUILT]
         self._built = [(kind, indices(parts)) for kind, parts in lists[BUILT]]
         self._appended = [(place, indices(parts)) for place, parts in additions]
-        self._result = indices([whole])[0]
+        self._result = offsets[whole[0]] + whole[1]
 
     def build(self, signature: Signature, nodes: list[Node], numbers: Sequence[Any]) -> Any:
         """Given what stands for `self.nodes` and `self.numbers` this time."""
@@ -131,9 +134,8 @@ class Outputs:
             table += map(signature.inputs().__getitem__, self._inputs)
         table += map(signature.containers.__getitem__, self._containers)
         table += self._constants
-        item: Callable[[int], Any] = table.__getitem__
-        for kind, indices in self._built:
-            table.append(kind(map(item, indices)))
-        for place, indices in self._appended:
-            signature.containers[place] += map(item, indices)
+        for kind, items in self._built:
+            table.append(kind(items(table)))
+        for place, items in self._appended:
+            signature.containers[place] += items(table)
         return table[self._result]

@@ -12,7 +12,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from itertools import chain
-from operator import call
 from random import Random
 from types import (
     BuiltinFunctionType,
@@ -87,8 +86,9 @@ class Reach:
 
     def __init__(self, scope: "CodeScope", root: Any) -> None:
         self.root, self._scope = root, scope
-        self.fixed: list[Lookup] = []
-        """Names of functions, classes and modules."""
+        self.fixed: dict[int, tuple[Any, list[str], list[object], list[object]]] = {}
+        """For each namespace: its `get`; and the names of functions, classes and modules, their
+        defaults and their values."""
         self.values: list[object] = []
         self.variables: list[Lookup] = []
         self.readers: dict[int, tuple[CodeType, int | None]] = {}
@@ -99,11 +99,13 @@ class Reach:
         self._class(root, is_called=root is scope.kind.cls) if isinstance(
             root, type
         ) else self._code(root)
-        self._getters = [*zip(*((space.get, *rest) for space, *rest in self.fixed))] or [()]
 
     def holds(self) -> bool:
-        now = [*map(call, *self._getters)]
-        return now == self.values or [REAL.get(address(x), x) for x in now] == self.values
+        for get, names, defaults, values in self.fixed.values():
+            now = [*map(get, names, defaults)]
+            if now != values and [REAL.get(address(x), x) for x in now] != values:
+                return False
+        return True
 
     def _look(self, space: Any, name: str, default: object = _ABSENT, owner: object = None) -> None:
         if (place := (address(owner or space), name)) in self._seen:
@@ -114,7 +116,9 @@ class Reach:
         if type(value) not in CODE and not (isinstance(value, type) or is_draw(value)):
             self.variables.append((space, name, default))
             return
-        self.fixed.append((space, name, default))
+        _, names, defaults, values = self.fixed.setdefault(place[0], (space.get, [], [], []))
+        for column, entry in (names, name), (defaults, default), (values, value):
+            column.append(entry)  # type: ignore[attr-defined]
         self.values.append(value)
         if is_draw(value) and isinstance(space, dict):
             self.overrides.append((space, name, drawing(value)))
@@ -406,9 +410,28 @@ class Signature:
             self.loose += items
         elif len(items) > LONGEST_PLAIN:
             raise Untraceable(f"it reads a list of {len(items):,} items")
-        else:
+        elif first is not list or not self._rows(items):
             for item in items:
                 self.add(item)
+
+    def _rows(self, rows: Any) -> bool:
+        """Takes in a cache of rows at once, unless there is more to it than nodes."""
+        places, count = self._places, len(self.containers)
+        if not (rows[0] and type(rows[0][0]) is self.scope.kind.blank):
+            return False
+        if [*map(type, rows)].count(list) < len(rows):
+            return False
+        new = dict(zip(map(address, rows), range(count, count + len(rows))))
+        nodes = [*chain.from_iterable(rows)]
+        if len(new) < len(rows) or not places.keys().isdisjoint(new):
+            return False
+        if not self._nodes.issuperset(map(type, nodes)):
+            return False
+        places.update(new)
+        self.key.append(tuple(map(len, rows)))
+        self.containers += rows
+        self.loose += nodes
+        return True
 
     def _other(self, value: Any, kind: type) -> None:
         scope, key = self.scope, self.key

@@ -29,7 +29,7 @@ class Untraceable(BaseException):
 
 def _binary(op: int, swapped: bool = False) -> Callable[["StandIn", Any], Any]:
     def method(self: "StandIn", other: Any) -> Any:
-        if not isinstance(other, float | int):
+        if type(other) is not type(self) and not isinstance(other, (float, int)):
             return NotImplemented
         return self.apply(op, other, self) if swapped else self.apply(op, self, other)
 

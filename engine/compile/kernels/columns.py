@@ -25,6 +25,11 @@ def apply_to_columns(op: int, x: Floats, y: Floats, z: Floats, out: Floats) -> b
             out[i] = quick_root(x[i])
     else:
         is_quick = False
+    redone = 0
+    for i in range(count if is_quick else 0):
+        redone += out[i] * 0 != 0
+    if is_quick and not redone:
+        return True
     finite, dx, dy, dz = True, len(x) > 1, len(y) > 1, len(z) > 1
     for i in range(count):
         if not is_quick or out[i] * 0 != 0:

@@ -6,22 +6,22 @@ it hasn't met. The sum is then listed in pieces, so each gradient is added up in
 
 from ...arrays import Floats, Ints, Mask
 from ...compiler import inner, kernel
-from ..tape import ADD, DOT, MUL, MUTED, NODE, RELU, SELECT
+from ..tape import ADD, DOT, GATHER, MUL, NODE, RELU, SELECT, SKIP
 from .passes import at, backward
 
 
 @inner
 def _edges(code: Ints, i: int) -> int:
     """A sum's are its start, and then two for each term."""
-    op, n = code[at(i), 0], int(code[at(i), 3])
-    if DOT <= op <= MUTED:
+    op, n = abs(code[at(i), 0]), int(code[at(i), 3])
+    if DOT <= op <= GATHER:
         return 2 * n + 1
     return n if op == NODE else 2 if ADD <= op <= MUL else 1 if op in (RELU, SELECT) else 0
 
 
 @inner
 def _operand(code: Ints, pool: Ints, choices: Ints, i: int, edge: int) -> int:
-    op, a, b = code[at(i), 0], int(code[at(i), 1]), int(code[at(i), 2])
+    op, a, b = abs(code[at(i), 0]), int(code[at(i), 1]), int(code[at(i), 2])
     if op >= DOT:
         if edge == 0:
             return b if code[at(i), 4] else i
@@ -64,8 +64,8 @@ def order(
     cut = int(code[root, 3]) if mirrored else 0  # of a sum, the terms on one side of it are listed
     seen[root] = True
     while True:
-        op, n = code[at(i), 0], int(code[at(i), 3])
-        is_sum = DOT <= op <= MUTED
+        op, n = abs(code[at(i), 0]), int(code[at(i), 3])
+        is_sum = DOT <= op <= GATHER
         if op == DOT and done == 0:
             a, b = code[at(i), 1], code[at(i), 2]
             done = edges if _all_seen(seen, a, n) and _all_seen(seen, b, n) else 0
@@ -113,3 +113,15 @@ def propagate(
     for k in range(len(listed) - 1, -1, -1):
         i, low, high = listed[k, 0], listed[k, 1], listed[k, 2]
         backward(code, pool, i, low, high, mirrored, choices, data, grad)
+
+
+@kernel
+def mute(code: Ints, pool: Ints, first: int, end: int, weights: Mask, data: Floats) -> None:
+    """Cut to 0 whatever instructions `first` to `end` − 1 multiply by one of some weights."""
+    for i in range(first, end):
+        if code[i, 0] in (MUL, DOT, GATHER):
+            for edge in range(int(code[i, 0] != MUL), _edges(code, i), 2):
+                x, y = _operand(code, pool, pool, i, edge), _operand(code, pool, pool, i, edge + 1)
+                x, y = min(x, y), max(x, y)
+                if x < len(weights) and weights[x] and code[y, 0] != SKIP:
+                    code[y, 0], data[y] = -abs(code[y, 0]), 0.0

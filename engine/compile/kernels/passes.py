@@ -7,7 +7,7 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...compiler import inner, kernel
 from .. import tape
-from ..tape import ADD, COPY, DIVIDE, DOT, GATHER, MUL, MUTED, NODE, POWER, RELU, SELECT
+from ..tape import ADD, COPY, DIVIDE, DOT, GATHER, MUL, NODE, POWER, RELU, SELECT
 from .machine import LANES, add_scaled, c_pow
 
 at = np.uint64  # an unsigned index skips the check for counting from the end
@@ -128,7 +128,7 @@ def forward(code: Ints, pool: Ints, first: int, end: int, choices: Ints, data: F
             data[row] = total
         elif op == SELECT:
             data[row] = data[a + b * at(choices[n])]
-        elif op == MUTED:
+        elif op < 0:
             data[row] = 0.0
         i += 1
     return check == 0

@@ -3,7 +3,7 @@
 from ...arrays import Floats, Ints
 from ...compiler import inner, kernel
 from ...recording import graph
-from ..tape import ADD, COPY, DOT, MUL, MUTED, NODE, RELU, SELECT, SKIP
+from ..tape import ADD, COPY, DOT, MUL, NODE, RELU, SELECT, SKIP
 from .passes import at, plain
 
 Arrays = tuple[Ints, Ints, Ints, Floats, Floats, Ints, Floats]
@@ -44,7 +44,7 @@ def unfold(
     _, start, operands, local, data, _, _ = out
     edge = 0
     for i in marks:
-        op, a, b, n = int(code[i, 0]), int(code[i, 1]), int(code[i, 2]), int(code[i, 3])
+        op, a, b, n = abs(int(code[i, 0])), int(code[i, 1]), int(code[i, 2]), int(code[i, 3])
         if op >= COPY:
             slots[i] = plain(op, slots[at(a)], slots[at(b)], slots[at(n)])
             continue
@@ -65,8 +65,6 @@ def unfold(
                 _binary(out, node + 1, edge + 2, True, total, node)
                 total, node, edge = node + 1, node + 2, edge + 4
             node -= 1
-            if op == MUTED:
-                data[node] = local[edge - 2] = local[edge - 1] = 0.0
         elif op == NODE:
             for j in range(n):
                 operands[edge + j] = node_of[pool[a + 2 * j]]
@@ -83,6 +81,10 @@ def unfold(
                 right, node = node, node + 1
             _binary(out, node, edge, op == ADD, int(node_of[a]), right)
             edge += 2
+        if code[i, 0] < 0:
+            data[node] = 0.0
+            for j in range(start[node], edge):
+                local[j] = 0.0
         slots[i], node_of[i] = data[node], node
         node += 1
     for i in marks:  # a closure's slopes are worked out after its node is made

@@ -7,7 +7,7 @@ from microgpt_tui.engine.start import new_run
 
 from . import corpus
 from .corpus.hazards import HAZARDS
-from .corpus.variants import BUGS
+from .corpus.variants import BUGS, function
 
 SETTINGS = corpus.SMALL | {"n_layer": 2, "num_steps": 6}
 
@@ -41,6 +41,37 @@ def test_an_edit_changes_the_same_bits(both, commands):
     )
     for debugger in both:
         debugger.close()
+
+
+HEAD_OUT = "head_out = [sum(w * row[j] for w, row in zip(attn_weights, values[li])) for j in own]"
+HEADS = {
+    "a sum of a list": {HEAD_OUT: HEAD_OUT.replace("sum(w", "sum([w").replace("[li]))", "[li])])")},
+    "a loop": {
+        HEAD_OUT: "head_out = [0] * head_dim\n"
+        "            for w, row in zip(attn_weights, values[li]):\n"
+        "                for place, j in enumerate(own):\n"
+        "                    head_out[place] = head_out[place] + w * row[j]"
+    },
+    "a shared helper": {
+        HEAD_OUT: "head_out = [dot(attn_weights, [row[j] for row in values[li]]) for j in own]",
+        "sum(q[j] * key[j] for j in own)": "dot([q[j] for j in own], [key[j] for j in own])",
+    }
+    | function("def dot(a, b): return sum(p * q for p, q in zip(a, b))"),
+    "a model that prints": HAZARDS["a print"],
+}
+
+
+@pytest.mark.parametrize("style", HEADS)
+def test_a_head_is_ablated_however_it_is_written(folder, debug, style):
+    script = debug(corpus.write(folder, HEADS[style], data=corpus.WORDS, **SETTINGS))
+    builtin = Debugger(new_run(corpus.WORDS, **SETTINGS))
+    for debugger in script, builtin:
+        debugger.execute("goto 3")
+        debugger.execute("ablate head 1 1")
+    assert script.run.all_losses().tolist() == builtin.run.all_losses().tolist()
+    episode = script.run.episode(3)
+    assert all(map(episode.is_ablated, episode.anatomy.heads[1, 1, 1].out))
+    assert not episode.graph.data[episode.anatomy.heads[1, 1, 1].out].any()
 
 
 def test_the_model_runs_on_other_documents(both):
