@@ -29,6 +29,7 @@ def holder(node: ast.AST) -> str:
     return holder(node.value) if isinstance(node, ast.Subscript) else word(node)
 
 
+@lru_cache(1024)
 def around(tree: ast.AST, line: int) -> list[ast.AST]:
     """The tree and the statements in it that hold a line, outermost first."""
     inside = (x for x in ast.walk(tree) if isinstance(x, ast.stmt))
