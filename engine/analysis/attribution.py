@@ -23,6 +23,7 @@ from ..recording.moment import Moment
 from ..text import token_text
 from .attention import applied_weights
 from .memo import memo
+from .walks import ancestors
 
 
 class SourceKind(StrEnum):
@@ -132,14 +133,11 @@ def _attribute(logit: Logit, progress: Progress) -> Attribution:
     if not np.isfinite(data[[logit.node, *sources]]).all():
         raise CommandError("this logit, or what it is made from, isn't finite")
 
-    parts = [
-        _whole(
-            SourceKind.EMBEDDING,
-            "embedding",
-            {n: split.weights[n] * data[n] for n in nodes.tolist()},
-        )
-        for nodes in embedding
-    ]
+    def value_of(node: int) -> float:
+        return float(split.weights[node] * data[node]) + 0.0
+
+    by_node = ({node: value_of(node) for node in nodes.tolist()} for nodes in embedding)
+    parts = [_whole(SourceKind.EMBEDDING, "embedding", values) for values in by_node]
     for layer in range(anatomy.layers):
         for (own, number), head in heads.items():
             if own == layer:
@@ -147,13 +145,11 @@ def _attribute(logit: Logit, progress: Progress) -> Attribution:
                 parts += _by_position(episode, f"layer {layer} head {number}", head, weights)
         for unit, node in enumerate(hidden[layer].tolist() if hidden else ()):
             if node >= 0:
-                value = float(split.weights[node] * data[node]) + 0.0
-                parts.append(
-                    LogitPart(SourceKind.UNIT, f"layer {layer} MLP", f"unit {unit}", value, node)
-                )
+                names = f"layer {layer} MLP", f"unit {unit}"
+                parts.append(LogitPart(SourceKind.UNIT, *names, value_of(node), node))
     rest: dict[tuple[SourceKind, str], dict[int, float]] = defaultdict(dict)
-    for node, weight in sorted(split.weights.items()):
-        if node not in sources and (value := weight * data[node]):
+    for node in sorted(split.weights.keys() - sources):
+        if value := value_of(node):
             if node in split.curved:
                 rest[SourceKind.UNSPLIT, f"not split: {_stage_name(logit, node)}"][node] = value
             else:
@@ -163,9 +159,8 @@ def _attribute(logit: Logit, progress: Progress) -> Attribution:
 
 
 def _whole(kind: SourceKind, group: str, values: dict[int, float]) -> LogitPart:
-    return LogitPart(
-        kind, group, "", math.fsum(values.values()), max(values, key=lambda n: abs(values[n]))
-    )
+    largest = max(values, key=lambda node: abs(values[node]))
+    return LogitPart(kind, group, "", math.fsum(values.values()), largest)
 
 
 def _stage_name(logit: Logit, node: int) -> str:
@@ -201,7 +196,8 @@ class _Split:
         self.curved = set[int]()
         """Nodes that depend on the sources, and aren't a weighted sum of them."""
         sums: dict[int, list[tuple[int, float]]] = {}
-        region = sorted(self._between(root, sources).items())
+        first = min(sources, default=root)
+        region = ancestors(graph, [root], lambda node: node > first and node not in sources).items()
         for done, (node, operands) in enumerate(region):
             if done % 4096 == 0:
                 progress("splitting the logit", done, len(region))
@@ -218,17 +214,6 @@ class _Split:
                     self.weights[operand] += weight * factor
                 if len(sums[node]) < len(operands) and not self.curved.isdisjoint(operands):
                     self.held = True
-
-    def _between(self, root: int, sources: set[int]) -> dict[int, list[int]]:
-        """The operations that lead from the sources to the root, each with its operands."""
-        start, operands = self._graph.start.data, self._graph.operands.data
-        found, waiting, first = dict[int, list[int]](), [root], min(sources, default=root)
-        while waiting:
-            node = waiting.pop()
-            if node > first and node not in sources and node not in found:
-                found[node] = operands[start[node] : start[node + 1]].tolist()
-                waiting += found[node]
-        return found
 
     def _terms(self, node: int, operands: list[int]) -> list[tuple[int, float]]:
         """The node as a weighted sum of operands, if its recorded number is one."""

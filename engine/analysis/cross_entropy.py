@@ -13,14 +13,21 @@ TINY = 1e-320
 """Keeps the logarithm of a chance of 0 finite."""
 
 
-def is_cross_entropy(document: Episode) -> bool:
+def is_cross_entropy(document: Episode, positions: slice = slice(None)) -> bool:
     """Whether the loss at each position is −ln of its target's probability."""
     anatomy, data = document.anatomy, document.graph.data
     probs, targets, losses = anatomy.probs, anatomy.targets, anatomy.position_losses
-    if probs is None or targets is None or losses is None:
+    if probs is None or targets is None or losses is None or len(targets) != len(losses):
         return False
-    chances = data[[row[target] for row, target in zip(probs, targets)]]
-    return len(chances) == len(losses) and np.allclose(data[losses], -np.log(chances + TINY))
+    chances = data[probs[range(len(losses)), targets]]
+    return np.allclose(data[losses][positions], -np.log(chances[positions] + TINY))
+
+
+def is_surprise(document: Episode, position: int | None) -> bool:
+    """Whether a position's loss is −ln of the probability of the token that really comes next."""
+    if position is None or not is_cross_entropy(document, here := slice(position, position + 1)):
+        return False
+    return [*document.tokens[1:][here]] == [*(document.anatomy.targets or ())[here]]
 
 
 def is_mean(episode: Episode, documents: Sequence[Episode]) -> bool:

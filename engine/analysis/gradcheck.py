@@ -2,9 +2,10 @@
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import StrEnum
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ from ..recording.edits import set_nodes
 from ..recording.episode import Episode
 from ..recording.graph import RELU
 from ..recording.timeline import Timeline
-from .slopes import Measurement, Slope, measure
 
 TOLERANCE = 1e-5
 """Relative. The measurement's own error is allowed on top."""
@@ -31,6 +31,27 @@ class Agreement(StrEnum):
     PINNED = "pinned"
     """A later node has been set: it ignores the nudge, but backward still passes through it."""
     DIFFERS = "differs"
+
+
+class Slope(NamedTuple):
+    nudge: float
+    left: float
+    right: float
+
+    @property
+    def central(self) -> float:
+        return (self.left + self.right) / 2
+
+    @property
+    def gap(self) -> float:
+        return self.right - self.left
+
+
+class Measurement(NamedTuple):
+    slope: Slope
+    error: float
+    """How far the central slope may be from the truth, judged without the analytic gradient."""
+    has_corner: bool
 
 
 class Check(NamedTuple):
@@ -79,12 +100,42 @@ def gradcheck(
 
 def _measure(loss_at: Callable[[float], float], x: float) -> Measurement:
     """A tiny number, such as a probability, is also tried with nudges of its own size."""
-    rounding = ROUNDING * max(1.0, abs(loss_at(x)))
     scales = (1.0, abs(x)) if 0 < abs(x) < 1e-3 else (max(1.0, abs(x)),)
-    tried = (measure(loss_at, x, [n * scale for n in NUDGES], rounding) for scale in scales)
+    tried = (_steadiest(loss_at, x, scale) for scale in scales)
     if not (found := [measurement for measurement in tried if measurement]):
         raise CommandError("the loss isn't finite on both sides of this number, so it has no slope")
     return min(found, key=lambda measurement: measurement.error)
+
+
+def _steadiest(f: Callable[[float], float], x: float, scale: float) -> Measurement | None:
+    """The slope of f at x, by whichever of the shrinking nudges gives the steadiest answer.
+
+    A large nudge jumps a kink or leaves the domain, and a small one is lost in the rounding of f
+    itself. None unless f is finite on both sides for two of them.
+    """
+    best: Measurement | None = None
+    rounding = ROUNDING * max(1.0, abs(f(x)))
+    for coarse, fine in pairwise(_slopes(f, x, scale)):
+        noise = rounding / fine.nudge
+        if best and best.error < noise:
+            break
+        # On a smooth curve, the gap between the two sides shrinks with the nudge.
+        bend = abs(fine.gap - coarse.gap * fine.nudge / coarse.nudge)
+        error = abs(fine.central - coarse.central) + bend + noise
+        persists = math.isclose(fine.gap, coarse.gap, rel_tol=0.1)
+        if best is None or error < best.error:
+            best = Measurement(fine, error, persists and bend > 10 * noise)
+    return best
+
+
+def _slopes(f: Callable[[float], float], x: float, scale: float) -> Iterator[Slope]:
+    middle = f(x)
+    for nudge in (size * scale for size in NUDGES):
+        below, above = x - nudge, x + nudge
+        if below < x < above:
+            left, right = (middle - f(below)) / (x - below), (f(above) - middle) / (above - x)
+            if math.isfinite(left + right):
+                yield Slope(nudge, left, right)
 
 
 def _relu_at_kink(episode: Episode, node: int, slope: Slope) -> int | None:

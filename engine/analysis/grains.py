@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from weakref import WeakKeyDictionary, proxy
+from weakref import proxy
 
 import numpy as np
 
@@ -14,13 +14,15 @@ from ..arrays import Ints
 from ..recording.anatomy import StageKind
 from ..recording.episode import Episode, Phase
 from ..recording.moment import Moment
+from ..recording.names import Weight
+from .memo import remembered
 from .operations import OpKind, VectorOp, find_operations
-from .stages import STAGE_OF
 
 MOST_STOPS = 99
 """At stage grain, in one episode. Beyond it, the earliest positions take one stop each way."""
 MOST_UNPLACED = 40
 """How many stages are made of the operations that belong to no position."""
+EMBEDDINGS = {Weight.TOKEN_EMBEDDING, Weight.POSITION_EMBEDDING}
 
 Owner = tuple[StageKind | None, int | None]
 """A stage's kind and layer."""
@@ -101,14 +103,12 @@ class Outline:
     def owners(self) -> dict[str, Owner]:
         """By matrix, the stage that uses it, in the order of the model."""
         roles, works = self._episode.anatomy.roles, self.stage_of
+        tables = (name for name in self._episode.parameters if name in roles)
         found: dict[str, Owner] = {
-            name: (StageKind.EMBEDDING, None)
-            for name in self._episode.parameters
-            if name in roles and STAGE_OF[roles[name].weight] is StageKind.EMBEDDING
+            name: (StageKind.EMBEDDING, None) for name in tables if roles[name].weight in EMBEDDINGS
         }
-        for op in self.ops:
-            if op.matrix and op.matrix not in found:
-                found[op.matrix] = works[op].kind, works[op].layer
+        for op in (op for op in self.ops if op.matrix):
+            found.setdefault(op.matrix, (works[op].kind, works[op].layer))
         return found | {
             name: (None, None) for name in self._episode.parameters if name not in found
         }
@@ -179,12 +179,7 @@ class Outline:
         return groups
 
 
-_outlines: WeakKeyDictionary[Episode, Outline] = WeakKeyDictionary()
-
-
-def outline_of(episode: Episode) -> Outline:
-    """Kept for as long as the episode is."""
-    return _outlines.get(episode) or _outlines.setdefault(episode, Outline(episode))
+outline_of = remembered(Outline)
 
 
 def frame_depth(moment: Moment) -> int:

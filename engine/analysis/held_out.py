@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,15 +21,32 @@ POINTS = 20
 """Stretches that the curve divides a run into."""
 
 
+class Evaluation(NamedTuple):
+    """Means of the documents' losses."""
+
+    unseen: float
+    training: float
+
+
+def split_of(run: Run, progress: Progress = silent) -> tuple[list[str], list[str]]:
+    """`Run.split`, which goes through every document, so is asked once."""
+    known: dict[None, tuple[list[str], list[str]]] = memo(run, "split")
+    return known.get(None) or known.setdefault(None, run.split(progress))
+
+
+def evaluate(run: Run, moment: Moment, progress: Progress = silent) -> Evaluation:
+    """On every document, for a run that has unseen ones."""
+    unseen, training = split_of(run, progress)
+    losses = run.document_losses(moment, unseen + training, progress)
+    return Evaluation(*(float(part.mean()) for part in np.split(losses, [len(unseen)])))
+
+
 def held_out_documents(run: Run, progress: Progress = silent) -> list[str]:
     """The same ones every time."""
-    known = memo(run, "held-out documents")
-    if not known:
-        known[None] = run.split(progress)[0][:MOST_DOCUMENTS]
-    if not known[None]:
+    if not (unseen := split_of(run, progress)[0]):
         way = "--holdout 0.1 sets a tenth aside" if run.settings else "have it keep some back"
         raise CommandError(f"this run trains on every document, so none is left to test on: {way}")
-    return list(known[None])
+    return unseen[:MOST_DOCUMENTS]
 
 
 def held_out(run: Run, moment: Moment, progress: Progress = silent) -> float:
@@ -82,5 +100,5 @@ def letter_pairs(
 
 def line_to_beat(run: Run, progress: Progress = silent) -> float:
     """What counting letter pairs in the run's own documents scores on its held-out ones."""
-    docs, training = held_out_documents(run, progress), run.split(progress)[1]
+    docs, training = held_out_documents(run, progress), split_of(run)[1]
     return float(letter_pairs(training, docs, len(run.vocabulary or ()), run.block_size).mean())

@@ -11,6 +11,7 @@ from ..progress import Progress, silent
 from ..recording.episode import Episode
 from ..recording.graph import Graph
 from ..recording.names import Weight
+from .walks import ancestors
 
 GUESSES = 12
 
@@ -65,13 +66,9 @@ def _normed(episode: Episode, position: int, stages: Floats) -> Floats | None:
     assert anatomy.head_input is not None
     stream, wanted = anatomy.stages[-1].output[position], anatomy.head_input[position]
     values = dict(zip(stream.tolist(), stages.T))
-    steps, waiting = set[int](), wanted.tolist()
-    while waiting:
-        if (node := waiting.pop()) > stream.min() and node not in values and node not in steps:
-            steps.add(node)
-            waiting += graph.operands_of(node)
-    for node in sorted(steps):
-        operands = graph.operands_of(node)
+    first = stream.min()
+    steps = ancestors(graph, wanted.tolist(), lambda node: node > first and node not in values)
+    for node, operands in steps.items():
         if any(operand in values for operand in operands):
             if (formula := _formula(graph, node)) is None:
                 return None

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -18,8 +17,10 @@ from ..arrays import Ints
 from ..recording import labels
 from ..recording.anatomy import Anatomy
 from ..recording.episode import Episode
-from ..recording.graph import CONST, MUL, Graph
+from ..recording.graph import CONST, MUL
 from ..recording.trace import Marks, Trace
+from .memo import remembered
+from .walks import ancestors
 
 
 class OpKind(Enum):
@@ -138,26 +139,22 @@ class _Lists(NamedTuple):
     """The marks of each list, once it has stopped growing."""
 
 
-_lists_by_trace: WeakKeyDictionary[Trace, _Lists] = WeakKeyDictionary()
-
-
+@remembered
 def _lists(trace: Trace) -> _Lists:
-    if trace not in _lists_by_trace:
-        names, aliases = dict[tuple[int, int], str](), dict[tuple[int, int], str]()
-        longest: dict[int, tuple[object, ...]] = {}
-        for call in trace.calls:
-            for visit, name, value in call.bindings:
-                marks = value.nested if isinstance(value, Marks) else ()
-                if not (isinstance(marks, tuple) and marks):
-                    continue
-                first, last = marks[0], marks[-1]
-                if isinstance(first, int) and isinstance(last, int):
-                    (names if last in call.span(visit) else aliases).setdefault((first, last), name)
-                    if len(marks) > len(longest.get(first, [first])):
-                        longest[first] = marks
-        flat = (marks for marks in longest.values() if tuple not in map(type, marks))
-        _lists_by_trace[trace] = _Lists(aliases | names, [np.array(marks) for marks in flat])
-    return _lists_by_trace[trace]
+    names, aliases = dict[tuple[int, int], str](), dict[tuple[int, int], str]()
+    longest: dict[int, tuple[object, ...]] = {}
+    for call in trace.calls:
+        for visit, name, value in call.bindings:
+            marks = value.nested if isinstance(value, Marks) else ()
+            if not (isinstance(marks, tuple) and marks):
+                continue
+            first, last = marks[0], marks[-1]
+            if isinstance(first, int) and isinstance(last, int):
+                (names if last in call.span(visit) else aliases).setdefault((first, last), name)
+                if len(marks) > len(longest.get(first, [first])):
+                    longest[first] = marks
+    flat = (marks for marks in longest.values() if tuple not in map(type, marks))
+    return _Lists(aliases | names, [np.array(marks) for marks in flat])
 
 
 def vector_name(episode: Episode, nodes: Ints) -> str:
@@ -182,7 +179,8 @@ def inputs_of(episode: Episode, op: VectorOp) -> list[Ints]:
     graph, size = episode.graph, len(op.result)
     if op.kind is OpKind.RESIDUAL:
         return [graph.operands[graph.start[op.result] + side] for side in (0, 1)]
-    read = _read_for(graph, op)
+    steps = ancestors(graph, op.result.tolist(), lambda node: node >= op.first)
+    read = np.array([node for operands in steps.values() for node in operands], np.int32)
     read = read[(read < op.first) & (graph.op[read] != CONST)]
     read = read[np.sort(np.unique(read, return_index=True)[1])]
     found: list[Ints] = []
@@ -194,18 +192,6 @@ def inputs_of(episode: Episode, op: VectorOp) -> list[Ints]:
         elif len(part):
             found.append(part)
     return found
-
-
-def _read_for(graph: Graph, op: VectorOp) -> Ints:
-    """In order, the operands of those of its nodes that lead to its result."""
-    start, operands = graph.start.data, graph.operands.data
-    needed, read = set(op.result.tolist()), list[int]()
-    for node in range(op.last, op.first - 1, -1):
-        if node in needed:
-            own = operands[start[node] : start[node + 1]].tolist()
-            needed.update(own)
-            read += own[::-1]
-    return np.array(read[::-1], np.int32)
 
 
 def product_of(episode: Episode, op: VectorOp) -> Product | None:

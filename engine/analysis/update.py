@@ -19,6 +19,7 @@ from ..recording.edits import SetWeight
 from ..recording.episode import Episode
 from ..text import number
 from .figures import figures
+from .source import parsed, sides, word
 
 OPERATORS: dict[type, tuple[str, int, Callable[..., float]]] = {
     ast.Add: (" + ", 1, operator.add),
@@ -94,10 +95,10 @@ def formulas(episode: Episode, param: int) -> list[Formula]:
     weight = _key(assignments[-1].target)
     remaining = Counter(_key(assignment.target) for assignment in assignments)
     known = {
-        _key(variable): working[_word(variable)]
+        _key(variable): working[word(variable)]
         for assignment in assignments
         for variable in _variables(assignment.value)
-        if _key(variable) not in remaining and _word(variable) in working
+        if _key(variable) not in remaining and word(variable) in working
     } | {weight: float(episode.graph.data[param])}
     state = [(float(a[param]), float(b[param])) for a, b in optimizer_state(episode).values()]
     if episode.backward and (grad := gradient_used(episode, param)) is not None:
@@ -108,10 +109,8 @@ def formulas(episode: Episode, param: int) -> list[Formula]:
         key = _key(target)
         remaining[key] -= 1
         recorded = None
-        if not remaining[key]:
-            recorded = new if key == weight else None
-            if key != weight and isinstance(target, ast.Name):
-                recorded = working.get(target.id)
+        if not remaining[key]:  # only a variable's last value is recorded
+            recorded = new if key == weight else working.get(getattr(target, "id", ""))
         if key not in known and key in map(_key, _variables(value)):
             for before, after in state:  # it is whichever state the line gets right
                 if _agree(_try(value, known | {key: before}), after):
@@ -138,10 +137,7 @@ def formulas(episode: Episode, param: int) -> list[Formula]:
 def _assignments(source: str, line: int) -> list[_Assignment]:
     """Up to the last that writes the weight. `line`, from 1, is where it is first written."""
     source = textwrap.dedent(source)
-    try:
-        found = list(_walk(ast.parse(source).body, source, False))
-    except SyntaxError:
-        return []
+    found = list(_walk(parsed(source).body, source, False))
     targets = [assignment.target for assignment in found if line in assignment.lines]
     if not targets:
         return []
@@ -156,33 +152,25 @@ def _walk(statements: list[ast.stmt], source: str, conditional: bool) -> Iterato
 
     for statement in statements:
         if isinstance(statement, ast.Assign):
-            target, value = statement.targets[0], statement.value
-            targets = target.elts if isinstance(target, ast.Tuple) else [target]
-            values = value.elts if isinstance(value, ast.Tuple) else [value] * len(targets)
-            sides = [(target, value, text(value)) for target, value in zip(targets, values)]
+            parts = [(target, value, text(value)) for target, value in sides([statement])]
         elif isinstance(statement, ast.AugAssign):
-            value = ast.BinOp(statement.target, statement.op, statement.value)
+            value: ast.expr = ast.BinOp(statement.target, statement.op, statement.value)
             left, right = text(statement.target), text(statement.value)
             symbol, _, rest = ast.unparse(value)[len(_key(statement.target)) + 1 :].partition(" ")
             right = right if rest == _key(statement.value) else f"({right})"
-            sides = [(statement.target, value, f"{left} {symbol} {right}")]
+            parts = [(statement.target, value, f"{left} {symbol} {right}")]
         else:
             inner = [*getattr(statement, "body", ()), *getattr(statement, "orelse", ())]
             yield from _walk(inner, source, True)
             continue
         lines = range(statement.lineno, (statement.end_lineno or 0) + 1)
         after = source.split("\n")[lines[-1] - 1].encode()[statement.end_col_offset :].decode()
-        for target, value, written in sides:
+        for target, value, written in parts:
             formula = Formula(text(target), written, after.partition("#")[2].strip())
             yield _Assignment(target, value, formula, lines, conditional)
 
 
 _key = lru_cache(maxsize=512)(ast.unparse)
-
-
-def _word(node: ast.expr) -> str:
-    """`beta1` of `self.beta1`. An item of a list has no name of its own."""
-    return node.id if isinstance(node, ast.Name) else getattr(node, "attr", "")
 
 
 def _variables(node: ast.AST) -> Iterator[ast.expr]:
@@ -215,7 +203,7 @@ def _evaluate(node: ast.expr, known: Mapping[str, float]) -> float:
         case ast.BinOp(left, op, right):
             return OPERATORS[type(op)][2](_evaluate(left, known), _evaluate(right, known))
         case ast.Call(function, arguments, []):
-            return float(FUNCTIONS[_word(function)](*(_evaluate(a, known) for a in arguments)))
+            return float(FUNCTIONS[word(function)](*(_evaluate(a, known) for a in arguments)))
     return known[_key(node)]
 
 
@@ -246,7 +234,7 @@ def _typeset(node: ast.expr, shown: Mapping[str, str], context: int) -> str:
             text, binds = f"−{_typeset(operand, shown, 3)}", 1
         case ast.Call(function, arguments):
             listed = ", ".join(_typeset(argument, shown, 0) for argument in arguments)
-            text, binds = f"{_word(function)}({listed})", 4
+            text, binds = f"{word(function)}({listed})", 4
         case _:
             text = shown.get(_key(node)) or number(_evaluate(node, {}), 15)
             binds = 1 if text.startswith("−") else 4

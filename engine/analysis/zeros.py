@@ -3,12 +3,10 @@
 from collections import Counter, deque
 from collections.abc import Iterator
 from enum import StrEnum
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Ints
 from ..recording.backward import Backward
 from ..recording.episode import Episode
 from ..recording.graph import ADD, CONST, EXP, MUL, RELU, Graph
@@ -16,6 +14,7 @@ from ..recording.labels import label, placed_label
 from ..recording.moment import Moment
 from ..recording.names import Weight
 from ..text import number, token_text
+from .walks import in_loss
 
 
 class ZeroKind(StrEnum):
@@ -71,13 +70,7 @@ def causes_of_zero(moment: Moment, node: int) -> list[ZeroCause]:
 
 def reaches_loss(episode: Episode, node: int) -> bool:
     """By the graph alone, whatever a script's backward pass did."""
-    loss = episode.loss
-    return loss is not None and (node == loss or _last_arrivals(episode.graph, loss)[node] >= 0)
-
-
-@lru_cache(maxsize=1)
-def _last_arrivals(graph: Graph, loss: int) -> Ints:
-    return Backward.run(graph, loss).chains.last
+    return episode.loss is not None and bool(in_loss(episode)[node])
 
 
 def is_early(backward: Backward, node: int) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..text import number, visible
-from .report import HEADINGS, cells, heading, remarks
+from .report import HEADINGS, cells, heading, remarks, to_beat
 from .results import Results
 from .trial import POINTS
 
@@ -28,9 +28,7 @@ def loss_range(curves: list[Floats]) -> tuple[float, float]:
 
 
 def as_svg(results: Results) -> bytes:
-    top, notes = BOTTOM + 100, remarks(results)
-    if results.letter_pairs is not None:
-        notes.insert(0, f"Counting letter pairs scores {number(results.letter_pairs, 5)}.")
+    top, notes = BOTTOM + 100, to_beat(results) + remarks(results)
     if results.unfinished:
         notes.append(f"Unfinished runs: {results.unfinished:,}")
     parts = [*_plot(results), _text(LEFT, top - 26, heading(results), bold=True)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import product
 
-from ..analysis.held_out import held_out_documents, letter_pairs
+from ..analysis.held_out import held_out_documents, letter_pairs, split_of
 from ..data.holdout import hold_out
 from ..errors import CommandError, InputError
 from ..limits import check_setting, check_settings, flag
@@ -61,9 +61,7 @@ def plan_grid(recipe: Recipe, values: Values, seeds: int) -> Plan:
         raise InputError(f"the given weights fix {flag(name)}, so it can't vary")
     variants, named = [], [name for name in values if len(values[name]) > 1] or values
     for cell in cells:
-        label = (
-            " ".join(f"{name}={value}" for name, value in cell.items() if name in named) or "as set"
-        )
+        label = " ".join(f"{name}={cell[name]}" for name in named) or "as set"
         try:
             settings = recipe.settings._replace(**cell)  # type: ignore[arg-type]
             variants.append((label, check_settings(settings, len(recipe.dataset.vocabulary))))
@@ -85,7 +83,7 @@ def _plan(recipe: Recipe, variants: Sequence[tuple[str, Settings]]) -> Plan:
     except CommandError as error:
         raise InputError(f"nothing to score the runs on: {error}") from None
     docs, notes = fitting(docs, {settings.block_size for _, settings in variants})
-    pairs = letter_pairs(first.split()[1], docs, len(recipe.dataset.vocabulary), first.block_size)
+    pairs = letter_pairs(split_of(first)[1], docs, len(recipe.dataset.vocabulary), first.block_size)
     return Plan(contenders, docs, pairs, notes)
 
 

@@ -94,14 +94,18 @@ def remarks(results: Results) -> list[str]:
     return [*lines, *results.notes]
 
 
+def to_beat(results: Results) -> list[str]:
+    score = results.letter_pairs
+    return [] if score is None else [f"Counting letter pairs scores {number(score, 5)}."]
+
+
 def as_words(results: Results) -> str:
     standings = results.standings
     rows = [["", *HEADINGS], *([each.label, *cells(each)] for each in standings)]
     first, *widths = (max(map(len, column)) for column in zip(*rows))
     table = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
     lines = [heading(results), "", *table, "", *(in_words(results, s) for s in standings[1:])]
-    if results.letter_pairs is not None:
-        lines.append(f"Counting letter pairs scores {number(results.letter_pairs, 5)}.")
+    lines += to_beat(results)
     if len(standings) > 1:
         together = " together" * (len(standings) > 2)
         lines.append(f"Seeds are paired, and intervals hold{together} {1 - RISK:.0%} of the time.")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..analysis.memo import memo
 from ..arrays import Floats
 from ..text import counted
 from .statistics import PairedDifference, judge
@@ -80,8 +81,18 @@ class Results(NamedTuple):
 
 
 def results_of(study: Study) -> Results:
+    """The screen asks before every frame, so they are judged anew only when a run has finished."""
+    latest: dict[int, Results] = memo(study, "results")
+    trials = dict(study.trials)
+    if (found := latest.get(len(trials))) is None:
+        latest.clear()
+        found = latest[len(trials)] = _judged(study, trials)
+    return found
+
+
+def _judged(study: Study, trials: dict[tuple[int, int], Trial]) -> Results:
     """A document that any run trained on counts for none."""
-    trials, plan, seeds = dict(study.trials), study.plan, range(study.seeds)
+    plan, seeds = study.plan, range(study.seeds)
     scores = {key: trial.scores for key, trial in trials.items() if trial.scores is not None}
     unseen = np.isfinite([plan.letter_pairs, *scores.values()]).all(axis=0)
     count, notes = int(unseen.sum()), list(plan.notes)

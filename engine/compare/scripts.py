@@ -16,6 +16,8 @@ from ..recording.timeline import Run
 from .grid import fitting
 from .study import Contender, Plan, check_size
 
+AT_ONCE = 4
+"""How many scripts are started together, to learn their documents."""
 Maker = Callable[..., Run]
 """Starts a script. Its keywords replace fields of the script's Order."""
 
@@ -49,11 +51,8 @@ def plan_scripts(
     """Each is labelled. It is first run for one iteration, to learn its documents."""
     check_size(len(scripts), seeds)
     labels = [label for label, _ in scripts]
-    found = [
-        each
-        for batch in range(0, len(scripts), 4)
-        for each in _probe(scripts[batch : batch + 4], progress)
-    ]
+    batches = (scripts[i : i + AT_ONCE] for i in range(0, len(scripts), AT_ONCE))
+    found = [each for batch in batches for each in _probe(batch, progress)]
     first, vocabulary, _ = found[0]
     for label, (docs, other, _) in zip(labels, found):
         names = f"{labels[0]} and {label}"

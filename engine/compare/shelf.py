@@ -58,22 +58,14 @@ class Shelf:
         for each in self.kept if overlaid else ():  # its edits take its new name
             if each.original() is run:
                 each.label = label + each.label.removeprefix(self.label_of(run))
-        others = [each for each in self.kept if each.unsaved or each.label != label]
-        spare = [each for each in others if not each.unsaved][: 1 - MOST_KEPT]
-        new = Kept(
-            label,
-            run.losses.copy(),
-            make,
-            run.edits,
-            ref(original),
-            not run.recipe,
-            overlaid,
-            unsaved,
-        )
-        self.kept = *(each for each in others if each not in spare), new
+        self.forget(label)
+        spare = [each for each in self.kept if not each.unsaved][: 1 - MOST_KEPT]
+        flags = not run.recipe, overlaid, unsaved
+        new = Kept(label, run.losses.copy(), make, run.edits, ref(original), *flags)
+        self.kept = *(each for each in self.kept if each not in spare), new
 
     def forget(self, label: str) -> None:
-        """It is back under the cursor."""
+        """Unless it has unsaved edits."""
         self.kept = tuple(each for each in self.kept if each.unsaved or each.label != label)
 
     def label_of(self, run: Run) -> str:

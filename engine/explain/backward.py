@@ -61,19 +61,13 @@ def explain_backward(it: Operation) -> Explanation:
 
 
 def _shares(it: Operation, backward: Backward) -> list[Share]:
-    last = backward.chains.last
-    return [
-        Share(
-            operand,
-            it.labels[i],
-            it.locals[i],
-            backward.before(edge),
-            float(backward.after[edge]),
-            bool(last[operand] == edge),
-        )
-        for i, (edge, operand) in enumerate(zip(it.edges, it.operands))
-        if not it.is_constant(i)
-    ]
+    shares = []
+    for i, (edge, operand) in enumerate(zip(it.edges, it.operands)):
+        if not it.is_constant(i):
+            grads = backward.before(edge), float(backward.after[edge])
+            final = bool(backward.chains.last[operand] == edge)
+            shares.append(Share(operand, it.labels[i], it.locals[i], *grads, final))
+    return shares
 
 
 def _adds_up(share: Share, upstream: float) -> bool:
@@ -85,13 +79,8 @@ def _working(share: Share, upstream: float) -> str:
     state = f"{number(share.after)}, {'final' if share.final else 'more to come'}"
     if not _adds_up(share, upstream):
         return f"grad of {share.label}: {number(share.before)} → {state}"
-    before, local, up = figures(
-        lambda before, local, up: before + local * up,
-        share.after,
-        share.before,
-        share.local,
-        upstream,
-    )
+    numbers = share.before, share.local, upstream
+    before, local, up = figures(lambda a, b, c: a + b * c, share.after, *numbers)
     return f"grad of {share.label}: {before} + {local} × {up} = {state}"
 
 

@@ -81,16 +81,10 @@ def _rmsnorm(it: Operation) -> Sentences:
     if it.variable == Variable.MEAN_SQUARE and it.is_goal and it.divides_by(len(it.argument)):
         why = "rmsnorm will divide by its square root."
         return f"ms, the mean square of the input, is {it.in_numbers}.", why
-    if (
-        it.op == ADD
-        and it.labels[0] == Variable.MEAN_SQUARE
-        and it.is_constant(1)
-        and 0 < it.inputs[1] < 0.01
-    ):
-        return (
-            f"Add a little to ms: {it.in_numbers}.",
-            "A vector of zeros can't divide by zero now.",
-        )
+    adds_constant = it.op == ADD and it.is_constant(1)
+    if adds_constant and it.labels[0] == Variable.MEAN_SQUARE and 0 < it.inputs[1] < 0.01:
+        why = "A vector of zeros can't divide by zero now."
+        return f"Add a little to ms: {it.in_numbers}.", why
     if it.op == POW and it.is_goal and it.episode.exponent(it.node) == -0.5:
         way = "grow" if it.data > 1.01 else "shrink" if it.data < 0.99 else "hardly change"
         why = f"That is one over the size of rmsnorm's input, so the scaled vector will {way}."

@@ -3,7 +3,9 @@
 import math
 from functools import cached_property
 
+from ..analysis.cross_entropy import is_mean, is_surprise
 from ..analysis.figures import figures
+from ..analysis.grains import EMBEDDINGS
 from ..model import value as rules
 from ..recording.edits import set_nodes
 from ..recording.episode import Episode
@@ -13,7 +15,7 @@ from ..recording.names import Variable, Weight
 from ..recording.trace import Call, Marks, Name
 from ..text import number
 from .explanation import clipped, in_own_names
-from .parts import BY_MATRIX, BY_SOFTMAX_RESULT, BY_VARIABLE, Part
+from .parts import BY_SOFTMAX_RESULT, BY_VARIABLE, Part, product_part
 
 FARTHEST_NAME = 1024
 """How many marks ahead to look for the variable that a node is helping to compute."""
@@ -183,19 +185,13 @@ class Operation:
             return part if found is not None and last in found else Part.OTHER
         if function == "linear":
             factors = self.graph.operands_of(self.sum.terms[0]) if self.sum else self.operands
-            parts = [BY_MATRIX[role] for role in self.roles(factors) if role in BY_MATRIX]
-            part = parts[0] if len(parts) == 1 else Part.OTHER
-            needs_relu = part in (Part.MLP_IN, Part.MLP_OUT)
-            return Part.OTHER if needs_relu and self.episode.anatomy.relu is None else part
-        if BY_VARIABLE.get(self.variable) is Part.SURPRISE and not self._is_surprise():
-            return Part.OTHER
+            return product_part(self.episode.anatomy, self.roles(factors))
         if self.variable in BY_VARIABLE:
             return BY_VARIABLE[self.variable]
-        if self.variable == Variable.LOSS and self.episode.anatomy.position_losses is not None:
-            is_mean = Operation(self.episode, self._goal[0]).divides_by(
-                self.episode.anatomy.positions
-            )
-            return Part.MEAN_LOSS if is_mean else Part.OTHER
+        if self.variable == Variable.POSITION_LOSS and is_surprise(self.episode, self.position):
+            return Part.SURPRISE
+        if self.variable == Variable.LOSS and self._goal[0] == self.episode.loss:
+            return Part.MEAN_LOSS if is_mean(self.episode, [self.episode]) else Part.OTHER
         temperature = next((draw.temperature for draw in self.episode.draws), None)
         if self.variable == Variable.SCALED and temperature and self.divides_by(temperature):
             return Part.TEMPERATURE
@@ -218,18 +214,8 @@ class Operation:
         following = len(tokens) if self.position is None else self.position + 1
         return tokens[following] if following < len(tokens) else None
 
-    def _is_surprise(self) -> bool:
-        """Whether the goal is −ln of the probability of the token that really comes next."""
-        probs, token = self.episode.anatomy.probs, self.next_token
-        goal = Operation(self.episode, self._goal[0])
-        if probs is None or token is None or token >= probs.shape[1] or not goal.divides_by(-1):
-            return False
-        log = goal.operands[0]
-        expected = [probs[self.position, token]]
-        return bool(self.graph.op[log] == LOG and self.graph.operands_of(log) == expected)
-
     def _stream_part(self) -> Part:
-        if self.roles(self.operands) == {Weight.TOKEN_EMBEDDING, Weight.POSITION_EMBEDDING}:
+        if self.roles(self.operands) == EMBEDDINGS:
             return Part.EMBEDDING
         anatomy, position = self.episode.anatomy, self.position
         carried = position is not None and any(

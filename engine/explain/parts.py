@@ -1,7 +1,9 @@
 """The parts of a GPT, and what each is for."""
 
+from collections.abc import Iterable
 from enum import Enum
 
+from ..recording.anatomy import Anatomy
 from ..recording.names import Variable, Weight
 
 
@@ -124,9 +126,15 @@ BY_MATRIX = {
 BY_VARIABLE: dict[str, Part] = {
     Variable.SCORES: Part.ATTENTION_LOGIT,
     Variable.HEAD_OUT: Part.HEAD_OUT,
-    Variable.POSITION_LOSS: Part.SURPRISE,
 }
 BY_SOFTMAX_RESULT: dict[str, Part] = {
     Variable.ATTENTION: Part.ATTENTION_SOFTMAX,
     Variable.PROBS: Part.TOKEN_SOFTMAX,
 }
+
+
+def product_part(anatomy: Anatomy, roles: Iterable[Weight]) -> Part:
+    """Of a product with a matrix that has these roles. The MLP's words assume a ReLU."""
+    parts = [BY_MATRIX[role] for role in roles if role in BY_MATRIX]
+    lacks_relu = {Part.MLP_IN, Part.MLP_OUT} & {*parts} and anatomy.relu is None
+    return parts[0] if len(parts) == 1 and not lacks_relu else Part.OTHER

@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..analysis.grains import outline_of
+from ..analysis.cross_entropy import is_mean, is_surprise
+from ..analysis.grains import EMBEDDINGS, outline_of
 from ..analysis.operations import OpKind, VectorOp, inputs_of, product_of, vector_name
 from ..analysis.sizes import size_of
 from ..arrays import Floats, Ints
@@ -14,9 +15,11 @@ from ..recording.moment import Moment
 from ..recording.names import Weight
 from ..text import counted, number
 from .explanation import Explanation, clipped, compose, in_own_names, quoted_token, short_name
-from .parts import BY_MATRIX, Part
+from .parts import Part, product_part
 from .update import explain_matrices
 
+SHOWN = 8
+"""How many of a vector's numbers are written out."""
 SIZE = "A vector's size here is its root mean square: about how large a typical entry is."
 CHAIN = (
     "An entry's gradient says how fast the loss rises as that entry does. Each operation takes the "
@@ -96,35 +99,25 @@ class VectorWords:
     def part(self) -> Part:
         op, anatomy = self.op, self.episode.anatomy
         if op.kind is OpKind.LINEAR:
-            roles = [role.weight for name, role in anatomy.matrices if name == op.matrix]
-            parts = [BY_MATRIX[role] for role in roles if role in BY_MATRIX]
-            needs_relu = {Part.MLP_IN, Part.MLP_OUT} & {*parts} and anatomy.relu is None
-            return parts[0] if len(parts) == 1 and not needs_relu else Part.OTHER
+            roles = (role.weight for name, role in anatomy.matrices if name == op.matrix)
+            return product_part(anatomy, roles)
         if op.kind in PARTS:
             return PARTS[op.kind]
         if op.kind is OpKind.SURPRISE:
-            chance = self.target_chance
-            is_surprise = chance is not None and chance > 0 and self._gives(-np.log([chance]))
-            return Part.SURPRISE if is_surprise else Part.OTHER
+            is_usual = self.made and is_surprise(self.episode, op.position)
+            return Part.SURPRISE if is_usual else Part.OTHER
         if op.kind is OpKind.MEAN:
-            losses = anatomy.position_losses
-            is_mean = losses is not None and self._gives(self.moment.data(losses).mean()[None])
-            return Part.MEAN_LOSS if is_mean else Part.OTHER
+            is_usual = self.made and is_mean(self.episode, [self.episode])
+            return Part.MEAN_LOSS if is_usual else Part.OTHER
         if op.kind is OpKind.ACTIVATION:
             is_relu = len(self._given) == 1 and self._gives(np.maximum(self._given[0], 0))
             return Part.RELU if is_relu else Part.OTHER
-        if self.factor and abs(size_of(self.result) - 1) < 0.05 and not self._is_temperature:
+        if self.factor and anatomy.scaled is not None and op.last in anatomy.scaled:
+            return Part.TEMPERATURE
+        if self.factor and abs(size_of(self.result) - 1) < 0.05:
             return Part.RMSNORM
-        tables = [self.table_of(nodes) for nodes in self.inputs]
-        embeds = self.is_sum and {*tables} == {Weight.TOKEN_EMBEDDING, Weight.POSITION_EMBEDDING}
-        return (
-            Part.EMBEDDING if embeds else Part.TEMPERATURE if self._is_temperature else Part.OTHER
-        )
-
-    @property
-    def _is_temperature(self) -> bool:
-        scaled = self.episode.anatomy.scaled
-        return bool(self.factor and scaled is not None and self.op.last in scaled)
+        embeds = self.is_sum and {*map(self.table_of, self.inputs)} == EMBEDDINGS
+        return Part.EMBEDDING if embeds else Part.OTHER
 
     def table_of(self, nodes: Ints) -> Weight | None:
         """What the matrix does that these nodes are a part of, if they are parameters."""
@@ -233,26 +226,26 @@ def explain_vector(moment: Moment) -> Explanation:
     story = in_own_names(it.episode, it.part.story)
     vectors = [*zip(it.input_names, it.inputs), (it.name, it.op.result)]
     if moment.phase is not Phase.BACKWARD:
-        lines = [it.formula, *(listed(name, moment.data(nodes)) for name, nodes in vectors)]
+        lines = [it.formula, *(_written_out(name, moment.data(nodes)) for name, nodes in vectors)]
         why = in_own_names(it.episode, it.part.purpose)
         return compose(f"{it.formula}: {it.outcome}.", why, lines, story, SIZE)
-    lines = [listed(f"{name}.grad", moment.grad_values(nodes)) for name, nodes in vectors[::-1]]
+    lines = [
+        _written_out(f"{name}.grad", moment.grad_values(nodes)) for name, nodes in vectors[::-1]
+    ]
     if it.op.last == moment.episode.loss and moment.event == 1:
         what = f"The backward pass starts at {it.name}, with gradient {it.gradient(it.op.result)}."
         return compose(what, "", [it.formula, *lines], CHAIN)
     if it.op.kind is OpKind.LINEAR:
         vectors.insert(0, (short_name(it.op.matrix), it.episode.parameters[it.op.matrix]))
     elif it.op.head and (product := product_of(it.episode, it.op)):
-        vectors.insert(
-            0, ("the keys" if it.op.kind is OpKind.SCORES else "the values", product.matrix)
-        )
+        cached = "the keys" if it.op.kind is OpKind.SCORES else "the values"
+        vectors.insert(0, (cached, product.matrix))
     gains = " and ".join(f"{name} ({it.gradient(nodes)})" for name, nodes in vectors[:-1])
     what = f"Back through {it.formula}: the gradient ({it.gradient(it.op.result)}) goes on"
-    return compose(
-        what + f" to {gains}" * bool(gains) + ".", "", [it.formula, *lines], CHAIN, story
-    )
+    what += f" to {gains}" * bool(gains)
+    return compose(f"{what}.", "", [it.formula, *lines], CHAIN, story)
 
 
-def listed(name: str, values: Floats, most: int = 8) -> str:
-    shown = [number(None if value != value else value, 3) for value in values[:most].tolist()]
-    return f"{name} = [{', '.join(shown)}{', …' * (len(values) > most)}]"
+def _written_out(name: str, values: Floats) -> str:
+    shown = [number(None if value != value else value, 3) for value in values[:SHOWN].tolist()]
+    return f"{name} = [{', '.join(shown)}{', …' * (len(values) > SHOWN)}]"

@@ -3,8 +3,7 @@
 from functools import partial
 
 from ...canvas.canvas import Canvas
-from ...engine.analysis.evaluation import Evaluation, evaluate
-from ...engine.analysis.held_out import held_out_points, line_to_beat
+from ...engine.analysis.held_out import Evaluation, evaluate, held_out_points, line_to_beat
 from ...engine.errors import CommandError
 from ...engine.progress import Progress
 from ...engine.recording.episode import Phase

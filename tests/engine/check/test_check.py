@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 from microgpt_tui.engine.capture.run import ScriptRun
+from microgpt_tui.engine.capture.standalone import standalone_source
 from microgpt_tui.engine.check.check import check
 from microgpt_tui.engine.errors import InputError
+from microgpt_tui.engine.model.settings import Settings
 
 from ...support import run_cli
 from ..capture import corpus
@@ -78,6 +80,21 @@ def test_bugs_are_found_in_every_style_and_shape(folder, style, shape):
 )
 def test_bugs_that_only_one_style_can_have(folder, style, old, new, kind, text):
     assert_finds(findings(folder, {old: new}, style=style)[:1], kind, text)
+
+
+def test_a_mistake_in_a_helper_is_put_on_the_helpers_line(folder):
+    """In the copy that `new` writes, a method unpacks its result and slopes from a helper."""
+    slips = {
+        "return a * b, b, a": "return a * b, b, b",
+        "result = math.exp(a)": "result = math.exp(a / 2)",
+        "else (0.0, 0.0)": "else (0.0, 1.0)",
+    }
+    source = standalone_source(Settings(**corpus.SMALL | {"num_steps": 2}))
+    Path("mine.py").write_text(corpus.edited(source, slips), "utf-8")
+    found = {(one.kind, one.line) for one in check("mine.py", [str(corpus.WORDS)]).findings}
+    mul, exp, relu = (corpus.line_of("mine.py", text) for text in slips.values())
+    slopes = {("wrong-derivative", line) for line in (mul, exp, relu)}
+    assert found == slopes | {("wrong-value", exp)}
 
 
 def test_backward_twice_through_one_cache(folder):

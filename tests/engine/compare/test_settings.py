@@ -55,6 +55,15 @@ def test_real_runs_that_differ_only_by_luck_are_seldom_told_apart():
     assert 0.02 < 1 - verdicts.count("unclear") / len(verdicts) < 0.075
 
 
+def test_a_study_is_judged_anew_only_when_a_run_has_finished():
+    study = finished(2)
+    last = study.trials.pop((0, 1))
+    before = results_of(study)
+    assert results_of(study) is before
+    study.trials[0, 1] = last
+    assert (before.unfinished, results_of(study).unfinished) == (1, 0)
+
+
 def test_no_run_outlives_its_trial():
     def alive():
         gc.collect()

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from microgpt_tui import InputError, diff
-from microgpt_tui.engine.capture.standalone import write_standalone
+from microgpt_tui.engine.capture.standalone import standalone_source, write_standalone
 from microgpt_tui.engine.model.settings import Settings
 
 from ...support import run_cli
@@ -44,6 +44,15 @@ def test_the_copy_that_new_writes_is_the_same(folder):
     write_standalone(folder / "mine.py", Settings(2, 4, 2, 5, num_steps=12, num_samples=2))
     found = diff("mine.py")
     assert (found["same"], found["iterations"], found["unchecked"]) == (True, 12, [])
+
+
+def test_a_wrong_slope_in_that_copy_is_put_on_the_helpers_line(folder):
+    source = standalone_source(Settings(1, 4, 2, 5, num_steps=1, num_samples=0))
+    source = source.replace("math.log(a), 1 / a", "math.log(a), 2 / a")
+    (folder / "mine.py").write_text(source, "utf-8")
+    found = diff("mine.py")
+    assert (found["what"], found["ratio"]) == ("the slope of log", 2)
+    assert "2 / a" in source.splitlines()[found["line"] - 1]
 
 
 def test_rounding_over_a_long_run_is_no_difference():

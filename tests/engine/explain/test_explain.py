@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from microgpt_tui.engine.analysis.grains import Grain
 from microgpt_tui.engine.capture.run import ScriptRun
 from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.explain import explain
@@ -140,12 +141,6 @@ def script_lines(folder, *edits, **options):
         return checked(*run.episodes(0, 1))
 
 
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
 @pytest.mark.parametrize("style", ["tuples", "closures"])
 def test_a_script_is_understood_by_its_names(folder, style):
     said = script_lines(folder, style=style)
@@ -168,6 +163,16 @@ def test_familiar_names_on_other_arithmetic_prove_nothing(folder):
     }
     said = script_lines(folder, changes)
     assert not [case for case in USUAL_STEPS if case in said]
+
+
+@pytest.mark.parametrize(("target", "is_next"), [("pos_id + 1", True), ("pos_id", False)])
+def test_only_the_next_token_is_said_to_come_next(folder, debug, target, is_next):
+    script = corpus.write(folder, {"tokens[pos_id + 1]": f"tokens[{target}]"}, **TINY, num_steps=1)
+    episode = debug(script).moment.episode
+    moment = Moment(episode, Phase.FORWARD, 1).made_at(int(episode.anatomy.position_losses[1]))
+    assert [
+        ("came next" in explain(moment, grain).line) for grain in (Grain.SCALAR, Grain.VECTOR)
+    ] == [is_next] * 2
 
 
 def test_a_script_that_is_no_gpt_gets_general_sentences(folder):

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 
+from microgpt_tui.engine.analysis.grains import outline_of
 from microgpt_tui.engine.analysis.lens import can_look, lens
-from microgpt_tui.engine.analysis.stages import stage_at, stages_of
 from microgpt_tui.engine.recording import labels
 from microgpt_tui.engine.recording.names import Weight
 
@@ -231,12 +231,10 @@ def test_the_built_in_model_agrees_with_its_variables(run):
 
 def test_a_matrix_belongs_to_the_stage_that_uses_it():
     episode = small_run(n_layer=2).episode(0)
-    stages = stages_of(episode)
-    owners = {
-        name: stages[stage_at(episode, stages, int(episode.parameters[name][0, 0]))].title
-        for name in ("wpe", "layer1.attn_wo", "layer0.mlp_fc1", "lm_head")
-    }
-    assert list(owners.values()) == ["embedding", "layer 1 attention", "layer 0 MLP", "head"]
+    owners = map(
+        outline_of(episode).owners.get, ["wpe", "layer1.attn_wo", "layer0.mlp_fc1", "lm_head"]
+    )
+    assert [*owners] == [("embedding", None), ("attention", 1), ("MLP", 0), ("head", None)]
 
 
 def test_rows_are_labelled_by_token_whatever_their_name(folder, debug):
