@@ -61,10 +61,14 @@ class NodeClass:
         """The class of nodes that only stand for a slot of a tape."""
         for name in "__new__", "__init__":
             setattr(self.blank, name, getattr(object, name))
+        self.no_grad: object = 0.0
+        """What a new node's gradient is."""
         self.is_unordered = False
         """Operands are kept in a set, so Python itself adds gradients up in no fixed order."""
         self.operators = [Operator("op")]
         """By number. The first is for an operation that wasn't seen being made."""
+        self.basics: dict[int, int] = {}
+        """The operator behind each of ADD, MUL and RELU."""
         self._numbers: dict[Operator, int] = {}
         self._names: dict[int, tuple[CodeType, Operator]] = {}
         self._others = {self.blank: [*self.attributes[2:]]}
@@ -172,6 +176,7 @@ class NodeClass:
     def learn_from(self, node: Node) -> None:
         """Given an operation's result, see how operands and slopes can be read quickly."""
         held = {address(getattr(node, name, None)): name for name in self._attributes(node)}
+        self.no_grad = self.grad(node)
         self.is_unordered = any(
             isinstance(getattr(node, n, None), set | frozenset) for n in held.values()
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from .kernels.link import relocate
-from .kernels.order import mute, order, propagate
+from .kernels.order import mute, order
 from .kernels.passes import forward
 from .tape import NODE, SKIP, UNSETTLED, WIDTH, Tape
 
@@ -105,9 +105,6 @@ class Linked:
         path, listed = np.empty((made, 4), np.int32), np.empty((3 * made, 3), np.int32)
         count, depth = order(self.code, self.pool, NO_CHOICES, root, mirrored, seen, path, listed)
         return listed[:count], depth
-
-    def propagate(self, listed: Ints, mirrored: bool) -> None:
-        propagate(self.code, self.pool, NO_CHOICES, listed, mirrored, self.data, self.grad)
 
     def _grow(self, slots: int, pool: int) -> None:
         if self.size + slots > len(self.data):

@@ -47,6 +47,8 @@ class Operator(NamedTuple):
     exponent: float | None = None
     labels: tuple[tuple[str, object], ...] = ()
     """Other attributes that it gives its nodes."""
+    has_int_zero: bool = False
+    """As `max(0, x)` has."""
 
 
 @dataclass(frozen=True, eq=False)

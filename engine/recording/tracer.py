@@ -63,7 +63,7 @@ class Tracer:
         self._codes: dict[int, tuple[CodeType, bool]] = {}
         self._ignored: set[int] = set()
         self.rows: dict[int, tuple[Sequence[object], Sequence[object], Nested]] = {}
-        """By address: each list of nodes met, a copy of it, and its marks."""
+        """By address: each list of nodes met, a deep copy of it, and its marks."""
 
     def attach(self, innermost: FrameType) -> None:
         """Begin in the middle of running code, as if each call under way had just been made."""
@@ -169,9 +169,10 @@ class Tracer:
             _, items, nested = known
             if address(value) in self._unchanging or items == value:
                 return nested
-        if not value or not depth:
-            return None if value else ()
-        if (first := self._nested(value[0], depth - 1)) is None:
+        if not value:
+            self.rows[address(value)] = value, value[:], ()
+            return ()
+        if not depth or (first := self._nested(value[0], depth - 1)) is None:
             return None
         is_flat = type(first) is int
         parts: list[Any] = (
@@ -182,8 +183,9 @@ class Tracer:
         if None in parts:
             return None
         nested = tuple(parts)
-        if address(value) in self._unchanging or is_flat:
-            self.rows[address(value)] = value, value[:], nested
+        copies = (self.rows[address(x)][1] if isinstance(x, LISTS) else x for x in value)
+        copy = value[:] if is_flat else tuple(copies) if isinstance(value, tuple) else [*copies]
+        self.rows[address(value)] = value, copy, nested
         return nested
 
 

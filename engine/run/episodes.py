@@ -153,7 +153,7 @@ def iteration(
 ) -> Replayed:
     doc = job.doc(step)
     tokens = job.tokens(doc)
-    episode = unfold(job, job.training_tape(), step, weights, tokens, 1 / (len(tokens) - 1), edits)
+    episode = unfold(job, job.tape_for(step), step, weights, tokens, 1 / (len(tokens) - 1), edits)
     episode.doc, episode.loss, episode.moments = doc, len(episode.graph) - 1, moments
     return episode
 

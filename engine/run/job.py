@@ -19,9 +19,11 @@ from ..recording.parameters import Parameters
 from ..recording.recipe import Recipe, Training
 from ..text import counted
 from .model_tape import ModelTape
-from .tapes import model_tape
+from .tapes import is_kept, model_tape
 
 SHORTEST_SAMPLING_TAPE = 16
+QUICK_TRACE = 300_000
+"""Parameters times positions: about half a second."""
 
 
 class Job:
@@ -76,6 +78,16 @@ class Job:
 
     def training_tape(self, progress: Progress = silent) -> ModelTape:
         return self._tape(self._longest, None, progress)
+
+    def tape_for(self, step: int, progress: Progress = silent) -> ModelTape:
+        """A large model that is new opens on a tape just long enough for its first document."""
+        size, longest = len(self.tokens(self.doc(0))) - 1, self._longest
+        is_slow = self.parameters.count * longest > QUICK_TRACE and size < 0.7 * longest
+        if step or not is_slow or (longest, None) in self._tapes:
+            return self.training_tape(progress)
+        return self._tape(
+            longest if is_kept(self.parameters, self.settings, longest) else size, None, progress
+        )
 
     def sampling_tape(self, positions: int, greedy: bool, progress: Progress = silent) -> ModelTape:
         """A tape with at least this many positions. Few samples fill a long block."""

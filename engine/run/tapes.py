@@ -1,12 +1,12 @@
 """The built-in model's tapes, which depend only on its sizes and so are kept between launches."""
 
-import gc
 import pickle
 from functools import cache
 from pathlib import Path
 from threading import Lock
 
 from .. import disk_cache
+from ..collector import uncollected
 from ..model import gpt
 from ..model.settings import Settings
 from ..progress import Progress
@@ -36,12 +36,13 @@ def model_tape(
     progress: Progress,
 ) -> ModelTape:
     """For sampling or, if `greedy` is None, for training."""
-    shapes = [ids.shape for ids in parameters.values()]
-    key = _sources(), shapes, settings.n_head, positions, greedy
-    path = disk_cache.ROOT / "tapes" / disk_cache.digest(repr(key).encode())
-    with _lock:
+    path = _path(parameters, settings, positions, greedy)
+    while not _lock.acquire(timeout=0.05):
+        progress("recording the model", 0, 0)
+    try:
         if (tape := _recent.pop(path, None)) is None and (kept := disk_cache.read(path)):
-            tape = _unpickled(kept)
+            with uncollected():
+                tape = pickle.loads(kept)
         if tape is None:
             from .tracing import trace_sampling, trace_training
 
@@ -53,19 +54,20 @@ def model_tape(
         _recent[path] = tape
         for old in [*_recent][:-MOST_IN_MEMORY]:
             del _recent[old]
-    return tape
-
-
-def _unpickled(content: bytes) -> ModelTape:
-    """Four times as fast without the collector, which would search a trace's many tuples."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        tape: ModelTape = pickle.loads(content)
     finally:
-        if was_enabled:
-            gc.enable()
+        _lock.release()
     return tape
+
+
+def is_kept(parameters: Parameters, settings: Settings, positions: int) -> bool:
+    """Whether the tape for training can be had without tracing."""
+    return (path := _path(parameters, settings, positions, None)) in _recent or path.exists()
+
+
+def _path(parameters: Parameters, settings: Settings, positions: int, greedy: bool | None) -> Path:
+    shapes = [ids.shape for ids in parameters.values()]
+    key = _sources(), shapes, settings.n_head, positions, greedy
+    return disk_cache.ROOT / "tapes" / disk_cache.digest(repr(key).encode())
 
 
 @cache

@@ -87,6 +87,7 @@ class _Model:
             )
 
         hooks = {rewrite.FUNCTION: self._hooked, rewrite.TRACING: active, rewrite.PICK: pick}
+        hooks[rewrite.EXPRESSION] = self._comprehension
         self.names: dict[str, Any] = {}
         for names, code in zip((values, self.names), codes):
             names.update(__builtins__=vars(builtins) | hooks | {"__import__": importing})
@@ -109,6 +110,9 @@ class _Model:
         self.writer = Writer(weights, self._compiler.kind.blank)
         self.tokens = [Open(self.writer, -1, TOKENS + place) for place in range(positions + 1)]
         self.cuts: list[int] = []
+
+    def _comprehension(self, function: FunctionType, *args: Any) -> Any:
+        return self._compiler.comprehension(function, *args)
 
     def _hooked(self, function: FunctionType) -> Any:
         site = Function(function.__code__)

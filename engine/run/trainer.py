@@ -1,6 +1,7 @@
 """Trains ahead of the cursor, and gets back to any step from the checkpoint before it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from threading import Lock, Thread
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..compile.plan import Workspace, make_workspace
+from ..errors import Interrupted
 from ..progress import Progress, silent
 from ..recording.edits import Edit, SetWeight, set_nodes, settings_at, unshared
 from ..recording.episode import Moments
@@ -87,9 +89,13 @@ class Trainer:
         return self._thread is not None
 
     def start(self) -> None:
+        def unless_stopped(*_: object) -> None:
+            if not self._thread:
+                raise Interrupted
+
         def train() -> None:
-            while self._thread and not self.finished:
-                self._extend(len(self._losses))
+            with suppress(Interrupted):
+                self.reach(len(self._losses), unless_stopped)
 
         if not self._thread:
             self._thread = Thread(target=train, name="training", daemon=True)
@@ -102,7 +108,7 @@ class Trainer:
 
     def reach(self, step: int, progress: Progress = silent) -> bool:
         """Train until a step can begin. False if a fault comes first."""
-        self.job.training_tape(progress)
+        self.job.tape_for(step, progress)
         while self._head.step < step and not self.finished:
             progress("training", self._head.step, step)
             self._extend(step)

@@ -15,6 +15,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ...addresses import address
+from ...collector import uncollected
 from ..constructor import resume_tracing, suspend_tracing
 from ..messages import CompiledCall, Uncompiled
 from ..nodes import TAPE, Node, NodeClass
@@ -22,7 +23,7 @@ from ..tracing.compiler import Compiler, Function, Template
 from ..tracing.outputs import Snapshot
 from ..tracing.signature import Signature
 from ..tracing.stand_ins import Untraceable
-from .autograd import Autograd, examine
+from .autograd import Autograd, chain, examine
 from .live_tape import Connected, LiveTape, equip_placeholders
 from .model import find_weights
 from .scope import is_own_code, members, own_frames
@@ -141,7 +142,7 @@ class Accelerator:
             nodes = tape.settled(slot_of, outputs.nodes, base, signature.inputs)
         else:
             nodes = tape.stand_for(outputs.nodes, moved)
-        numbers = [tape.data.item(slot + moved) for slot, _ in outputs.numbers]
+        numbers = [tape.number(slot + moved) for slot, _ in outputs.numbers]
         result = outputs.build(signature, nodes, numbers)
         if expected and expected != (self._numbers([result, signature.containers]), after):
             snapshot.undo()
@@ -197,7 +198,7 @@ class Accelerator:
         was, self.is_paused, tracing = self.is_paused, True, sys.gettrace()
         sys.settrace(None)
         try:
-            with self.kind.constructor.telling(None):
+            with self.kind.constructor.telling(None), uncollected():
                 yield
         finally:
             self.is_paused = was
@@ -322,6 +323,8 @@ class Accelerator:
         root = tape.find(loss) or 0
         listed, depth = tape.order(root, autograd.mirrored)
         may_overflow = autograd.recurses and depth > 200
+        if may_overflow and self._backward and depth > 1.1 * sys.getrecursionlimit():
+            self._backward(chain(self.kind, autograd.build, depth))  # the same error, far sooner
         if may_overflow and depth + len([*walk_stack(None)]) + 30 > sys.getrecursionlimit():
             self.stop("the graph is about as deep as Python's recursion limit")
             return None
@@ -347,7 +350,8 @@ class Accelerator:
         assert self.autograd
         if tape is self.tape:
             self.close_tape()
-        tape.build(self.autograd.build, self.compiler.maker.basics)
+        with uncollected():
+            tape.build(self.autograd.build)
         self._builds += 1
         if self._builds > MOST_BUILDS:
             self.stop("it keeps reaching into its graph, or back into an earlier iteration's")

@@ -159,12 +159,18 @@ def _agrees(kind: NodeClass, build: Builder, backward: Any, mirrored: bool, scal
     return bool(np.allclose(grads[0], grads[1], rtol=1e-9 * kind.is_unordered, atol=0))
 
 
-def _recurses(kind: NodeClass, build: Builder, backward: Any) -> bool:
+def chain(kind: NodeClass, build: Builder, depth: int) -> Node:
+    """The last of so many nodes, each made from the one before."""
     node = kind.cls(1.0)
-    for _ in range(min(sys.getrecursionlimit(), 2000)):
+    for _ in range(depth):
         build(later := object.__new__(kind.cls), 1.0, (node,), (1.0,), "")
         node = later
+    return node
+
+
+def _recurses(kind: NodeClass, build: Builder, backward: Any) -> bool:
     usual = sys.getrecursionlimit()
+    node = chain(kind, build, min(usual, 2000))
     sys.setrecursionlimit(min(usual, 2000))
     try:
         backward(node)

@@ -16,7 +16,7 @@ from ...addresses import address
 from ..nodes import NodeClass
 from ..tracing import rewrite
 from ..tracing.compiler import Function
-from ..tracing.writer import Number, active, pick
+from ..tracing.writer import active, pick
 from .accelerator import Accelerator
 from .scope import is_own, own_folders
 from .sweeps import Sweeps
@@ -57,7 +57,6 @@ class Host:
         """Hears of every other `__init__` until then."""
         self.on_call: Callable[[Any, tuple[Any, ...]], None] | None = None
         self._found = found
-        self._expressions: dict[int, Function] = {}
 
     def run(
         self, script: str, source: str, arguments: Sequence[str], starting: Callable[[], None]
@@ -121,20 +120,16 @@ class Host:
 
     def expression(self, function: FunctionType, *args: Any) -> Any:
         accelerator = self.accelerator
-        if active or accelerator is None or accelerator.is_paused or not accelerator.is_on:
+        if accelerator and active:
+            return accelerator.compiler.comprehension(function, *args)
+        if accelerator is None or accelerator.is_paused or not accelerator.is_on:
             return function(*args)
-        site = self._site(function.__code__)
+        site = accelerator.compiler.site(function.__code__)
         return function(*args) if site.given_up else accelerator.call(site, function, args, {})
 
     def choose(self, sides: FunctionType, condition: Any) -> Any:
-        if type(condition) is not Number or not self.accelerator:
-            return sides(condition)
-        return self.accelerator.compiler.nested(self._site(sides.__code__), sides, (condition,), {})
-
-    def _site(self, code: CodeType) -> Function:
-        if (site := self._expressions.get(address(code))) is None:
-            site = self._expressions[address(code)] = Function(code)
-        return site
+        assert self.accelerator
+        return self.accelerator.compiler.choose(sides, condition)
 
 
 def _become_main(file: str, argv: list[str]) -> ModuleType:

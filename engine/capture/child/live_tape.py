@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...addresses import address
-from ...arrays import Ints
+from ...arrays import Ints, Mask
+from ...compile.kernels.order import propagate
 from ...compile.linked import NO_CHOICES, Linked, NodeArrays
-from ...compile.tape import ADD, MUL, NODE, RELU, sizes
+from ...compile.tape import ADD, COPY, MUL, NODE, RELU, sizes
 from ...compile.unfolding import Layout, unfold
 from ..edges import Edges, Prober
 from ..nodes import SLOT, TAPE, Node, NodeClass, real, reals
@@ -52,6 +53,8 @@ class LiveTape(Linked):
         self.made: list[tuple[Node, tuple[Any, ...], int]] = []
         """When recording, each node that Python made, its arguments and its Operator."""
         self._read: set[int] = set()
+        self._pass: tuple[Ints, int, bool] | None = None
+        self._reached: Mask | None = None
 
     def find(self, node: Node) -> int | None:
         if type(node) is self._kind.blank and node.__tape__ is self:
@@ -67,6 +70,30 @@ class LiveTape(Linked):
         except AttributeError:
             return None
         return [*map(_slot_of, nodes)] if is_here else None
+
+    def number(self, slot: int) -> float:
+        """A slot's data. A zero is an int if Python would have made one."""
+        if data := self.data.item(slot):
+            return data
+        op, a, _, _, tag = self.code[slot].tolist()
+        if op == COPY:
+            return self.number(a)
+        operator = tag if op == NODE else self._kind.basics.get(op, 0)
+        return 0 if self._kind.operators[operator].has_int_zero else data
+
+    def reached(self) -> Mask:
+        """By slot: whether a backward pass has added to its gradient, if only a zero."""
+        if self._pass and self._reached is None:
+            listed, root, mirrored = self._pass
+            marked = np.zeros(len(self.grad))
+            marked[root] = np.nan
+            propagate(self.code, self.pool, NO_CHOICES, listed, mirrored, self.data, marked)
+            self._reached = np.isnan(marked)
+        return np.zeros(self.size, bool) if self._reached is None else self._reached
+
+    def gradient(self, slot: int) -> Any:
+        grad = self.grad.item(slot)
+        return grad if grad or self.reached()[slot] else self._kind.no_grad
 
     def enter(self, node: Node) -> int:
         slot = self.reserve(real(self._kind.data(node)))
@@ -160,13 +187,14 @@ class LiveTape(Linked):
         """The chain rule, on whatever gradients the nodes already hold."""
         grad, slots, name = self.grad, found.arrays.slots, self._kind.grad_name
         grad[: self.inputs], grad[slots], grad[root] = weights.grad, found.grads, 1.0
-        self.propagate(listed, mirrored)
-        weights.grad[:] = grad[: self.inputs]
+        propagate(self.code, self.pool, NO_CHOICES, listed, mirrored, self.data, grad)
+        self._pass = listed, root, mirrored
+        weights.add_pass(grad[: self.inputs], self.reached)
         for node, old, new in zip(found.nodes, found.grads, grad[slots].tolist()):
             if new != old:
                 setattr(node, name, new)
 
-    def build(self, builder: Builder, basics: dict[int, int]) -> None:
+    def build(self, builder: Builder) -> None:
         """Make the real nodes that the compiled calls stand for. Placeholders become theirs."""
         kind, code = self._kind, self.code[: self.size].copy()
         held = dict(self.entered.values()) | dict(enumerate(self.weights))
@@ -196,7 +224,9 @@ class LiveTape(Linked):
                     (*local[edges],),
                     name,
                 )
-                tag = code[slot, 4] if code[slot, 0] == NODE else basics.get(_BASIC.get(name, 0))
+                tag = (
+                    code[slot, 4] if code[slot, 0] == NODE else kind.basics.get(_BASIC.get(name, 0))
+                )
                 for label in () if tag is None else kind.operators[tag].labels:
                     setattr(node, *label)
                 if grads[slot]:
@@ -211,11 +241,11 @@ class LiveTape(Linked):
 
 
 def _data(node: Node) -> Any:
-    return node.__tape__.data.item(node.__slot__)
+    return node.__tape__.number(node.__slot__)
 
 
 def _grad(node: Node) -> Any:
-    return node.__tape__.grad.item(node.__slot__)
+    return node.__tape__.gradient(node.__slot__)
 
 
 def equip_placeholders(

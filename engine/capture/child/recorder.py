@@ -178,7 +178,11 @@ class Recorder:
         """Long lists of weights have the same marks in the next episode."""
         tape, known = self.tape, self._shared.rows[1]
         rows: dict[int, Any] = self._tracer.rows
-        long = ((key, row) for key, row in rows.items() if len(row[1]) > LONG_ROW)
+        long = (
+            (key, row)
+            for key, row in rows.items()
+            if len(row[1]) > LONG_ROW and type(row[2][0]) is int
+        )
         kept = {k: row for k, row in long if row is known.get(k) or max(row[2]) < tape.inputs}
         self._shared.rows = tape.weights, kept
 

@@ -126,6 +126,7 @@ class Sweep:
         self.slots: Ints | slice | None = None
         self.columns: dict[str, Floats] = {}
         """The weights' data and gradients, as far as the body has changed them."""
+        self.are_ints: dict[str, bool] = {}
         self.used: Floats | None = None
         """The gradients as they were last read before the data was written."""
         self.lists: dict[int, list[Any]] = {}
@@ -181,7 +182,8 @@ class Sweep:
         return numbers
 
     def set_column(self, name: str, slots: Ints | slice, value: Any) -> None:
-        self.columns[self._sweeps.fields[name]] = self.filled(value)
+        field = self._sweeps.fields[name]
+        self.columns[field], self.are_ints[field] = self.filled(value), type(value) is int
 
 
 class Sweeps:
@@ -239,6 +241,7 @@ class Sweeps:
         for field, numbers in sweep.columns.items():
             stored = getattr(weights, field)
             stored[slots], stored[final] = numbers, before[field][final]
+            weights.written(field, slots, sweep.are_ints[field])
         self._lists = [x for x in self._lists if all(x[1] is not old for _, old, _ in changed)]
         copies = [numbers.tolist() for _, _, numbers in changed]
         for (items, _, _), copy in zip(changed, copies):

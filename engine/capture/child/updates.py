@@ -153,13 +153,13 @@ def _variables(frame: FrameType, names: tuple[str, ...]) -> dict[str, Any]:
     """The named variables, and such attributes as `self.beta1` or `args.lr`."""
     local, outer = variables_of(frame), frame.f_globals
     held = {name: local.get(name, outer.get(name)) for name in names}
-    for record in [value for value in held.values() if _has_settings(type(value))]:
+    for record in [value for value in held.values() if _has_settings(value.__class__)]:
         held |= {name: getattr(record, name, None) for name in names if held[name] is None}
     return held
 
 
 @cache
-def _has_settings(cls: type) -> bool:
+def _has_settings(cls: Any) -> bool:
     if cls.__module__ == "builtins":
         return False
     return hasattr(cls, "_fields") or (is_record(cls) and not hasattr(cls, "__mul__"))

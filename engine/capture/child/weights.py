@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...addresses import address
-from ...arrays import Floats
+from ...arrays import Floats, Ints, Mask
 from ..nodes import Node, NodeClass, reals
 from .model import Group
 
@@ -27,6 +27,9 @@ class Weights:
         self.data, self.grad = np.zeros(0), np.zeros(0)
         self.are_held = False
         """The arrays have their numbers, and the nodes' attributes read from there."""
+        self._ints = np.zeros((2, 0), bool)
+        """For data and for gradients: whether a zero there is an int."""
+        self._reached: Callable[[], Mask] | None = None
         self._classes: dict[type, type] = {}
 
     @property
@@ -47,6 +50,7 @@ class Weights:
         data, grad = [*map(kind.data, nodes)], [*map(kind.grad, nodes)]
         if {*map(type, data), *map(type, grad)} <= {int, float, np.float64}:
             self.data, self.grad = np.array(data, float), np.array(grad, float)
+            self._ints = np.array([[type(x) is int for x in field] for field in (data, grad)])
             self._views = self.data.data, self.grad.data
             for node in nodes:
                 set_class(node, self._class_for(type(node)))
@@ -54,11 +58,37 @@ class Weights:
 
     def release(self) -> None:
         if self.are_held:
+            self._settle()
             self.are_held = False
-            for node, data, grad in zip(self.nodes, self.data.tolist(), self.grad.tolist()):
+            for i, node in enumerate(self.nodes):
                 set_class(node, node.__class__)
-                setattr(node, self._kind.data_name, data)
-                setattr(node, self._kind.grad_name, grad)
+                setattr(node, self._kind.data_name, self._number(0, i))
+                setattr(node, self._kind.grad_name, self._number(1, i))
+
+    def add_pass(self, grad: Floats, reached: Callable[[], Mask]) -> None:
+        """The gradients after a backward pass. Which it `reached` is seldom needed."""
+        self._settle()
+        self.grad[:], self._reached = grad, reached
+
+    def written(self, field: str, slots: Ints | slice, is_int: bool) -> None:
+        """Some weights' "data" or "grad" has been set in the array."""
+        if field == "grad" and len(self.grad[slots]) == len(self.grad):
+            self._reached = None
+        elif field == "grad":
+            self._settle()
+        self._ints[int(field == "grad"), slots] = is_int
+
+    def _settle(self) -> None:
+        if self._reached and self.are_held:
+            self._ints[1] &= ~self._reached()[: len(self.grad)]
+        self._reached = None
+
+    def _number(self, which: int, i: int) -> float:
+        if number := self._views[which][i]:
+            return number
+        if which:
+            self._settle()
+        return 0 if self._ints[which, i] else number
 
     def numbers(self) -> Floats:
         """A copy of each one's data."""
@@ -93,8 +123,11 @@ class Weights:
                 self._spoilt(f"a weight's {name} is set to a {type(value).__name__}")
                 setattr(node, name, value)
                 return
-            self._views[which][self.index[address(node)]] = float(value)  # type: ignore[call-overload]
+            if which:
+                self._settle()
+            i = self.index[address(node)]
+            self._views[which][i], self._ints[which, i] = float(value), type(value) is int  # type: ignore[call-overload]
             if not which:
                 self._moved()
 
-        return property(lambda node: self._views[which][self.index[address(node)]], write)
+        return property(lambda node: self._number(which, self.index[address(node)]), write)

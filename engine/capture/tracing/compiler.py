@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...addresses import address
+from ...collector import uncollected
 from ...compile import tape as ops
 from ...compile.tape import RELU, Tape
 from ...recording.tracer import Tracer
@@ -31,6 +32,7 @@ ones in this many iterations."""
 MOST_UNSEEN = 64
 """A function that branches has no trace of its lines, so only a short one is compiled where they
 are wanted."""
+SHORTEST_NESTED, SPARE_TAPES = 12, 4
 MOST_SLOTS = 4_000_000
 _lock = threading.RLock()
 
@@ -83,6 +85,7 @@ class Compiler:
         self.blocks = Blocks(self._is_weight)
         self._basics: dict[tuple[object, ...], int | None] = {}
         self._wrapped: dict[FunctionType, Any] = {}
+        self._expressions: dict[tuple[int, bool], Function] = {}
         self._numbers = count()
 
     def signature(self, site: Function, function: Any, args: Any, kwargs: Any) -> Signature:
@@ -139,17 +142,40 @@ class Compiler:
         writer = active[-1]
         if writer.size > MOST_SLOTS:
             writer.fail(Untraceable(f"it makes more than {MOST_SLOTS:,} nodes"))
-        found = None if site.given_up else self.find(site, function, args, kwargs)
+        is_arithmetic = site.templates and not site.branches and type(args and args[0]) is Number
+        found = None if site.given_up or is_arithmetic else self.find(site, function, args, kwargs)
         if found and (found[0].has_nodes or site.branches):  # mere arithmetic is shorter in line
             signature, (tape, outputs, (these, those), draws, *_) = found
-            inputs = signature.inputs()
+            site.given_up |= tape.end == tape.inputs  # it only rearranges its inputs
+            inputs = signature.inputs() if these else []
             fits = all(inputs[i] is inputs[j] for i, j in zip(these, those))
-            if fits and (moved := writer.inline(tape, inputs, signature.choices)) is not None:
+            given = signature.blocks, writer.placed(signature.loose), signature.choices
+            if fits and (moved := writer.inline(tape, *given)) is not None:
                 writer.add_draws(draws)
                 nodes = [writer.node(slot + moved) for slot in outputs.nodes]
                 numbers = [Number(writer, x + moved, True, sure) for x, sure in outputs.numbers]
                 return outputs.build(signature, nodes, numbers)
         return function(*args, **kwargs)
+
+    def comprehension(self, function: FunctionType, *args: Any) -> Any:
+        """Met while tracing. A long one has tapes of its own, for as long as they are reused."""
+        site = self.site(function.__code__, is_nested=True)
+        is_long = type(args[0]) in (list, tuple, range) and len(args[0]) >= SHORTEST_NESTED
+        if is_long and 2 * len(site.templates) <= site.calls + SPARE_TAPES:
+            return self.nested(site, function, args, {})
+        return function(*args)
+
+    def choose(self, sides: FunctionType, condition: Any) -> Any:
+        """A conditional expression, met while tracing."""
+        if type(condition) is not Number:
+            return sides(condition)
+        return self.nested(self.site(sides.__code__, is_nested=True), sides, (condition,), {})
+
+    def site(self, code: CodeType, is_nested: bool = False) -> Function:
+        """For an expression, which is a new function each time that it is met."""
+        if (site := self._expressions.get(key := (address(code), is_nested))) is None:
+            site = self._expressions[key] = Function(code)
+        return site
 
     @contextmanager
     def writing(self, writer: Writer, signature: Signature, traced: bool) -> Iterator[None]:
@@ -184,6 +210,7 @@ class Compiler:
         with (
             replacing([*signature.overrides, *self._operators()]),
             self.maker.watching(signature.scope.attributes),
+            uncollected(),
         ):
             yield
 
@@ -303,7 +330,7 @@ class Compiler:
         if op is None or (op == RELU) == bool(rest):
             return None
         if tape.code[slot, 0] == ops.NODE:
-            self.maker.basics[op] = int(tape.code[slot, 4])
+            self.kind.basics[op] = int(tape.code[slot, 4])
         return op
 
 

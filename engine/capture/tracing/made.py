@@ -11,7 +11,7 @@ from ...compile.tape import NODE, WIDTH, Operator, Tape
 from ..edges import Edges, Prober
 from ..nodes import Node, NodeClass
 from .stand_ins import Guard, Untraceable, replacing
-from .writer import Number, Writer, active
+from .writer import Number, Writer, active, is_float
 
 
 class _New(NamedTuple):
@@ -23,8 +23,6 @@ class _New(NamedTuple):
 class Maker:
     def __init__(self, kind: NodeClass) -> None:
         self._kind, self._prober = kind, Prober(kind)
-        self.basics: dict[int, int] = {}
-        """The Operator behind each of ADD, MUL and RELU."""
         self._new: dict[int, tuple[Writer, _New]] = {}
         self._watched = True
         self.inexact = ""
@@ -111,7 +109,11 @@ class Maker:
         pairs = [writer.slot(x) for pair in zip(edges.operands, edges.slopes) for x in pair]
         row, code = WIDTH * writer.slot(node), writer.code
         code[row + 1], code[row + 3] = len(writer.pool), len(edges.operands)
-        code[row + 4] = self._kind.number_of(operator._replace(labels=self._kind.labels(node)))
+        kind = self._kind
+        operator = operator._replace(
+            labels=kind.labels(node), has_int_zero=not is_float(kind.data(node))
+        )
+        code[row + 4] = kind.number_of(operator)
         writer.pool.extend(pairs)
 
 

@@ -20,7 +20,7 @@ _NOT_IN_SWEEP = (*_TIED_TO_FRAME, ast.Lambda, ast.comprehension)
 
 
 def rewrite(tree: ast.Module, outer_loops: bool = True) -> ast.Module:
-    """Without `outer_loops`, only what tracing needs: functions and their subscripts."""
+    """Without `outer_loops`, only what tracing the built-in model needs."""
     return ast.fix_missing_locations(_Rewriter(outer_loops).visit(tree))  # type: ignore[no-any-return]
 
 
@@ -120,12 +120,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def _lifted(self, node: ast.expr, loop: ast.ListComp | ast.GeneratorExp) -> ast.AST:
         """A comprehension becomes a function of what it loops over."""
-        if (
-            not self._outer_loops
-            or self._is_hot
-            or self._scope == "class"
-            or _needs_its_frame(node)
-        ):
+        if self._is_hot or self._scope == "class" or _needs_its_frame(node):
             return self.generic_visit(node)
         self.generic_visit(node)
         arguments: list[ast.expr] = []

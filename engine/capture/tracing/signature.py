@@ -117,8 +117,9 @@ class Reach:
             self.variables.append((space, name, default))
             return
         _, names, defaults, values = self.fixed.setdefault(place[0], (space.get, [], [], []))
-        for column, entry in (names, name), (defaults, default), (values, value):
-            column.append(entry)  # type: ignore[attr-defined]
+        names.append(name)
+        defaults.append(default)
+        values.append(value)
         self.values.append(value)
         if is_draw(value) and isinstance(space, dict):
             self.overrides.append((space, name, drawing(value)))

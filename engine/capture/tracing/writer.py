@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from random import Random
 from typing import Any, NamedTuple, NoReturn
@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from ...addresses import address
+from ...arrays import Ints
 from ...compile import tape
 from ...compile.tape import ADD, COPY, GATHER, MUL, SELECT, UNSETTLED, WIDTH, Tape
-from ...recording.trace import Choice, Slot
+from ...recording.trace import Choice, Marks, Nested, Slot, Trace
 from ...recording.tracer import Tracer
 from .stand_ins import StandIn, Untraceable
 
@@ -118,6 +119,21 @@ def pick(table: Any, index: Any) -> Any:
     return active[-1].select(table, index) if type(index) is Open else table[index]
 
 
+def _nests(trace: Trace, end: int) -> Iterator[int]:
+    """By id: the lists that variables held, of marks that all come before `end`."""
+
+    def last(nested: Any) -> Any:
+        is_flat = not nested or type(nested[0]) is int is type(nested[-1])
+        return max(
+            nested if is_flat else (last(x) if type(x) is tuple else x for x in nested), default=0
+        )
+
+    for call in trace.calls:
+        for _, _, value in call.bindings:
+            if type(value) is Marks and type(value.nested) is tuple and last(value.nested) < end:
+                yield id(value.nested)
+
+
 class Writer:
     """Until the tape is finished, constant k goes by the slot −1 − k."""
 
@@ -140,6 +156,8 @@ class Writer:
         self.blank, self._folds, self._alive = blank, folds, [inputs]
         self._constants: dict[tuple[float, float], int] = {}
         self._known: dict[tuple[int, ...], Number] = {}
+        self._blocks: dict[object, Ints] = {}
+        self._moved: dict[tuple[object, ...], dict[int, Nested]] = {}
         self._product = self._total = -1
 
     def fail(self, failure: Untraceable) -> NoReturn:
@@ -261,17 +279,27 @@ class Writer:
         self.picked.append((index, row, row[:]))
         return row if is_matrix else row[0]
 
-    def inline(self, inner: Tape, inputs: Sequence[Any], choices: Sequence[Any]) -> int | None:
-        """Copy in a finished tape; return how far its slots moved, or None if it doesn't fit."""
+    def placed(self, things: Sequence[Any]) -> Ints:
+        """The slots of a call's inputs."""
+        slots: list[Any] = [*map(self.slots.get, map(address, things))]
+        return np.array([*map(self.plain_slot, things)] if None in slots else slots, np.int32)
+
+    def block_slots(self, block: Any) -> Ints:
+        if block not in self._blocks:
+            self._blocks[block] = self.placed(block.nodes)
+        return self._blocks[block]
+
+    def inline(
+        self, inner: Tape, blocks: Sequence[Any], loose: Ints, choices: Sequence[Any]
+    ) -> int | None:
+        """Copy in a finished tape; return how far its slots moved, or None if it doesn't fit.
+
+        Its inputs are the nodes of some Blocks of weights, and then the `loose` slots.
+        """
         from ...compile.kernels.link import relocate
 
         first, count, base = inner.inputs, inner.end - inner.inputs, self.size
-        slots: list[Any] = [*map(self.slots.get, map(address, inputs))]
-        if None in slots:
-            slots = [self.plain_slot(thing) for thing in inputs]
-            base = self.size
-        slot_of = np.empty(len(inner.code), np.int32)
-        slot_of[:first] = slots
+        slot_of = inner.wired([*map(self.block_slots, blocks), loose])
         slot_of[inner.end :] = [*map(self.slot, inner.values[inner.end :].tolist())]
         chosen = [-1 - c.choice if type(c) is Open else c for c in choices]
         rows = np.empty((count, WIDTH), np.int32)
@@ -284,11 +312,14 @@ class Writer:
             self.pool.frombytes(pool[:filled].tobytes())
         self.code.frombytes(rows.tobytes())
         self.size += count
-        if tracer := self.tracer:
+        if count and (tracer := self.tracer):
             tracer.mark(count=count)
             if inner.trace:
                 opened = [Choice(c.choice) if type(c) is Open else c for c in choices]
-                tracer.trace.graft(inner.trace, first, base, slot_of.tolist(), opened, {})
+                done = dict(kept := self._moved.setdefault((inner, *blocks), {}))
+                tracer.trace.graft(inner.trace, first, base, slot_of.data, opened, done)
+                if blocks and not kept:  # a matrix of weights has the same marks in every copy
+                    kept.update({x: done[x] for x in _nests(inner.trace, first - len(loose))})
         return base - first
 
     def finish(self) -> Tape:

@@ -154,6 +154,13 @@ HAZARDS = {
     "a look at gradients": in_loop(
         "print(logits[1].grad, keys[0][0][1].grad, loss.grad, losses[0].grad)"
     ),
+    "zeros that are ints": {
+        RELU: RELU + "\n        kept.append(x); log.append([xj.data for xj in x])",
+        BACKWARD: "    print(logits[0].grad, [p.grad for p in params[::9]])\n"
+        + BACKWARD
+        + "    print([p.grad for p in params[::3]], log[-1], [(a.data, a.grad) for a in kept[-1]])\n",
+    }
+    | function("log, kept = [], []"),
     "masked logits": {SAMPLING: "        logits[0].data = -1e9\n" + SAMPLING},
     "a changed logit": {
         "        probs = softmax(logits)\n": "        logits[1].data += 0.5\n        probs = softmax(logits)\n"
