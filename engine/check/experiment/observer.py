@@ -5,15 +5,17 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...capture.child.accelerator import Accelerator
 from ...capture.child.model import Group, find_weights
 from ...capture.child.scope import Path, members, own_frames
 from ...capture.messages import SourceLine
 from ...capture.nodes import Node
 from ...capture.tracing.stand_ins import replacing
 from .operators import Bench, Trials, methods
+
+if TYPE_CHECKING:  # it loads Numba, which would hold up the start of the script
+    from ...capture.child.accelerator import Accelerator
 
 FEWEST_NODES, MOST_NODES, MOST_PASSES = 2000, 300_000, 70
 """An update after fewer nodes may be part of a self-test, so the script is let run on."""
@@ -62,7 +64,7 @@ class Observations(NamedTuple):
 class ExperimentObserver:
     """Stands where a recorder would. `conclude` sends a result, and ends the process."""
 
-    def __init__(self, accelerator: Accelerator, conclude: Callable[[Any], None]) -> None:
+    def __init__(self, accelerator: "Accelerator", conclude: Callable[[Any], None]) -> None:
         self._accelerator, self._kind, self._conclude = accelerator, accelerator.kind, conclude
         self._methods = {id(f.__code__): f.__code__ for f in methods(self._kind).values()}
         self._born: dict[int, tuple[Node, Stack]] = {}

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...capture.child.accelerator import BACKWARD
 from ...capture.child.scope import is_own, own_frames
 from ...capture.messages import SourceLine
 from ...capture.nodes import Node, NodeClass, real
@@ -90,6 +89,8 @@ class Bench:
 
     def try_all(self, space: dict[str, Any]) -> Trials:
         """`space` has the script's globals, where a function that makes a node is tried too."""
+        from ...capture.child.accelerator import BACKWARD
+
         kind, tried, untried = self._kind, [], []
         needed = {kind.cls.__name__, kind.data_name}
         free = {

@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+from functools import reduce
 from pathlib import Path
 
 import pytest
@@ -34,17 +35,46 @@ def test_each_style_is_clean(folder, style, model):
     assert findings(folder, style=style, model=model) == []
 
 
-@pytest.mark.parametrize("name", CORRECT)
-def test_correct_edits_are_clean(folder, name):
-    assert findings(folder, CORRECT[name], num_steps=4) == []
+def sharing_scripts(cases, *groups):
+    """Every case's name, in groups. A check is costly, so edits share a script if they can."""
+    alone = [[name] for name in cases if not any(name in group for group in groups)]
+    return pytest.mark.parametrize("names", [*groups, *alone], ids=", ".join)
 
 
-@pytest.mark.parametrize("name", BUGS)
-def test_each_bug_is_one_error_on_its_line(folder, name):
-    edits, kind, text = BUGS[name]
-    found = findings(folder, edits)
-    assert_finds(found, kind, text)
-    assert found[0].severity == "error"
+def with_all(folder, every, **options):
+    script = corpus.write(folder, block_size=3, data=corpus.WORDS, **options)
+    script.write_text(reduce(corpus.edited, every, script.read_text("utf-8")), "utf-8")
+    return check(str(script))
+
+
+@sharing_scripts(
+    CORRECT,
+    ["gelu", "lora", "validation", "warm-up"],
+    ["fused", "inline", "clipping"],
+    ["free function", "learning from draws", "scaled before the update"],
+    ["relu at its kink", "mask", "cleared before backward", "backward as a function"],
+    ["dropout", "tied weights", "summed over a batch"],
+    ["experts", "cleared after a trial backward", "other names"],
+    ["graph freed", "input loop"],
+)
+def test_correct_edits_are_clean(folder, names):
+    verdict = with_all(folder, map(CORRECT.get, names), num_steps=4)
+    assert (verdict.findings, verdict.status) == ([], 0)
+    assert {"the backward pass", "unused and frozen weights"} <= {*verdict.checked}
+
+
+@sharing_scripts(
+    BUGS,
+    ["pow", "relu", "swapped", "crash in sampling"],
+    ["gelu", "given a generator", "not cleared"],
+    ["free function", "fused"],
+)
+def test_each_bug_is_one_error_on_its_line(folder, names):
+    edits, kinds, texts = zip(*map(BUGS.get, names))
+    found = with_all(folder, edits, num_steps=3).findings
+    lines = [corpus.line_of("script.py", text) for text in texts]
+    assert [(one.line, one.kind) for one in found] == sorted(zip(lines, kinds))
+    assert {one.severity for one in found} == {"error"}
 
 
 @pytest.mark.parametrize("name", WARNINGS)
@@ -134,7 +164,8 @@ def test_a_crash_in_a_training_thread(folder):
     assert_finds(check(str(script)).findings, "crash", "x_attn.extent(")
 
 
-def test_a_run_whose_end_is_out_of_reach_is_stopped(folder):
+def test_a_run_whose_end_is_out_of_reach_is_stopped(folder, monkeypatch):
+    monkeypatch.setattr("microgpt_tui.engine.check.check.SOME_WORK", 10**6)
     script = corpus.write(folder, data=corpus.WORDS, num_steps=10**7)
     verdict = check(str(script))
     assert verdict.status == 0

@@ -1,6 +1,8 @@
 """`check` and its kin, from the command line."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -62,6 +64,11 @@ def test_several_files_end_with_a_row_each(folder):
     crashed, broken = done.stdout.splitlines()[-2:]
     assert crashed.split() == ["a.py", "wrong", "1", "0", "0", "crash"]
     assert broken.startswith("b.py  couldn't finish") and "syntax error" in broken
+
+
+def test_the_script_is_started_before_numba_is_loaded():
+    code = "import sys, microgpt_tui.engine.check.many; sys.exit('numba' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_the_clock_changes_no_verdict(folder):
