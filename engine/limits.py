@@ -15,6 +15,9 @@ MOST_INSTRUCTIONS = 2_000_000
 """The same, counting a sum of products as one. It is what recording the model costs."""
 MOST_PARAMETERS = 4_000_000
 
+SIZES = "n_layer", "n_embd", "n_head", "block_size"
+"""The settings that a set of weights fixes."""
+
 # Each setting's lowest value, and the value that it must stay below.
 RANGES: dict[str, tuple[float, float]] = {
     "seed": (-math.inf, math.inf),

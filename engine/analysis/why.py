@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
 from ..recording.backward import Backward
 from ..recording.moment import Gradient, Moment
 from ..text import number
+from .ledger import Ledger, Order
 from .update import gradient_used
 from .zeros import ZeroCause, causes_of_zero, is_early
 
@@ -41,31 +41,28 @@ class Story(NamedTuple):
 
 def why(moment: Moment, node: int) -> Story:
     grad, backward = moment.grad(node, cleared=False), moment.episode.backward
-    contributions, path = [], []
-    if backward and grad.arrived:
-        users, local, upstream = _uses(backward, node, grad.arrived)
-        order = np.argsort(-np.abs(local * upstream), kind="stable")
-        contributions = [
-            Contribution(int(users[i]), float(local[i]), float(upstream[i])) for i in order
-        ]
+    ledger, path = Ledger.of(moment, node), []
+    contributions = [
+        Contribution(int(ledger.users[i]), float(ledger.local[i]), float(ledger.upstream[i]))
+        for i in ledger.sorted(Order.SIZE)[: ledger.arrived]
+    ]
+    notes: list[str] = []
     if backward and grad.value and contributions:
         path = [node, *_strongest_path(backward, contributions[0].user)]
+        notes += _departures(backward, ledger.opening, grad.value, contributions)
     causes = [] if grad.value else causes_of_zero(moment, node)
-    notes = list(_departures(backward, node, grad, contributions)) if backward else []
     if moment.is_updated(node):
         notes += _in_update(moment, node, grad.value)
     return Story(node, grad, contributions, path, causes, notes)
 
 
 def _departures(
-    backward: Backward, node: int, grad: Gradient, contributions: list[Contribution]
+    backward: Backward, opening: float, grad: float, contributions: list[Contribution]
 ) -> Iterator[str]:
-    if not (grad.value and contributions):
-        return
-    if opening := backward.before(backward.arrivals(node)[0]):
+    if opening:
         yield f"It held {number(opening)} before this backward pass began."
     shares = [opening, *(part.share for part in contributions)]
-    if abs(sum(shares) - grad.value) > 1e-9 * sum(map(abs, shares)):
+    if abs(sum(shares) - grad) > 1e-9 * sum(map(abs, shares)):
         yield f"Its shares add up to {number(sum(shares))}: backward didn't add them as they are."
     if any(is_early(backward, part.user) for part in contributions):
         yield "Backward ran in the wrong order: a use handed on its gradient too soon."
@@ -82,18 +79,9 @@ def _in_update(moment: Moment, param: int, grad: float) -> Iterator[str]:
         yield f"That is what the update used; it has since {since}."
 
 
-def _uses(backward: Backward, node: int, count: int | None = None) -> tuple[Ints, Floats, Floats]:
-    """The first `count` uses to report: each one's node, local derivative and own gradient."""
-    edges = np.array(backward.arrivals(node)[:count], np.int32)
-    users = backward.graph.users(edges)
-    return users, backward.graph.local[edges], backward.upstreams(users)
-
-
 def _strongest_path(backward: Backward, node: int) -> list[int]:
-    path = [node]
-    while path[-1] != backward.loss:
-        users, local, upstream = _uses(backward, path[-1])
-        if not len(users):
-            break
-        path.append(int(users[np.abs(local * upstream).argmax()]))
+    path, graph = [node], backward.graph
+    while path[-1] != backward.loss and len(edges := np.array(backward.arrivals(path[-1]))):
+        users = graph.users(edges)
+        path.append(int(users[np.abs(graph.local[edges] * backward.upstreams(users)).argmax()]))
     return path

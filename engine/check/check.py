@@ -114,7 +114,7 @@ class _Examination:
         if not self._reach(process, 1):
             return self._without_episodes()
         self._unfold_first_iterations()
-        self._nudged, self._seen = self._twins(), self._observations()
+        self._nudged, self._seen = self._twin(), self._observations()
         unfolded = iterations[-1].episode.index + 1 if iterations else 0
         try:
             if unfolded and self._reach(process, unfolded + 1):
@@ -243,11 +243,11 @@ class _Examination:
             samples, sampling = (samples + 1, sampling + cost) if one.is_sample else (0, 0)
         return count + 1
 
-    def _twins(self) -> list[tuple[Specimen, SlopeComparison]]:
+    def _twin(self) -> tuple[Specimen, SlopeComparison] | None:
         """Only weights that get a gradient are nudged: a frozen one's slopes may be left out."""
         chosen = ([x for x in self._iterations if len(x.graph) > TOY] or self._iterations)[:TWINS]
         if not chosen or not (count := chosen[0].weights.count):
-            return []
+            return None
         run, first, rng = self._run, chosen[0].episode, random.Random(0)
         data, grad = first.graph.data, first.numbers("grad")
         params = np.flatnonzero(grad) if grad is not None and grad.any() else np.arange(count)
@@ -255,14 +255,15 @@ class _Examination:
             SetWeight(first.index, param, data.item(param) + NUDGE * rng.uniform(-1, 1))
             for param in params.tolist()
         ]
-        twin, found = ScriptRun(run.script, run.arguments, self._effects, edits, run), []
+        twin, found = ScriptRun(run.script, run.arguments, self._effects, edits, run), None
         with closing(twin), suppress(NeedsConsent):
             self._processes.append(twin.process)
             for one in chosen:
                 if self._reach(twin.process, (index := one.episode.index) + 1):
-                    found.append((one, derivatives.against_twin(one, twin.unfolded(index))))
-        # The weights are nudged just after the first iteration has begun, so a later one is better.
-        return [(one, comparison) for one, comparison in found if comparison][-1:]
+                    comparison = derivatives.against_twin(one, twin.unfolded(index))
+                    # The nudge comes just after the first has begun, so a later one is better.
+                    found = (one, comparison) if comparison else found
+        return found
 
     def _observations(self) -> Observations:
         with closing(self._experiment) as experiment:

@@ -74,9 +74,6 @@ class Specimen:
         place = f"sample {self.number}" if self.episode.is_sample else f"{self.number} forward"
         return f"goto {place} {max(1, self.episode.events_before(node + 1))}"
 
-    def weight_name(self, param: int) -> str:
-        return indexed(*self.weights.locate(param), None)
-
 
 @dataclass
 class Logged:
@@ -99,8 +96,8 @@ class Evidence:
     iterations: list[Specimen]
     """The model's first few, which are unfolded. The last may have been cut short by a crash."""
     samples: list[Specimen]
-    nudged: list[tuple[Specimen, SlopeComparison]]
-    """Iterations, each against its twin from a run whose weights began a hair away."""
+    nudged: tuple[Specimen, SlopeComparison] | None
+    """An iteration, against its twin from a run whose weights began a hair away."""
     history: list[Logged]
     """Every iteration of the model that was followed."""
     last: Specimen
@@ -119,11 +116,8 @@ class Evidence:
     @lazy
     def whole(self) -> list[Specimen]:
         """The unfolded iterations that have a backward pass, and only finite results."""
-        return [
-            one
-            for one in self.iterations
-            if one.episode.loss is not None and not one.episode.finished.is_ruined
-        ]
+        with_loss = (one for one in self.iterations if one.episode.loss is not None)
+        return [one for one in with_loss if not one.episode.finished.is_ruined]
 
     @lazy
     def updates(self) -> list[Logged]:
@@ -132,6 +126,9 @@ class Evidence:
 
     def unfolded(self, logged: Logged) -> ScriptEpisode | None:
         return next((x.episode for x in self.whole if x.episode.finished is logged.finished), None)
+
+    def weight_name(self, param: int) -> str:
+        return indexed(*self.iterations[0].weights.locate(param), None)
 
     def born(self, matrix: str) -> tuple[SourceLine, ...]:
         """The lines that were running as a matrix was made, innermost first."""

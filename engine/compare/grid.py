@@ -8,7 +8,7 @@ from itertools import product
 from ..analysis.held_out import held_out_documents, letter_pairs, split_of
 from ..data.holdout import hold_out
 from ..errors import CommandError, InputError
-from ..limits import check_setting, check_settings, flag
+from ..limits import SIZES, check_setting, check_settings, flag
 from ..model.settings import Settings
 from ..recording.recipe import Recipe
 from ..recording.timeline import Run
@@ -16,7 +16,6 @@ from ..start import run_from
 from .study import Contender, Plan, check_size
 
 HOLDOUT = 0.1
-SHAPE = "n_layer", "n_embd", "n_head", "block_size"
 OF_THE_DATA = "data", "column", "encoding", "holdout"
 Values = dict[str, list[int | float]]
 
@@ -57,7 +56,7 @@ def plan_grid(recipe: Recipe, values: Values, seeds: int) -> Plan:
     cells = [dict(zip(values, cell)) for cell in product(*values.values())]
     if values and len(cells) == 1:
         cells.insert(0, {name: getattr(recipe.settings, name) for name in values})
-    for name in filter(values.get, SHAPE if recipe.weights is not None else ()):
+    for name in filter(values.get, SIZES if recipe.weights is not None else ()):
         raise InputError(f"the given weights fix {flag(name)}, so it can't vary")
     variants, named = [], [name for name in values if len(values[name]) > 1] or values
     for cell in cells:

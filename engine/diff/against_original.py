@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..capture.episodes import ScriptEpisode
+from ..limits import SIZES
 from ..model import gpt
 from ..model.settings import Settings
 from ..recording.moment import Moment
@@ -24,7 +25,6 @@ from .sampling import draw_difference, sample_difference, temperature_of
 from .statements import stated_numbers, update_numbers
 from .update import MOVE_ROUNDING, update_difference
 
-SIZES = "n_layer", "n_embd", "n_head", "block_size"
 FIRST_STEPS = 3
 MOST_SAMPLES = 20
 LIKELY_SAME = 50

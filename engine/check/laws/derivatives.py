@@ -22,14 +22,14 @@ CANCELS = 1e-3
 def operations(evidence: Evidence) -> None:
     trials = evidence.seen.trials
     tried = {name: x for name, x in reversed(trials.findings) if x.kind == "wrong-derivative"}
-    measured, wrong = set[str](), set[object]()
-    for specimen, comparison in evidence.nudged:
+    measured = set[str]()
+    if evidence.nudged:
+        specimen, comparison = evidence.nudged
         for (name, site), nodes in _makers(evidence, specimen, comparison).items():
             measured.add(name)
             found = comparison.complaint(name, nodes)
-            if not found or (name, site) in wrong or _cancels(specimen, comparison, nodes):
+            if not found or _cancels(specimen, comparison, nodes):
                 continue
-            wrong.add((name, site))
             severity, message = found.severity, found.message
             if trial := tried.pop(name, None):
                 at, severity = SourceLine(trial.file, trial.line), max(severity, trial.severity)
@@ -58,7 +58,7 @@ def cuts(evidence: Evidence) -> None:
     """The whole gradient agrees with the loss's slope, unless a constant comes from the weights."""
     if evidence.has("wrong-derivative") or not evidence.nudged:
         return
-    specimen, comparison = evidence.nudged[0]
+    specimen, comparison = evidence.nudged
     if specimen not in evidence.whole:
         return
     effect, count = specimen.true_grad * comparison.moved, specimen.weights.count

@@ -43,8 +43,9 @@ def _weights(evidence: Evidence, sample: Specimen) -> None:
     if np.array_equal(data, first) or abs(np.corrcoef(data, trained)[0, 1]) < 4 / count**0.5 < 0.5:
         param = int(abs(data - trained).argmax())
         message = (
-            f"sampling uses weights that were made anew: training left {sample.weight_name(param)} "
-            f"at {trained[param]:.4g}, and its stand-in is {data[param]:.4g}"
+            f"sampling uses weights that were made anew: training left "
+            f"{evidence.weight_name(param)} at {trained[param]:.4g}, and its stand-in is "
+            f"{data[param]:.4g}"
         )
         evidence.report("untrained-sampling", "error", at, message, sample.goto(node))
 

@@ -30,20 +30,16 @@ def steps(evidence: Evidence) -> None:
         _direction(evidence, updates, at)
         if at:
             _unused_variables(evidence, at, goto)
-    is_twice = len(updates) > 1
-    evidence.covers(
-        "stale gradients" + ", which take two updates to show" * (not is_twice), is_twice
-    )
+    why = ", which take two updates to show" * (len(updates) < 2)
+    evidence.covers(f"stale gradients{why}", not why)
     _stale(evidence, history, at)
 
 
 def _first_update(evidence: Evidence) -> tuple[Site | None, str]:
     """Where it writes a weight, and the command that goes there."""
     first = next((one for one in evidence.whole if one.episode.update), evidence.last)
-    return (
-        first.episode.update.site if first.episode.update else None,
-        f"goto {first.number} adam 1",
-    )
+    update = first.episode.update
+    return update.site if update else None, f"goto {first.number} adam 1"
 
 
 def _repeats(evidence: Evidence, goto: str) -> None:
@@ -61,10 +57,7 @@ def _repeats(evidence: Evidence, goto: str) -> None:
 
 
 def _thrown_away(evidence: Evidence, history: list[Logged], at: lines.Where | None) -> None:
-    updates, name = (
-        [one for one in history if "used" in one][:3],
-        evidence.iterations[0].weight_name,
-    )
+    updates = [one for one in history if "used" in one][:3]
     pairs = [(one["grad"], one["used"]) for one in updates]
     if pairs and all(
         abs(grad).max() > FELT and (used == 0).any() and not np.nan_to_num(used).any()
@@ -75,7 +68,7 @@ def _thrown_away(evidence: Evidence, history: list[Logged], at: lines.Where | No
         if abs(grad[param]) > FELT:
             message = (
                 f"gradients are cleared before the update uses them: the backward pass gives "
-                f"{name(param)} {grad[param]:.6g}, and the update reads 0"
+                f"{evidence.weight_name(param)} {grad[param]:.6g}, and the update reads 0"
             )
             goto = f"goto {updates[0].number} adam 1"
             evidence.report("discarded-gradient", "error", at, message, goto)
@@ -105,7 +98,7 @@ def _direction(evidence: Evidence, updates: list[Logged], at: Site | None) -> No
             moves.append((one, grad * felt, change))
     if not moves:
         return
-    (one, grad, change), name = moves[0], evidence.iterations[0].weight_name
+    one, grad, change = moves[0]
     loss, own = one.finished.loss or 0, evidence.unfolded(one)
     is_plain = (grad * change > 0).sum() > 0.9 * np.count_nonzero(grad)
     climbs = is_plain and all(grad @ change > 0 for _, grad, change in moves)
@@ -119,8 +112,8 @@ def _direction(evidence: Evidence, updates: list[Logged], at: Site | None) -> No
     elif climbs and not evidence.maximised:
         param = int((grad * change).argmax())
         message = (
-            f"the update goes uphill: {name(param)} has gradient {grad[param]:.4g} and moves by "
-            f"{change[param]:+.4g}, which raises the loss. It should subtract"
+            f"the update goes uphill: {evidence.weight_name(param)} has gradient {grad[param]:.4g} "
+            f"and moves by {change[param]:+.4g}, which raises the loss. It should subtract"
         )
         severity: Severity = "error" if loss > 0 else "warning"  # a reward may be meant
         update = own.update if own else None
@@ -143,8 +136,7 @@ def _stale(evidence: Evidence, history: list[Logged], at: Site | None) -> None:
         if (stale := moved & is_kept & (abs(met) > FELT)).any():
             param, number = int((abs(met) * stale).argmax()), following.number
             message = (
-                f"gradients aren't cleared between updates: "
-                f"{evidence.iterations[0].weight_name(param)} "
+                f"gradients aren't cleared between updates: {evidence.weight_name(param)} "
                 f"still holds {met[param]:.6g} as iteration {number}'s backward pass begins "
                 f"({stale.sum():,} weights carry one over)"
             )

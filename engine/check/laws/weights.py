@@ -93,8 +93,8 @@ def _never_updated(evidence: Evidence, felt: Floats, moved: Mask) -> None:
         param = int(still.argmax())
         matrix, _ = first.weights.locate(param)
         message = (
-            f"given a gradient but never moved: {listed(names)} ({first.weight_name(param)} gets "
-            f"{felt[param]:.6g} and stays {first.graph.data[param]:.6g}); missing from the "
+            f"given a gradient but never moved: {listed(names)} ({evidence.weight_name(param)} "
+            f"gets {felt[param]:.6g} and stays {first.graph.data[param]:.6g}); missing from the "
             "update, or frozen on purpose?"
         )
         goto = f"goto {first.number} backward end"
