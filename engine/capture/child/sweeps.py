@@ -20,7 +20,7 @@ from ...compile.kernels.columns import apply_to_columns
 from ..tracing.compiler import Function
 from ..tracing.outputs import Snapshot
 from ..tracing.signature import is_pure, unwrapped
-from ..tracing.stand_ins import AWARE, StandIn, Untraceable, replacing
+from ..tracing.stand_ins import AWARE, StandIn, Untraceable, gives_float, is_float, replacing
 from ..tracing.writer import active
 from .accelerator import Accelerator
 
@@ -34,18 +34,21 @@ class Column(StandIn):
 
     __slots__ = ("values",)
 
-    def __init__(self, values: Floats) -> None:
-        self.values = values
+    def __init__(self, values: Floats, is_float: bool = True) -> None:
+        self.values, self.is_float = values, is_float
+
+    def as_float(self) -> "Column":
+        return Column(self.values)
 
     def apply(self, op: int, *operands: Any) -> "Column":
         numbers = [*map(_values, operands)]
         if op in UFUNCS:
-            return Column(UFUNCS[op](*numbers))
+            return Column(UFUNCS[op](*numbers), any(map(is_float, operands)))
         arrays = [x if type(x) is np.ndarray else np.array((x,)) for x in numbers]
         x, y, z, *_ = *arrays, UNUSED, UNUSED
         if not apply_to_columns(op, x, y, z, result := np.empty(len(self.values))):
             raise ArithmeticError
-        return Column(result)
+        return Column(result, gives_float(op, operands))
 
 
 class _Index:
@@ -114,6 +117,8 @@ class _View(NamedTuple):
     def __setitem__(self, index: Any, value: Any) -> None:
         if type(index) is not _Index or type(self.sweep.whole(self.container)) is not Column:
             raise Untraceable("it stores somewhere other than at the loop's index")
+        if not is_float(value):
+            raise Untraceable("it may store an int or a bool in a list")
         self.sweep.lists[address(self.container)][2] = self.sweep.filled(value)
 
 
@@ -205,19 +210,28 @@ class Sweeps:
         return _Each(function, parts)
 
     def loop(self, body: FunctionType, source: Any) -> Any:
+        done = self._attempt(body, source)
+        return self._commit(done[0], source) if done else _iterable(source)
+
+    def terms(self, term: FunctionType, items: Any) -> list[float] | None:
+        """What a generator over the weights would give. Zeros alone might be ints."""
+        done = self._attempt(term, items)
+        is_sound = done and type(done[1]) is Column and done[1].is_float and done[1].values.any()
+        return done[1].values.tolist() if done and is_sound else None
+
+    def _attempt(self, body: FunctionType, source: Any) -> tuple[Any, Any] | None:
+        """Run a body on columns. Gives the last turn's variables, and its result."""
         accelerator, code = self.accelerator, body.__code__
-        if (
-            active
-            or not (accelerator and accelerator.weights.are_held)
-            or self._failures[address(code)] > 3
-        ):
-            return _iterable(source)
+        if active or not (accelerator and accelerator.weights.are_held):
+            return None
+        if self._failures[address(code)] > 3:
+            return None
         self.fields = {accelerator.kind.data_name: "data", accelerator.kind.grad_name: "grad"}
         self._sweep = sweep = Sweep(self, accelerator.weights)
         try:
             whole, last = sweep.over(source)
             with np.errstate(all="ignore"), _profiled(None) as self._profile:
-                body(whole)
+                result = body(whole)
             if sweep.slots is None or not sweep.peeked.isdisjoint(sweep.lists):
                 raise Untraceable("one turn depends on another")
         except (Untraceable, Exception) as failure:
@@ -226,15 +240,14 @@ class Sweeps:
                 reason = failure.args[0] if isinstance(failure, Untraceable) else ""
                 reason = reason or "it does more to each weight than arithmetic"
                 accelerator.note(code.co_filename, code.co_firstlineno, reason)
-            return _iterable(source)
+            return None
         self._failures[address(code)] = 0
-        return self._commit(accelerator, sweep, last, source)
+        return last, result
 
-    def _commit(
-        self, accelerator: Accelerator, sweep: Sweep, last: Any, source: Any
-    ) -> Iterator[Any]:
+    def _commit(self, last: Any, source: Any) -> Iterator[Any]:
+        accelerator, sweep = self.accelerator, self._sweep
+        assert accelerator and sweep.slots is not None
         weights, slots = accelerator.weights, sweep.slots
-        assert slots is not None
         final = slots.stop - 1 if isinstance(slots, slice) else slots[-1]
         before = {field: getattr(weights, field).copy() for field in sweep.columns}
         changed = [entry for entry in sweep.lists.values() if entry[2] is not entry[1]]

@@ -130,4 +130,7 @@ class Weights:
             if not which:
                 self._moved()
 
-        return property(lambda node: self._number(which, self.index[address(node)]), write)
+        def read(node: Node) -> float:
+            return self._views[which][i := self.index[address(node)]] or self._number(which, i)
+
+        return property(read, write)

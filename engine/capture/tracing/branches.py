@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from ...addresses import address
 from ...compile.tape import DIVIDE, EITHER, NODE, UNLESS, WHERE, WIDTH
-from .stand_ins import Untraceable
-from .writer import Branched, Number, Writer, is_float
+from .stand_ins import Untraceable, is_float
+from .writer import Branched, Number, Writer
 
 MOST_BRANCHES = 4
 

@@ -10,8 +10,8 @@ from ...compile import tape as ops
 from ...compile.tape import NODE, WIDTH, Operator, Tape
 from ..edges import Edges, Prober
 from ..nodes import Node, NodeClass
-from .stand_ins import Guard, Untraceable, replacing
-from .writer import Number, Writer, active, is_float
+from .stand_ins import Guard, Untraceable, is_float, replacing
+from .writer import Number, Writer, active
 
 
 class _New(NamedTuple):

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import TypeVar
 
+from ..nodes import GRAD
+
 N = TypeVar("N", bound=ast.AST)
 FUNCTION, EXPRESSION = "__microgpt_function__", "__microgpt_expression__"
 TRACING, PICK = "__microgpt_tracing__", "__microgpt_pick__"
@@ -110,6 +112,9 @@ class _Rewriter(ast.NodeTransformer):
         return self._lifted(node, node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
+        if self._outer_loops and self._scope != "class" and (terms := _gradient_terms(node)):
+            node.args[0] = ast.copy_location(ast.BoolOp(ast.Or(), [terms, node.args[0]]), node)
+            return node
         if _is_call_of(node, ("sum",)) and node.args and isinstance(node.args[0], ast.GeneratorExp):
             return self._lifted(node, node.args[0])
         if _is_call_of(node, ("type",)) and len(node.args) == 1:  # our subclasses stay hidden
@@ -156,6 +161,30 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         node.iter = _call(f"{SWEEP}.loop", _name(BODY), described(node.iter), at=node.iter)
         return [ast.copy_location(template, node), node]
+
+
+def _gradient_terms(node: ast.Call) -> ast.expr | None:
+    """For such as `sum(p.grad ** 2 for p in params)`: a try at all of the terms at once."""
+    match node:
+        case ast.Call(
+            func=ast.Name("sum" | "max" | "min"),
+            args=[
+                ast.GeneratorExp(
+                    term,
+                    [
+                        ast.comprehension(
+                            ast.Name(item), ast.Name() | ast.Attribute(ast.Name()) as items, [], 0
+                        )
+                    ],
+                )
+            ],
+        ):
+            parts = [*ast.walk(term)]
+            reads = any(getattr(part, "attr", None) in GRAD for part in parts)
+            if reads and not any(isinstance(part, _NOT_IN_SWEEP) for part in parts):
+                body = ast.Lambda(_parameters([item]), _AllAtOnce().visit(deepcopy(term)))
+                return _call(f"{SWEEP}.terms", ast.copy_location(body, term), items, at=node)
+    return None
 
 
 def _is_sweep(loop: ast.For) -> bool:

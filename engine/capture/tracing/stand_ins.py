@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from types import CodeType, SimpleNamespace
@@ -39,14 +39,16 @@ def _binary(op: int, swapped: bool = False) -> Callable[["StandIn", Any], Any]:
 class StandIn:
     """It passes `isinstance(x, float)`, but isn't one, so no C function can read it unnoticed."""
 
-    __slots__ = ()
+    __slots__ = ("is_float",)
     __class__ = property(lambda self: float)
+    is_float: bool
+    """Otherwise Python may have had an int or a bool."""
 
     def apply(self, op: int, *operands: Any) -> "StandIn":
         raise NotImplementedError
 
     def as_float(self) -> "StandIn":
-        return self
+        raise NotImplementedError
 
     def refuse(self, *_: object) -> NoReturn:
         raise Untraceable("it uses a node's data in a way that isn't plain arithmetic")
@@ -78,6 +80,18 @@ class StandIn:
 
 for _name in "bool float int index hash repr format round floordiv rfloordiv mod rmod".split():  # noqa: SIM905
     setattr(StandIn, f"__{_name}__", lambda self, *_: self.refuse())
+
+
+def is_float(number: Any) -> bool:
+    return number.is_float if issubclass(type(number), StandIn) else isinstance(number, float)
+
+
+def gives_float(op: int, operands: Sequence[Any]) -> bool:
+    if op in (tape.WHERE, tape.LARGER):
+        return all(map(is_float, operands[-2:]))
+    if op in (tape.GREATER, tape.AT_LEAST, tape.EQUAL):
+        return False
+    return op == tape.DIVIDE or op > tape.POWER or any(map(is_float, operands))
 
 
 def _stand_in_among(numbers: Iterable[Any]) -> StandIn | None:

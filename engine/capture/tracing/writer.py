@@ -15,7 +15,7 @@ from ...compile import tape
 from ...compile.tape import ADD, COPY, GATHER, MUL, SELECT, UNSETTLED, WIDTH, Tape
 from ...recording.trace import Choice, Marks, Nested, Slot, Trace
 from ...recording.tracer import Tracer
-from .stand_ins import StandIn, Untraceable
+from .stand_ins import StandIn, Untraceable, gives_float
 
 Node = Any
 active: list["Writer"] = []
@@ -47,13 +47,12 @@ class RandomCall(NamedTuple):
 class Number(StandIn):
     """A number that is known only when the tape runs."""
 
-    __slots__ = ("is_float", "is_plain", "slot", "writer")
+    __slots__ = ("is_plain", "slot", "writer")
 
     def __init__(
         self, writer: "Writer", slot: int, is_plain: bool = False, is_float: bool = True
     ) -> None:
-        """Unless it `is_plain`, the slot may be a node's. Unless it `is_float`, Python may have
-        had an int or a bool."""
+        """Unless it `is_plain`, the slot may be a node's."""
         self.writer, self.slot, self.is_plain, self.is_float = writer, slot, is_plain, is_float
 
     def apply(self, op: int, *operands: Any) -> "Number":
@@ -73,18 +72,6 @@ class Number(StandIn):
         if slot in writer.answers:
             return writer.answers[slot]
         return writer.decide(slot) if writer.decide else writer.fail(Branched())
-
-
-def is_float(number: Any) -> bool:
-    return number.is_float if type(number) is Number else isinstance(number, float)
-
-
-def _gives_float(op: int, operands: Sequence[Any]) -> bool:
-    if op in (tape.WHERE, tape.LARGER):
-        return all(map(is_float, operands[-2:]))
-    if op in (tape.GREATER, tape.AT_LEAST, tape.EQUAL):
-        return False
-    return op == tape.DIVIDE or op > tape.POWER or any(map(is_float, operands))
 
 
 class Open:
@@ -205,13 +192,13 @@ class Writer:
 
     def plain(self, op: int, *operands: Any) -> Number:
         key = op, *map(self.slot, operands)
-        known, gives_float = self._known.get(key), _gives_float(op, operands)
-        if known is not None and known.is_float != gives_float:
-            return Number(self, known.slot, True, gives_float)
+        known, sure = self._known.get(key), gives_float(op, operands)
+        if known is not None and known.is_float != sure:
+            return Number(self, known.slot, True, sure)
         if known is None:
             a, b, c = (*key[1:], key[1], key[1])[:3]
             slot = self.emit(op, a, b, c if op == tape.WHERE else 0)
-            known = self._known[key] = Number(self, slot, True, gives_float)
+            known = self._known[key] = Number(self, slot, True, sure)
         return known
 
     def draw(self, rng: Random, method: Callable[..., float], args: tuple[Any, ...]) -> Number:

@@ -190,6 +190,12 @@ HAZARDS = {
         UPDATE: UPDATE + "        p.data += 0.01 * params[0].data\n"
     },
     "an update that looks at an average": {UPDATE: UPDATE + "        p.data += m[0]\n"},
+    "sums of gradients": {
+        BACKWARD: "    print(sum(p.grad for p in params), max(abs(p.grad) for p in params))\n"
+        + BACKWARD
+        + "    print(sum(p.grad ** 2 * step for p in params), max(abs(p.grad) for p in params))\n"
+        "    print(sum(p.grad > 0 for p in params), min(p.grad * random.random() for p in params))\n"
+    },
     "an update that counts": {UPDATE: UPDATE + "        lr_t *= 0.999\n"},
     "an update with a branch": {UPDATE: "        if p.grad:\n    " + UPDATE},
     "an update by its index": {UPDATE: UPDATE + "        p.data *= 1 - (i % 2) * 0.01\n"},
