@@ -5,6 +5,8 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
+
 from tests.terminal import KEYS, Terminal
 
 from .measure import PROGRAM, against, median, row, shown, slow
@@ -91,18 +93,20 @@ def start(bench):
     row("First launch ever", shown(first), "", "≤ 4 s", first <= 4)
 
 
+def peak_memory(what, terminal):
+    """Through every view and on to the end. A script's process counts too."""
+    with terminal:
+        terminal.wait_for(READY)
+        times_of(terminal, "}]123456789}]0")
+        terminal.press("c").wait_for("end of the run", limit=120)
+        ours = psutil.Process(terminal.child.pid)
+        status = "".join(
+            Path(f"/proc/{p.pid}/status").read_text() for p in (ours, *ours.children())
+        )
+    peak = sum(map(int, re.findall(r"VmHWM:\s*(\d+)", status))) * 1024 / 1e6
+    row(f"Peak memory, every view, {what}", f"{peak:.0f} MB", "", "≤ 350 MB", peak <= 350)
+
+
 def memory(bench):
     for steps in 1000, 100_000:
-        with app(bench, "--num-steps", steps) as terminal:
-            terminal.wait_for(READY)
-            times_of(terminal, "}]123456789}]0")
-            terminal.press("c").wait_for("end of the run")
-            status = Path(f"/proc/{terminal.child.pid}/status").read_text()
-        peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
-        row(
-            f"Peak memory, every view, {steps:,} steps",
-            f"{peak:.0f} MB",
-            "",
-            "≤ 350 MB",
-            peak <= 350,
-        )
+        peak_memory(f"{steps:,} steps", app(bench, "--num-steps", steps))

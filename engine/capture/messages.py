@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ..arrays import Floats, Ints
 from ..compile.tape import Operator
+from ..recording.cut import Cut
 from ..recording.edits import Edit
 from ..recording.trace import Site, Trace
 from .source import place
@@ -82,6 +83,17 @@ class Setup(NamedTuple):
 
     weights: Floats
     mutes: tuple[Mute, ...]
+
+
+class SampleOrder(NamedTuple):
+    luck: str
+    """Seeds its draws."""
+    bos: int
+    given: list[int]
+    """The tokens that it begins with."""
+    temperature: float
+    block_size: int
+    cut: Cut
 
 
 class Request(NamedTuple):

@@ -30,7 +30,7 @@ from ..recording.trace import Trace
 from .ablation import mute_head
 from .effects import Effects
 from .episodes import ScriptEpisode, adam_moments, make_episode, read_state
-from .messages import Finished, Mute, Request, ScriptOrder, Setup, Uncompiled
+from .messages import Finished, Mute, Request, SampleOrder, ScriptOrder, Setup, Uncompiled
 from .model_server import ModelServer
 from .ports import refuse_port
 from .process import ScriptProcess
@@ -357,17 +357,8 @@ class ScriptRun(Run):
         temperature = next(t for t in (temperature, self.temperature, 1.0) if t is not None)
         bos = self.vocabulary.bos if self.vocabulary else 0
         longest = self.block_size or max(map(len, self.documents or [""])) + 16
-        return self._ask(
-            method,
-            progress,
-            self._setup(moment),
-            f"preview {which}",
-            bos,
-            [*tokens],
-            temperature,
-            longest,
-            cut,
-        )
+        order = SampleOrder(f"preview {which}", bos, [*tokens], temperature, longest, cut)
+        return self._ask(method, progress, self._setup(moment), order)
 
     def previews(
         self,

@@ -73,8 +73,14 @@ class ModelTape:
 
     def vectors(self, name: str) -> list[Ints]:
         """The slots of each list that a variable of the outermost call held."""
-        held = (b.value for b in self.trace.calls[0].bindings if b.name == name)
-        return [np.array(marks, np.int32).ravel() for marks in held]
+        if name not in self._vectors:
+            held = (b.value for b in self.trace.calls[0].bindings if b.name == name)
+            self._vectors[name] = [np.array(marks, np.int32).ravel() for marks in held]
+        return self._vectors[name]
+
+    @cached_property
+    def _vectors(self) -> dict[str, list[Ints]]:
+        return {}
 
     @cached_property
     def _sizes(self) -> tuple[Ints, Ints]:

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import sleep
+from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
@@ -138,10 +139,7 @@ def _audit_spawned_workers() -> None:
 
 
 def _frames() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe()
-    while frame:
-        yield frame
-        frame = frame.f_back
+    return (frame for frame, _ in walk_stack(sys._getframe()))
 
 
 def _is_own(frame: FrameType) -> bool:

@@ -17,9 +17,8 @@ import numpy as np
 
 from ...arrays import Floats
 from ...model.gpt import draw
-from ...recording.cut import Cut
 from ...recording.kinds import log_sum_exp
-from ..messages import Drawn, Finished, Setup
+from ..messages import Drawn, Finished, SampleOrder, Setup
 from ..tracing.signature import fields_of
 from . import prompting
 from .recorder import Recorder, Shared
@@ -96,6 +95,17 @@ class Calls:
         return start
 
 
+class _Draws:
+    def __init__(self, order: SampleOrder) -> None:
+        self._order, self._rng, self._given = order, random.Random(order.luck), iter(order.given)
+
+    def next(self, probs: Floats) -> Drawn:
+        u, given, temperature = self._rng.random(), next(self._given, None), self._order.temperature
+        chances = self._order.cut.apply(probs).tolist()
+        token = draw(chances, u, temperature) if given is None else given
+        return Drawn(0, u, chances, token, None, temperature, given is not None)
+
+
 class Server:
     def __init__(self, shared: Shared, calls: Calls) -> None:
         self._shared, self._accelerator, self._calls = shared, shared.accelerator, calls
@@ -124,55 +134,30 @@ class Server:
             found.append(float((totals - logits[np.arange(len(logits)), tokens[1:]]).mean()))
         return found
 
-    def sample(
-        self,
-        setup: Setup,
-        luck: str,
-        bos: int,
-        given: Sequence[int],
-        temperature: float,
-        block_size: int,
-        cut: Cut,
-    ) -> list[int]:
+    def sample(self, setup: Setup, order: SampleOrder) -> list[int]:
         self._set_up(setup)
-        model, rng, tokens = self._new_document(), random.Random(luck), [bos]
-        while len(tokens) <= block_size and (len(tokens) == 1 or tokens[-1] != bos):
-            scaled = np.array([*map(self._accelerator.kind.data, model(tokens[-1]))]) / (
-                temperature or 1
-            )
-            chances = cut.apply(np.exp(scaled - log_sum_exp(scaled)))
-            token = draw(chances.tolist(), rng.random(), temperature)
-            tokens.append([*given[len(tokens) - 1 :], token][0])
+        model, draws, tokens = self._new_document(), _Draws(order), [order.bos]
+        while len(tokens) <= order.block_size and order.bos not in tokens[1:]:
+            logits = np.array([*map(self._accelerator.kind.data, model(tokens[-1]))])
+            scaled = logits / (order.temperature or 1)
+            tokens.append(draws.next(np.exp(scaled - log_sum_exp(scaled))).place or 0)
         return tokens
 
-    def record(
-        self,
-        setup: Setup,
-        luck: str,
-        bos: int,
-        given: Sequence[int],
-        temperature: float,
-        block_size: int,
-        cut: Cut,
-    ) -> Finished:
+    def record(self, setup: Setup, order: SampleOrder) -> Finished:
         """The same sample, operation by operation."""
         self._set_up(setup)
-        model, rng = self._new_document(), random.Random(luck)
-        exp = self._exp()
+        model, draws, exp = self._new_document(), _Draws(order), self._exp()
         recorder = self._recorder = Recorder(self._shared, sys._getframe())
 
         def drawing(chances: list[float]) -> int:
-            u, rest = rng.random(), given[len(recorder.draws) :]
-            chances = cut.apply(np.array(chances)).tolist()
-            token = rest[0] if rest else draw(chances, u, temperature)
-            recorder.drew(
-                Drawn(0, u, chances, token, None, temperature, bool(rest)), sys._getframe(1)
-            )
-            return token
+            recorder.drew(drawn := draws.next(np.array(chances)), sys._getframe(1))
+            return drawn.place or 0
 
         try:
             with self._accelerator.kind.constructor.telling(recorder.made):
-                prompting.complete(model, drawing, exp, bos, temperature, block_size)
+                prompting.complete(
+                    model, drawing, exp, order.bos, order.temperature, order.block_size
+                )
         finally:
             self._recorder = None
             recorder.abandon()

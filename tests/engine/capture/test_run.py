@@ -188,6 +188,13 @@ def test_branches_and_draws_are_compiled_and_give_pythons_graph(folder, debug, n
     assert sorted(ours) == sorted(ast.literal_eval(made[2].removeprefix("made ")))
 
 
+def test_a_graph_too_deep_for_python_ends_on_its_error(folder, debug):
+    deep = {"    return logits": "    return [logits[0] + sum(x * 400), *logits[1:]]"}
+    debugger = debug(corpus.write(folder, deep, data=corpus.WORDS))
+    assert "RecursionError" in debugger.execute("goto end").data["fault"]
+    assert debugger.moment.episode.anatomy.positions
+
+
 def test_a_long_validation_pass_is_left_out(folder, debug):
     edits = VALIDATION | {"validate(2)": "validate(40)"}
     episode = debug(corpus.write(folder, edits)).moment.episode

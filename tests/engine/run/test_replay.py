@@ -106,3 +106,17 @@ def test_mid_run_samples_leave_the_runs_own_alone():
     debugger.execute("prompt")
     assert debugger.moment.key == (0, 0, 1)
     assert debugger.timeline.samples() == small_run(num_samples=8).samples()
+
+
+def test_a_large_model_opens_on_a_tape_for_its_first_document(monkeypatch, tmp_path):
+    monkeypatch.setattr("microgpt_tui.engine.run.job.QUICK_TRACE", 0)
+    monkeypatch.setattr("microgpt_tui.engine.disk_cache.ROOT", tmp_path)
+    run = small_run(("a", "b", "c", "abcabc"), block_size=7, seed=0)
+    early = run.episode(0)
+    assert early.tape.positions == 2
+    assert_replays(run)
+    late = run.edited(()).episode(0)
+    assert late.tape.positions == 7
+    assert early.graph.data.tolist() == late.graph.data.tolist()
+    assert early.backward.order.tolist() == late.backward.order.tolist()
+    assert [*map(early.site, range(len(early.graph)))] == [*map(late.site, range(len(late.graph)))]

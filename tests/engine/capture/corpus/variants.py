@@ -85,7 +85,37 @@ def add_up(terms):
     return Value(sum(term.data for term in terms), terms, [1.0] * len(terms))
 """)
 
+ROPE = {
+    "        keys[li].append(k)": "        q, k = rotated(q, pos_id), rotated(k, pos_id)\n"
+    "        keys[li].append(k)"
+} | function("""
+def rotated(x, pos_id):
+    pairs = []
+    for j, (a, b) in enumerate(zip(x[::2], x[1::2])):
+        angle = pos_id * 0.1 ** (2 * j % head_dim / head_dim)
+        cos, sin = math.cos(angle), math.sin(angle)
+        pairs += [a * cos - b * sin, a * sin + b * cos]
+    return pairs
+""")
+BATCH = {
+    "    loss = (1 / n) * sum(losses)": """    for text in docs[3 * step + 1 : 3 * step + 4]:
+        ids = ([BOS] + [uchars.index(c) for c in text] + [BOS])[: block_size + 1]
+        keys, values = [[] for _ in range(n_layer)], [[] for _ in range(n_layer)]
+        for pos_id, (token_id, target_id) in enumerate(zip(ids, ids[1:])):
+            losses.append(-softmax(gpt(token_id, pos_id, keys, values))[target_id].log())
+    loss = (1 / len(losses)) * sum(losses)"""
+}
+NORM_CLIPPING = {
+    BACKWARD: BACKWARD + "    norm = sum(p.grad ** 2 for p in params) ** 0.5\n"
+    "    for p in params:\n        p.grad /= max(1.0, norm)\n",
+    "p.data -= lr_t *": "p.data -= lr_t * 0.01 * p.data + lr_t *",
+}
+
 CORRECT = {
+    "tanh": {RELU: "x = [((xj * 2).exp() - 1) / ((xj * 2).exp() + 1) for xj in x]"},
+    "rope": ROPE,
+    "sgd": {"lr_t * m_hat / (v_hat ** 0.5 + eps_adam)": "10 * lr_t * p.grad"},
+    "clipped by its norm, with decay": NORM_CLIPPING,
     "learning from draws": REINFORCE,
     "gelu": GELU,
     "lora": LORA,
