@@ -1,42 +1,34 @@
 """An expression's value at every iteration of a run."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from contextlib import closing
 from itertools import islice
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from ..analysis.history import count_iterations, stride
 from ..analysis.memo import memo
 from ..arrays import Floats, Ints
-from ..data.dataset import Vocabulary
 from ..errors import CommandError
 from ..progress import Progress, silent
 from ..recording.episode import Episode, Phase
-from ..recording.moment import Moment
-from ..recording.nodes import Nodes
-from ..recording.parameters import Parameters
-from ..recording.timeline import Run, Step
-from .breakpoints.search import THREADS, keep_freed_memory
+from ..recording.timeline import Outcome, Run, Step
 from .expressions import read
 from .expressions.events import EventScope
 from .expressions.interpreter import FUNCTIONS, over_rows
 from .expressions.names import OF_THE_EPISODE, KnownNames
+from .expressions.outcomes import NeedsEpisode, OutcomeScope
 from .expressions.phase_events import PhaseEvents
 from .expressions.scope import NameScope
 from .expressions.syntax import Expression
-from .expressions.values import SINGLE, Numbers, Reference, Rows, Value, common, numbers, shaped
+from .expressions.values import Numbers
+from .scan import Scanned, scan
 
 MOST_CURVES = 64
 BLOCK = 500_000
 """Iterations times parameters that are evaluated at once."""
-BLOCK_NODES = 3_000_000
-"""Nodes that one thread unfolds in a row."""
-LOSS = 2**30
-"""Stands for the loss's node, whose id differs from one iteration to the next."""
 Lengths = Callable[[Floats], Floats]
 READY_MADE: dict[str, tuple[str, Callable[[Step, Lengths], Floats]]] = {
     "gradient-sizes": ("the length of each matrix's gradient", lambda s, length: length(s.grad)),
@@ -79,14 +71,10 @@ def _series(run: Run, text: str, progress: Progress) -> Series:
     if index is None or not (first := run.episode(index, progress)):
         raise CommandError("this run has no iterations to plot")
     known = KnownNames(run, first)
-    paths = EventScope.at(Moment(first, first.first_phase, 1), known).paths
-    plain = expression.names - {"BOS", "iteration", "loss", "doc", *FUNCTIONS}
-    if all((name,) in paths for name in plain):
-        try:
-            return _from_steps(run, expression, first, progress)
-        except _NeedsEpisodes:
-            pass
-    return _from_episodes(run, expression, known, progress)
+    try:
+        return _from_steps(run, expression, known, progress)
+    except NeedsEpisode:
+        return _from_episodes(run, expression, known, progress)
 
 
 def _stretch_means(values: Floats, count: int) -> Floats:
@@ -133,78 +121,37 @@ def _by_matrix(run: Run, text: str, progress: Progress) -> Series:
     return Series(text, phase, list(matrices), apart, values)
 
 
-class _NeedsEpisodes(Exception):
-    """The expression reads more than a `Step` holds."""
-
-
-@dataclass
-class _StepScope(NameScope):
-    """A row for each of some iterations, where its backward pass ends."""
-
-    parameters: Parameters
-    vocabulary: Vocabulary | None
-    iterations: Ints
-    losses: Floats
-    fields: dict[str, Floats]
-    doc: Callable[[int], str | None]
-
-    def only(self, rows: Rows) -> Self:
-        fields = {name: table[rows] for name, table in self.fields.items()}
-        return replace(
-            self, iterations=self.iterations[rows], losses=self.losses[rows], fields=fields
-        )
-
-    def name(self, name: str) -> Value:
-        if name == "iteration":
-            return numbers(self.iterations, kind=int)
-        if name == "doc":
-            return self.doc(common(self.iterations) - 1)
-        if name == "loss":
-            return Reference(Nodes(LOSS))
-        raise _NeedsEpisodes
-
-    def node(self, node: int) -> Reference:
-        raise _NeedsEpisodes
-
-    def read(self, reference: Reference) -> Numbers:
-        nodes, field = reference.nodes.flat, reference.field or "data"
-        if nodes.tolist() == [LOSS] and field == "data":
-            return numbers(self.losses)
-        if field not in self.fields or (nodes == LOSS).any():
-            raise _NeedsEpisodes
-        return shaped(self.fields[field][:, nodes], True, SINGLE)
-
-
-def _from_steps(run: Run, expression: Expression, first: Episode, progress: Progress) -> Series:
+def _from_steps(run: Run, expression: Expression, known: KnownNames, progress: Progress) -> Series:
     """Weights, their gradients, the document and the loss need no iteration to be unfolded."""
-    known = KnownNames(run, first)
-    by_document = "doc" in expression.names and len(first.documents) > 1
-    if Phase.BACKWARD not in first.phases or first.fault or by_document:
-        raise _NeedsEpisodes
+    first = known.episode
     trial = _scope(first, Phase.BACKWARD, known)
+    plain = expression.names - {"BOS", "iteration", "loss", "doc", *FUNCTIONS}
+    if any((name,) not in trial.paths for name in plain):
+        raise NeedsEpisode
+    if Phase.BACKWARD not in first.phases or first.fault:
+        raise NeedsEpisode
     names = _curve_names(expression, trial)
     wanted = {"data", *(getattr(part, "attr", "") for part in expression.parts)}
     steps, apart = _steps(run, progress)
-    if "loss" in expression.names:
-        run.all_losses(progress)
+    losses = run.all_losses(progress) if "loss" in expression.names else None
 
-    def rows() -> Iterator[tuple[int, dict[str, Floats]]]:
+    def rows() -> Iterator[tuple[Outcome, dict[str, Floats]]]:
         state = first.moments._asdict() if first.moments else {}
-        for step in steps:
-            if (step.number - 1) % apart == 0:
-                fields = state | {"data": step.data, "grad": step.grad}
-                yield step.number, {name: fields[name].copy() for name in wanted & fields.keys()}
-            state = {name: step.state[name].copy() for name in wanted & step.state.keys()}
+        for number, data, grad, _, after in steps:
+            if (number - 1) % apart == 0:
+                fields = state | {"data": data, "grad": grad}
+                loss = None if losses is None else losses[number - 1]
+                outcome = Outcome(number, False, loss, run.doc(number - 1))
+                yield outcome, {name: fields[name].copy() for name in wanted & fields.keys()}
+            state = {name: after[name].copy() for name in wanted & after.keys()}
 
     found, waiting = [], rows()
     while block := list(islice(waiting, max(1, BLOCK // max(1, run.parameters.count)))):
-        iterations = np.array([number for number, _ in block])
         fields = {name: np.array([row[name] for _, row in block]) for name in block[0][1]}
-        losses = run.losses[iterations - 1] if "loss" in expression.names else iterations * np.nan
-        scope = _StepScope(run.parameters, run.vocabulary, iterations, losses, fields, run.doc)
+        scope = OutcomeScope([each for each, _ in block], run.parameters, run.vocabulary, fields)
         found.append(_table(expression, scope, len(block), len(names) or 1))
     if not found:  # a script that updates nothing
-        raise _NeedsEpisodes
+        raise NeedsEpisode
     values = _not_empty(np.concatenate(found), expression, trial)
     return Series(expression.text, Phase.BACKWARD, names, apart, values)
 
@@ -223,26 +170,22 @@ def _from_episodes(
     scope = next(valued, scopes[0])
     phase, names, apart = scope.phase.phase, _curve_names(expression, scope), stride(end)
     rows, width = list[Floats](), MOST_CURVES if names else 1
-    size = max(1, BLOCK_NODES // len(first.graph) // apart) * apart
-    blocks = [
-        range(number, min(number + size, end + 1), apart) for number in range(1, end + 1, size)
-    ]
 
-    def read_block(numbers: range) -> list[Floats]:
-        episodes = _iterations(run, numbers, phase)
-        return [
-            _table(expression, _scope(episode, phase, known), 1, width)[0] for episode in episodes
-        ]
+    def points(scanned: Scanned) -> Floats | None:
+        """One row or none. None for an iteration that faults or lacks the phase."""
+        episode = scanned.episode
+        if episode.is_sample or (episode.number - 1) % apart:
+            return np.zeros((0, width))
+        if not scanned.sound and (episode.fault or phase not in episode.phases):
+            return None
+        return _table(expression, _scope(episode, phase, known), 1, width)
 
-    run.all_losses(progress)
-    keep_freed_memory()
-    with ThreadPoolExecutor(THREADS, "plot") as pool, ExitStack() as stack:
-        stack.callback(pool.shutdown, cancel_futures=True)
-        for block, found in zip(blocks, pool.map(read_block, blocks)):
-            progress("plotting", block[-1], end)
-            rows += found
-            if len(found) < len(block):
+    indices = range(first.index, sys.maxsize)
+    with closing(scan(run, indices, points, "plotting", progress, _is_iteration)) as found:
+        for some in found:
+            if some is None:
                 break
+            rows.extend(some)
     values = _not_empty(np.reshape(rows, (-1, width)), expression, scope)
     columns = np.flatnonzero(np.isfinite(values).any(axis=0))
     if names and columns[-1] >= len(names):  # a list with an item for each position
@@ -250,17 +193,8 @@ def _from_episodes(
     return Series(expression.text, phase, names, apart, values[:, : len(names) or 1])
 
 
-def _iterations(run: Run, numbers: range, phase: Phase) -> Iterator[Episode]:
-    """Those with these numbers, up to one that faults or lacks the phase."""
-    index = run.index_of(numbers[0], False)
-    for episode in () if index is None else run.episodes(index, 1):
-        if not episode.is_sample and episode.number in numbers:
-            outcome = run.outcome(episode.index)
-            if not (outcome and outcome.sound) and (episode.fault or phase not in episode.phases):
-                return
-            yield episode
-            if episode.number == numbers[-1]:
-                return
+def _is_iteration(outcome: Outcome, index: int) -> bool:
+    return not outcome.is_sample
 
 
 def _not_empty(values: Floats, expression: Expression, trial: EventScope) -> Floats:

@@ -4,12 +4,12 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Ints
+from ..lazy import lazy
 from .names import Weight
 from .parameters import Parameters
 from .trace import Trace
@@ -145,7 +145,7 @@ class Anatomy:
             return np.searchsorted(self.position_starts, nodes, "right") - 1
         return self.interleaved[nodes]
 
-    @cached_property
+    @lazy
     def stream(self) -> dict[str, Ints]:
         """Each stage's output, [T, D], by its title."""
         return {stage.title: stage.output for stage in self.stages}
@@ -164,7 +164,7 @@ class Anatomy:
                     return layer, head
         return layer, None
 
-    @cached_property
+    @lazy
     def roles(self) -> dict[str, Role]:
         """By matrix, its first use. One that makes q, k and v together has none."""
         queries = {name for name, role in self.matrices if role.weight is Weight.QUERY}
@@ -176,7 +176,7 @@ class Anatomy:
         names = [name for name, role in self.matrices if role == (weight, layer)]
         return self.parameters[names[0]] if len(names) == 1 and names[0] in self.roles else None
 
-    @cached_property
+    @lazy
     def by_token(self) -> set[str]:
         """The matrices that have a row for each token."""
         weights = Weight.TOKEN_EMBEDDING, Weight.OUTPUT

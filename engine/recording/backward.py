@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Ints
 from ..lazy import lazy
 from .graph import CONST, Graph
 
@@ -116,37 +116,14 @@ class Backward:
         found[late] = [self.upstream(node) for node in nodes[late].tolist()]
         return found
 
-    def arrival_steps(self, nodes: Ints) -> Ints:
-        """Every step that adds to the gradient of one of these nodes."""
-        from .kernels.walk import mark_arrivals
-
-        steps, seen = np.zeros(len(self.order) + 1, bool), np.zeros(len(self.graph), bool)
-        mark_arrivals(nodes.astype(np.int32).ravel(), *self.chains, seen, steps)
-        return np.flatnonzero(steps)
-
-    def through(self, steps: Ints, table: Ints, rows: Ints) -> tuple[Floats, Mask]:
-        """Gradients after each of some steps in order, and which have been reached. Step i reads
-        the nodes `table[rows[i]]`."""
-        from .kernels.walk import rewind
-
-        nodes, shape = np.ascontiguousarray(table.T), (table.shape[1], len(steps))
-        edges = np.where(nodes >= 0, self.chains.last[nodes], -1)
-        state = edges, self._at_first(nodes), (nodes >= 0) & (edges < 0)
-        values, reached = np.empty(shape), np.empty(shape, bool)
-        rows, steps = np.asarray(rows, np.int64), np.asarray(steps, np.int64)
-        rewind(rows, steps, self.chains, self.after, state, values, reached)
-        return values.T, reached.T
-
-    def _at_first(self, nodes: Ints) -> Floats:
-        return np.where(nodes == self.loss, 1.0, 0 if self.initial is None else self.initial[nodes])
-
     def as_of(self, step: int, nodes: Ints) -> Gradients:
         from .kernels.walk import arrivals
 
         flat, shape = nodes.astype(np.int32).ravel(), nodes.shape
         latest, arrived, uses = np.zeros((3, len(flat)), np.int32)
         arrivals(flat, int(step), *self.chains, latest, arrived, uses)
-        value = np.where(arrived > 0, self.after[latest], self._at_first(flat))
+        at_first = np.where(flat == self.loss, 1, 0 if self.initial is None else self.initial[flat])
+        value = np.where(arrived > 0, self.after[latest], at_first)
         status = np.where(arrived == uses, int(Status.FINAL), np.minimum(arrived, 1))
         return Gradients(
             value.reshape(shape), status.reshape(shape), arrived.reshape(shape), uses.reshape(shape)

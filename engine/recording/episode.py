@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..data.dataset import Vocabulary
+from ..lazy import lazy
 from .anatomy import Anatomy
 from .backward import Backward
 from .discovery import discover
@@ -95,7 +95,7 @@ class Update:
     state: Mapping[str, tuple[Floats, Floats]] = field(default_factory=dict)
     """Before and after: what a script's optimizer keeps for each weight, by the script's names."""
 
-    @cached_property
+    @lazy
     def event_of(self) -> Ints:
         """By parameter: the event that updates it, or one past them all."""
         events = np.full(len(self.data), len(self.order) + 1, np.int32)
@@ -164,7 +164,7 @@ class Episode:
     def first_phase(self) -> Phase:
         return Phase.SAMPLE if self.is_sample else Phase.FORWARD
 
-    @cached_property
+    @lazy
     def sequence(self) -> Ints:
         """The node of each event in the first phase; draw k stands as −1 − k."""
         operations = self.graph.operations
@@ -173,11 +173,11 @@ class Episode:
         places = np.searchsorted(operations, [draw.frontier for draw in self.draws])
         return np.insert(operations, places, -1 - np.arange(len(self.draws)))
 
-    @cached_property
+    @lazy
     def draw_events(self) -> list[int]:
         return [int(i) + 1 for i in np.flatnonzero(self.sequence < 0)] if self.draws else []
 
-    @cached_property
+    @lazy
     def phases(self) -> dict[Phase, int]:
         """How many events each phase has, in order. A fault is the last event."""
         phases = {self.first_phase: len(self.sequence)}
@@ -205,7 +205,7 @@ class Episode:
         index = self.trace.site[self.origin[node]]
         return self.trace.sites[index] if index >= 0 else None
 
-    @cached_property
+    @lazy
     def _discovered(self) -> tuple[list[Anatomy], Ints | None]:
         anatomies, document_of = discover(self.graph, self.parameters)
         for anatomy in anatomies:
@@ -217,7 +217,7 @@ class Episode:
         """One for each document of a batch, or each pass of a sample that keeps no cache."""
         return self._discovered[0]
 
-    @cached_property
+    @lazy
     def anatomy(self) -> Anatomy:
         return self.anatomies[-1 if self.is_sample else 0]
 
@@ -226,7 +226,7 @@ class Episode:
         """This episode as each of `anatomies` sees it, with its own `tokens` and `doc`."""
         return self._batch if len(self.anatomies) > 1 else [self]
 
-    @cached_property
+    @lazy
     def _batch(self) -> list["Episode"]:
         _ = self.phases  # so that the copies share the backward pass and the update
         batch: list[Episode] = []
@@ -248,7 +248,7 @@ class Episode:
         _, document_of = self._discovered
         return self if node is None or document_of is None else self._batch[document_of[node]]
 
-    @cached_property
+    @lazy
     def variables_final(self) -> dict[int, list[Name]]:
         """By backward step: the variables whose last gradient it completes."""
         if self.backward is None:

@@ -1,11 +1,11 @@
 """The nodes and edges of one iteration or one sample."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..lazy import lazy
 
 OP_NAMES = ("param", "const", "add", "mul", "pow", "log", "exp", "relu")
 PARAM, CONST, ADD, MUL, POW, LOG, EXP, RELU = range(len(OP_NAMES))
@@ -30,7 +30,7 @@ class Graph:
     def __len__(self) -> int:
         return len(self.op)
 
-    @cached_property
+    @lazy
     def operations(self) -> Ints:
         """Every node that is neither a parameter nor a constant, in order."""
         return np.flatnonzero(self.op > CONST).astype(np.int32)

@@ -1,12 +1,12 @@
 """The world as of one event. Immutable, so a panel can read it while the cursor moves on."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
+from ..lazy import lazy
 from .backward import Backward, Gradients, Status
 from .episode import Draw, Episode, Fault, Moments, Phase, Update
 from .trace import Site
@@ -52,7 +52,7 @@ class Moment:
     def at(self, event: int) -> "Moment":
         return Moment(self.episode, self.phase, int(event))
 
-    @cached_property
+    @lazy
     def node(self) -> int | None:
         """The operation that ran or handed on its gradient, or the parameter that was updated."""
         episode = self.episode
@@ -68,7 +68,7 @@ class Moment:
         """The draw that this event is, if it is one."""
         return self.draws[-1] if self.node is None else None
 
-    @cached_property
+    @lazy
     def draws(self) -> list[Draw]:
         """The draws made so far."""
         episode = self.episode
@@ -82,7 +82,7 @@ class Moment:
         fault = self.episode.fault
         return fault if fault and (fault.phase, fault.event) == (self.phase, self.event) else None
 
-    @cached_property
+    @lazy
     def frontier(self) -> int:
         """Nodes below this id exist."""
         if self.phase is not self.episode.first_phase:
@@ -96,7 +96,7 @@ class Moment:
             return len(self.episode.trace.site)
         return self.draws[-1].mark if self.node is None else int(self.episode.origin[self.node])
 
-    @cached_property
+    @lazy
     def stack(self) -> list[Frame]:
         """Outermost first. A backward step has the stack that made its node."""
         episode = self.episode
@@ -200,12 +200,12 @@ class Moment:
         grads = self.grads(nodes, cleared)
         return np.where(grads.status == Status.UNREACHED, np.nan, grads.value)
 
-    @cached_property
+    @lazy
     def weights(self) -> Floats:
         """Every parameter."""
         return self.data(np.arange(self.episode.parameters.count))
 
-    @cached_property
+    @lazy
     def moments(self) -> Moments | None:
         """Adam's m and v for every parameter."""
         before = self.episode.moments

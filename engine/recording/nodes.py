@@ -30,7 +30,7 @@ class Nodes:
     def flat(self) -> Ints:
         """Every id, in order."""
         nested = self.nested
-        if isinstance(nested, tuple) and nested and isinstance(nested[0], tuple):
+        if isinstance(nested, tuple) and tuple in map(type, nested):
             return np.concatenate([part.flat for part in self])
         ids = np.asarray(nested, np.int32).ravel()
         return ids if self.node_of is None else self.node_of[ids]
@@ -46,7 +46,7 @@ class Nodes:
         assert not isinstance(self.nested, int), "a single node has no length"
         return len(self.nested)
 
-    def __getitem__(self, index: int) -> "Nodes":
+    def __getitem__(self, index: int | slice) -> "Nodes":
         assert not isinstance(self.nested, int), "a single node has no items"
         return Nodes(self.nested[index], self.node_of)
 

@@ -8,12 +8,12 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..arrays import Mask
+from ..lazy import lazy
 
 Nested: TypeAlias = int | tuple["Nested", ...]
 
@@ -169,36 +169,38 @@ class Trace:
                     new = tuple(map(change, value)) if type(value) is tuple else change(value)
                     call.bindings[place] = Binding(visit, name, new)
 
-    @cached_property
+    @lazy
     def _places(self) -> dict[Site, int]:
         return {}
 
-    @cached_property
+    @lazy
     def _rows(self) -> dict[Nested, Nested]:
         """Grafts share what they have in common, such as a matrix of weights."""
         return {}
 
-    @cached_property
+    @lazy
     def history(self) -> dict[str, list[tuple[int, Binding]]]:
-        """Every (call, binding) of each variable name, in the order that they were made."""
+        """Every (call, binding) of each variable name, call by call."""
         history: dict[str, list[tuple[int, Binding]]] = {}
-        for index, binding in self._in_order:
-            history.setdefault(binding.name, []).append((index, binding))
+        for index, call in enumerate(self.calls):
+            for binding in call.bindings:
+                history.setdefault(binding.name, []).append((index, binding))
         return history
 
-    @cached_property
+    @lazy
     def names(self) -> dict[int, Name]:
         """By mark, for the marks that some variable held."""
         names: dict[int, Name] = {}
         done: set[int] = set()
-        for index, (visit, variable, value) in self._in_order:
+        pairs = [(i, binding) for i, call in enumerate(self.calls) for binding in call.bindings]
+        for index, (visit, variable, value) in self.in_order(pairs):
             if isinstance(value, Marks):
                 for path, mark in _fresh_leaves(value.nested, (), done):
                     if mark not in names and self.call[mark] >= 0:
                         names[mark] = Name(variable, path, index, visit)
         return names
 
-    @cached_property
+    @lazy
     def variables(self) -> tuple["array[int]", list[int], list[Name]]:
         """The named marks; where each binding's share of them starts; and its first name."""
         starts: list[int] = []
@@ -209,10 +211,8 @@ class Trace:
                 firsts.append(name)
         return array("i", self.names), starts, firsts
 
-    @cached_property
-    def _in_order(self) -> list[tuple[int, Binding]]:
+    def in_order(self, pairs: Sequence[tuple[int, Binding]]) -> list[tuple[int, Binding]]:
         """A binding is made as its visit ends. At a tie, calls return before the next begins."""
-        pairs = [(i, binding) for i, call in enumerate(self.calls) for binding in call.bindings]
 
         def made(pair: tuple[int, Binding]) -> tuple[int, int, int]:
             index, binding = pair

@@ -1,12 +1,12 @@
 """The vector operations in a graph of scalars: dot products, matrix products and softmaxes."""
 
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Ints, Mask
+from ..lazy import lazy
 from .graph import ADD, EXP, LOG, MUL, PARAM, Graph
 from .kinds import DOT, LOG_SUM_EXP, SOFTMAX, SUB, kinds_of, log_sum_exp
 from .parameters import Parameters
@@ -104,7 +104,7 @@ class Vectors:
         start = np.append(0, self._length[results].cumsum())
         return Dots(results, self._weighted[results], start, factors, products.astype(np.int32))
 
-    @cached_property
+    @lazy
     def linears(self) -> list[Linear]:
         """Runs of dot products that take the same vector, and weights from the same matrix."""
         dots, parameters = self.dots, self.parameters
@@ -132,7 +132,7 @@ class Vectors:
             for first, end in pairwise(bounds)
         ]
 
-    @cached_property
+    @lazy
     def softmaxes(self) -> list[Softmax]:
         return sorted([*self._spelt_out(), *self._fused()], key=lambda softmax: softmax.node)
 
@@ -189,7 +189,7 @@ class Vectors:
             found.append(Softmax(scores, none, -1, run if whole else none, int(run[0])))
         return found
 
-    @cached_property
+    @lazy
     def linear_of(self) -> Ints:
         """By node, the index of the matrix product that it is an output of, or −1."""
         found = np.full(len(self.graph), -1, np.int32)

@@ -15,10 +15,11 @@ from ..expressions.events import EventScope
 from ..expressions.names import KnownNames
 from ..expressions.phase_events import PhaseEvents
 from ..expressions.syntax import Expression
-from .locations import BreakLocation, LineLocation
+from .locations import BreakLocation
 from .sweep import Tick, sweep
 
 MOST_BREAKPOINTS = 100
+ANYWHERE = BreakLocation()
 
 
 class PhaseScan(NamedTuple):
@@ -48,6 +49,7 @@ class Breakpoint(ABC):
     enabled: bool = True
     hits: int = 0
     """How many times a search has stopped here."""
+    place: BreakLocation = ANYWHERE
 
     @property
     @abstractmethod
@@ -56,52 +58,33 @@ class Breakpoint(ABC):
 
     @property
     def line(self) -> int | None:
-        return None
-
-    @property
-    def file(self) -> str | None:
-        """The file that `line` is in."""
-        return None
+        return self.place.line
 
     @abstractmethod
     def stops(self, scan: PhaseScan) -> Ints:
         """In order."""
 
-    def depth(self, moment: Moment) -> int:
-        """The frame to select at a stop."""
-        return 0
-
 
 @dataclass(eq=False)
 class Located(Breakpoint):
-    place: BreakLocation
     condition: Expression | None
 
     @property
     def command(self) -> str:
         return f"break {self.place.text}" + (f" if {self.condition.text}" if self.condition else "")
 
-    @property
-    def line(self) -> int | None:
-        return self.place.line if isinstance(self.place, LineLocation) else None
-
-    @property
-    def file(self) -> str | None:
-        return self.place.file if isinstance(self.place, LineLocation) else None
-
     def stops(self, scan: PhaseScan) -> Ints:
         events = self.place.events(scan.phase, every=self.condition is not None)
         if self.condition is None or not len(events):
             return events
-        scope = EventScope(scan.phase, events, scan.known, self.place.depth)
+        scope = EventScope(
+            scan.phase, events, scan.known, self.place.frames(scan.phase.episode.trace)
+        )
         changes, true = sweep(self.condition, scope, scan.tick, as_truth=True)
         if len(changes) < len(events):
             true = np.repeat(true, np.diff(np.searchsorted(events, changes), append=len(events)))
         stops: Ints = events[true]
         return stops
-
-    def depth(self, moment: Moment) -> int:
-        return self.place.depth(moment)
 
 
 @dataclass(eq=False)

@@ -1,13 +1,14 @@
 """An expression's value through a phase, worked out only at the events where it can change."""
 
 from collections.abc import Callable
+from functools import reduce
 from hashlib import sha256
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import Ints
+from ...arrays import Ints, Mask
 from ..expressions.events import EventScope
 from ..expressions.interpreter import Read, over_rows
 from ..expressions.syntax import Expression
@@ -37,14 +38,13 @@ def sweep(
         return every.events, _evaluate(expression, every, tick, as_truth)
     events = scope.events[:1]
     while True:
-        changes: list[Ints] = []
+        changes: list[Mask] = []
         found = _evaluate(expression, scope.among(events, changes), tick, as_truth)
-        if not any(map(len, changes)):
+        if not (changes := [mask for mask in changes if mask.any()]):
             return events, found
-        chosen = np.zeros(len(phase) + 2, bool)
-        for some in {id(some): some for some in (events, *changes)}.values():
-            chosen.put(some, True, mode="clip")
-        more = np.flatnonzero(chosen[1:-1]) + 1
+        chosen = reduce(np.logical_or, changes, np.zeros(len(phase), bool))
+        chosen[events - 1] = True
+        more = np.flatnonzero(chosen) + 1
         if among is not None:
             more = np.unique(among.take(np.searchsorted(among, more), mode="clip"))
         if len(more) == len(events):

@@ -13,6 +13,7 @@ from ..expressions.names import KnownNames
 from ..expressions.phase_events import PhaseEvents
 from ..expressions.syntax import Expression, names_in
 from ..expressions.values import Value
+from .kinds import ANYWHERE
 from .locations import BreakLocation
 
 
@@ -25,7 +26,7 @@ class _EmptyScope(EventScope):
 
 
 def validate(
-    debugger: Debugger, expression: Expression, as_truth: bool, place: BreakLocation | None = None
+    debugger: Debugger, expression: Expression, as_truth: bool, place: BreakLocation = ANYWHERE
 ) -> str:
     """Try an expression out. Raises what is wrong everywhere, and returns what is wrong here."""
     known = debugger.names
@@ -44,14 +45,14 @@ def validate(
     return ""
 
 
-def _trial(known: KnownNames, place: BreakLocation | None) -> EventScope | None:
+def _trial(known: KnownNames, place: BreakLocation) -> EventScope | None:
     """The last event that it applies to in a phase: most names have a value by then."""
     for episode in known.episodes():
         for phase in PhaseEvents.of(episode):
-            if len(events := place.events(phase, every=True) if place else phase.events):
-                scope = EventScope(phase, events[-1:], known, ahead=True)
-                scope.depth = place.depth if place else scope.depth
-                return scope
+            if len(events := place.events(phase, every=True)):
+                return EventScope(
+                    phase, events[-1:], known, place.frames(episode.trace), ahead=True
+                )
     return None
 
 

@@ -11,7 +11,7 @@ from ...errors import CommandError
 from ...recording.cells import cell_of
 from ...recording.moment import Moment
 from ...text import counted
-from ..breakpoints.kinds import Breakpoint, Conditional, Located, Watchpoint
+from ..breakpoints.kinds import ANYWHERE, Breakpoint, Conditional, Located, Watchpoint
 from ..breakpoints.parse import parse_location
 from ..breakpoints.search import Search
 from ..breakpoints.validate import validate
@@ -49,17 +49,17 @@ def break_command(debugger: Debugger, text: str) -> Result:
     if not (match := PLACE_AND_CONDITION.fullmatch(text)):
         raise CommandError("a condition goes after `if`: break [LINE|NAME|PHASE] if EXPR")
     word, wanted = match.groups()
-    place = parse_location(debugger, word) if word else None
+    place = parse_location(debugger, word) if word else ANYWHERE
     condition = None if wanted is None else Expression(wanted)
     doubt = validate(debugger, condition, True, place) if condition else ""
-    if place is None:
+    if not word:
         assert condition
         return _add(debugger, Conditional(condition), doubt)
-    point = Located(place, condition)
+    point = Located(condition, place=place)
     asked = word.rpartition(":")[2]
     moved = False
-    if point.file and point.line:
-        cell = cell_of(point.file, point.line) if word.startswith("cell ") else None
+    if place.file and place.line:
+        cell = cell_of(place.file, place.line) if word.startswith("cell ") else None
         moved = (cell[1] if cell else point.line) != whole_number(asked, "the line")
     return _add(debugger, point, doubt, f" (no operation runs on line {asked})" * moved)
 
@@ -160,7 +160,7 @@ def _stop_at(debugger: Debugger, moment: Moment, points: Sequence[Breakpoint]) -
             change = "is now" if old is None else f"changed from {value_text(old)} to"
             note += f" {change} {value_text(new)}"
         notes.append(note)
-    debugger.move_to(moment, points[0].depth(moment))
+    debugger.move_to(moment, points[0].place.depth(moment))
     for point in points:
         point.hits += 1
     stop = "fault" if moment.fault else _kind(points[0])

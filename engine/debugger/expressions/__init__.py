@@ -12,6 +12,7 @@ from ...recording.moment import Moment
 from .events import EventScope
 from .interpreter import FUNCTIONS, Interpreter, over_rows
 from .names import KnownNames
+from .scope import NameScope
 from .syntax import Expression
 from .values import Numbers, Reference
 
@@ -89,7 +90,7 @@ def names(debugger: DebuggerState) -> list[str]:
 
 
 def read(
-    expression: Expression, scope: EventScope, as_truth: bool = False, tree: ast.expr | None = None
+    expression: Expression, scope: NameScope, as_truth: bool = False, tree: ast.expr | None = None
 ) -> Any:
     """The value of an expression, or of a part of it, in a scope of one event."""
     ((_, value),) = over_rows(expression, tree or expression.tree, scope, as_truth)
@@ -97,6 +98,6 @@ def read(
 
 
 def _at_cursor(debugger: DebuggerState, ahead: bool = False) -> EventScope:
-    scope = EventScope.at(debugger.moment, debugger.names, strict=True, ahead=ahead)
-    scope.depth = lambda moment: debugger.depth
-    return scope
+    moment, depth = debugger.moment, debugger.depth
+    frames = np.array([moment.stack[-1 - depth].call]) if depth else None
+    return EventScope.at(moment, debugger.names, frames=frames, strict=True, ahead=ahead)

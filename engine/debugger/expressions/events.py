@@ -1,19 +1,19 @@
 """The names of an expression, at some events of one phase."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from ...analysis.held_out import held_out
-from ...arrays import Ints
+from ...arrays import Ints, Mask
 from ...recording.episode import Episode, Phase
 from ...recording.moment import Moment
 from ...recording.nodes import Nodes
-from ...recording.trace import Binding, Marks, Nested, Trace
-from ...recording.variables import binding_of, bound_value, is_skipped
+from ...recording.trace import Marks, Nested
+from ...recording.variables import bound_value, is_skipped
 from .names import HELD_OUT, OF_THE_EVENT, KnownNames, update_variables
 from .phase_events import PhaseEvents
 from .scope import NameScope
@@ -28,10 +28,10 @@ from .values import (
     Value,
     common,
     from_python,
-    numbered,
     numbers,
     shaped,
 )
+from .variables import NOT_NODES, BindingTable, binding_table
 
 MOST_NUMBERS = 1_000_000
 """Events times nodes in one array."""
@@ -43,18 +43,20 @@ class EventScope(NameScope):
     events: Ints
     """In order."""
     known: KnownNames
-    depth: Callable[[Moment], int] = lambda moment: 0
-    """The frame to look for variables from."""
+    frames: Ints | None = None
+    """By mark, or one for them all: the call to look for variables from, if not the innermost."""
     strict: bool = False
     ahead: bool = False
     """A variable or a cache that has yet to be filled gives the nodes that it will hold."""
     watching: bool = False
     """A parameter's gradient is what the program holds, even before backward has reached it."""
-    changes: list[Ints] | None = None
-    """If given, collects the events of the phase at which something that was read may change."""
+    changes: list[Mask] | None = None
+    """If given, collects where in the phase something that was read may change."""
 
     def __post_init__(self) -> None:
         self.episode = self.phase.episode
+        self._columns: dict[Hashable, tuple[Ints, Mask]] = {}
+        """Arrays over the whole phase, and where they change. Scopes made from this share them."""
         self.parameters, self.vocabulary = self.episode.parameters, self.episode.vocabulary
 
     @classmethod
@@ -65,7 +67,7 @@ class EventScope(NameScope):
     def only(self, rows: Rows) -> Self:
         return self.among(self.events[rows], self.changes)
 
-    def among(self, events: Ints, changes: list[Ints] | None = None) -> Self:
+    def among(self, events: Ints, changes: list[Mask] | None = None) -> Self:
         scope = object.__new__(type(self))  # several times faster than `replace`
         vars(scope).update(vars(self), events=events, changes=changes)
         return scope
@@ -83,8 +85,8 @@ class EventScope(NameScope):
             case "doc":
                 return self._document().doc
             case "text":
-                self._note(self.phase.draw_events)
-                common(np.searchsorted(self.phase.draw_events, self.events, "right"))
+                if episode.is_sample:
+                    common(self._column("draws_made"))
                 return self.phase.at(self.events[0]).text
             case "loss":
                 return None if episode.loss is None else Reference(Nodes(episode.loss))
@@ -105,7 +107,8 @@ class EventScope(NameScope):
         return Reference(Nodes(node))
 
     def read(self, reference: Reference) -> Numbers:
-        table, field = np.atleast_2d(reference.nodes.flat.T), reference.field or "data"
+        table = np.ascontiguousarray(np.atleast_2d(reference.nodes.flat.T))
+        field = reference.field or "data"
         count, width = len(self.events), table.shape[1]
         if count > 1 and count * width > MOST_NUMBERS:
             raise Split(np.arange(count) // max(1, MOST_NUMBERS // width))
@@ -122,28 +125,31 @@ class EventScope(NameScope):
     def _held_out(self) -> Numbers:
         """It changes only as an update ends."""
         if self.phase.phase is Phase.ADAM:
-            self._note(last := self.phase.events[-1:])
-            common(self.events == last)
+            common(self._column("is last", lambda: self.phase.events // len(self.phase)))
         timeline = self.known.timeline
         return numbers(held_out(timeline.run, timeline.in_run(self.phase.at(self.events[0]))))
 
-    def _note(self, events: Ints) -> None:
-        if self.changes is not None:
-            self.changes.append(events)
+    def _note(self, changes: Mask | None) -> None:
+        if self.changes is not None and changes is not None:
+            self.changes.append(changes)
 
-    def _column(self, name: str) -> Ints:
-        keys, changes = self.phase.column(name)
+    def _column(self, name: Hashable, make: Callable[[], Ints] | None = None) -> Ints:
+        """At our events: an array of the phase's, or else one that `make` gives."""
+        if name not in self._columns:
+            keys = make() if make else getattr(self.phase, str(name))
+            self._columns[name] = keys, np.append(False, keys[1:] != keys[:-1])
+        keys, changes = self._columns[name]
         self._note(changes)
-        return keys.take(self.events - 1, mode="clip")
+        return keys if len(keys) in (1, len(self.events)) else keys.take(self.events - 1)
 
     def _document(self) -> Episode:
         """In a batch, the episode as the document that is being worked on sees it."""
         documents = self.episode.documents
-        return documents[common(self._column(".documents"))] if len(documents) > 1 else self.episode
+        return documents[common(self._column("documents"))] if len(documents) > 1 else self.episode
 
     def _nodes(self) -> Ints:
-        self._note(self.phase.events)
         nodes = self.phase.nodes
+        self._note(np.ones(len(nodes), bool))
         return nodes if len(nodes) == len(self.events) else nodes.take(self.events - 1)
 
     def _in_update(self, name: str) -> bool:
@@ -159,10 +165,10 @@ class EventScope(NameScope):
         if name == "phase":
             return str(phase.phase)
         if name == "position":
-            positions = self._column(".positions")
+            positions = self._column("positions")
             return numbers(positions, positions >= 0, int)
         if name == "token":
-            if (token := common(self._column(".tokens"))) < 0:
+            if (token := common(self._column("tokens"))) < 0:
                 return None
             return self.vocabulary.label(token) if self.vocabulary else str(token)
         if name == "op" and update:
@@ -173,16 +179,13 @@ class EventScope(NameScope):
         if name == "event":
             return numbers(self.events, kind=int)
         if name == "op":
-            words, codes = (
-                (*episode.graph.op_names, "draw"),
-                episode.graph.op.take(nodes, mode="clip"),
-            )
-            return Texts(
-                words, np.where(nodes < 0, len(words) - 1, codes) if episode.draws else codes
-            )
+            words, codes = (*episode.graph.op_names, "draw"), episode.graph.op.take(nodes)
+            if episode.draws:
+                codes[nodes < 0] = len(words) - 1
+            return Texts(words, codes)
         if name == "data":
             data = update.data if update else episode.graph.data
-            return numbers(data.take(nodes, mode="clip"), nodes >= 0)
+            return numbers(data.take(nodes), nodes >= 0)
         assert episode.backward
         return numbers(episode.backward.grad.take(nodes))
 
@@ -217,69 +220,42 @@ class EventScope(NameScope):
             if name not in self.known:
                 raise KeyError(name)
             return None
-        segments = self._column(name)
-        if episode.draws:  # a draw's segment is particular to its episode
-            common(segments)
-        elif len(segments) > 1 or self.changes is not None:
-            return self._across(name, segments)
-        moment = phase.at(self.events[0])
-        binding = binding_of(moment, name, self.depth(moment))
-        value = binding and bound_value(moment, binding)
+        table = binding_table(episode.trace, name)
+        frames = np.array([-1]) if phase.phase is Phase.ADAM else self.frames
+        bound = self._column(
+            (name,), lambda: table.at(episode, phase.is_first, phase.marks, frames)
+        )
+        if (bound != bound[0]).any():
+            return self._across(table, bound)
+        value = bound_value(episode, table[bound[0]]) if bound[0] >= 0 else None
         if value is None and self.ahead:
-            for call, binding in episode.trace.history[name]:
-                if isinstance(binding.value, Marks) and not is_skipped(episode, call, binding):
-                    return Reference(Nodes(binding.value.nested, episode.node_of))
+            held = (
+                b for i, b in table.pairs if not is_skipped(episode.trace, episode.skipped, i, b)
+            )
+            first = next((binding for binding in held if isinstance(binding.value, Marks)), None)
+            value = first and bound_value(episode, first)
         return from_python(value)
 
-    def _across(self, name: str, segments: Ints) -> Value:
-        """A variable, which may hold different things at different events. Those of one shape
-        are read together."""
-        episode, phase = self.episode, self.phase
-        shape = episode.trace, episode.skipped, len(episode.graph), phase.is_first
-        cache = _contents(name, self.depth, *shape)
-        present = np.zeros(segments.max() + 1, bool)
-        present[segments] = True
-        distinct, which = np.flatnonzero(present).tolist(), (np.cumsum(present) - 1).take(segments)
-        for segment in set(distinct) - cache.keys():
-            moment = phase.at(self.events[(segments == segment).argmax()])
-            cache[segment] = _Content.of(binding_of(moment, name, self.depth(moment)))
-        held = [cache[segment] for segment in distinct]
-        if len(shapes := [*{each.kind for each in held}]) > 1:
-            raise Split(np.array([shapes.index(each.kind) for each in held], np.int16).take(which))
-        if (layout := held[0].layout) is not None:
-            table = episode.node_of.take(np.array([each.marks for each in held]))
-            return Reference(Nodes(layout, table.T), choice=which)
-        plain = [None if each.plain is None else episode.plain(name, each.plain) for each in held]
+    def _across(self, table: BindingTable, bound: Ints) -> Value:
+        """A variable with several bindings among our events. Like shapes are read together."""
+        bound, present = bound.astype(np.intp), np.zeros(len(table.shapes), bool)
+        present[bound] = True
+        distinct = np.flatnonzero(present)
+        if ((shapes := table.shapes[distinct]) != shapes[0]).any():
+            raise Split(table.shapes.take(bound))
+        which = (present.cumsum() - 1).take(bound)
+        if shapes[0] != NOT_NODES:
+            return Reference(table.nodes(self.episode, distinct), choice=which)
+        plain: list[Any] = [
+            bound_value(self.episode, table[number]) if number < len(table.pairs) else None
+            for number in distinct.tolist()
+        ]
         kinds = {type(value) for value in plain if value is not None}
         if kinds not in ({int}, {float}):
             common(np.array([plain.index(value) for value in plain])[which])
             return from_python(plain[0])
         known = np.array([value is not None for value in plain])
         return numbers(np.array([x or 0 for x in plain])[which], known[which], kinds.pop())
-
-
-class _Content(NamedTuple):
-    """What a variable holds through one segment of a trace: nodes, or a plain value."""
-
-    kind: int
-    """Equal where the layouts are."""
-    layout: "Nested | Ints | None"
-    marks: Ints
-    plain: object = None
-
-    @classmethod
-    def of(cls, binding: Binding | None) -> "_Content":
-        if binding is None or not isinstance(binding.value, Marks):
-            return cls(0, None, np.zeros(0, int), binding and binding.value)
-        marks = Nodes(binding.value.nested)
-        layout = numbered(marks).nested
-        return cls(hash(repr(layout)), layout, marks.flat)
-
-
-@lru_cache(maxsize=128)
-def _contents(name: str, depth: object, trace: Trace, *shape: object) -> dict[int, _Content]:
-    """By segment. It fills as it is used, and serves every episode of one shape."""
-    return {}
 
 
 @lru_cache(maxsize=64)

@@ -54,7 +54,7 @@ def over_rows(
             yield group[rows], value
 
 
-@dataclass(frozen=True)
+@dataclass
 class Interpreter:
     expression: Expression
     scope: NameScope
@@ -227,7 +227,7 @@ class Interpreter:
     def _constant(self, value: Numbers, tree: ast.expr) -> int | None:
         if not common(value.known[:, 0].astype(np.int8)):
             return None
-        column = value.values[:, 0]
+        column = value.values[:, 0].astype(float)
         if not (column % 1 == 0).all():
             raise self.expression.error(tree, "a whole number is needed")
         return common(column.clip(-(2**62), 2**62).astype(np.int64))
@@ -264,8 +264,8 @@ class Interpreter:
 
     def _compared(self, sign: type, a: Numbers | str | Texts, b: Numbers | str) -> Numbers:
         if isinstance(a, Texts) and isinstance(b, str):
-            by_word = np.array([ops.COMPARISONS[sign](word, b) for word in a.words])
-            return numbers(by_word.take(a.choice), kind=bool)
+            fits = [i for i, word in enumerate(a.words) if ops.COMPARISONS[sign](word, b)]
+            return numbers(np.isin(a.choice, fits, kind="sort"), kind=bool)
         a = _shared(a)
         if isinstance(a, str) and isinstance(b, str):
             return numbers(ops.COMPARISONS[sign](a, b), kind=bool)

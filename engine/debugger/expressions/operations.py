@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Mask
-from ...recording.nodes import Nodes
 from .values import (
     SINGLE,
     UNKNOWN,
@@ -48,7 +47,7 @@ def arithmetic(op: type, a: Numbers, b: Numbers, strict: bool) -> Numbers:
         a.layout.shape != b.layout.shape or a.values.shape[1] != b.values.shape[1]
     ):
         raise NoValue("these lists differ in length")
-    values, known = ARITHMETIC[op](a.values, b.values), a.known & b.known
+    values, known = ARITHMETIC[op](a.values, b.values, dtype=float), _all(a.known, b.known)
     if (failed := ~np.isfinite(values)).any():
         failed &= known & np.isfinite(a.values) & np.isfinite(b.values)
     if strict and failed.any():
@@ -58,18 +57,20 @@ def arithmetic(op: type, a: Numbers, b: Numbers, strict: bool) -> Numbers:
     whole = float not in (a.kind, b.kind) and op is not ast.Div
     whole = whole and not (op is ast.Pow and (b.values < 0).any())
     layout = b.layout if a.layout.is_single else a.layout
-    return shaped(values, known & ~failed, layout, int if whole else float)
+    return shaped(values, _all(known, ~failed), layout, int if whole else float)
 
 
 def each(function: Callable[..., Any], a: Numbers) -> Numbers:
-    return Numbers(function(a.values), a.known, a.layout, float if a.kind is float else int)
+    return Numbers(
+        function(a.values, dtype=float), a.known, a.layout, float if a.kind is float else int
+    )
 
 
 def reduced(name: str, a: Numbers) -> Numbers:
     """Over every number in a list, however it is nested. A sum goes from left to right."""
     if not a.values.shape[1]:
         return numbers(0, kind=int) if name == "sum" else UNKNOWN
-    columns, known = np.ascontiguousarray(a.values.T), np.ascontiguousarray(a.known.T)
+    columns, known = np.ascontiguousarray(a.values.T, float), np.ascontiguousarray(a.known.T)
     if name == "sum" and len(a.values) == 1:  # along one row, `reduce` would add in pairs
         values = np.cumsum(columns)[-1]
     else:
@@ -93,27 +94,28 @@ def norm(a: Numbers) -> Numbers:
 
 
 def compared(op: type, a: Numbers, b: Numbers) -> Numbers:
-    return shaped(COMPARISONS[op](a.values, b.values), a.known & b.known, SINGLE, bool)
+    return shaped(COMPARISONS[op](a.values, b.values), _all(a.known, b.known), SINGLE, bool)
 
 
 def negated(a: Numbers) -> Numbers:
-    return shaped(a.values == 0, a.known, SINGLE, bool)
+    return shaped(~a.true, a.known, SINGLE, bool)
 
 
 def either(items: Sequence[Numbers]) -> Numbers:
     """One true item settles it, even where the others aren't computed yet."""
-    true = reduce(operator.or_, [item.true for item in items], np.zeros((1, 1), bool))
-    return shaped(true, true | _all_known(items), SINGLE, bool)
+    return negated(both([*map(negated, items)]))
 
 
 def both(items: Sequence[Numbers]) -> Numbers:
     """One false item settles it."""
-    false = reduce(operator.or_, [item.known & (item.values == 0) for item in items])
-    return shaped(~false, false | _all_known(items), SINGLE, bool)
+    holds = _all(*(~item.known | item.true for item in items))
+    return shaped(holds, ~_all(holds, ~_all(*(item.known for item in items))), SINGLE, bool)
 
 
-def _all_known(items: Sequence[Numbers]) -> Mask:
-    return reduce(operator.and_, [item.known for item in items], np.ones((1, 1), bool))
+def _all(*masks: Mask) -> Mask:
+    """NumPy is slow to spread one bool over many, so those that change nothing are left out."""
+    needed = [mask for mask in masks if mask.size != 1 or not mask]
+    return reduce(operator.and_, needed or [np.ones((1, 1), bool)])
 
 
 def length(value: Numbers | Reference | str | list[str]) -> int:
@@ -136,12 +138,7 @@ def item(value: Numbers | Reference | str | list[str], index: int | slice) -> Va
     if isinstance(value, str | list):
         return value[index]
     if isinstance(value, Numbers):
-        return value.part(_part(value.layout, index))
+        return value.part(value.layout[index])
     if later is not None:
-        later = _part(later, index % size) if isinstance(index, int) else None
-    return Reference(_part(value.nodes, index), value.field, later, value.choice)
-
-
-def _part(nodes: Nodes, index: int | slice) -> Nodes:
-    assert not isinstance(nodes.nested, int)
-    return Nodes(nodes.nested[index], nodes.node_of)
+        later = later[index % size] if isinstance(index, int) else None
+    return Reference(value.nodes[index], value.field, later, value.choice)

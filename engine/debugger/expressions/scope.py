@@ -7,10 +7,11 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Self
 
+from ...arrays import Ints
 from ...data.dataset import Vocabulary
 from ...recording.parameters import Parameters
 from ...text import token_text
-from .values import Numbers, Reference, Rows, Texts, Value
+from .values import Numbers, Reference, Texts, Value
 
 Path = tuple[object, ...]
 """`net.rows[0].w` is ("net", "rows", 0, "w")."""
@@ -25,7 +26,7 @@ class NameScope(ABC):
     """An index out of range or a division by zero is an error, and not just without a value."""
 
     @abstractmethod
-    def only(self, rows: Rows) -> Self:
+    def only(self, rows: Ints) -> Self:
         """The scope of some of these rows."""
 
     @abstractmethod

@@ -7,9 +7,9 @@ from itertools import count
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from ...arrays import Floats, Ints, Mask
+from ...arrays import Ints, Mask
 from ...recording.nodes import Nodes
 from ...recording.trace import Nested
 
@@ -33,12 +33,13 @@ class Split(Exception):
         self.keys = keys
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Numbers:
     """A number, or nested lists of them. Arrays have a row for each event, or one for them all,
     and a column for each number."""
 
-    values: Floats
+    values: NDArray[Any]
+    """Floats or, for the result of a test, bools."""
     known: Mask
     """False for what is not computed yet."""
     layout: Nodes = SINGLE
@@ -48,7 +49,7 @@ class Numbers:
 
     @property
     def true(self) -> Mask:
-        true: Mask = self.known & (self.values != 0)
+        true: Mask = self.known & self.values.astype(bool, copy=False)
         return true
 
     def part(self, layout: Nodes) -> "Numbers":
@@ -70,7 +71,7 @@ class Numbers:
         return self.kind(number) if abs(number) < EXACT_INTEGERS else number
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Reference:
     """Nodes whose numbers have not been read yet."""
 
@@ -83,7 +84,7 @@ class Reference:
     this says which one each event reads."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Texts:
     """Text that differs between events."""
 
@@ -100,12 +101,11 @@ Value: TypeAlias = Numbers | Reference | str | list[str] | None
 
 def numbers(values: ArrayLike, known: ArrayLike = True, kind: type = float) -> Numbers:
     """A single number: the same for every event, or one for each."""
-    column = np.asarray(values, float).reshape(-1, 1)
-    return shaped(column, np.asarray(known, bool).reshape(-1, 1), SINGLE, kind)
+    return shaped(np.asarray(values).reshape(-1, 1), np.asarray(known).reshape(-1, 1), SINGLE, kind)
 
 
 def shaped(values: ArrayLike, known: ArrayLike, layout: Nodes, kind: type = float) -> Numbers:
-    values, known = np.asarray(values, float), np.asarray(known, bool)
+    values, known = np.asarray(values, bool if kind is bool else float), np.asarray(known, bool)
     if values.shape != known.shape:
         shape = np.broadcast(values, known).shape
         values, known = (x if x.shape == shape else np.full(shape, x) for x in (values, known))

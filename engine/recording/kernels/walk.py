@@ -82,46 +82,39 @@ def arrivals(
 
 
 @kernel
-def mark_arrivals(
-    nodes: Ints, when: Ints, previous: Ints, last: Ints, seen: Mask, steps: Mask
-) -> None:
-    """Set each step at which an edge arrives at one of the nodes."""
-    for node in nodes:
-        if node >= 0 and not seen[node]:
-            seen[node], edge = True, last[node]
-            while edge >= 0:
-                steps[when[edge]], edge = True, previous[edge]
-
-
-@kernel
 def rewind(
     rows: Ints,
-    steps: Ints,
-    chains: tuple[Ints, Ints, Ints],
-    after: Floats,
-    state: tuple[Ints, Floats, Mask],
+    events: Ints,
+    writes: tuple[Ints, Ints, Ints, Floats],
+    before: tuple[Floats, Mask],
     values: Floats,
-    reached: Mask,
+    known: Mask,
+    changes: Mask,
 ) -> None:
-    """Fill `values` and `reached`, by column and step, from a table of nodes. `rows` says which
-    row each step reads. `state` is by column and row: each node's last edge, and its gradient and
-    whether that counts as reached before any edge arrives.
+    """Fill `values` and `known`, by column and event, from a table of numbers that are written to
+    as a phase goes on. `rows` says which row each event reads. `changes` is set, by event of the
+    phase, wherever a number that was read is written to later.
 
-    It goes from the last step back, using up the edges, so each chain is walked only once.
+    It goes from the last event back, using up the writes, so each chain is walked only once.
     """
-    when, previous, _ = chains
-    for column in range(len(values)):
-        edges, initial, unused = state[0][column], state[1][column], state[2][column]
-        row, since, value, known = -1, 0, 0.0, False
-        for i in range(len(steps) - 1, -1, -1):
-            if rows[uint32(i)] != row or steps[uint32(i)] < since:
-                row = rows[i]
-                edge = edges[row]
-                while edge >= 0 and when[edge] > steps[i]:
-                    edge = previous[edge]
-                edges[row] = edge
-                if edge >= 0:
-                    since, value, known = when[edge], after[edge], True
-                else:
-                    since, value, known = 0, initial[row], unused[row]
-            values[column, uint32(i)], reached[column, uint32(i)] = value, known
+    last, when, previous, written = writes
+    end = len(events)
+    while end > 0:
+        row, first = rows[end - 1], end - 1
+        while first > 0 and rows[first - 1] == row:
+            first -= 1
+        for column in range(len(values)):
+            write, i, out, is_known = last[row, column], end, values[column], known[column]
+            while i > first and write >= 0:
+                since, value = when[write], written[write]
+                while i > first and events[uint32(i - 1)] >= since:
+                    i -= 1
+                    out[uint32(i)] = value
+                if i > first:
+                    if since <= len(changes):
+                        changes[since - 1] = True
+                    write = previous[write]
+            last[row, column] = write
+            out[first:i], is_known[first:i] = before[0][row, column], before[1][row, column]
+            is_known[i:end] = True
+        end = first

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from microgpt_tui.engine.errors import MicrogptError
-from microgpt_tui.engine.recording.variables import lookup
 
+from ...lookup import lookup
 from ...support import COMMAND, assert_hash, assert_recorded, recording, run_cli
 from . import corpus
 from .corpus.hazards import HAZARDS

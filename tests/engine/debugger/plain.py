@@ -12,8 +12,8 @@ from microgpt_tui.engine.recording.edits import Ablate, SetNode, SetWeight
 from microgpt_tui.engine.recording.episode import Phase
 from microgpt_tui.engine.recording.moment import Moment
 from microgpt_tui.engine.recording.nodes import Nodes
-from microgpt_tui.engine.recording.variables import lookup
 
+from ...lookup import lookup
 from ...support import small_run
 
 TINY = {"n_embd": 2, "n_head": 1, "block_size": 3, "num_steps": 7, "learning_rate": 0.1}

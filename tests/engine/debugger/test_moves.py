@@ -16,10 +16,11 @@ from microgpt_tui.engine.model import gpt
 from microgpt_tui.engine.recording.backward import Status
 from microgpt_tui.engine.recording.labels import label, place
 from microgpt_tui.engine.recording.nodes import Nodes
-from microgpt_tui.engine.recording.variables import lookup, variables
+from microgpt_tui.engine.recording.variables import variables
 from microgpt_tui.engine.run.builtin import BuiltinRun
 from microgpt_tui.engine.start import new_run
 
+from ...lookup import lookup
 from ...support import names_file, plain_start, small_run, small_runs
 
 MOVES = [

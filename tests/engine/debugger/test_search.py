@@ -12,8 +12,8 @@ from microgpt_tui.engine.debugger.breakpoints.search import Search
 from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.errors import Interrupted
 from microgpt_tui.engine.recording.episode import Phase
-from microgpt_tui.engine.recording.variables import lookup
 
+from ...lookup import lookup
 from ...support import small_run
 from .plain import (
     NUMBERS,

@@ -10,8 +10,9 @@ from microgpt_tui.engine.recording.backward import Status
 from microgpt_tui.engine.recording.episode import Phase
 from microgpt_tui.engine.recording.graph import CONST
 from microgpt_tui.engine.recording.labels import label
-from microgpt_tui.engine.recording.variables import lookup
 from microgpt_tui.engine.text import number, token_text
+
+from ...lookup import lookup
 
 N = r"(−?\d+(?:\.\d+)?(?:e−?\d+)?)"
 SUMS = {
