@@ -24,7 +24,7 @@ from ..recording.episode import Episode, Fault, Moments, Phase, Update
 from ..recording.faults import backward_fault, forward_fault, update_fault
 from ..recording.graph import Graph
 from ..recording.parameters import Parameters
-from ..recording.trace import Marks, Nested, Slot
+from ..recording.trace import Call, Choice, Marks, Slot
 from .messages import Finished, Recording, Span
 from .process import ScriptProcess
 
@@ -257,11 +257,12 @@ def make_episode(
             break
     for inner, base, slot_of, choices, _ in grafts:
         if inner.trace and base >= cut:
-            moved, varying = _moved(inner, base, slot_of[: inner.inputs].tobytes())
-            trace.graft(inner.trace, inner.inputs, base, slot_of.data, choices, done := dict(moved))
-            moved.update({key: done[key] for key in done.keys() - varying} if not moved else {})
+            like = _last_graft(inner, base, slot_of[: inner.inputs].tobytes())
+            where = inner.inputs, base, slot_of.data, choices
+            like[:] = trace.graft(inner.trace, *where, {}, like.copy(), _varying(inner))
     exponents = np.array([operator.exponent for operator in process.operators], float)
-    graph = _named_truly(graph, exponents[code[layout.origin, 4] * (graph.op == graphs.POW)])
+    rows = layout.marks[code[layout.marks, 0] == ops.NODE]
+    graph = _named_truly(graph, node_of[rows], exponents[code[rows, 4]])
     layout.origin[count : count + len(older)] = cut
     episode = ScriptEpisode(
         index=index,
@@ -296,45 +297,51 @@ def make_episode(
 
 
 @lru_cache(maxsize=512)
-def _moved(tape: Tape, base: int, inputs: bytes) -> tuple[dict[int, Nested], set[int]]:
-    """Most iterations call a tape at the same place on the same slots, and can share its moved
-    marks: all but the nests, given here by id, that hold a node chosen by a token or a branch."""
+def _last_graft(tape: Tape, base: int, inputs: bytes) -> list[Call]:
+    """Most iterations call a tape at the same place on the same slots, and can share its marks."""
+    return []
+
+
+@lru_cache(maxsize=512)
+def _varying(tape: Tape) -> list[list[int]]:
+    """By call: the places of the bindings that depend on a token or a branch."""
     assert tape.trace
-    chosen, varying = (
-        {*np.flatnonzero(np.isin(tape.code[:, 0], (ops.SELECT, ops.EITHER))).tolist()},
-        set(),
-    )
+    chosen = {*np.flatnonzero(np.isin(tape.code[:, 0], (ops.SELECT, ops.EITHER))).tolist()}
 
-    def varies(nested: Nested) -> bool:
-        if isinstance(nested, int):
-            return nested in chosen
-        is_flat = nested and isinstance(nested[0], int)
-        if found := not chosen.isdisjoint(nested) if is_flat else any([*map(varies, nested)]):
-            varying.add(id(nested))
-        return found
+    def varies(held: object, is_mark: bool = False) -> bool:
+        if isinstance(held, Marks):
+            return bool(chosen) and varies(held.nested, True)
+        if type(held) is tuple:
+            is_flat = is_mark and tuple not in map(type, held)
+            return not chosen.isdisjoint(held) if is_flat else any(varies(x, is_mark) for x in held)
+        return type(held) is Choice or ((is_mark or type(held) is Slot) and held in chosen)
 
-    for call in tape.trace.calls if chosen else ():
-        for binding in call.bindings:
-            if isinstance(binding.value, Marks):
-                varies(binding.value.nested)
-    return {}, varying
+    return [
+        [place for place, binding in enumerate(call.bindings) if varies(binding.value)]
+        for call in tape.trace.calls
+    ]
 
 
-def _named_truly(graph: Graph, exponents: Floats) -> Graph:
-    """An operation shares a built-in one's code only if it really computes the same."""
-    names = list(graph.op_names)
+def _named_truly(graph: Graph, made: Ints, exponents: Floats) -> Graph:
+    """An operation shares a built-in one's code only if it really computes the same.
+
+    `made` are the nodes whose numbers the script's own code worked out, and `exponents` theirs.
+    """
+    names, made_ops = list(graph.op_names), graph.op[made]
     for op, (_, formula) in USUAL.items():
-        nodes = np.flatnonzero(graph.op == op)
+        if not len(nodes := made[made_ops == op]):
+            continue
         arity, edges = 1 + (op <= graphs.MUL), graph.start[nodes]
         fits = graph.start[nodes + 1] - edges == arity
-        sample = slice(None, None, len(nodes) // 400 + 1)
-        inputs = [graph.data[graph.operands[edges[fits][sample] + k]] for k in range(arity)]
-        inputs += [exponents[nodes[fits][sample]]] * (op == graphs.POW)
+        inputs = [graph.data[graph.operands[edges[fits] + k]] for k in range(arity)]
+        inputs += [exponents[made_ops == op][fits]] * (op == graphs.POW)
         with np.errstate(all="ignore"):
-            results = graph.data[nodes[fits][sample]]
-            agrees = np.isclose(formula(*inputs), results, 1e-9, 1e-12) | ~np.isfinite(results)
+            results = graph.data[nodes[fits]]
+            agrees = abs(formula(*inputs) - results) <= 1e-12 + 1e-9 * abs(results)
         # Edits change a few results, so most is enough.
-        if len(other := nodes if agrees.sum() < 0.9 * len(agrees) else nodes[~fits]):
+        wrong = np.count_nonzero(~agrees & np.isfinite(results))
+        is_other = wrong and wrong > 0.1 * np.count_nonzero(graph.op == op)
+        if len(other := nodes if is_other else nodes[~fits]):
             graph.op[other] = len(names)
             names.append(names[op])
     return replace(graph, op_names=tuple(names))

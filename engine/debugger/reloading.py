@@ -204,8 +204,8 @@ def _carry_breakpoints(
     for point in old.breakpoints:
         new.breakpoints.skip_to(point.number)
         try:
-            if isinstance(point, Located) and point.place.file and point.line:
-                if not (there := follow(point.place.file, point.line)):
+            if isinstance(point, Located) and point.file and point.line:
+                if not (there := follow(point.file, point.line)):
                     raise CommandError("its line is gone")
                 place = parse_location(new, "{}:{}".format(*there))
                 if point.condition:

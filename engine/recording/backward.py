@@ -116,14 +116,16 @@ class Backward:
         found[late] = [self.upstream(node) for node in nodes[late].tolist()]
         return found
 
+    def at_first(self, nodes: Ints) -> Floats:
+        return np.where(nodes == self.loss, 1.0, 0 if self.initial is None else self.initial[nodes])
+
     def as_of(self, step: int, nodes: Ints) -> Gradients:
         from .kernels.walk import arrivals
 
         flat, shape = nodes.astype(np.int32).ravel(), nodes.shape
         latest, arrived, uses = np.zeros((3, len(flat)), np.int32)
         arrivals(flat, int(step), *self.chains, latest, arrived, uses)
-        at_first = np.where(flat == self.loss, 1, 0 if self.initial is None else self.initial[flat])
-        value = np.where(arrived > 0, self.after[latest], at_first)
+        value = np.where(arrived > 0, self.after[latest], self.at_first(flat))
         status = np.where(arrived == uses, int(Status.FINAL), np.minimum(arrived, 1))
         return Gradients(
             value.reshape(shape), status.reshape(shape), arrived.reshape(shape), uses.reshape(shape)

@@ -120,10 +120,14 @@ class Trace:
         mark_of: Sequence[int],
         choices: Sequence[Any],
         done: dict[int, Nested],
-    ) -> None:
+        like: Sequence[Call] = (),
+        varying: Sequence[Sequence[int]] = (),
+    ) -> list[Call]:
         """Fill in a call from its own trace, whose marks from `first` on stand here from `base`.
 
         `done` has, by id, the nests of marks that have been moved already, and is given the rest.
+        Gives the calls that it adds. If an earlier graft gave `like`, only the bindings whose
+        places are in `varying`, by call, are moved again.
         """
         moved, end = base - first, base + len(inner.site) - first
         site, call, earlier = self.site[base], self.call[base], len(self.calls)
@@ -155,11 +159,15 @@ class Trace:
                 return tuple(map(value, old))
             return Slot(mark_of[old]) if kind is Slot else choices[old] if kind is Choice else old
 
-        for old in inner.calls:
+        for index, old in enumerate(inner.calls):
             starts = [start + moved for start in old.starts]
-            bindings = [Binding(visit, name, value(held)) for visit, name, held in old.bindings]
+            bindings = (like[index] if like else old).bindings.copy()
+            for which in varying[index] if like else range(len(bindings)):
+                visit, name, held = old.bindings[which]
+                bindings[which] = Binding(visit, name, value(held))
             where = calls[old.parent], sites[old.site]
             self.calls.append(Call(old.function, *where, starts, old.end + moved, bindings))
+        return self.calls[earlier:]
 
     def convert(self, change: Callable[[Any], object]) -> None:
         """Change each plain value that a variable holds."""

@@ -15,10 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Floats, Ints
+from ...compile.linked import Linked
+from ...compile.tape import Tape
 from ...model.gpt import draw
 from ...recording.kinds import log_sum_exp
-from ..messages import Drawn, Finished, SampleOrder, Setup
+from ..messages import CompiledCall, Drawn, Finished, SampleOrder, Setup
+from ..tracing.compiler import Template
 from ..tracing.signature import fields_of
 from . import prompting
 from .recorder import Recorder, Shared
@@ -26,6 +29,7 @@ from .scope import is_record
 
 Model = Callable[[int], list[Any]]
 """Reads one more token of a document, and gives the logits."""
+MOST_READINGS = 2000
 
 
 class Calls:
@@ -111,6 +115,10 @@ class Server:
         self._shared, self._accelerator, self._calls = shared, shared.accelerator, calls
         self._start: Callable[[], Model]
         self._recorder: Recorder | None = None
+        self._direct: list[tuple[Tape, CompiledCall]] = []
+        """In this document: the calls of the model itself that went wholly on a tape."""
+        self._readings: dict[tuple[int, ...], tuple[list[tuple[Tape, CompiledCall]], Ints]] = {}
+        """By document that needed no other calls: those, and the slots of its logits."""
 
     def find_model(self, evidence: Sequence[tuple[Setup, Sequence[int], Floats]]) -> bool:
         """`evidence` has tokens that the script read, and the logits that it gave for them."""
@@ -119,6 +127,7 @@ class Server:
             for self._start in candidates:
                 try:
                     self._set_up(setup)
+                    self._readings.clear()
                     if all(np.allclose(self._logits(tokens), logits, 1e-9, 1e-12) for _ in "12"):
                         return True
                 except Exception:  # it isn't the model
@@ -129,7 +138,8 @@ class Server:
         self._set_up(setup)
         found = []
         for tokens in documents:
-            logits = self._logits(tokens[:-1])
+            logits = self._replayed(setup.weights, read := tuple(tokens[:-1]))
+            logits = self._logits(read) if logits is None else logits
             totals = np.logaddexp.reduce(logits, axis=1)
             found.append(float((totals - logits[np.arange(len(logits)), tokens[1:]]).mean()))
         return found
@@ -178,21 +188,43 @@ class Server:
 
     def _new_document(self) -> Model:
         self._accelerator.close_tape()
+        self._direct = []
         random.seed(0)
         return self._start()
 
     def _logits(self, tokens: Sequence[int]) -> Floats:
         model, data = self._new_document(), self._accelerator.kind.data
-        return np.array([[*map(data, model(token))] for token in tokens], float)
+        rows, slots = [], []
+        for token in tokens:
+            rows.append([*map(data, logits := model(token))])
+            slots.append((tape := self._accelerator.tape) and tape.placed(logits))
+        is_direct = len(self._direct) == len(tokens) and tape and not tape.entered and all(slots)
+        if is_direct and len(self._readings) < MOST_READINGS:
+            self._readings[tuple(tokens)] = self._direct, np.array(slots)
+        return np.array(rows, float)
+
+    def _replayed(self, weights: Floats, tokens: tuple[int, ...]) -> Floats | None:
+        """A document's logits from the calls that it made before, if their guards still hold."""
+        if tokens not in self._readings:
+            return None
+        calls, slots = self._readings[tokens]
+        linked = Linked(weights, sum(len(tape.code) - tape.inputs for tape, _ in calls))
+        for tape, call in calls:
+            given = tape.wired(call.inputs), np.array(call.choices, np.int32), ()
+            if linked.size != call.base or not linked.link(tape, *given, self._accelerator.muted):
+                return None
+        return linked.data[slots]
 
     # What the accelerator reports
 
     def operating(self, frame: FrameType) -> bool:
         return True
 
-    def called(self, *call: Any) -> None:
+    def called(self, template: Template, call: CompiledCall, frame: FrameType) -> None:
         if self._recorder:
-            self._recorder.called(*call)
+            self._recorder.called(template, call, frame)
+        elif frame.f_globals is globals() and not (template.draws or template.tape.needs_settling):
+            self._direct.append((template.tape, call))
 
     def backward(self, loss: Any, frame: FrameType, run: Callable[[], Any]) -> Any:
         raise RuntimeError("the model doesn't train")

@@ -60,6 +60,10 @@ class Breakpoint(ABC):
     def line(self) -> int | None:
         return self.place.line
 
+    @property
+    def file(self) -> str | None:
+        return self.place.file
+
     @abstractmethod
     def stops(self, scan: PhaseScan) -> Ints:
         """In order."""

@@ -64,7 +64,8 @@ class LineLocation(BreakLocation):
         return _arrivals(phase, _line_visits(phase.episode.trace, self.file, self.line)[0], every)
 
     def frames(self, trace: Trace) -> Ints:
-        return _line_visits(trace, self.file, self.line)[1]
+        calls: Ints = _line_visits(trace, self.file, self.line)[1]
+        return calls
 
 
 class FunctionLocation(BreakLocation):

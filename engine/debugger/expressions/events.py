@@ -229,11 +229,10 @@ class EventScope(NameScope):
             return self._across(table, bound)
         value = bound_value(episode, table[bound[0]]) if bound[0] >= 0 else None
         if value is None and self.ahead:
-            held = (
-                b for i, b in table.pairs if not is_skipped(episode.trace, episode.skipped, i, b)
-            )
-            first = next((binding for binding in held if isinstance(binding.value, Marks)), None)
-            value = first and bound_value(episode, first)
+            for call, binding in table.pairs:
+                is_run = not is_skipped(episode.trace, episode.skipped, call, binding)
+                if is_run and isinstance(binding.value, Marks):
+                    return from_python(bound_value(episode, binding))
         return from_python(value)
 
     def _across(self, table: BindingTable, bound: Ints) -> Value:

@@ -8,7 +8,6 @@ import numpy as np
 
 from ...arrays import Floats, Ints, Mask
 from ...lazy import lazy
-from ...recording.backward import Status
 from ...recording.episode import Episode, Phase
 from ...recording.moment import Moment
 
@@ -68,7 +67,7 @@ class PhaseEvents:
     def marks(self) -> Ints:
         if self.phase is Phase.ADAM:
             return np.array([self.at(1).mark])  # one for them all, since the trace has ended
-        return self._with_draws(self.episode.origin.take(self.nodes, mode="clip"), "mark")
+        return self._with_draws(self.episode.origin.take(self.nodes).astype(np.intp), "mark")
 
     @lazy
     def frontiers(self) -> Ints:
@@ -116,48 +115,52 @@ class PhaseEvents:
         which are computed; and where in the phase they change. Event i reads `table[rows[i]]`."""
         from ...recording.kernels.walk import rewind
 
-        values, known = self._held(events[0], table, field)
-        if (writes := self._writes(table, field, events[0])) is None:
+        values, known = self._at_start(table, field)
+        if (writes := self._writes(table, field)) is None:
             if len(table) > 1:  # each column is kept contiguous, which makes sums over a row fast
-                values, known = (array.T.take(rows, axis=1).T for array in (values, known))
+                values, known = values.T.take(rows, axis=1).T, known.T.take(rows, axis=1).T
             return values, known, None
         shape = table.shape[1], len(events)
         found = np.empty(shape), np.empty(shape, bool), np.zeros(len(self), bool)
         rewind(rows, events, (*writes,), (values, known), *found)
         return found[0].T, found[1].T, found[2]
 
-    def _held(self, event: int, nodes: Ints, field: str) -> tuple[Floats, Mask]:
-        moment = self.at(event)
+    def _at_start(self, nodes: Ints, field: str) -> tuple[Floats, Mask]:
+        """Before the first event."""
+        episode, exist = self.episode, nodes >= 0
         if field == "data":
-            return moment.data(nodes), moment.exists(nodes)
-        if field == "grad":
-            grads = moment.grads(nodes)
-            return grads.value, grads.status != Status.UNREACHED
-        moments = moment.moments
-        values = getattr(moments, field)[nodes] if moments else np.zeros(nodes.shape)
-        return values, np.full(nodes.shape, moments is not None)
+            return episode.graph.data.take(nodes), exist & (not self.is_first)
+        if field in ("m", "v") and episode.moments:
+            return getattr(episode.moments, field).take(nodes), exist
+        if field != "grad" or self.is_first or not (backward := episode.backward):
+            return np.zeros(nodes.shape), np.zeros(nodes.shape, bool)
+        if self.phase is Phase.ADAM:
+            return backward.grad.take(nodes), exist
+        return backward.at_first(nodes), exist & (backward.chains.last.take(nodes) < 0)
 
-    def _writes(self, nodes: Ints, field: str, since: int) -> Writes | None:
-        """None if nothing in this phase writes to them after event `since`."""
-        episode = self.episode
+    def _writes(self, nodes: Ints, field: str) -> Writes | None:
+        """None if this phase writes to none of them."""
+        episode, count = self.episode, self.episode.parameters.count
         if self.phase is Phase.BACKWARD and field == "grad" and (backward := episode.backward):
             when, previous, last = backward.chains
-            return Writes(np.where(nodes < 0, -1, last[nodes]), when, previous, backward.after)
+            return Writes(np.where(nodes < 0, -1, last.take(nodes)), when, previous, backward.after)
         if self.is_first and field == "data":
+            written, after = nodes >= 0, episode.graph.data
             when = self.frontiers.searchsorted(nodes, "right") + 1
-        elif self.phase is Phase.ADAM and (is_param := nodes < episode.parameters.count).any():
-            if not episode.update or (field in ("m", "v") and not episode.moments):
+        elif self.phase is Phase.ADAM and (written := (nodes >= 0) & (nodes < count)).any():
+            update = episode.update
+            assert update
+            left = np.zeros(1) if update.left is None else update.left
+            results = {"data": update.data, "grad": left}
+            results |= update.moments._asdict() if update.moments and episode.moments else {}
+            if field not in results:
                 return None
-            when = episode.update.event_of.take(nodes, mode="clip") * (is_param & (nodes >= 0))
+            when, after = update.event_of.take(nodes, mode="clip"), results[field]
         else:
             return None
-        if not (awaited := (since < when) & (when <= len(self))).any():
-            return None
-        last = np.where(awaited, np.arange(nodes.size, dtype=np.int32).reshape(nodes.shape), -1)
-        written = self._held(len(self), nodes, field)[0].ravel()
-        return Writes(
-            last, when.ravel().astype(np.int32), np.full(last.size, -1, np.int32), written
-        )
+        last = np.where(written, np.arange(nodes.size, dtype=np.int32).reshape(nodes.shape), -1)
+        once, values = np.full(nodes.size, -1, np.int32), after.take(nodes.ravel(), mode="clip")
+        return Writes(last, when.ravel().astype(np.int32), once, values)
 
 
 @lru_cache(maxsize=4)

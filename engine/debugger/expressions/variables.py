@@ -50,6 +50,7 @@ class BindingTable:
 
         `frames` has the selected call by mark. Without it, that is the innermost.
         """
+        is_first &= NOT_NODES in self.shapes[:-1]  # it matters only to plain values
         key = episode.skipped, len(episode.graph), is_first
         if key not in self._views:
             self._views[key] = self._view(episode, is_first)

@@ -1,6 +1,6 @@
 """Ordering a graph, and passing gradients through it."""
 
-from numpy import uint32
+from numpy import uint32, uint64
 
 from ...arrays import Floats, Ints, Mask
 from ...compiler import kernel
@@ -106,15 +106,17 @@ def rewind(
         for column in range(len(values)):
             write, i, out, is_known = last[row, column], end, values[column], known[column]
             while i > first and write >= 0:
-                since, value = when[write], written[write]
-                while i > first and events[uint32(i - 1)] >= since:
+                since, value = when[uint32(write)], written[uint32(write)]
+                while i > first and events[uint64(i - 1)] >= since:
                     i -= 1
-                    out[uint32(i)] = value
+                    out[uint64(i)] = value
                 if i > first:
                     if since <= len(changes):
-                        changes[since - 1] = True
-                    write = previous[write]
+                        changes[uint32(since - 1)] = True
+                    write = previous[uint32(write)]
             last[row, column] = write
-            out[first:i], is_known[first:i] = before[0][row, column], before[1][row, column]
-            is_known[i:end] = True
+            for j in range(uint64(first), uint64(i)):
+                out[j], is_known[j] = before[0][row, column], before[1][row, column]
+            for j in range(uint64(i), uint64(end)):
+                is_known[j] = True
         end = first
