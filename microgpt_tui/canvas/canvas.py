@@ -1,6 +1,6 @@
 """A grid of character cells. Text goes in as text: nothing here reads markup or escape codes."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
@@ -48,6 +48,12 @@ def _share(room: int, sizes: Sequence[int | None]) -> Iterable[tuple[int, int]]:
 
 
 @lru_cache(maxsize=8192)
+def _within(start: int, size: int | None, room: int) -> tuple[int, int]:
+    start = max(0, min(start, room))
+    return start, room - start if size is None else max(0, min(size, room - start))
+
+
+@lru_cache(maxsize=8192)
 def cells_of(text: str) -> tuple[str, ...]:
     """One string a cell. A wide character is followed by "", and an accent joins its letter."""
     cells: list[str] = []
@@ -64,6 +70,7 @@ def width_of(text: str) -> int:
     return len(text) if text.isascii() else len(cells_of(text))
 
 
+@lru_cache(maxsize=8192)
 def fit(text: str, width: int, right: bool = False) -> str:
     """Exactly `width` cells: padded, or cut with an ellipsis."""
     if width_of(text) > width:
@@ -74,7 +81,8 @@ def fit(text: str, width: int, right: bool = False) -> str:
     return padding + text if right else text + padding
 
 
-def wrap(text: str, width: int) -> list[str]:
+@lru_cache(maxsize=256)
+def wrap(text: str, width: int) -> tuple[str, ...]:
     """Break at spaces, measuring in cells."""
     lines: list[str] = []
     cells = cells_of(text)
@@ -84,7 +92,7 @@ def wrap(text: str, width: int) -> list[str]:
         )
         lines.append("".join(cells[:cut]))
         cells = cells[cut + (cells[cut] == " ") :]
-    return [*lines, "".join(cells)]
+    return *lines, "".join(cells)
 
 
 class CellGrid:
@@ -94,7 +102,16 @@ class CellGrid:
         self.width, self.height, self.theme = width, height, theme
         self.chars = [[" "] * width for _ in range(height)]
         self.styles = [[""] * width for _ in range(height)]
-        self.clicks: list[tuple[Rect, Callable[[int, int], None]]] = []
+        self.clicks: list[tuple[Canvas, tuple[int, int, int, int], Callable[[int, int], None]]] = []
+
+    def click(self, x: int, y: int) -> bool:
+        """Do what a click there does, if anything."""
+        for canvas, area, act in reversed(self.clicks):
+            part = canvas.part(*area)
+            if part.rect.holds(x - part.left, y - part.top):
+                act(x - part.left, y - part.top)
+                return True
+        return False
 
     @property
     def text(self) -> str:
@@ -104,19 +121,22 @@ class CellGrid:
         rows = self.chars[rect.y : rect.y + rect.height]
         return "\n".join("".join(row[rect.x : rect.x + rect.width]).rstrip() for row in rows)
 
-    def segments(self, y: int) -> list[Segment]:
-        chars, theme, at, segments = self.chars[y], self.theme, 0, []
+    def runs(self, y: int) -> Iterator[tuple[int, str, str]]:
+        """Each stretch of one style in a row: its column, text and style."""
+        chars, x = self.chars[y], 0
         for style, run in groupby(self.styles[y]):
-            end = at + len(list(run))
-            segments.append(Segment("".join(chars[at:end]), theme[style]))
-            at = end
-        return segments
+            end = x + len(list(run))
+            yield x, "".join(chars[x:end]), style
+            x = end
+
+    def segments(self, y: int) -> list[Segment]:
+        return [Segment(text, self.theme[style]) for _, text, style in self.runs(y)]
 
 
 class Canvas:
     """A rectangle of a grid, with its own origin. Whatever falls outside it is cut off."""
 
-    def __init__(self, grid: CellGrid, rect: Rect | None = None) -> None:
+    def __init__(self, grid: CellGrid, rect: tuple[int, int, int, int] | None = None) -> None:
         self.grid, self.theme = grid, grid.theme
         self.left, self.top, self.width, self.height = rect or (0, 0, grid.width, grid.height)
 
@@ -126,10 +146,9 @@ class Canvas:
 
     def part(self, x: int, y: int, width: int | None = None, height: int | None = None) -> "Canvas":
         """By default, everything right of and below (x, y)."""
-        x, y = max(0, min(x, self.width)), max(0, min(y, self.height))
-        width = self.width - x if width is None else max(0, min(width, self.width - x))
-        height = self.height - y if height is None else max(0, min(height, self.height - y))
-        return Canvas(self.grid, Rect(self.left + x, self.top + y, width, height))
+        x, width = _within(x, width, self.width)
+        y, height = _within(y, height, self.height)
+        return Canvas(self.grid, (self.left + x, self.top + y, width, height))
 
     def put(self, x: int, y: int, text: str, style: str = "") -> int:
         """Write text, and return the x after it. Text that is cut off ends in an ellipsis."""
@@ -175,20 +194,21 @@ class Canvas:
         row[start:end] = chars
         self.grid.styles[self.top + y][start:end] = styles
 
-    def restyle(self, x: int, y: int, width: int, words: str) -> None:
+    def restyle(self, x: int, y: int, width: int, words: str, height: int = 1) -> None:
         """Add to the style of cells already written: "reverse", say, or "on:raised"."""
-        if 0 <= y < self.height:
-            row = self.grid.styles[self.top + y]
-            span = slice(self.left + max(0, x), self.left + max(0, min(self.width, x + width)))
-            row[span] = [f"{style} {words}" for style in row[span]]
+        span = slice(self.left + max(0, x), self.left + max(0, min(self.width, x + width)))
+        for line in range(max(0, y), min(self.height, y + height)):
+            row = self.grid.styles[self.top + line]
+            added = {style: f"{style} {words}" for style in set(row[span])}
+            row[span] = map(added.__getitem__, row[span])
 
-    def paragraph(self, y: int, text: str, style: str = "dim", x: int = 0) -> int:
+    def paragraph(self, y: int, text: str, style: str = "dim") -> int:
         """Write wrapped text, and return the y after it."""
-        lines = wrap(text, self.width - x)
+        lines = list(wrap(text, self.width))
         if 0 < (room := self.height - y) < len(lines):
             lines[room - 1] += " " + lines[room]  # so that it ends in an ellipsis
         for i, line in enumerate(lines):
-            self.put(x, y + i, line, style)
+            self.put(0, y + i, line, style)
         return y + len(lines)
 
     def notice(self, text: str) -> None:
@@ -196,10 +216,6 @@ class Canvas:
         lines = wrap(text, min(self.width, 64))
         for y, line in enumerate(lines, max(0, (self.height - len(lines)) // 2)):
             self.put((self.width - width_of(line)) // 2, y, line, "dim")
-
-    def clear(self, style: str = "") -> None:
-        for y in range(self.height):
-            self.cells(0, y, " " * self.width, [style] * self.width)
 
     def box(self, style: str = "faint") -> None:
         """A border just inside the edge."""
@@ -218,5 +234,8 @@ class Canvas:
         self, x: int, y: int, width: int, height: int, act: Callable[[int, int], None]
     ) -> None:
         """`act` gets the click's offset in this area. The area added last wins."""
-        part = self.part(x, y, width, height)
-        self.grid.clicks.append((Rect(part.left, part.top, part.width, part.height), act))
+        self.grid.clicks.append((self, (x, y, width, height), act))
+
+    def button(self, x: int, y: int, width: int, act: Callable[[], None], height: int = 1) -> None:
+        """An area that does one thing, wherever it is clicked."""
+        self.on_click(x, y, width, height, lambda x, y: act())

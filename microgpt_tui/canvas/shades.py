@@ -76,7 +76,6 @@ def heat(
     """A 2-D array as cells of this size. From width 4, and with `digits`, each has its number in
     it, as a multiple of `unit`, with `margin` spaces after it."""
     texts, styles = heat_cells(canvas.theme, ramp, width)
-    repeated = [[style] * width for style in styles]
     for dy, row in enumerate(levels(values, scale)):
         if width >= 4 and digits:
             numbers, room = zip((values[dy] / unit).tolist(), row), width - margin
@@ -86,7 +85,9 @@ def heat(
             )
         else:
             chars = "".join([texts[level] for level in row])
-        colours = [style for level in row for style in repeated[level]]
+        colours = [""] * len(chars)
+        for x_in_cell in range(width):
+            colours[x_in_cell::width] = map(styles.__getitem__, row)
         for line in range(height):
             text = chars if line == (height - 1) // 2 else " " * len(chars)
             canvas.cells(x, y + dy * height + line, text, colours)
@@ -99,12 +100,12 @@ def unit_for(scale: float, width: int) -> float:
     return float(10 ** (np.floor(np.log10(scale)) - 1))
 
 
-def mark_cell(canvas: Canvas, x: int, y: int, width: int) -> None:
-    """Show that a heatmap cell is the selected one."""
-    if width < 4:
-        canvas.put(x, y, ("◆", "[]", "[ ]")[width - 1], "bold reverse")
-    else:
+def mark_cell(canvas: Canvas, x: int, y: int, width: int, digits: bool = True) -> None:
+    """Show that a heatmap cell or a tile is the selected one."""
+    if width >= 4 and digits:
         canvas.restyle(x, y, width, "text on:ground bold reverse")
+    else:
+        canvas.put(x, y, f"[{' ' * (width - 2)}]" if width > 1 else "◆", "bold reverse")
 
 
 def legend(
@@ -114,9 +115,9 @@ def legend(
     if not scale:
         return canvas.put(x, y, "all 0 or not computed yet", "dim")
     x = canvas.put(x, y, f"{number(-scale, 2) if signed else 0} ", "dim")
-    steps = np.linspace(-1 if signed else 0, 1, 9)[None]
-    heat(canvas, x, y, steps, 1, ramp, 1)
-    x = canvas.put(x + steps.size, y, f" {number(scale, 2)}", "dim")
+    steps = range(0, BLANK, 2) if signed else range(LEVELS, BLANK)
+    canvas.cells(x, y, *([cells[i] for i in steps] for cells in heat_cells(canvas.theme, ramp, 1)))
+    x = canvas.put(x + len(steps), y, f" {number(scale, 2)}", "dim")
     return x if unit == 1 else canvas.put(x, y, f"  figures × {number(unit)}", "dim")
 
 

@@ -1,7 +1,6 @@
 """A grid as SVG. Rich's exporter always adds a dark window frame, and squeezes wide characters."""
 
 import re
-from collections.abc import Iterator
 from html import escape
 
 from rich.color import Color
@@ -22,7 +21,7 @@ def grid_svg(grid: CellGrid, title: str) -> str:
     ground, size = _hex(theme.colour("ground")), (f"{grid.width * WIDE:g}", grid.height * HIGH)
     papers: list[str] = []
     inks: list[str] = []
-    for x, y, text, words in _runs(grid):
+    for y, x, text, words in ((i, *run) for i in range(grid.height) for run in grid.runs(i)):
         style = theme[words]
         ink, paper = (_hex(colour) for colour in (style.color, style.bgcolor))
         ink, paper = (paper, ink) if style.reverse else (ink, paper)
@@ -51,14 +50,6 @@ def grid_svg(grid: CellGrid, title: str) -> str:
             "</svg>\n",
         ]
     )
-
-
-def _runs(grid: CellGrid) -> Iterator[tuple[int, int, str, str]]:
-    """Each stretch of one style: its column, row, text and style."""
-    for y, (chars, styles) in enumerate(zip(grid.chars, grid.styles)):
-        starts = [x for x in range(grid.width) if x == 0 or styles[x] != styles[x - 1]]
-        for start, end in zip(starts, [*starts[1:], grid.width]):
-            yield start, y, "".join(chars[start:end]), styles[start]
 
 
 def _hex(colour: Color | None) -> str:

@@ -8,25 +8,25 @@ from ..engine.debugger.location import goto_command
 from ..engine.recording.labels import label
 from ..engine.text import exact
 from ..views.step.source import SourcePanel
+from ..widgets.controls import visit_update
 from ..widgets.scene import Scene
 from .popups.breakpoints import BreakpointsPopup
 from .session import ScreenSession
 
 
 def list_breakpoints(session: ScreenSession) -> None:
-    if scene := session.scene:
-        session.popup = BreakpointsPopup(lambda: (session.scene or scene).breakpoints, session.run)
+    if session.opened:
+        session.popup = BreakpointsPopup(lambda: session.scene.breakpoints, session.run)
 
 
 def end_of_backward(session: ScreenSession) -> None:
     """Where every gradient is final. From a sample, that is in the last iteration."""
-    if scene := session.scene:
-        session.visit(f"{scene.iteration} backward end")
+    session.visit(f"{session.scene.iteration} backward end")
 
 
 def toggle_breakpoint(session: ScreenSession) -> None:
     scene, panel = session.scene, session.panel
-    if scene and scene.frame:
+    if scene.frame:
         line = panel.line if isinstance(panel, SourcePanel) else scene.frame.site.line
         there = [str(point.number) for point in scene.breakpoints if point.line == line]
         session.run(f"delete {' '.join(there)}" if there else f"break {line}")
@@ -45,12 +45,12 @@ def escape(session: ScreenSession) -> None:
     if session.zoomed:
         session.zoomed = False
     elif not session.selection.release():
-        session.run("prompt" if session.scene and session.scene.episode.is_prompt else "view step")
+        session.run("prompt" if session.scene.episode.is_prompt else "view step")
 
 
 def about_selection(session: ScreenSession, command: str, field: str = "") -> None:
     """Run a command on the selected node, spelled as the user would spell it."""
-    if session.scene and (node := _selected(session)) is not None:
+    if (node := _selected(session)) is not None:
         parameters, spelled = session.scene.episode.parameters, f"node({node})"
         if node < parameters.count:
             matrix, indices = parameters.locate(node)
@@ -59,13 +59,12 @@ def about_selection(session: ScreenSession, command: str, field: str = "") -> No
 
 
 def copy_number(session: ScreenSession, gradient: bool) -> None:
+    scene = session.scene
     if session.panel.detail and session.selection.in_panel:
-        copy(session, str(session.panel.detail))
-    elif (
-        (scene := session.scene) and (draw := scene.moment.draw) and session.selection.node is None
-    ):
-        copy(session, exact(draw.u), "the draw's u")
-    elif scene and (node := _selected(session)) is not None:
+        copy(session, session.panel.detail)
+    elif scene.moment.draw and session.selection.node is None:
+        copy(session, exact(scene.moment.draw.u), "the draw's u")
+    elif (node := _selected(session)) is not None:
         moment, name = scene.moment, label(scene.episode, node) + ".grad" * gradient
         read = partial(moment.grad_values, cleared=False) if gradient else moment.data
         value = float(read(np.array([node]))[0])
@@ -85,8 +84,9 @@ def copy(session: ScreenSession, text: str, what: str = "") -> None:
 
 def travel(session: ScreenSession, made: bool) -> None:
     """Go to the event that made the selected node, or that completed its gradient."""
-    if not (scene := session.scene) or (node := _selected(session)) is None:
+    if (node := _selected(session)) is None:
         return
+    scene = session.scene
     moment, name = scene.moment, label(scene.episode, node)
     if made and node < scene.episode.parameters.count:
         _go_to_last_update(session, scene, node)
@@ -97,20 +97,11 @@ def travel(session: ScreenSession, made: bool) -> None:
 
 
 def _go_to_last_update(session: ScreenSession, scene: Scene, param: int) -> None:
-    """Only an iteration's own recording says in which order it updates the parameters."""
     moment, name = scene.run_moment, label(scene.episode, param)
     number = scene.iteration if moment.updated(np.array([param]))[0] else scene.trained
 
-    def go_to_event() -> None:
-        session.selection.pin(param)
-        update = session.scene.episode.update if session.scene else None
-        if update and update.event_of[param] <= len(update.order):
-            session.run(f"goto {number} adam {update.event_of[param]}")
-        else:
-            session.say(f"Iteration {number} doesn't update {name}")
-
     if number:
-        session.visit(f"{number} adam", go_to_event)
+        visit_update(session, number, param, lambda: session.selection.pin(param))
     else:
         session.say(f"{name} has the value that it began with: no event here made it")
 

@@ -12,7 +12,7 @@ from ..widgets.scene import Later
 from .command_queue import Meter
 
 T = TypeVar("T")
-BRIEF = 0.005
+BRIEF = 0.008
 """Seconds. A frame waits this long for work that was this quick last time. Slower work starts
 this much later, so that the frame reaches the terminal first."""
 

@@ -35,7 +35,7 @@ class Controller(ScreenSession):
         """One that shows a debugger's look, and draws each frame whole at the first try."""
         screen = cls(ScreenHost(), debugger.timeline.title, Theme())
         screen.debugger, screen.untouched = debugger, False
-        screen.scene = Scene.of(debugger, at_once)
+        screen.opened = Scene.of(debugger, at_once)
         screen.take_look(debugger.look)
         return screen
 
@@ -50,7 +50,6 @@ class Controller(ScreenSession):
         size = figure.size or SIZES[figure.part]
         if figure.part == "screen":
             return grid_svg(screen.draw(*size), self.title)
-        assert screen.scene
         screen.grid, screen.zoomed = CellGrid(*size, screen.theme), figure.part == "panel"
         canvas = Canvas(screen.grid)
         draw_panels(canvas, canvas.rect, screen, screen.scene, hints=False)
@@ -61,8 +60,7 @@ class Controller(ScreenSession):
 
         def opened() -> None:
             self.queue.patience = PATIENCE  # until now, the first paint was more urgent
-            if self.scene:
-                self.host.after(0.05, self.scene.timeline.run.start)
+            self.host.after(0.05, self.scene.run.start)
 
         self.switch("start", make, opened)
         for line in commands:
@@ -100,9 +98,8 @@ class Controller(ScreenSession):
         except Interrupted:  # a command has closed the run on show, and is about to replace it
             self.grid = before if (before.width, before.height) == (width, height) else self.grid
         if self.marked:
-            canvas = Canvas(self.grid).part(*self.marked)
-            for y in range(canvas.height):
-                canvas.restyle(0, y, canvas.width, "accent on:ground reverse")
+            x, y, across, down = self.marked
+            Canvas(self.grid).restyle(x, y, across, "accent on:ground reverse", down)
         if self.tour and self.card:
             self.tour.check_goal()
         return self.grid
@@ -141,13 +138,10 @@ class Controller(ScreenSession):
         self.message, self.untouched, self.stale = ("", ""), False, True
         if self._close_popup(""):
             return
-        hit = next((pair for pair in reversed(self.grid.clicks) if pair[0].holds(x, y)), None)
         under = self.panel_at(x, y)
         if under in self.view.panels:
             self.view.focus = self.view.panels.index(under)
-        if hit:
-            hit[1](x - hit[0].x, y - hit[0].y)
-        if hit and under and (twice or under.instant):
+        if self.grid.click(x, y) and under and (twice or under.instant):
             if self.card:  # Enter itself would turn the page
                 self.refresh()
                 under.enter(self)

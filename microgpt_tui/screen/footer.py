@@ -72,13 +72,8 @@ def draw_strip(canvas: Canvas, session: ScreenSession, scene: Scene) -> None:
             x = canvas.spans(x, 0, ("loss ", "dim"), (number(moment.loss).ljust(7), "data"))
         title, samples = samples_now(scene, max(4, canvas.width // 10))
         if samples:
-            texts = [text or "∅" for text in samples]
-            canvas.spans(
-                x,
-                0,
-                (f"{title} ", "dim"),
-                ("  ".join(texts[::-1] if scene.episode.is_sample else texts), "good"),
-            )
+            texts = [text or "∅" for text in samples][:: -1 if scene.episode.is_sample else 1]
+            canvas.spans(x, 0, (f"{title} ", "dim"), ("  ".join(texts), "good"))
 
 
 def _plain_line_to_mention(session: ScreenSession, scene: Scene) -> PlainLine | None:
@@ -119,7 +114,7 @@ def _keys_if_room(canvas: Canvas, x: int, *hints: str) -> None:
 
 
 def draw_narration(canvas: Canvas, session: ScreenSession) -> None:
-    meter, scene = session.queue.meter, session.scene
+    meter, scene = session.queue.meter, session.opened
     if session.prompt:
         _draw_suggestions(canvas, session.prompt)
     elif meter and time.monotonic() - meter.began > 0.1:
@@ -156,8 +151,8 @@ def draw_footer(
     if session.prompt:
         canvas.put(1, 0, session.prompt.label, "accent bold")
     else:
-        x, keys = 0, [key for key in keys if key.footer and key.offered(session.scene)]
-        if session.scene and session.scene.timeline.prompt is not None and not session.card:
+        x, keys = 0, [key for key in keys if key.footer and key.offered(session.opened)]
+        if session.opened and session.scene.timeline.prompt is not None and not session.card:
             x = canvas.spans(x, 0, (" esc", "accent bold"), (" leaves the prompt ", "dim"))
         if session.player.playing:
             x = canvas.put(x, 0, f" ▶ {session.player.speed} ", "good bold reverse")
@@ -168,7 +163,7 @@ def draw_footer(
         for key in _that_fit(keys, canvas.width - x):
             start = x
             x = canvas.spans(x, 0, (f" {key.keys[0]}", "accent bold"), (f" {key.name} ", "dim"))
-            canvas.on_click(start, 0, x - start, 1, partial(_do, do, key))
+            canvas.button(start, 0, x - start, partial(do, key))
     canvas.restyle(0, 0, canvas.width, "on:raised")
 
 
@@ -180,7 +175,3 @@ def _that_fit(keys: list[Key[Any]], room: int) -> list[Key[Any]]:
             break
         kept.add(id(key))
     return [key for key in keys if id(key) in kept]
-
-
-def _do(do: Callable[[Key[Any]], None], key: Key[Any], x: int, y: int) -> None:
-    do(key)

@@ -17,7 +17,7 @@ SMALLEST = 60, 18
 def draw_frame(
     session: ScreenSession, keys: list[Key[Any]], do: Callable[[Key[Any]], None]
 ) -> None:
-    canvas, scene = Canvas(session.grid), session.scene
+    canvas, scene = Canvas(session.grid), session.opened
     session.layout, session.popup_area = [], canvas.rect
     if canvas.width < SMALLEST[0] or canvas.height < SMALLEST[1]:
         size, least = f"{canvas.width}×{canvas.height}", "×".join(map(str, SMALLEST))
@@ -56,7 +56,7 @@ def _draw_view(canvas: Canvas, body: Rect, session: ScreenSession, scene: Scene)
     if card:
         body, dock = body.rows(None, min(body.height // 2, card.height(body.width - 4) + 2))
     draw_panels(canvas, body, session, scene, hints=not card)
-    if hidden := sum(panel not in dict(session.layout) for panel in view.panels):
+    if hidden := len(set(view.panels) - dict(session.layout).keys()):
         text = "z shows all" if session.zoomed else f"tab: {hidden} more"
         start = body.width - len(text) - 3
         if set(session.grid.chars[body.y][start:-1]) == {"─"}:  # no title is in the way

@@ -12,9 +12,11 @@ from ..widgets.weights_follower import weights_name
 from .popups.findings import badge, list_findings
 from .session import ScreenSession
 
+SHORT_NAMES = {"attention": "Attn", "sampling": "Sample"}
+
 
 def draw_header(canvas: Canvas, session: ScreenSession) -> None:
-    scene, wide = session.scene, canvas.width >= 120
+    scene, wide = session.opened, canvas.width >= 120
     in_prompt = bool(scene and scene.timeline.prompt is not None)
     room = 0 if in_prompt and not wide else canvas.width // 5
     x = canvas.put(1, 0, fit(session.title, min(width_of(session.title), room)), "bold")
@@ -32,22 +34,18 @@ def draw_header(canvas: Canvas, session: ScreenSession) -> None:
                 right = canvas.right(right - 1, 0, f" {name.upper()} ", f"{phase} bold reverse")
             else:
                 right = canvas.right(right - 1, 0, f" {name} ", "dim")
-            canvas.on_click(right, 0, len(name) + 2, 1, partial(_go_to_phase, session, phase))
+            place = "sample 1" if phase is Phase.SAMPLE else f"{scene.iteration} {phase}"
+            canvas.button(right, 0, len(name) + 2, partial(session.visit, place))
             if wide and phase is not Phase.FORWARD:
                 right = canvas.right(right - 1, 0, "›", "faint")
         if found := not session.tour and badge(scene):
             right = canvas.right(right - 1, 0, *found)
-            canvas.on_click(right, 0, len(found[0]), 1, lambda x, y: list_findings(session))
+            canvas.button(right, 0, len(found[0]), partial(list_findings, session))
         left = canvas.part(0, 0, right - 1)
         x = left.spans(x, 0, (" · " * (x > 1), "dim"), *_episode_name(scene))
         if scene.episode.tokens or scene.episode.doc:
             _draw_tokens(left.part(left.put(x, 0, " · ", "dim"), 0), scene)
     canvas.restyle(0, 0, canvas.width, "on:raised")
-
-
-def _go_to_phase(session: ScreenSession, phase: Phase, x: int, y: int) -> None:
-    if scene := session.scene:
-        session.visit("sample 1" if phase is Phase.SAMPLE else f"{scene.iteration} {phase}")
 
 
 def _phase_name(scene: Scene, phase: Phase) -> str:
@@ -60,10 +58,8 @@ def _phase_name(scene: Scene, phase: Phase) -> str:
 def _episode_name(scene: Scene) -> list[Span]:
     episode, run = scene.episode, scene.run
     if scene.timeline.prompt is not None:
-        spans = [
-            ("your prompt", "good bold"),
-            (f" on {weights_name(scene.run_moment, scene.trained)}", "dim"),
-        ]
+        weights = weights_name(scene.run_moment, scene.trained)
+        spans = [("your prompt", "good bold"), (f" on {weights}", "dim")]
     else:
         total = run.num_samples if episode.is_sample else run.num_iterations
         spans = [
@@ -89,58 +85,39 @@ def _draw_tokens(canvas: Canvas, scene: Scene) -> None:
         for i, text in enumerate(texts)
     ]
     first = 0
-    while (
-        now is not None
-        and width_of(gap.join(texts[first : now + 3])) >= canvas.width
-        and first < now
-    ):
+    while now and first < now and width_of(gap.join(texts[first : now + 3])) >= canvas.width:
         first += 1
     x = canvas.put(0, 0, "…" * (first > 0), "dim")
     for i, text in enumerate(texts[first:], first):
         read = now is None or i < now or moment.phase is Phase.BACKWARD
-        x = canvas.put(
-            x, 0, text, f"{moment.phase} bold" if i == now else "" if read else "dim"
-        ) + len(gap)
+        style = f"{moment.phase} bold" if i == now else "" if read else "dim"
+        x = canvas.put(x, 0, text, style) + len(gap)
 
 
 def draw_tabs(canvas: Canvas, session: ScreenSession) -> None:
     x, wide = 0, canvas.width >= 110
     for digit, name in enumerate(VIEWS):
-        current = name == session.view_name
-        title = name.capitalize()
-        if not wide and not current:
-            title = {"attention": "Attn", "sampling": "Sample"}.get(name, title)[
-                : 7 if canvas.width >= 80 else 3
-            ]
-        start = x
-        if current:
+        start, title = x, name.capitalize()
+        if name == session.view_name:
             x = canvas.put(
-                x,
-                0,
-                f" {digit} {title} " if wide else f" {digit} {title}",
-                "accent bold" + " reverse" * wide,
+                x, 0, f" {digit} {title}" + " " * wide, "accent bold" + " reverse" * wide
             )
         else:
+            title = (
+                title if wide else SHORT_NAMES.get(name, title)[: 7 if canvas.width >= 80 else 3]
+            )
             key = " " if session.card and session.card.begins_reply(str(digit)) else digit
             x = canvas.spans(x, 0, (f" {key}{' ' * wide}", "accent"), (title + " " * wide, "dim"))
-        canvas.on_click(start, 0, x - start, 1, partial(_show, session, name))
-    scene, end = session.scene, canvas.width
+        canvas.button(start, 0, x - start, partial(session.show, name))
+    scene, end = session.opened, canvas.width
     if scene:
         grains = list(Grain) if end - x >= 26 else [scene.grain] * (end - x >= 8)
         for grain in reversed(grains):
             style = "accent bold reverse" if grain is scene.grain else "dim"
             end = canvas.right(end, 0, f" {grain} ", style)
-            canvas.on_click(end, 0, len(grain) + 2, 1, partial(_set_grain, session, grain))
+            canvas.button(end, 0, len(grain) + 2, partial(session.run, f"grain {grain}"))
         documents = scene.run.documents
         facts = f"{counted(len(documents), 'document')} · " if documents else ""
         facts += counted(scene.episode.parameters.count, "parameter")
         shown = (text for text in (facts, facts.rpartition("· ")[2]) if len(text) <= end - x - 4)
         canvas.right(end - 2, 0, next(shown, ""), "dim")
-
-
-def _set_grain(session: ScreenSession, grain: Grain, x: int, y: int) -> None:
-    session.run(f"grain {grain}")
-
-
-def _show(session: ScreenSession, name: str, x: int, y: int) -> None:
-    session.show(name)

@@ -7,6 +7,7 @@ from typing import Any
 from ..engine.analysis.attribution import logit_of
 from ..views import VIEWS
 from ..views.sampling.logits import LogitsPanel
+from ..widgets.controls import typing
 from ..widgets.panel import Key
 from . import actions
 from .commands import every_command
@@ -38,7 +39,7 @@ def _page(way: int) -> Callable[[ScreenSession], None]:
 
 
 def _help(session: ScreenSession) -> None:
-    own = [key for key in session.view.keys if key.offered(session.scene)]
+    own = [key for key in session.view.keys if key.offered(session.opened)]
     groups: dict[str, list[Key[Any]]] = {f"In the {session.view_name} view": own, **GROUPS}
     session.popup = HelpPopup(groups, every_command())
 
@@ -46,9 +47,9 @@ def _help(session: ScreenSession) -> None:
 def _explain(session: ScreenSession) -> None:
     from .popups.explanation import ExplanationPopup
 
-    if scene := session.scene:
+    if session.opened:
         moves = [name for key in GROUPS["Move"] for name in key.keys]
-        session.popup = ExplanationPopup(lambda: session.scene or scene, moves)
+        session.popup = ExplanationPopup(lambda: session.scene, moves)
 
 
 def _why(session: ScreenSession) -> None:
@@ -59,7 +60,7 @@ def _why(session: ScreenSession) -> None:
         session.selection.pin(logit)
         session.run("attribute")
 
-    if not scene or (isinstance(panel, LogitsPanel) and panel.open_live(session, 0, attribute)):
+    if isinstance(panel, LogitsPanel) and panel.open_live(session, 0, attribute):
         return
     logit = logit_of(scene.moment.episode, node)
     if logit and (logit.node == node or scene.episode.is_sample):
@@ -88,7 +89,7 @@ GROUPS: dict[str, list[Key[ScreenSession]]] = {
         Key(("E",), "", "to the end of the backward pass", actions.end_of_backward),
         Key(("}",), "iteration", "next iteration or sample", "iteration", footer=9),
         Key(("{",), "", "previous iteration or sample", "reverse-iteration"),
-        Key(("M",), "", "mark this moment", lambda session: session.open_prompt("mark ")),
+        Key(("M",), "", "mark this moment", typing("mark ")),
         Key(("'",), "mark", "next mark", "next-mark", footer=1, works=lambda scene: scene.marks),
         Key(('"',), "", "previous mark", "previous-mark"),
         Key(("space",), "play", "play or pause", lambda session: session.player.toggle(), footer=3),
@@ -131,7 +132,7 @@ GROUPS: dict[str, list[Key[ScreenSession]]] = {
         Key(("w",), "", "watch it", partial(actions.about_selection, command="watch")),
         Key(("b",), "", "set or clear a breakpoint on the line", actions.toggle_breakpoint),
         Key(("B",), "", "list the breakpoints", actions.list_breakpoints),
-        Key((":",), "command", "type a command", lambda session: session.open_prompt(), footer=4),
+        Key((":",), "command", "type a command", typing(""), footer=4),
     ],
     "Your own copy": [
         Key(("O",), "", "open your editor at this line", "edit"),

@@ -47,7 +47,7 @@ class Player:
 
     @property
     def _grain(self) -> Grain:
-        return self._state.scene.grain if self._state.scene else Grain.SCALAR
+        return self._state.scene.grain if self._state.opened else Grain.SCALAR
 
     @property
     def speed(self) -> Speed:
@@ -76,7 +76,7 @@ class Player:
         self._play(self._turn)
 
     def _play(self, turn: int) -> None:
-        scene = self._state.scene
+        scene = self._state.opened
         if self.playing and turn == self._turn:
             move, seconds = self._frame(scene) if scene else ("step", 0.1)
             due = time.monotonic() + seconds

@@ -1,5 +1,6 @@
 """The node that the user is looking at, and the way back to those before it."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..engine.recording.episode import Episode
@@ -32,20 +33,19 @@ class NodeSelection:
         state = self._state
         if state.panel.node is not None and self.in_panel:
             return state.panel.node
-        return state.scene.node if state.scene else None
+        return state.scene.node
 
     def pin(self, node: int | None) -> None:
-        if (state := self._state).scene and state.debugger:
+        if (state := self._state).opened and state.debugger:
             state.debugger.selected = node
-            state.scene = state.scene.selecting(node)
+            state.opened = replace(state.opened, selected=node)
 
     def select(self, node: int | None) -> None:
         """Pin a node, remembering where we were."""
         state, panel = self._state, self._state.panel
-        if state.scene:
-            here = state.view_name, state.view.focus, state.scene.selected
-            self._back.append(BackEntry(*here, panel.row.index, panel.column.index))
-            self.pin(node)
+        here = state.view_name, state.view.focus, state.scene.selected
+        self._back.append(BackEntry(*here, panel.row.index, panel.column.index))
+        self.pin(node)
 
     def inspect(self, node: int) -> None:
         state = self._state
@@ -66,7 +66,7 @@ class NodeSelection:
     def release(self) -> bool:
         """Follow the cursor again. False if nothing was held."""
         scene, panels = self._state.scene, self._state.view.panels
-        held = any(panel.held for panel in panels) or bool(scene and scene.selected is not None)
+        held = any(panel.held for panel in panels) or scene.selected is not None
         for panel in panels:
             panel.release()
         self._back.clear()
@@ -75,8 +75,8 @@ class NodeSelection:
 
     def drop_stale(self, now: Episode) -> None:
         """After a command. Only a parameter is the same node in another episode."""
-        if scene := self._state.scene:
-            was = scene.moment.episode
+        if self._back:
+            was = self._state.scene.moment.episode
             if was is not now and (was.is_prompt or now.is_prompt or was.index != now.index):
                 count = now.parameters.count
                 self._back = [entry for entry in self._back if (entry.selected or 0) < count]

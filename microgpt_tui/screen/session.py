@@ -62,7 +62,7 @@ class ScreenSession(ScreenState):
 
         def done(future: Future[Result]) -> None:
             if not future.exception():
-                self.scene, self.selection, self.views = None, NodeSelection(self), {}
+                self.selection, self.views = NodeSelection(self), {}
                 self._look = Look()
             self._finish(future, then, lambda: self.switch(name, make, then))
 
@@ -87,10 +87,10 @@ class ScreenSession(ScreenState):
 
             self._finish(future, show_answer, lambda: self.run(line, then))
 
-        self.queue.submit(line, work, done, repeats if self.scene else 1000)
+        self.queue.submit(line, work, done, repeats if self.opened else 1000)
 
     def show_answer(self, command: str, data: Mapping[str, Any]) -> None:
-        if self.scene and command in ANSWERED_IN:
+        if self.opened and command in ANSWERED_IN:
             self.view_name, self.zoomed = ANSWERED_IN[command], False
             self.view.answer(self.scene, command, data)
 
@@ -117,7 +117,7 @@ class ScreenSession(ScreenState):
     def changing(self) -> bool:
         """Whether work out of sight has changed what should be drawn."""
         before = self._seen
-        if self.scene and self.debugger:
+        if self.opened and self.debugger:
             run, self.changed = self.scene.run, self.debugger.changed
             trained = len(run.losses), len(self.scene.original.losses)
             self._seen = trained, run.num_iterations, run.num_samples, run.uncompiled, self.changed
@@ -147,7 +147,7 @@ class ScreenSession(ScreenState):
     def _finish(self, future: Future[Result], then: Then, retry: Callable[[], None]) -> None:
         if debugger := self.debugger:
             self.selection.drop_stale(debugger.moment.episode)
-            self.scene = Scene.of(debugger, self.background)
+            self.opened = Scene.of(debugger, self.background)
             self.title, self.stale = debugger.timeline.title, True
             self.changed = debugger.changed
             if debugger.look is not self._look:
@@ -174,8 +174,8 @@ class ScreenSession(ScreenState):
         if not (result.routine or is_narrated):
             self.say(text.partition("\n")[2] if "stop" in data else text)
         notice = data.get("notice", "")
-        if self.scene and self.scene.timeline.run.notice:
-            notice, self.scene.timeline.run.notice = self.scene.timeline.run.notice, ""
+        if self.opened and (run := self.scene.run).notice:
+            notice, run.notice = run.notice, ""
         if notice:
             self.player.playing = False
             if self.popup and "notice" not in data and not result.routine:
@@ -184,7 +184,7 @@ class ScreenSession(ScreenState):
 
     def _fail(self, error: MicrogptError) -> None:
         self.player.playing = False
-        if self.scene:
+        if self.opened:
             self.say(str(error), "bad")
         else:
             self.host.leave(error)
@@ -200,7 +200,7 @@ class ScreenSession(ScreenState):
             resume()
 
         def no() -> None:
-            if not self.scene:
+            if not self.opened:
                 self.host.leave(request)
 
         self.popup = Question(request.question, yes, no)

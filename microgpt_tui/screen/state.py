@@ -9,6 +9,7 @@ from ..canvas.canvas import CellGrid, Rect
 from ..canvas.theme import Theme
 from ..engine.debugger.debugger import Debugger
 from ..engine.debugger.figure import Figure
+from ..engine.errors import Interrupted
 from ..engine.storage.presentation import Look
 from ..views import VIEWS, make_view
 from ..widgets.panel import Layout, Panel, View
@@ -26,7 +27,8 @@ class ScreenState(ABC):
     def __init__(self, title: str, theme: Theme) -> None:
         self.title, self.theme = title, theme
         self.debugger: Debugger | None = None
-        self.scene: Scene | None = None
+        self.opened: Scene | None = None
+        """The scene, once there is one."""
         self.view_name, self.zoomed = "step", False
         self.views: dict[str, View] = {}
         """Those that have been opened."""
@@ -69,6 +71,13 @@ class ScreenState(ABC):
             self.refresh()
 
     @property
+    def scene(self) -> Scene:
+        """A key that needs it while the run is still being opened does nothing."""
+        if self.opened is None:
+            raise Interrupted
+        return self.opened
+
+    @property
     def view(self) -> View:
         if self.view_name not in self.views:
             self.views[self.view_name] = make_view(self.view_name)
@@ -104,7 +113,7 @@ class ScreenState(ABC):
 
     def focus_on(self, name: str) -> bool:
         """Focus a panel of the view, if the view has it to offer at this moment."""
-        view, scene = self.view, self.scene
+        view, scene = self.view, self.opened
         if not (scene and (panel := view.named.get(name))):
             return False
         view.prepare(scene)

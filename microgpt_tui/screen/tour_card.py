@@ -42,8 +42,8 @@ class TourCard(Panel):
 
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         super().paint(canvas, scene)
-        for y in range(canvas.height if canvas.theme.shades else 0):
-            canvas.restyle(0, y, canvas.width, "on:raised")
+        if canvas.theme.shades:
+            canvas.restyle(0, 0, canvas.width, "on:raised", canvas.height)
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         page, lesson, words = self.state.page, self._lesson, self._words

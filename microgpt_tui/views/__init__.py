@@ -1,4 +1,4 @@
-"""The views, in the order of their digit keys. Each is a folder whose `view.py` has `make`."""
+"""The views, in the order of their digit keys. `step/view.py` defines `StepView`, and so on."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -38,5 +38,5 @@ def answering(line: str) -> str:
 
 
 def make_view(name: str) -> "View":
-    view: View = import_module(f"{__name__}.{name}.view").make()
+    view: View = getattr(import_module(f"{__name__}.{name}.view"), f"{name.capitalize()}View")()
     return view

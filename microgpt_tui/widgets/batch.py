@@ -6,8 +6,9 @@ from .panel import Key
 
 def _next_document(controller: Controls) -> None:
     """Pin a node of the next document, since the views show the pinned node's."""
-    if (scene := controller.scene) and len(documents := scene.batch) > 1:
-        anatomy = documents[(documents.index(scene.episode) + 1) % len(documents)].anatomy
+    if len(documents := controller.scene.batch) > 1:
+        shown = documents.index(controller.scene.episode)
+        anatomy = documents[(shown + 1) % len(documents)].anatomy
         parts = anatomy.attention, anatomy.keys, anatomy.logits
         if (nodes := next((part for part in parts if part is not None), None)) is not None:
             controller.selection.select(int(nodes.flat[0]))

@@ -11,19 +11,13 @@ from .panel import Panel
 from .scene import Scene
 
 
-def step_at_cursor(scene: Scene) -> int:
-    """The iteration that the cursor is in or, in a sample, the last before it. From 0."""
-    episode = scene.run_moment.episode
-    return max(0, scene.trained - 1) if episode.is_sample else episode.number - 1
-
-
 class ChartedPanel(Panel):
     """`column` is a point of the curves. What lies after the debugger's cursor is faded."""
 
+    enter_does = "goes there"
     stride = 1
     """Iterations from one point to the next."""
     _leap = 1
-    _drawn: tuple[Hashable, Chart] | None = None
 
     @property
     def iteration(self) -> int:
@@ -47,16 +41,16 @@ class ChartedPanel(Panel):
     ) -> Chart:
         """Fill the canvas. `plots` is called again only when `key` changes."""
         count, key = -(-iterations // self.stride), (key, iterations, canvas.rect, canvas.theme)
-        if not self._drawn or self._drawn[0] != key:
-            self._drawn = key, Chart(canvas, plots(), count, self.stride)
-        chart, now = self._drawn[1], min(step_at_cursor(scene) // self.stride, count - 1)
+        chart = self.kept("chart", key, lambda: Chart(canvas, plots(), count, self.stride))
+        now = min(scene.step // self.stride, count - 1)
         chart.show(canvas, now, str(scene.run_moment.phase))
         picked = self.column.clamp(count, now)
         for area, _, _ in chart.frames:
             self._leap, self.row.room = max(1, count // area.width), max(1, count // 10)
             canvas.on_click(*area, partial(self._click, count, area.width))
-            for y in range(area.y, area.y + area.height) if self.held else ():
-                canvas.restyle(area.x + column_of(picked, count, area.width), y, 1, "reverse")
+            if self.held:
+                x = area.x + column_of(picked, count, area.width)
+                canvas.restyle(x, area.y, 1, "reverse", area.height)
         return chart
 
     def _click(self, count: int, width: int, x: int, y: int) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Protocol
 
+from ..engine.recording.labels import label
 from .scene import Scene
 
 
@@ -20,7 +21,7 @@ class SelectionControls(Protocol):
 
 class Controls(Protocol):
     @property
-    def scene(self) -> Scene | None: ...
+    def scene(self) -> Scene: ...
 
     @property
     def selection(self) -> SelectionControls: ...
@@ -54,3 +55,29 @@ class Controls(Protocol):
 
     def refresh(self) -> None:
         """Draw now, so that the panels know their selections."""
+
+
+def visit_update(
+    controller: Controls, iteration: int, param: int, then: Callable[[], None] | None = None
+) -> None:
+    """A script may update its weights in any order, or not at all: only the iteration can tell."""
+
+    def find() -> None:
+        episode = controller.scene.episode
+        if (update := episode.update) and update.event_of[param] <= len(update.order):
+            controller.visit(f"{iteration} adam {update.event_of[param]}", then)
+        else:
+            controller.say(f"Iteration {iteration} doesn't update {label(episode, param)}")
+
+    episode = controller.scene.episode
+    if controller.scene.run.settings:
+        controller.visit(f"{iteration} adam {param + 1}", then)
+    elif (episode.number, episode.is_sample) == (iteration, False):
+        find()
+    else:
+        controller.visit(f"{iteration} backward end", find)
+
+
+def typing(text: str) -> Callable[[Controls], None]:
+    """The action of a key that begins a command, for the user to finish."""
+    return lambda controller: controller.open_prompt(text)

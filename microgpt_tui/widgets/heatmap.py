@@ -1,6 +1,6 @@
 """A matrix as a heatmap that scrolls, with named axes, a legend and a cursor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import NamedTuple
 
 from ..canvas.axes import key_line
@@ -19,7 +19,7 @@ class Side(NamedTuple):
     label: Callable[[int], str] = str
     follow: int | None = None
     """Where the cursor goes until the user moves it."""
-    marked: range = range(0)
+    marked: Container[int] = ()
     """Labels to light up, such as the row being written."""
 
 
@@ -72,8 +72,8 @@ def heatmap(
     if len(notes) > 1 and axes and unit == 1 and width_of(" · ".join(notes)) > canvas.width:
         notes.pop()
     panel.note = " · ".join(notes)
-    if nodes is not None and nodes.size and nodes[row, column] >= 0:
-        panel.node = int(nodes[row, column])
+    if nodes is not None and nodes.size:
+        panel.point_at(nodes[row, column])
     return row, column
 
 

@@ -75,10 +75,9 @@ class TablePanel(Panel):
             if table.bars and i < body and scale and canvas.width - end >= BAR:
                 sign = "+-"[numbers[-1] < 0]
                 canvas.put(end, y, bar(abs(numbers[-1]) / scale, canvas.width - end), ramp + sign)
-            self.pickable(canvas, left, y, range(i, i + 1), across, cell)
+            self.pickable(canvas, left, y, [i], across, cell)
         self.note = dotted(scrolled(shown, body), scrolled(across, width, "columns"))
-        if (node := int(table.nodes[row, column])) >= 0:
-            self.node = node
+        self.point_at(table.nodes[row, column])
 
 
 def _figure(value: float, width: int) -> str:

@@ -1,22 +1,18 @@
 """What panels and views are made from."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, SupportsInt, TypeVar
 
 from ..canvas.canvas import Canvas, Rect, fit, width_of
 from .controls import Controls
-from .scene import Scene
+from .scene import NothingToShow, Scene
 
 C = TypeVar("C")
-
-
-class Hint(NamedTuple):
-    """What Enter, Esc or Backspace does in a panel just now."""
-
-    key: str
-    does: str
+T = TypeVar("T")
+EACH_FRAME = "title", "note", "hints", "node", "detail", "enter_does", "destination"
+"""What a panel's `draw` may set. Before each frame they go back to those of its class."""
 
 
 @dataclass(frozen=True)
@@ -76,8 +72,8 @@ class Panel:
     title = ""
     note = ""
     """Shown in the bottom border."""
-    hints: tuple[Hint, ...] = ()
-    """Shown after the note, unless the panel is muted."""
+    hints: tuple[str, ...] = ()
+    """What Enter, Esc or Backspace does. Shown after the note, unless the panel is muted."""
     node: int | None = None
     """The node under the panel's cursor. The screen shows its exact numbers, and Enter opens it."""
     detail = ""
@@ -96,18 +92,44 @@ class Panel:
     muted = False
     """The tour has taken over Enter, Esc and Backspace, so hints about them are hidden."""
 
+    from_top = False
+    """Until the user moves the cursor, `rows` keeps the first ones in view if possible."""
+    _centre: int | None = None
+    _placed = False
+
     def __init__(self) -> None:
-        self.row, self.column = Axis(), Axis()
+        self._cursors: list[Axis] = []
+        self.row, self.column = self.new_cursor(), self.new_cursor()
+        self._kept: dict[str, tuple[Hashable, Any]] = {}
+
+    def new_cursor(self) -> Axis:
+        """An axis that, like the row and the column, counts as `held` and is let go by Esc."""
+        self._cursors.append(Axis())
+        return self._cursors[-1]
+
+    def kept(self, name: str, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make` gives. It is called again only when `key` changes."""
+        if name not in self._kept or self._kept[name][0] != key:
+            self._kept[name] = key, make()
+        value: T = self._kept[name][1]
+        return value
 
     def hint(self, key: str, does: str) -> None:
-        self.hints += (Hint(key, does),)
+        self.hints += (f"{key} {does}",)
+
+    def add_note(self, *texts: str) -> None:
+        self.note = dotted(self.note, *texts)
+
+    def point_at(self, node: SupportsInt) -> None:
+        """Set `node` from a table of nodes, in which −1 stands for none."""
+        self.node = int(node) if int(node) >= 0 else None
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         raise NotImplementedError
 
     @property
     def held(self) -> bool:
-        return self.row.held or self.column.held
+        return any(axis.held for axis in self._cursors)
 
     def move(self, across: int, down: int) -> None:
         """An arrow key. The next `draw` brings the cursor back within bounds."""
@@ -116,10 +138,19 @@ class Panel:
     def pick(self, row: int, column: int = 0) -> None:
         self.row.move_to(row)
         self.column.move_to(column)
+        self._placed = True
+
+    def centre_on(self, node: int | None) -> None:
+        """For a panel that is about one node at a time: reset the cursor for a new one, unless
+        `pick` was called since the last frame."""
+        if node != self._centre and not self._placed:
+            self.release()
+        self._centre, self._placed = node, False
 
     def release(self) -> None:
         """Follow the debugger again."""
-        self.row.held = self.column.held = False
+        for axis in self._cursors:
+            axis.held = False
 
     def choices(self) -> dict[str, int]:
         """What the user has chosen here: each cursor that they have moved, and each switch."""
@@ -152,38 +183,64 @@ class Panel:
             controller.selection.inspect(self.node)
 
     def pickable(
-        self, canvas: Canvas, x: int, y: int, rows: range, columns: range = range(1), cell: int = 0
+        self,
+        canvas: Canvas,
+        x: int,
+        y: int,
+        rows: Sequence[int],
+        columns: Sequence[int] = (0,),
+        cell: int = 0,
+        tall: int = 1,
     ) -> None:
         """Let clicks pick from a grid drawn at (x, y). With no `cell` width, rows are whole."""
         cell = cell or canvas.width
-        canvas.on_click(
-            x,
-            y,
-            cell * len(columns),
-            len(rows),
-            lambda dx, dy: self.pick(rows[dy], columns[dx // cell]),
-        )
+        size = cell * len(columns), tall * len(rows)
+        canvas.on_click(x, y, *size, lambda x, y: self.pick(rows[y // tall], columns[x // cell]))
+
+    def rows(
+        self, canvas: Canvas, top: int, count: int, follow: int | None = None, what: str = "rows"
+    ) -> Iterator[tuple[int, int]]:
+        """A scrolling list: the index and y of each row in view. It also sets up clicks, the
+        highlight and the note."""
+        room = canvas.height - top
+        if self.from_top and not self.held:
+            self.row.first = 0
+        margin = 0 if self.held or self.from_top else room // 3
+        shown = self.row.window(count, room, follow, margin)
+        self.pickable(canvas, 0, top, shown)
+        self.note = scrolled(shown, count, what)
+        for y, index in enumerate(shown, top):
+            yield index, y
+            if index == self.row.index:
+                self.highlight(canvas, y)
+
+    def mark(self, canvas: Canvas, x: int, y: int, width: int) -> None:
+        """Show which cell of the highlighted row is the selected one."""
+        if self.focused:
+            canvas.restyle(x, y, width, "reverse" if canvas.theme.shades else "underline")
 
     def highlight(self, canvas: Canvas, y: int) -> None:
         """Show that a whole row is the selected one."""
         if self.focused:
-            canvas.restyle(
-                0, y, canvas.width, "on:raised bold" if canvas.theme.shades else "text reverse"
-            )
+            style = "on:raised bold" if canvas.theme.shades else "text reverse"
+            canvas.restyle(0, y, canvas.width, style)
 
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         """Draw the panel inside its border."""
-        self.note = self.detail = self.destination = ""
-        self.hints, self.node = (), None
-        self.draw(canvas.part(2, 1, canvas.width - 4, canvas.height - 2), scene)
+        for name in EACH_FRAME:
+            vars(self).pop(name, None)
+        inside = canvas.part(2, 1, canvas.width - 4, canvas.height - 2)
+        try:
+            self.draw(inside, scene)
+        except NothingToShow as why:
+            inside.notice(str(why))
         canvas.box("accent" if self.focused else "faint")
         edge = canvas.part(1, 0, canvas.width - 2)
         name, dot, rest = self.title.partition(" · ")
         x = edge.put(0, 0, f" {name} ", "accent bold" if self.focused else "bold")
         if dot:
             edge.put(x, 0, f"· {rest} ", "dim")
-        hints = [] if self.muted else map(" ".join, self.hints)
-        if note := dotted(self.note, *hints):
+        if note := dotted(self.note, *self.hints * (not self.muted)):
             note = fit(note, min(width_of(note), edge.width - 2))
             edge.right(edge.width, edge.height - 1, f" {note} ", "dim")
 

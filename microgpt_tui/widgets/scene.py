@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from ..engine.analysis.grains import Grain
+from ..engine.arrays import Floats, Ints
 from ..engine.compare.shelf import Shelf
 from ..engine.debugger.breakpoints.kinds import Breakpoint
 from ..engine.debugger.debugger import Debugger
@@ -22,6 +23,17 @@ from ..engine.text import token_text
 T = TypeVar("T")
 
 
+class NothingToShow(Exception):
+    """Raised in a panel's `draw`, with the reason to put in the middle of the panel."""
+
+
+def need(value: T | None, why_not: str) -> T:
+    """Something that a panel can't be drawn without."""
+    if value is None:
+        raise NothingToShow(why_not)
+    return value
+
+
 class Later(NamedTuple, Generic[T]):
     value: T | None
     """The latest result under this name, perhaps for an earlier key."""
@@ -34,6 +46,10 @@ class Later(NamedTuple, Generic[T]):
     def current(self) -> T | None:
         """The value, unless it is for an earlier key."""
         return self.value if self.fresh else None
+
+    def needed(self) -> T:
+        """The current value. Until there is one, the panel shows only the status."""
+        return need(self.current, self.status)
 
 
 class Worker(Protocol):
@@ -92,9 +108,6 @@ class Scene:
     def run(self) -> Run:
         return self.timeline.run
 
-    def selecting(self, node: int | None) -> "Scene":
-        return replace(self, selected=node)
-
     @cached_property
     def episode(self) -> Episode:
         """Of a batch, the document that the pinned node belongs to, or else the cursor's."""
@@ -140,6 +153,22 @@ class Scene:
     def trained(self) -> int:
         """How many iterations have finished, as of the cursor."""
         return self.run.trained(self.run_moment)
+
+    @property
+    def step(self) -> int:
+        """The iteration that the cursor is in or, in a sample, the last before it. From 0."""
+        episode = self.run_moment.episode
+        return max(0, self.trained - 1) if episode.is_sample else episode.number - 1
+
+    def loss_is_known(self, step: int) -> bool:
+        """Whether an iteration, from 0, has its loss as of the cursor."""
+        moment = self.run_moment
+        is_now = step == moment.episode.number - 1
+        return step < self.trained or (is_now and moment.loss is not None)
+
+    def numbers(self, nodes: Ints, gradients: bool) -> Floats:
+        """Their gradients or their data, as of the cursor."""
+        return self.moment.grad_values(nodes) if gradients else self.moment.data(nodes)
 
     def token(self, token: int) -> str:
         return token_text(self.episode.vocabulary, token)

@@ -1,7 +1,7 @@
 """Tiles of positions against the positions up to them, with one cursor for them all."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..canvas.axes import key_line, squeezed
@@ -21,7 +21,7 @@ class Tiles(NamedTuple):
     names: Callable[[int], tuple[str, ...]]
     """A tile's name, in ever shorter forms."""
     noun: str
-    labels: list[str]
+    labels: tuple[str, ...]
     axes: tuple[str, str]
     scale: float
     ramp: str
@@ -52,8 +52,9 @@ class TileLayout(NamedTuple):
         return self.rows * self.tall + HEADING
 
 
+@lru_cache(maxsize=16)
 def arrange(
-    width: int, height: int, count: int, labels: list[str], widest: int, tall: int
+    width: int, height: int, count: int, labels: tuple[str, ...], widest: int, tall: int
 ) -> TileLayout:
     """Every tile, as large as fits; failing that, a page of readable ones."""
     size = len(labels)
@@ -83,7 +84,7 @@ class TrianglesPanel(Panel):
 
     def __init__(self, widest_cell: int) -> None:
         super().__init__()
-        self.tile, self._page, self._widest = Axis(), Axis(), widest_cell
+        self.tile, self._page, self._widest = self.new_cursor(), Axis(), widest_cell
         self._across = self._count = self._size = 1
         self._square = False
 
@@ -108,10 +109,6 @@ class TrianglesPanel(Panel):
     def turn(self, way: int) -> None:
         """The same cell of the next or the previous triangle."""
         self.pick_in((self.tile.index + way) % self._count, self.row.index, self.column.index)
-
-    def release(self) -> None:
-        super().release()
-        self.tile.held = False
 
     def draw_tiles(self, canvas: Canvas, tiles: Tiles, marked: bool) -> None:
         """The cursor must be within bounds."""
@@ -174,10 +171,8 @@ class TrianglesPanel(Panel):
             seen = max(0, rows[y // tall] + 1 - columns.start)
             empty = (len(columns) - seen) * cell
             canvas.cells(seen * cell, HEADING + y, " " * empty, [""] * empty)
-        click = partial(self._click, tile, grid, rows, columns)
-        canvas.on_click(0, HEADING, len(columns) * cell, len(rows) * tall, click)
 
-    def _click(
-        self, tile: int, grid: TileLayout, rows: range, columns: range, x: int, y: int
-    ) -> None:
-        self.pick_in(tile, rows[y // grid.tall], columns[x // grid.cell])
+        def click(x: int, y: int) -> None:
+            self.pick_in(tile, rows[y // tall], columns[x // cell])
+
+        canvas.on_click(0, HEADING, len(columns) * cell, len(rows) * tall, click)

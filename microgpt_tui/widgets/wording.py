@@ -10,6 +10,8 @@ from ..engine.recording.moment import Moment
 from ..engine.text import counted, exact, number, visible
 from .scene import Scene
 
+NO_NODE = "A draw makes no node. S steps back to the last probability."
+
 
 def gradient_spans(moment: Moment, node: int, brief: bool = False) -> list[Span]:
     """A node's exact gradient as of the cursor, and whether it is unreached, partial or final."""
@@ -58,6 +60,11 @@ def position_name(scene: Scene, position: int | None) -> str:
     if position is None or position < 0:
         return " –"
     return f"{position:>2} {scene.position_label(position) if scene.episode.tokens else ''}"
+
+
+def head_name(index: int, layers: int, heads: int) -> str:
+    """`index` counts heads on through the layers."""
+    return f"L{index // heads} H{index % heads}" if layers > 1 else f"head {index}"
 
 
 def not_found(*names: str) -> str:

@@ -129,5 +129,5 @@ def test_a_breakpoint_is_marked_only_in_its_own_file(trees):
     screen, site = Screen(trees), trees.frame.site
     for file in site.file, "other.py":
         point = SimpleNamespace(number=1, file=file, line=site.line, enabled=True)
-        screen.controller.scene = replace(screen.controller.scene, breakpoints=(point,))
+        screen.controller.opened = replace(screen.controller.scene, breakpoints=(point,))
         assert any(line.startswith("│ ●") for line in screen.settle().lines) == (file == site.file)

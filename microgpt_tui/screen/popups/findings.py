@@ -51,7 +51,7 @@ def list_findings(session: ScreenSession) -> None:
 
         session.run(found.goto, say) if found.goto else say()
 
-    if session.scene and session.scene.original.settings is None:
+    if session.scene.original.settings is None:
         session.popup = FindingsPopup(session.scene, travel)
     else:
         session.say("Only your own script is checked for mistakes: microgpt-tui run FILE")

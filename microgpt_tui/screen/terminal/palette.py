@@ -18,7 +18,7 @@ def palette_for(controller: Controller) -> CommandPalette:
         entries.append((shown, partial(controller.host.post, act), f"{name} {summary}"))
 
     for key in controller.keys:
-        if key.offered(controller.scene):
+        if key.offered(controller.opened):
             add(key.keys[0].ljust(10), key.name, key.help, partial(controller.do, key))
     for name, (usage, summary) in every_command().items():
         add(f":{usage}  ", name, summary, partial(controller.open_prompt, f"{name} "))

@@ -8,7 +8,7 @@ from ...engine.recording.backward import Status
 from ...engine.recording.labels import label
 from ...engine.text import exact, number, visible
 from ...widgets.panel import Panel
-from ...widgets.scene import Scene
+from ...widgets.scene import NothingToShow, Scene
 
 Chooser = Callable[[Scene], int | None]
 
@@ -33,9 +33,10 @@ class AdamPanel(Panel):
         self.title = name if param is None else f"{name} · {label(scene.episode, param)}"
         if param is None or update is None or update.event_of[param] > len(update.order):
             sampling = scene.episode.is_sample
-            canvas.notice("Sampling changes no weight." if sampling else "There is no update here.")
             self.note = self._how_to_reach * sampling
-            return
+            raise NothingToShow(
+                "Sampling changes no weight." if sampling else "There is no update here."
+            )
         if done := scene.moment.is_updated(param):
             lines, self.note = _lines(scene, param), _outcome(scene, param)
         else:

@@ -1,7 +1,5 @@
 """One parameter over the whole run, and the parts of Adam that all parameters share."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ...canvas.canvas import Canvas, Span
@@ -14,8 +12,8 @@ from ...engine.recording.backward import Status
 from ...engine.recording.labels import label
 from ...engine.text import exact, number, visible
 from ...widgets.charted import ChartedPanel
-from ...widgets.controls import Controls
-from ...widgets.scene import Scene
+from ...widgets.controls import Controls, visit_update
+from ...widgets.scene import NothingToShow, Scene, need
 from .formula import Chooser
 
 MOST_POINTS = 450_000
@@ -32,31 +30,8 @@ class UpdatesPanel(ChartedPanel):
         self._choose = choose
 
     def enter(self, controller: Controls) -> None:
-        if controller.scene and (param := self._choose(controller.scene)) is not None:
+        if (param := self._choose(controller.scene)) is not None:
             visit_update(controller, self.iteration, param, self.release)
-
-
-def visit_update(
-    controller: Controls, iteration: int, param: int, then: Callable[[], None] | None = None
-) -> None:
-    """A script may update its weights in any order, or not at all: only the iteration can tell."""
-
-    def find() -> None:
-        assert controller.scene
-        episode = controller.scene.episode
-        if (update := episode.update) and update.event_of[param] <= len(update.order):
-            controller.visit(f"{iteration} adam {update.event_of[param]}", then)
-        else:
-            controller.say(f"The script doesn't update {label(episode, param)} here")
-
-    assert controller.scene
-    episode = controller.scene.episode
-    if controller.scene.run.settings:
-        controller.visit(f"{iteration} adam {param + 1}", then)
-    elif (episode.number, episode.is_sample) == (iteration, False):
-        find()
-    else:
-        controller.visit(f"{iteration} backward end", find)
 
 
 def _name_graphs(canvas: Canvas, chart: Chart, names: list[list[Span]]) -> None:
@@ -70,17 +45,13 @@ class HistoryPanel(UpdatesPanel):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         run, param = scene.run, self._choose(scene)
         if param is None or run.num_iterations == 0:
-            canvas.notice("This run updates no weights.")
-            return
+            raise NothingToShow("This run updates no weights.")
         self.title, self.node = f"History · {label(scene.episode, param)}", param
         size = max(1, MOST_POINTS // min(run.num_iterations or 1000, MOST_POINTS // 4))
         block = range(scene.episode.parameters.count)[param - param % size :][:size]
         found = scene.later("history", (run, block), lambda meter: histories(run, block, meter))
-        if not found.current:
-            canvas.notice(f"Replaying the run: {found.status}")
-            return
-        history, iterations = found.current[param - block.start], run.num_iterations
-        iterations = iterations or max(1, len(run.losses))
+        history = need(found.current, f"Replaying the run: {found.status}")[param - block.start]
+        iterations = run.num_iterations or max(1, len(run.losses))
         self.stride = stride(iterations)
         values = [("value", history.updated), ("gradient", history.grad), *history.state.items()]
         values = values[: len(STYLES) if canvas.width >= 50 else 2]
@@ -130,8 +101,7 @@ class SchedulePanel(UpdatesPanel):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         run = scene.run
         if not ((settings := run.settings) and run.recipe):
-            canvas.notice("This run has no iterations.")
-            return
+            raise NothingToShow("This run has no iterations.")
         self.stride, first = stride(settings.num_steps), run.recipe.settings
 
         def graphs() -> list[Plot]:
@@ -144,9 +114,8 @@ class SchedulePanel(UpdatesPanel):
         lr_t, m_share, v_share = (x[0] for x in now)
         rate = [("learning rate lr_t ", "data bold"), (number(lr_t), "")]
         bias = [("bias correction  ", "bold"), ("m ÷ ", "good bold"), (number(m_share), "")]
-        _name_graphs(
-            canvas, chart, [rate, [*bias, ("  v ÷ ", "accent bold"), (number(v_share), "")]]
-        )
+        bias += ("  v ÷ ", "accent bold"), (number(v_share), "")
+        _name_graphs(canvas, chart, [rate, bias])
         self.detail = (
             f"iteration {self.iteration:,}  lr_t = {exact(lr_t)}  "
             f"1 − β₁^t = {number(m_share, 12)}  1 − β₂^t = {number(v_share, 12)}"

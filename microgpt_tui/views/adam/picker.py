@@ -5,11 +5,8 @@ from ...engine.recording.names import Weight
 from ...engine.recording.parameters import Parameters
 from ...widgets.heatmap import Side, heatmap
 from ...widgets.panel import Axis, Panel, dotted
-from ...widgets.scene import Scene
-
-NO_PARAMETERS = (
-    "Not found in this script: looked for Values that last from one iteration to the next."
-)
+from ...widgets.scene import Scene, need
+from ...widgets.wording import not_found
 
 
 class ParameterPicker(Panel):
@@ -47,9 +44,7 @@ class ParameterPicker(Panel):
         self.move(0, 0)
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        if self.chosen(scene) is None:
-            canvas.notice(NO_PARAMETERS)
-            return
+        need(self.chosen(scene), not_found("Values that last from one iteration to the next"))
         parameters = scene.episode.parameters
         names = list(parameters)
         name = names[self.matrix]
@@ -58,10 +53,12 @@ class ParameterPicker(Panel):
         left = min(20, max(map(width_of, names)) + 3) if canvas.width >= 60 else 0
         if left:
             self._draw_names(canvas.part(0, 0, left - 1), names)
-        rows = Side("row", marked=range(self.row.index, self.row.index + 1))
+        rows, columns = (
+            Side("row", marked=[self.row.index]),
+            Side("column", marked=[self.column.index]),
+        )
         if name in scene.episode.anatomy.by_token:
             rows = rows._replace(name="token", label=scene.token)
-        columns = Side("column", marked=range(self.column.index, self.column.index + 1))
         heatmap(canvas.part(left, 0), self, scene.moment.data(ids), rows, columns, nodes=ids)
         self.note = dotted(self.note * bool(left), "< > matrix · / by name")
 

@@ -1,6 +1,6 @@
 """What `plot` drew: an expression, or a figure for each matrix, over the whole run."""
 
-from collections.abc import Hashable
+from functools import partial
 
 import numpy as np
 
@@ -11,9 +11,9 @@ from ...engine.arrays import Floats
 from ...engine.debugger.series import READY_MADE, Series, series, sparklines
 from ...engine.recording.episode import Phase
 from ...engine.text import exact, number
-from ...widgets.charted import ChartedPanel, step_at_cursor
+from ...widgets.charted import ChartedPanel
 from ...widgets.controls import Controls
-from ...widgets.panel import Axis, dotted, scrolled
+from ...widgets.panel import Axis, scrolled
 from ...widgets.scene import Scene
 from ...widgets.wording import fit_label
 
@@ -25,7 +25,6 @@ class PlotPanel(ChartedPanel):
     """Several curves are listed, each with a strip of bars, above a chart of the chosen one."""
 
     title = "Plot"
-    enter_does = "goes there"
 
     def __init__(self) -> None:
         super().__init__()
@@ -33,8 +32,6 @@ class PlotPanel(ChartedPanel):
         self._phase, self._several = Phase.FORWARD, False
         self._shown = 1
         """The picked iteration, or else the latest whose value the cursor has passed."""
-        self._strips: tuple[Hashable, list[str]] = None, []
-        self._plot: tuple[Hashable, Plot, str] | None = None
 
     def move(self, across: int, down: int) -> None:
         if self._several and down:
@@ -48,15 +45,10 @@ class PlotPanel(ChartedPanel):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         run, text = scene.run, scene.pins.plot or ""
         self.title = f"Plot · {READY_MADE[text][0] if text in READY_MADE else text}"
-        later = scene.later("plot", (run, text), lambda progress: series(run, text, progress))
-        if not (found := later.current):
-            canvas.notice(later.status)
-            return
+        found = scene.later("plot", (run, text), partial(series, run, text)).needed()
         self._phase, self._several, self.stride = found.phase, bool(found.names), found.stride
         iterations = max(run.num_iterations or 0, int(found.iterations[-1]))
-        point = self.column.clamp(
-            -(-iterations // self.stride), step_at_cursor(scene) // self.stride
-        )
+        point = self.column.clamp(-(-iterations // self.stride), scene.step // self.stride)
         if not self.held and not _reached(scene, self.iteration, found.phase):
             point -= 1
         row = found.values[point] if 0 <= point < len(found.values) else found.values[0] * np.nan
@@ -66,23 +58,17 @@ class PlotPanel(ChartedPanel):
         name, values = found.names[chosen] if found.names else text, found.values[:, chosen]
         if found.names:
             self._draw_list(canvas.part(0, 0, height=listed), scene, found, row)
-        if self._plot is None or self._plot[0] != (run, text, chosen):
-            self._plot = (run, text, chosen), *_plot_of(values, text in READY_MADE)
-        key, plot, remark = self._plot
+        key = run, text, chosen
+        plot, remark = self.kept("plot", key, lambda: _plot_of(values, text in READY_MADE))
         self.chart(canvas.part(0, listed + 1), scene, iterations, key, lambda: [plot])
         known = row[chosen] == row[chosen]
-        canvas.spans(
-            0,
-            listed,
-            (f"{name} ", "data bold"),
-            (number(row[chosen] if known else None), ""),
-            (remark, "dim"),
-        )
+        figure = number(row[chosen] if known else None)
+        canvas.spans(0, listed, (f"{name} ", "data bold"), (figure, ""), (remark, "dim"))
         value = f"= {exact(row[chosen])}" if known else "has no value"
         self.detail = f"iteration {self._shown:,}  {name} {value}"
         if point < 0:
             self.detail = f"Nothing is plotted yet: iteration 1 is read at {found.phase} end"
-        self.note = dotted(self.note, "← → pick an iteration")
+        self.add_note("← → pick an iteration")
         self.hint("enter", "goes there")
 
     def _draw_list(self, canvas: Canvas, scene: Scene, found: Series, row: Floats) -> None:
@@ -90,13 +76,13 @@ class PlotPanel(ChartedPanel):
         names, count = found.names, len(found.values)
         left = min(max(map(width_of, names)), canvas.width // 3) + 11
         width = max(1, min(canvas.width - left, count))
-        if self._strips[0] != (key := (scene.run, found.text, width)):
-            values = _logarithms(found.values) if found.text in READY_MADE else found.values
-            self._strips = key, sparklines(values, width)
+        scaled = _logarithms if found.text in READY_MADE else np.asarray
+        key = scene.run, found.text, width
+        strips = self.kept("strips", key, lambda: sparklines(scaled(found.values), width))
         shown = self.curve.window(len(names), canvas.height)
-        now = column_of(min(step_at_cursor(scene) // self.stride, count - 1), count, width) + 1
+        now = column_of(min(scene.step // self.stride, count - 1), count, width) + 1
         for y, index in enumerate(shown):
-            chosen, strip = index == self.curve.index, self._strips[1][index]
+            chosen, strip = index == self.curve.index, strips[index]
             canvas.spans(
                 0,
                 y,

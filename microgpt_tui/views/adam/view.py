@@ -9,12 +9,11 @@ from ...canvas.canvas import Rect
 from ...engine.debugger.series import READY_MADE
 from ...engine.errors import CommandError, MicrogptError
 from ...engine.recording.labels import label
-from ...widgets.charted import step_at_cursor
-from ...widgets.controls import Controls
+from ...widgets.controls import Controls, visit_update
 from ...widgets.panel import Key, Layout, View
 from ...widgets.scene import Scene
 from .formula import AdamPanel
-from .history import HistoryPanel, SchedulePanel, visit_update
+from .history import HistoryPanel, SchedulePanel
 from .picker import ParameterPicker
 from .plot import PlotPanel
 
@@ -41,7 +40,7 @@ class AdamView(View):
 
     def _next_plot(self, controller: Controls) -> None:
         """Each ready-made one in turn, then back to the parameter."""
-        showing = controller.scene and self.focused is self.plot and controller.scene.pins.plot
+        showing = self.focused is self.plot and controller.scene.pins.plot
         names = list(READY_MADE)
         if showing == names[-1]:
             self.focus = 0
@@ -71,22 +70,19 @@ class AdamView(View):
         return [(self.picker, picker), (self.update, update), (self.history, history)]
 
     def _go_to_update(self, controller: Controls) -> None:
-        if (scene := controller.scene) and (param := self.picker.chosen(scene)) is not None:
-            visit_update(controller, step_at_cursor(scene) + 1, param)
+        if (param := self.picker.chosen(controller.scene)) is not None:
+            visit_update(controller, controller.scene.step + 1, param)
 
     def _steepest(self, controller: Controls) -> None:
-        if scene := controller.scene:
-            parameters = scene.episode.parameters
-            sizes = np.abs(scene.moment.grads(np.arange(parameters.count), cleared=False).value)
-            if sizes.any():
-                self.picker.choose(parameters, int(sizes.argmax()))
-            else:
-                controller.say("No parameter has a gradient here. E runs backward to its end.")
+        moment, parameters = controller.scene.moment, controller.scene.episode.parameters
+        sizes = np.abs(moment.grads(np.arange(parameters.count), cleared=False).value)
+        if sizes.any():
+            self.picker.choose(parameters, int(sizes.argmax()))
+        else:
+            controller.say("No parameter has a gradient here. E runs backward to its end.")
 
     def _ask(self, controller: Controls) -> None:
-        if not ((scene := controller.scene) and scene.episode.parameters.count):
-            return
-        parameters = scene.episode.parameters
+        parameters = controller.scene.episode.parameters
 
         def choose(text: str) -> None:
             try:
@@ -99,12 +95,6 @@ class AdamView(View):
             else:
                 self.picker.choose(parameters, node)
 
-        controller.ask(
-            f"parameter, such as {label(scene.episode, 0)}: ",
-            choose,
-            words=lambda before: () if before else parameters,
-        )
-
-
-def make() -> View:
-    return AdamView()
+        if parameters.count:
+            question = f"parameter, such as {label(controller.scene.episode, 0)}: "
+            controller.ask(question, choose, words=lambda before: () if before else parameters)

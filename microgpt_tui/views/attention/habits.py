@@ -19,9 +19,10 @@ from ...engine.analysis.history import stride
 from ...engine.arrays import Floats
 from ...engine.text import exact, number
 from ...widgets.charted import ChartedPanel
-from ...widgets.listing import ListPanel
-from ...widgets.scene import Scene
+from ...widgets.panel import Panel
+from ...widgets.scene import NothingToShow, Scene, need
 from ...widgets.weights_follower import WeightsFollower
+from ...widgets.wording import head_name
 
 FIGURES = *PLACES, "spread", "cost"
 EDGES = 6, 15, 22, 29, 36, 44
@@ -42,7 +43,7 @@ def _figure(surveys: list[Survey], figure: int) -> Floats:
     return np.array([table.ravel() for table in tables]).T
 
 
-class HabitsPanel(ListPanel):
+class HabitsPanel(Panel):
     """`row` counts heads on through the layers, and `column` is one of FIGURES."""
 
     title = "Habits"
@@ -71,11 +72,9 @@ class HabitsPanel(ListPanel):
         return self.row.clamp(now.cost.size, int(now.shares.max(axis=2).argmax()))
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        habits, when, status = self.habits(scene)
+        found, when, status = self.habits(scene)
         self.title = f"Habits · each head on fixed documents, {when}"
-        if habits is None:
-            canvas.notice(status)
-            return
+        habits = need(found, status)
         now, column = habits.now, self.column.clamp(len(FIGURES))
         layers, heads = now.cost.shape
         for name, end in zip(FIGURES, EDGES[1:]):
@@ -88,11 +87,11 @@ class HabitsPanel(ListPanel):
         steps = levels(past, largest(past) or 1)
         for index, y in self.rows(canvas, 1, layers * heads, self.head(now)):
             layer, head = divmod(index, heads)
-            canvas.put(0, y, _head_name(now, index), "bold")
+            canvas.put(0, y, title := head_name(index, layers, heads), "bold")
             figures = now.figures(layer, head)
             for i, (name, x, end) in enumerate(zip(FIGURES, EDGES, EDGES[1:])):
                 self._draw_figure(canvas.part(x, y, end - x, 1), name, figures, now.even)
-                self.pickable(canvas, x, y, range(index, index + 1), range(i, i + 1), end - x)
+                self.pickable(canvas, x, y, [index], [i], end - x)
             bars(canvas, trend + unmade, y, steps[index], "data")
             since = habits.since(layer, head)
             x = canvas.put(words, y, figures["habit"])
@@ -107,9 +106,7 @@ class HabitsPanel(ListPanel):
                     self.destination = f"{since} adam end" if since else "start"
                 self.enter_does = "goes to when it began" * (since is not None)
                 error = f" ± {number(figures['error'], 2)}" * (FIGURES[column] == "cost")
-                self.detail = (
-                    f"{_head_name(now, index)}: {MEANINGS[column]} = {exact(value)}{error}"
-                )
+                self.detail = f"{title}: {MEANINGS[column]} = {exact(value)}{error}"
                 self.mark(canvas, EDGES[column], y, EDGES[column + 1] - EDGES[column])
         self.add_note(status or f"even is {now.even:.0%} · cost of silencing")
 
@@ -124,27 +121,14 @@ class HabitsPanel(ListPanel):
             style = "bad bold" if value > 2 * figures["error"] else "dim"
         start = canvas.right(canvas.width - 1, 0, text, style)
         if name in PLACES:
-            heat(
-                canvas,
-                min(start, canvas.width - 4) - 2,
-                0,
-                np.array([[value - even]]),
-                even,
-                "data",
-                1,
-            )
-
-
-def _head_name(now: Survey, index: int) -> str:
-    layers, heads = now.cost.shape
-    return f"L{index // heads} H{index % heads}" if layers > 1 else f"head {index}"
+            x = min(start, canvas.width - 4) - 2
+            heat(canvas, x, 0, np.array([[value - even]]), even, "data", 1)
 
 
 class HabitHistoryPanel(ChartedPanel):
     """The selected head's surveys up to the cursor, joined by straight lines."""
 
     title = "Over training"
-    enter_does = "goes there"
 
     def __init__(self, table: HabitsPanel) -> None:
         super().__init__()
@@ -153,11 +137,10 @@ class HabitHistoryPanel(ChartedPanel):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         habits, _, status = self._table.habits(scene)
         if not habits or len(habits.past) < 2:
-            canvas.notice(status or "Move on through training, and habits are charted here.")
-            return
+            raise NothingToShow(status or "Move on through training, and habits are charted here.")
         now, surveys, points = habits.now, list(habits.past.values()), list(habits.past)
         index, iterations = self._table.head(now), survey_points(scene.run)[-1]
-        self.title = f"Over training · {_head_name(now, index)}, at {len(points)} points so far"
+        self.title += f" · {head_name(index, *now.cost.shape)}, at {len(points)} points so far"
         self.stride, roomy = stride(iterations), canvas.height >= 10
 
         def curve(figure: int, style: str) -> Curve:

@@ -24,7 +24,7 @@ class HeadRowsPanel(Panel):
         self._first, self._query = first, query = cell.layer * heads, cell.query
         values = tiles.values[first : first + heads, query, : None if tiles.square else query + 1]
         labels = ["•" if text == "BOS" else text for text in tiles.labels]
-        busy = range(0) if tiles.busy[0] is None else range(cell.head, cell.head + 1)
+        busy = [cell.head] * (tiles.busy[0] is not None)
         rows = Side("head", lambda head: tiles.names(first + head)[-1], cell.head, busy)
         columns = Side("key", labels.__getitem__, cell.key)
         heatmap(

@@ -9,7 +9,7 @@ from ...engine.arrays import Floats, Ints
 from ...engine.recording.anatomy import HeadNodes
 from ...engine.recording.edits import ablated_heads
 from ...engine.text import number
-from ...widgets.scene import Scene
+from ...widgets.scene import NothingToShow, Scene, need
 from ...widgets.triangles import Tiles, TrianglesPanel
 from ...widgets.wording import document_note, not_found, when_gradients
 from .head_rows import HeadRowsPanel
@@ -32,13 +32,12 @@ class AttentionPanel(TrianglesPanel):
         return "grad" if self.gradients else "data"
 
     def numbers(self, scene: Scene, nodes: Ints) -> Floats:
-        return scene.moment.grad_values(nodes) if self.gradients else scene.moment.data(nodes)
+        return scene.numbers(nodes, self.gradients)
 
-    def selected(self, scene: Scene) -> tuple[Cell, HeadNodes] | None:
+    def selected(self, scene: Scene) -> tuple[Cell, HeadNodes]:
         """The selected weight, and the nodes behind its row."""
-        cell = self.cell(scene)
-        nodes = cell and scene.episode.anatomy.heads.get(cell[:3])
-        return (cell, nodes) if cell and nodes else None
+        cell = need(self.cell(scene), NOT_FOUND)
+        return cell, need(scene.episode.anatomy.heads.get(cell[:3]), NOT_FOUND)
 
     def cell(self, scene: Scene) -> Cell | None:
         """The selected weight. Until the user picks one, it is the one being worked on, or else
@@ -48,11 +47,8 @@ class AttentionPanel(TrianglesPanel):
             return None
         size, (layers, heads) = max(1, scene.positions), found.shape[:2]
         position, layer, head = scene.place
-        if layer is not None:
-            shown = self.tile.index % heads if head is None else head
-            tile = self.tile.clamp(layers * heads, layer * heads + shown)
-        else:
-            tile = self.tile.clamp(layers * heads)
+        shown = self.tile.index % heads if head is None else head
+        tile = self.tile.clamp(layers * heads, None if layer is None else layer * heads + shown)
         square = found[tile // heads, tile % heads, :size, :size]
         if head is None:
             done = int(moment.exists(square.diagonal()).sum()) - 1
@@ -73,13 +69,11 @@ class AttentionPanel(TrianglesPanel):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         moment, episode, cell = scene.moment, scene.episode, self.cell(scene)
         if cell is None or (found := episode.anatomy.attention) is None:
-            canvas.notice(not_found("attention weights"))
-            return
+            raise NothingToShow(NOT_FOUND)
         size, (layers, heads) = max(1, scene.positions), found.shape[:2]
         nodes = found[:, :, :size, :size].reshape(-1, size, size)
         values = self.numbers(scene, nodes)
-        weights = np.where(nodes >= 0, episode.graph.data[nodes], 0)
-        shares = not (weights < 0).any() and not (abs(weights.sum(axis=2) - 1) > 1e-6).any()
+        shares, ahead = self.kept("form", (episode, size), lambda: _form(episode.graph.data, nodes))
         position, layer, head = scene.place
         scale = 1.0 if shares and not self.gradients else largest(values)
         if clipped := not self.gradients and size > LONG and 0 < largest(values[:, LONG:]) < 0.5:
@@ -96,18 +90,16 @@ class AttentionPanel(TrianglesPanel):
             return long, short
 
         about = (GRADIENTS if self.gradients else WEIGHTS) if shares else NOT_SHARES
-        if ahead := bool(np.triu(nodes >= 0, 1).any()):
-            about = LOOKS_AHEAD
         tiles = Tiles(
             values=values,
             names=names,
             noun="heads",
-            labels=[scene.position_label(i) for i in range(size)],
+            labels=tuple(map(scene.position_label, range(size))),
             axes=("query", "key"),
             scale=scale,
             ramp=self.ramp,
             signed=self.gradients or not shares,
-            about=about * self._primary,
+            about=(LOOKS_AHEAD if ahead else about) * self._primary,
             square=ahead,
             busy=(None if layer is None or head is None else layer * heads + head, position),
         )
@@ -124,10 +116,17 @@ class AttentionPanel(TrianglesPanel):
             self.title += f" · full colour from {number(scale, 2)} up"
         if not np.isfinite(values).any() and canvas.width > 36:
             self.title = f"{name} · {when_gradients(moment) if self.gradients else NONE_YET}"
-        if (node := int(found[cell])) >= 0:
-            self.node = node
+        self.point_at(found[cell])
 
 
+def _form(data: Floats, nodes: Ints) -> tuple[bool, bool]:
+    """Whether every row of weights is shares of 1, and whether any token reads a later one."""
+    weights = np.where(nodes >= 0, data[nodes], 0)
+    shares = not (weights < 0).any() and not (abs(weights.sum(axis=2) - 1) > 1e-6).any()
+    return shares, bool(np.triu(nodes >= 0, 1).any())
+
+
+NOT_FOUND = not_found("attention weights")
 NARROW = 40
 """Up to this width, one row of every head says more than a part of one triangle."""
 LONG = 16

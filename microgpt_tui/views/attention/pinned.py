@@ -9,16 +9,16 @@ from ...engine.progress import Progress
 from ...engine.recording.moment import Moment
 from ...engine.text import exact
 from ...widgets.controls import Controls
-from ...widgets.listing import ListPanel
-from ...widgets.scene import Scene
+from ...widgets.panel import Panel
+from ...widgets.scene import Scene, need
 from ...widgets.weights_follower import Answer, WeightsFollower
-from ...widgets.wording import percent
+from ...widgets.wording import head_name, percent
 
 GUESS = 9
 """Cells for one of the likeliest tokens."""
 
 
-class PinnedPanel(ListPanel):
+class PinnedPanel(Panel):
     """`row` is a position, and `column` the first head on show. With no text pinned, it reads one
     of the documents that habits are measured on."""
 
@@ -45,10 +45,7 @@ class PinnedPanel(ListPanel):
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         found, when, status = self.reading(scene)
-        if found is None:
-            canvas.notice(status)
-            return
-        text, reading = found
+        text, reading = need(found, status)
         self.title = f"{'Example' if scene.pins.prompt is None else 'Pinned'} · {text}, {when}"
         names, size = [scene.token(token) for token in reading.tokens], len(reading.probs)
         heads = 0 if reading.attention is None else reading.attention[..., 0, 0].size
@@ -62,8 +59,6 @@ class PinnedPanel(ListPanel):
         left = 18 + meter + guesses * GUESS + 1
         canvas.put(0, 1, "reads next chance", "dim")
         canvas.put(19 + meter, 1, "likeliest" if guesses > 1 else "likely", "dim")
-        for i, index in enumerate(shown):
-            self._draw_heading(canvas.part(left + i * tile, 0), reading, index, names[:size], cell)
         for position, y in self.rows(canvas, 2, size):
             probs, chance = reading.probs[position], reading.following[position]
             x = canvas.spans(
@@ -84,18 +79,11 @@ class PinnedPanel(ListPanel):
                 self.detail = f"chance of {after} = {exact(chance)}"
         if reading.attention is not None:  # after the rows, whose highlight would cover the colours
             squares = reading.attention.reshape(heads, size, size)
-            for y, position in enumerate(range(self.row.first, size), 2):
-                for i, index in enumerate(shown):
+            for x, index in zip(range(left, left + len(shown) * tile, tile), shown):
+                canvas.put(x, 0, head_name(index, *reading.attention.shape[:2]), "bold")
+                canvas.put(x, 1, "".join(squeezed(name, cell) for name in names[:size]), "dim")
+                for y, position in enumerate(range(self.row.first, size), 2):
                     row = squares[index, position : position + 1, : position + 1]
-                    heat(canvas, left + i * tile, y, row, 1, "data", cell)
+                    heat(canvas, x, y, row, 1, "data", cell)
         self.add_note("← → more heads" * (len(shown) < heads))
         self.add_note("i pins a text · } or space moves through training")
-
-    def _draw_heading(
-        self, canvas: Canvas, reading: Reading, index: int, names: list[str], cell: int
-    ) -> None:
-        assert reading.attention is not None
-        layers, heads = reading.attention.shape[:2]
-        layer, head = divmod(index, heads)
-        canvas.put(0, 0, f"L{layer} H{head}" if layers > 1 else f"head {head}", "bold")
-        canvas.put(0, 1, "".join(squeezed(name, cell) for name in names), "dim")

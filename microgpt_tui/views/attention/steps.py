@@ -14,8 +14,8 @@ from ...engine.recording.anatomy import HeadNodes
 from ...engine.text import number
 from ...widgets.node_table import NodeTable, TablePanel
 from ...widgets.panel import Panel
-from ...widgets.scene import Scene
-from ...widgets.wording import not_found, source_line
+from ...widgets.scene import NothingToShow, Scene
+from ...widgets.wording import source_line
 from .heads import AttentionPanel
 
 
@@ -43,8 +43,6 @@ def _dimensions(cache: Ints | None, cell: Cell, nodes: Ints) -> list[int] | None
 
 
 class StepPanel(TablePanel):
-    name: str
-
     def __init__(self, heads: AttentionPanel) -> None:
         super().__init__()
         self._heads = heads
@@ -54,11 +52,8 @@ class StepPanel(TablePanel):
         raise NotImplementedError
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        heads, self.title = self._heads, self.name
-        if (selected := heads.selected(scene)) is None:
-            canvas.notice(not_found("attention weights"))
-            return
-        subtitle, table = self.table(scene, *selected)
+        heads = self._heads
+        subtitle, table = self.table(scene, *heads.selected(scene))
         if heads.gradients:
             table = table._replace(about="Each figure is that number's gradient, not its value.")
         self.title += " · gradients" * heads.gradients + f" · {subtitle}"
@@ -66,7 +61,7 @@ class StepPanel(TablePanel):
 
 
 class ScorePanel(StepPanel):
-    name = "Score"
+    title = "Score"
 
     def table(self, scene: Scene, cell: Cell, head: HeadNodes) -> tuple[str, NodeTable]:
         k, products, dot, score = (
@@ -91,7 +86,7 @@ class ScorePanel(StepPanel):
 
 
 class SoftmaxPanel(StepPanel):
-    name = "Softmax"
+    title = "Softmax"
 
     def table(self, scene: Scene, cell: Cell, head: HeadNodes) -> tuple[str, NodeTable]:
         nodes = np.vstack(
@@ -108,7 +103,7 @@ class SoftmaxPanel(StepPanel):
 
 
 class MixPanel(StepPanel):
-    name = "Weighted sum"
+    title = "Weighted sum"
 
     def table(self, scene: Scene, cell: Cell, head: HeadNodes) -> tuple[str, NodeTable]:
         weights = applied_weights(scene.episode.graph, head)
@@ -129,21 +124,20 @@ class MixPanel(StepPanel):
 class SummaryPanel(Panel):
     """All three steps in four lines, for a small screen."""
 
+    title = "One weight"
+
     def __init__(self, heads: AttentionPanel) -> None:
         super().__init__()
         self._heads = heads
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        heads, self.title = self._heads, "One weight"
-        if (selected := heads.selected(scene)) is None:
-            return
-        cell, head = selected
+        heads = self._heads
+        cell, head = heads.selected(scene)
         self.title += f" · layer {cell.layer}" * (scene.episode.anatomy.layers > 1)
         self.title += f" · head {cell.head} · {_pair(scene, cell)}"
         self.note = "tab opens each step"
         if head.weights[key := cell.key] < 0:
-            canvas.notice("This query doesn't look at this key.")
-            return
+            raise NothingToShow("This query doesn't look at this key.")
 
         def shown(nodes: Ints | int, between: str = " ") -> Span:
             if np.min(nodes) < 0:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...canvas.canvas import Rect
 from ...widgets.batch import NEXT_DOCUMENT
-from ...widgets.controls import Controls
+from ...widgets.controls import typing
 from ...widgets.panel import Key, Layout, View
 from ...widgets.scene import Scene
 from .habits import HabitHistoryPanel, HabitsPanel
@@ -34,7 +34,13 @@ class AttentionView(View):
             Key((">",), "head", "next head", lambda _: heads.turn(1), 5, drawn),
             Key(("<",), "", "previous head", lambda _: heads.turn(-1), 0, drawn),
             Key(("a",), "habits", "each head's habits, or this document", self._turn_page, 1),
-            Key(("i",), "pin", "pin a text, and watch training change how it is read", _pin, 4),
+            Key(
+                ("i",),
+                "pin",
+                "pin a text, and watch training change how it is read",
+                typing("pin "),
+                4,
+            ),
             NEXT_DOCUMENT,
         ]
 
@@ -66,8 +72,9 @@ class AttentionView(View):
         if area.width >= 120 and area.height >= 27:
             left, right = area.columns(None, max(64, area.width * 2 // 5))
             spare = area.height - 2 * (scene.positions + 7)
-            selected = self.heads.selected(scene)
-            needed = len(selected[1].q) + 7 if selected else 0
+            cell = self.heads.cell(scene)
+            head = cell and scene.episode.anatomy.heads.get(cell[:3])
+            needed = len(head.q) + 7 if head else 0
             first = max(min(13, area.height // 3), min(needed, spare))
             return [(self.heads, left), *zip(self.steps, right.rows(first, None, None))]
         if self.focused is self.heads:
@@ -76,11 +83,3 @@ class AttentionView(View):
         if area.height >= 24:
             return list(zip((self.heads, self.focused), area.rows(None, None)))
         return list(zip((self.focused, self.summary), area.rows(None, 6)))
-
-
-def _pin(controller: Controls) -> None:
-    controller.open_prompt("pin ")
-
-
-def make() -> View:
-    return AttentionView()

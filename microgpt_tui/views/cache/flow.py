@@ -9,9 +9,9 @@ from ...engine.recording.graph import MUL
 from ...engine.recording.labels import label
 from ...engine.text import exact
 from ...widgets.node_table import NodeTable, TablePanel
-from ...widgets.scene import Scene
+from ...widgets.scene import NothingToShow, Scene
 from ...widgets.triangles import Tiles, TrianglesPanel
-from ...widgets.wording import not_found, source_line, when_gradients
+from ...widgets.wording import source_line, when_gradients
 from .rows import SIDES, CachePanel
 
 ABOUT = (
@@ -29,17 +29,15 @@ class FlowPanel(TrianglesPanel):
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         self.title = "Gradient flow"
-        if (selection := self._cache.selection(scene)) is None:
-            canvas.notice(not_found(*SIDES))
-            return
-        moment, (nodes, entry, doing), size = scene.moment, selection, max(1, scene.positions)
+        nodes, entry, doing = self._cache.selection(scene)
+        moment, size = scene.moment, max(1, scene.positions)
         found = self._cache.reads(scene.episode, nodes)
         sizes = flow(moment, found, nodes.shape)[:, :size, :size]
         side = self.tile.clamp(2, entry.side)
         reader = self.row.clamp(size, size - 1 if scene.position is None else scene.position)
         ahead = bool((found.slots // nodes.shape[2] % nodes.shape[1] > found.readers).any())
         row = self.column.clamp(size if ahead else reader + 1, entry.row)
-        labels = [scene.position_label(i) for i in range(size)]
+        labels = tuple(map(scene.position_label, range(size)))
         tiles = Tiles(
             values=sizes,
             names=lambda tile: (f"into {SIDES[tile]}", SIDES[tile]),
@@ -55,8 +53,8 @@ class FlowPanel(TrianglesPanel):
         )
         self.draw_tiles(canvas, tiles, self.focused)
         began = np.isfinite(sizes).any()
-        self.title += (
-            f" · {'from each token into those it read' if began else when_gradients(moment)}"
+        self.title += " · " + (
+            "from each token into those it read" if began else when_gradients(moment)
         )
         sent = sizes[side, reader, row]
         self.detail = (
@@ -82,14 +80,14 @@ class ReadersPanel(TablePanel):
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         self.title = "Readers"
-        if (selection := self._cache.selection(scene)) is None:
-            canvas.notice(not_found(*SIDES))
-            return
-        moment, episode, (nodes, entry, _) = scene.moment, scene.episode, selection
+        moment, episode, (nodes, entry, _) = (
+            scene.moment,
+            scene.episode,
+            self._cache.selection(scene),
+        )
         graph, node, found = episode.graph, int(nodes[entry]), self._cache.reads(episode, nodes)
         if node < 0:
-            canvas.notice("No position reads this row.")
-            return
+            raise NothingToShow("No position reads this row.")
         self.title += f" · of {label(episode, node)} in row {scene.position_label(entry.row)}"
         ours = np.flatnonzero(found.slots == np.ravel_multi_index(entry, nodes.shape))
         ours = ours[found.readers[ours] < max(1, scene.positions)]

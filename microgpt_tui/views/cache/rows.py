@@ -1,6 +1,5 @@
 """One layer's KV cache: a row for each position, keys beside values."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from ...engine.recording.episode import Episode, Phase
 from ...engine.text import counted
 from ...widgets.heatmap import Side, column_labels
 from ...widgets.panel import Axis, Panel, dotted, scrolled
-from ...widgets.scene import Scene
+from ...widgets.scene import Scene, need
 from ...widgets.wording import document_note, not_found, when_gradients
 
 SIDES = "keys", "values"
@@ -73,41 +72,30 @@ class CachePanel(Panel):
     def __init__(self, widest_cell: int = 2, primary: bool = False) -> None:
         """Other panels show the selected cell of a `primary` one, so it is always marked."""
         super().__init__()
-        self.layer, self._dimension, self._widest, self._primary = (
-            Axis(),
-            Axis(),
-            widest_cell,
-            primary,
-        )
-        self._reads: tuple[Episode, int, Reads] | None = None
+        self.layer, self._dimension = self.new_cursor(), Axis()
+        self._widest, self._primary = widest_cell, primary
         self.gradients: bool | None = None
         """None shows them during the backward pass."""
 
-    @property
-    def held(self) -> bool:
-        return super().held or self.layer.held
-
     def release(self) -> None:
         super().release()
-        self.layer.held, self.gradients = False, None
+        self.gradients = None
 
     def shows_gradients(self, scene: Scene) -> bool:
         return scene.moment.phase is Phase.BACKWARD if self.gradients is None else self.gradients
 
     def reads(self, episode: Episode, nodes: Ints) -> Reads:
         """Every use of the layer on show, found once an episode."""
-        if not (self._reads and self._reads[:2] == (episode, self.layer.index)):
-            self._reads = episode, self.layer.index, reads(episode, nodes)
-        return self._reads[2]
+        return self.kept("reads", (episode, self.layer.index), lambda: reads(episode, nodes))
 
-    def selection(self, scene: Scene) -> tuple[Ints, CacheEntry, Activity] | None:
+    def selection(self, scene: Scene) -> tuple[Ints, CacheEntry, Activity]:
         """The whole of the layer on show, the selected number, and what is happening there."""
         episode = scene.episode
         position, current, _ = scene.place
         keys = episode.anatomy.keys
         layer = self.layer.clamp(1 if keys is None else len(keys), current)
-        if (nodes := cache_nodes(episode, layer)) is None:
-            return None
+        found = self.kept("nodes", (episode, layer), lambda: cache_nodes(episode, layer))
+        nodes = need(found, not_found(*SIDES))
         doing, width = activity(scene, layer, nodes), nodes.shape[2]
         row, column = position or 0, None
         if doing.touched:
@@ -117,22 +105,15 @@ class CachePanel(Panel):
         elif doing.dimensions and self.column.index % width not in doing.dimensions:
             column = doing.dimensions.start
         side, dimension = divmod(self.column.clamp(2 * width, column), width)
-        return (
-            nodes,
-            CacheEntry(side, self.row.clamp(max(1, scene.positions), row), dimension),
-            doing,
-        )
+        row = self.row.clamp(max(1, scene.positions), row)
+        return nodes, CacheEntry(side, row, dimension), doing
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        if (selection := self.selection(scene)) is None:
-            canvas.notice(not_found(*SIDES))
-            return
-        moment, (nodes, entry, doing) = scene.moment, selection
+        moment, (nodes, entry, doing) = scene.moment, self.selection(scene)
         nodes = nodes[:, : max(1, scene.positions)]
         _, size, width = nodes.shape
         gradients = self.shows_gradients(scene)
-        ramp = "grad" if gradients else "data"
-        values = moment.grad_values(nodes) if gradients else moment.data(nodes)
+        ramp, values = "grad" if gradients else "data", scene.numbers(nodes, gradients)
         scale, stored = largest(values), int(moment.exists(nodes).all(axis=(0, 2)).sum())
 
         left = 6 if canvas.width > 40 else 4
@@ -150,15 +131,18 @@ class CachePanel(Panel):
 
         for side, name in enumerate(SIDES):
             x = left + side * pitch
-            self._draw_heading(canvas.part(x, 0, pitch - 1, top), name, columns, cell, doing)
+            heading = canvas.part(x, 0, pitch - 1, top)
+            heading.put(0, 0, name, "bold")
+            column_labels(
+                heading.part(0, 1), columns, cell, Side("", marked=doing.dimensions), None
+            )
             part = values[side, rows.start : rows.stop, columns.start : columns.stop]
             heat(canvas, x, top, part, scale, ramp, cell, tall, unit=unit)
             read = [i for i in columns if i in doing.dimensions]
             if read and not (doing.touched and doing.touched.side != side):
                 at = x + (read[0] - columns.start) * cell
                 canvas.put(at, bottom, "▔" * (len(read) * cell), "accent")
-            click = partial(self._click, rows, columns.start + side * width, cell, tall)
-            canvas.on_click(x, top, pitch - 1, bottom - top, click)
+            self.pickable(canvas, x, top, rows, [side * width + i for i in columns], cell, tall)
             if (self.focused or self._primary) and side == entry.side and rows:
                 at = x + columns.index(entry.dimension) * cell
                 mark_cell(canvas, at, top + rows.index(entry.row) * tall, cell)
@@ -169,7 +153,7 @@ class CachePanel(Panel):
                 canvas.spans(left + 2 * pitch, y, words or self._status(scene, nodes[:, row]))
 
         y = min(bottom + 1, canvas.height - 1)
-        canvas.part(0, y, height=1).clear()
+        canvas.put(0, y, " " * canvas.width)
         axes = ("position", "dimension") if canvas.width > 40 else ("pos", "dim")
         notes = [key_line(canvas, y, axes, scale, ramp, unit=unit)]
         if self._primary and canvas.width >= len(ABOUT) + 72:
@@ -191,17 +175,8 @@ class CachePanel(Panel):
         facts += ["gradients" if canvas.width > 40 else "grad"] * gradients
         if canvas.width > 60 and not np.isfinite(values).any():
             facts.append(when_gradients(moment) if gradients else ". runs a token, and adds one")
-        self.title, self.node = " · ".join(facts), int(nodes[entry]) if nodes[entry] >= 0 else None
-
-    def _click(self, rows: range, first: int, cell: int, tall: int, x: int, y: int) -> None:
-        self.pick(rows[y // tall], first + x // cell)
-
-    def _draw_heading(
-        self, canvas: Canvas, name: str, columns: range, cell: int, doing: Activity
-    ) -> None:
-        canvas.put(0, 0, name, "bold")
-        if canvas.height > 1:
-            column_labels(canvas.part(0, 1), columns, cell, Side("", marked=doing.dimensions), None)
+        self.title = " · ".join(facts)
+        self.point_at(nodes[entry])
 
     def _state(
         self, scene: Scene, nodes: Ints, row: int, doing: Activity

@@ -3,8 +3,8 @@
 from ...canvas.canvas import Canvas, fit
 from ...engine.analysis.cache import cache_nodes, savings
 from ...engine.text import counted
-from ...widgets.panel import Panel, scrolled
-from ...widgets.scene import Scene
+from ...widgets.panel import Panel
+from ...widgets.scene import NothingToShow, Scene, need
 from ...widgets.wording import not_found
 from .rows import SIDES
 
@@ -16,22 +16,15 @@ class SavingsPanel(Panel):
     title = "Savings · all tokens so far, against rereading them"
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        if (cache := cache_nodes(scene.episode)) is None:
-            canvas.notice(not_found(*SIDES))
-            return
+        cache = need(cache_nodes(scene.episode), not_found(*SIDES))
         if scene.episode.is_sample and len(scene.episode.documents) > 1:
-            canvas.notice("This script saves nothing: it reads the text again for each new token.")
-            return
+            raise NothingToShow(
+                "This script saves nothing: it reads the text again for each new token."
+            )
         found = savings(scene.moment, cache, scene.episode)
         stored, run, saved, refill = (int(column.sum()) for column in found)
-        canvas.spans(
-            0,
-            0,
-            (f"{stored:,}", "data bold"),
-            (" numbers stored, ", ""),
-            (f"{saved:,}", "good bold"),
-            (" operations saved", ""),
-        )
+        x = canvas.spans(0, 0, (f"{stored:,}", "data bold"), (" numbers stored, ", ""))
+        canvas.spans(x, 0, (f"{saved:,}", "good bold"), (" operations saved", ""))
         without = f"{run:,} operations run; with no cache {run + saved:,}"
         canvas.put(0, 1, without + (f", {1 + saved / run:.1f}× as many" if saved else ""), "dim")
         count = len(found.run)
@@ -46,9 +39,8 @@ class SavingsPanel(Panel):
             canvas.spans(
                 end, top, ("█", "accent"), (" run ", "dim"), ("░", "good"), (" saved", "dim")
             )
-        shown = self.row.window(count, canvas.height - top - 1, count - 1)
         most = max(1, int((found.run + found.saved).max()))
-        for y, i in enumerate(shown, top + 1):
+        for i, y in self.rows(canvas, top + 1, count, count - 1):
             style = "accent bold" if i == scene.position else "dim"
             canvas.put(0, y, fit(scene.position_label(i), LEFT, right=True), style)
             numbers = zip(found[:3], ("data", "accent", "good"))
@@ -56,12 +48,9 @@ class SavingsPanel(Panel):
             own, whole = (round(room * int(n) / most) for n in (found.run[i], found.saved[i]))
             own = min(room, max(1, own))
             canvas.spans(end, y, ("█" * own, "accent"), ("░" * min(whole, room - own), "good"))
-            if i == self.row.index:
-                self.highlight(canvas, y)
-        self.pickable(canvas, 0, top + 1, shown)
-        if refill and (y := top + len(shown) + 2) < canvas.height:
+        if refill and (y := top + count + 2) < canvas.height:
             canvas.paragraph(y, f"{refill:,} of those saved lead up to keys and values.")
-        self.note, i = scrolled(shown, count), self.row.index
+        i = self.row.index
         self.detail = (
             f"Position {i} stored {counted(int(found.stored[i]), 'number')}, ran "
             f"{counted(int(found.run[i]), 'operation')}, and was spared {found.saved[i]:,}"

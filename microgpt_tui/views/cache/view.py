@@ -28,13 +28,11 @@ class CacheView(View):
         ]
 
     def _switch(self, controller: Controls) -> None:
-        if controller.scene:
-            self.cache.gradients = not self.cache.shows_gradients(controller.scene)
+        self.cache.gradients = not self.cache.shows_gradients(controller.scene)
 
     def _turn(self, way: int, controller: Controls) -> None:
-        if controller.scene:
-            layer = self.cache.layer
-            layer.move_to((layer.index + way) % controller.scene.episode.anatomy.layers)
+        layer = self.cache.layer
+        layer.move_to((layer.index + way) % controller.scene.episode.anatomy.layers)
 
     def layout(self, area: Rect, scene: Scene) -> Layout:
         if area.width >= 120 and area.height >= 27:
@@ -59,7 +57,3 @@ def _has_cache(scene: Scene) -> bool:
 
 def _has_layers(scene: Scene) -> bool:
     return _has_cache(scene) and scene.episode.anatomy.layers > 1
-
-
-def make() -> View:
-    return CacheView()

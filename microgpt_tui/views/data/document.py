@@ -5,9 +5,8 @@ from ...engine.recording.episode import Episode
 from ...engine.text import counted, exact
 from ...widgets.corpus import corpus_of
 from ...widgets.panel import Panel
-from ...widgets.scene import Scene
+from ...widgets.scene import NothingToShow, Scene
 from ...widgets.wording import loss_text
-from ..loss.curve import loss_is_known
 from .documents import DocumentsPanel
 
 
@@ -31,13 +30,13 @@ class DocumentPanel(Panel):
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         entry, vocabulary = self._documents.picked(scene), scene.episode.vocabulary
-        self.title, corpus = "Tokens", corpus_of(scene)
+        corpus = corpus_of(scene)
         if not (entry and corpus and vocabulary and set(entry.text) <= vocabulary.ids.keys()):
-            canvas.notice("The selected document's tokens will show here.")
-            return
+            raise NothingToShow("The selected document's tokens will show here.")
         if not _reads_as_encoded(scene.run_moment.document, scene.run.block_size):
-            canvas.notice("Not known: this iteration doesn't just read its text between two BOS.")
-            return
+            raise NothingToShow(
+                "Not known: this iteration doesn't just read its text between two BOS."
+            )
         self.title = f"Tokens · document {entry.doc + 1:,}"
         tokens, size = vocabulary.encode(entry.text[:2000]), scene.run.block_size
         read = len(entry.text) + 2 if size is None else min(len(entry.text) + 2, size + 1)
@@ -48,12 +47,8 @@ class DocumentPanel(Panel):
             canvas.put(0, 2 * y, "token", "dim")
             canvas.put(0, 2 * y + 1, "id", "dim")
             for dy, text, style in (0, scene.token(token), "bold"), (1, str(token), "data"):
-                canvas.put(
-                    6 + x * cell,
-                    2 * y + dy,
-                    fit(text, cell, right=True),
-                    style if i < read else "faint",
-                )
+                ink = style if i < read else "faint"
+                canvas.put(6 + x * cell, 2 * y + dy, fit(text, cell, right=True), ink)
         below = min(canvas.height - 2, 2 * -(-len(tokens) // across) + 1)
         self.note = counted(read - 1, "position")
         if cut := len(entry.text) + 2 - read:
@@ -74,12 +69,8 @@ class DocumentPanel(Panel):
             mark = " reverse" * (self.focused and i == self.column.index)
             canvas.put(x, 0, f"{steps[i] + 1:,}".rjust(cell), "bold" + mark)
             loss = loss_text(losses[steps[i]] if steps[i] < len(losses) else None)
-            canvas.put(
-                x,
-                1,
-                fit(loss, cell, right=True),
-                "data" if loss_is_known(scene, steps[i]) else "dim",
-            )
+            style = "data" if scene.loss_is_known(steps[i]) else "dim"
+            canvas.put(x, 1, fit(loss, cell, right=True), style)
         self.pickable(canvas, 9, 0, range(2), shown, cell)
         step = steps[self.column.index]
         self.destination = str(step + 1)

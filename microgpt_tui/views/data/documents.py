@@ -9,13 +9,11 @@ from ...canvas.shades import largest, thin_bar
 from ...engine.analysis.corpus import Corpus, Query
 from ...engine.arrays import Ints
 from ...engine.text import counted, exact
-from ...widgets.charted import step_at_cursor
 from ...widgets.controls import Controls
 from ...widgets.corpus import corpus_of
-from ...widgets.listing import ListPanel
-from ...widgets.scene import Scene
+from ...widgets.panel import Panel
+from ...widgets.scene import NothingToShow, Scene, need
 from ...widgets.wording import loss_text
-from ..loss.curve import loss_is_known
 
 TEXT, STATE = 11, 9
 """Where the documents start, and the cells for whether each has been trained on."""
@@ -29,15 +27,14 @@ class ListedDocument(NamedTuple):
     """An iteration that trains on it, from 0."""
 
 
-def corpus_or_notice(canvas: Canvas, scene: Scene) -> Corpus | None:
-    corpus = corpus_of(scene)
-    if corpus and corpus.counts:
-        return corpus
-    canvas.notice(NO_DOCUMENTS if corpus else "Reading the documents…")
-    return None
+def needed_corpus(scene: Scene) -> Corpus:
+    corpus = need(corpus_of(scene), "Reading the documents…")
+    if not corpus.counts:
+        raise NothingToShow(NO_DOCUMENTS)
+    return corpus
 
 
-class DocumentsPanel(ListPanel):
+class DocumentsPanel(Panel):
     switches = ("by_loss",)
     title = "Documents"
     enter_does = "goes there"
@@ -63,7 +60,7 @@ class DocumentsPanel(ListPanel):
         super().release()
 
     def enter(self, controller: Controls) -> None:
-        if controller.scene and (entry := self.picked(controller.scene)):
+        if entry := self.picked(controller.scene):
             if entry.step is None:
                 controller.say(
                     f"The run ends before document {entry.doc + 1:,}. i in view 8 tries any text."
@@ -76,7 +73,7 @@ class DocumentsPanel(ListPanel):
         found = self._found(scene, corpus) if corpus and corpus.docs else None
         if corpus is None or found is None or not len(found):
             return None
-        wanted = step_at_cursor(scene) % len(corpus.docs)
+        wanted = scene.step % len(corpus.docs)
         if self.query != Query():
             wanted = corpus.first.get(self.query.text, -1)
         follow = 0 if self.by_loss else int(np.argmax(found == wanted))
@@ -98,31 +95,29 @@ class DocumentsPanel(ListPanel):
         doc, step = item % len(corpus.docs), item
         steps = corpus.steps(doc)
         if steps and not self.by_loss:
-            step = steps[min(step_at_cursor(scene) // len(corpus.docs), len(steps) - 1)]
+            step = steps[min(scene.step // len(corpus.docs), len(steps) - 1)]
         return ListedDocument(doc, corpus.docs[doc], step if steps else None)
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         self.title = "Documents · " + ("worst loss first" if self.by_loss else "in training order")
-        if not (corpus := corpus_or_notice(canvas, scene)):
-            return
+        corpus = needed_corpus(scene)
         found, picked = self._found(scene, corpus), self.picked(scene)
         if found is not None and self.query != Query():
             self.title += f" · {len(found):,} {_described(self.query)}"
         if found is None or picked is None:
-            canvas.notice("Searching…" if found is None else "No document matches.")
             self.hint("esc", "shows them all")
-            return
+            raise NothingToShow("Searching…" if found is None else "No document matches.")
         longest = (len(corpus.by_length) - 1) * (1 if corpus.is_ascii else 2)
         beyond = 5 + (STATE + 12) * (canvas.width >= 64)
         loss_x = TEXT + max(9, min(longest + 2, canvas.width - TEXT - beyond))
         canvas.put(0, 0, "iteration  document", "dim")
         canvas.put(loss_x, 0, " loss", "dim")
-        losses, now = scene.run.losses, step_at_cursor(scene)
+        losses, now = scene.run.losses, scene.step
         scale = largest(losses[:100_000]) or 1
         for i, y in self.rows(canvas, 1, len(found)):
             _, text, step = self._entry(scene, corpus, int(found[i]))
             here = step == now and not scene.run_moment.episode.is_sample
-            known = step is not None and loss_is_known(scene, step)
+            known = step is not None and scene.loss_is_known(step)
             canvas.right(TEXT - 2, y, "never" if step is None else f"{step + 1:,}", "dim")
             canvas.put(TEXT - 1, y, "▸" * here, "accent bold")
             style = "accent bold" if here else "" if known else "dim"
@@ -143,13 +138,8 @@ class DocumentsPanel(ListPanel):
         kept = text[:size][: canvas.width + 1]
         start = (kept.lower() if self.query.any_case else kept).find(wanted) if wanted else -1
         start, end = (start, start + len(wanted)) if start >= 0 else (len(kept),) * 2
-        x = canvas.spans(
-            0,
-            0,
-            (kept[:start], style),
-            (kept[start:end], "good bold underline"),
-            (kept[end:], style),
-        )
+        match = kept[start:end], "good bold underline"
+        x = canvas.spans(0, 0, (kept[:start], style), match, (kept[end:], style))
         if size is not None and len(text) >= size:
             canvas.spans(x, 0, ("¦", "bad bold"), (text[size : size + canvas.width], "faint"))
 

@@ -1,6 +1,6 @@
 """The tokens on a plane, near to those whose embeddings point the same way."""
 
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import product
 
 import numpy as np
@@ -9,12 +9,11 @@ from ...canvas.canvas import Canvas, fit, width_of
 from ...canvas.plot import BRAILLE, DOT_BITS
 from ...canvas.shades import thin_bar
 from ...engine.analysis.embeddings import TokenMap, token_map, token_tables
-from ...engine.arrays import Floats
 from ...engine.recording.labels import indexed
 from ...engine.text import exact
 from ...widgets.controls import Controls
 from ...widgets.panel import Panel
-from ...widgets.scene import Scene
+from ...widgets.scene import NothingToShow, Scene, need
 from ...widgets.weights_follower import WeightsFollower
 from ...widgets.wording import not_found
 
@@ -55,25 +54,22 @@ class TokenMapPanel(Panel):
             controller.selection.inspect(self._first_weight)
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        self.title, run = "Token map", scene.run
+        run = scene.run
         if not (tables := token_tables(scene.run_moment.episode)):
-            canvas.notice(not_found("a table of token embeddings"))
-            return
+            raise NothingToShow(not_found("a table of token embeddings"))
         matrix = tables[self.table % len(tables)]
         found, when, status = self._map(
             scene, matrix, lambda moment, progress: token_map(run, moment, matrix, progress)
         )
         listed = canvas.width >= 2 * SIDE + 2
         self.title += f" · {matrix}" + f", {when}" * listed
-        if found is None:
-            canvas.notice(status)
-            return
+        found = need(found, status)
         reading = scene.moment.token
         is_bos = run.vocabulary is not None and reading == run.vocabulary.bos
         token = self.row.clamp(len(found.points), 0 if is_bos else reading or 0)
         nearest = found.nearest(token, max(LINKED, canvas.height - 1))
         plane = canvas.part(0, 0, canvas.width - (SIDE + 2) * listed)
-        self._draw_map(plane, scene, found, token, nearest)
+        self._draw_map(plane, scene, found, token, [other for other, _ in nearest[:LINKED]])
         hidden = len(found.points) - len(self._cells)
         self.note = f"{hidden:,} don't fit" if hidden else "near means alike"
         if listed:
@@ -85,38 +81,19 @@ class TokenMapPanel(Panel):
             self.detail = f"{row((token,))} is nearest to {row((other,))}: cosine {exact(cosine)}"
 
     def _draw_map(
-        self,
-        canvas: Canvas,
-        scene: Scene,
-        found: TokenMap,
-        token: int,
-        nearest: list[tuple[int, float]],
+        self, canvas: Canvas, scene: Scene, found: TokenMap, token: int, linked: list[int]
     ) -> None:
-        """Labels that would overlap step aside, and are left out if there is no room nearby."""
         if canvas.width < 6 or not canvas.height:
             return
-        low, span = found.points.min(axis=0), np.ptp(found.points, axis=0)
-        room = canvas.width - 4, canvas.height - 1
-        places = ((found.points - low) / np.where(span, span, 1) * room).round().astype(int)
-        linked = [other for other, _ in nearest[:LINKED]]
-        shown = sorted({token, *linked, *range(min(len(places), MOST_LABELS))})
-        crowded = len(places) * 4 > canvas.width * canvas.height or len(places) > MOST_LABELS
-        taken, area, self._cells = set[tuple[int, int]](), canvas.rect, {}
-        for other in dict.fromkeys([token, *linked] * crowded + shown):
-            width, (x, y) = width_of(scene.token(other)), places[other].tolist()
-            for dx, dy in _steps_aside()[: 5 if crowded else None]:
-                cells = [(x + dx + i, y + dy) for i in range(width + 1)]
-                if taken.isdisjoint(cells) and all(area.holds(*cell) for cell in cells):
-                    taken.update(cells)
-                    self._cells[other] = cells[0]
-                    break
-        self._cells.setdefault(token, tuple(places[token].tolist()))
-        ends = [self._cells[other] for other in linked if other in self._cells]
-        _draw_lines(canvas, self._cells[token], np.reshape(ends, (-1, 2)))
+        key = found.points.tobytes(), token, tuple(linked), canvas.rect
+        self._cells = self.kept("places", key, lambda: _places(canvas, scene, found, token, linked))
+        ends = tuple(self._cells[other] for other in linked if other in self._cells)
+        for (x, y), bits in _lines(self._cells[token], ends).items():
+            canvas.put(x, y, BRAILLE[bits], "faint")
         for other, (x, y) in self._cells.items():
             style = "data bold reverse" if other == token else "accent bold" * (other in linked)
             end = canvas.put(x, y, scene.token(other), style or "bold")
-            canvas.on_click(x, y, end - x + 1, 1, partial(self._click, other))
+            canvas.button(x, y, end - x + 1, partial(self.pick, other))
 
     def _draw_nearest(
         self, canvas: Canvas, scene: Scene, token: int, nearest: list[tuple[int, float]]
@@ -126,10 +103,29 @@ class TokenMapPanel(Panel):
             name = fit(scene.token(other), 3, right=True), "accent bold" if y <= LINKED else "bold"
             x = canvas.spans(0, y, name, (f"{cosine:6.2f} ".replace("-", "−"), "dim"))
             canvas.put(x, y, thin_bar(abs(cosine), SIDE - x), "data+" if cosine > 0 else "data-")
-            canvas.on_click(0, y, SIDE, 1, partial(self._click, other))
+            self.pickable(canvas, 0, y, [other])
 
-    def _click(self, token: int, x: int, y: int) -> None:
-        self.pick(token)
+
+def _places(
+    canvas: Canvas, scene: Scene, found: TokenMap, token: int, linked: list[int]
+) -> dict[int, tuple[int, int]]:
+    """Labels that would overlap step aside, and are left out if there is no room nearby."""
+    low, span = found.points.min(axis=0), np.ptp(found.points, axis=0)
+    room = canvas.width - 4, canvas.height - 1
+    places = ((found.points - low) / np.where(span, span, 1) * room).round().astype(int)
+    shown = sorted({token, *linked, *range(min(len(places), MOST_LABELS))})
+    crowded = len(places) * 4 > canvas.width * canvas.height or len(places) > MOST_LABELS
+    taken, area, placed = set[tuple[int, int]](), canvas.rect, {}
+    for other in dict.fromkeys([token, *linked] * crowded + shown):
+        width, (x, y) = width_of(scene.token(other)), places[other].tolist()
+        for dx, dy in _steps_aside()[: 5 if crowded else None]:
+            cells = [(x + dx + i, y + dy) for i in range(width + 1)]
+            if taken.isdisjoint(cells) and all(area.holds(*cell) for cell in cells):
+                taken.update(cells)
+                placed[other] = cells[0]
+                break
+    placed.setdefault(token, tuple(places[token].tolist()))
+    return placed
 
 
 @cache
@@ -137,12 +133,13 @@ def _steps_aside() -> list[tuple[int, int]]:
     return sorted(product(range(-5, 6), range(-2, 3)), key=lambda d: d[0] ** 2 + 4 * d[1] ** 2)
 
 
-def _draw_lines(canvas: Canvas, start: tuple[int, int], ends: Floats) -> None:
-    """Dotted, from the middle of one cell to the middle of each of the others."""
-    bits = np.zeros((canvas.height, canvas.width), int)
+@lru_cache(maxsize=2)
+def _lines(start: tuple[int, int], ends: tuple[tuple[int, int], ...]) -> dict[tuple[int, int], int]:
+    """By cell: the Braille dots of lines from the middle of one cell to those of the others."""
+    bits: dict[tuple[int, int], int] = {}
     for end in ends:
         first, last = (np.add(cell, 0.5) * (2, 4) for cell in (start, end))
-        x, y = np.linspace(first, last, int(np.hypot(*(last - first)) / 2) + 1).astype(int).T
-        np.bitwise_or.at(bits, (y // 4, x // 2), DOT_BITS[y % 4, x % 2])
-    for row, column in np.argwhere(bits).tolist():
-        canvas.put(column, row, BRAILLE[bits[row, column]], "faint")
+        count = int(np.hypot(*(last - first)) / 2) + 1
+        for x, y in np.linspace(first, last, count).astype(int).tolist():
+            bits[x // 2, y // 4] = bits.get((x // 2, y // 4), 0) | DOT_BITS[y % 4, x % 2]
+    return bits

@@ -79,7 +79,3 @@ class DataView(View):
 
         search("")
         controller.ask("search: ", lambda text: None, changed=search)
-
-
-def make() -> View:
-    return DataView()

@@ -10,10 +10,9 @@ from ...engine.arrays import Ints
 from ...engine.text import counted
 from ...widgets.controls import Controls
 from ...widgets.corpus import is_whole
-from ...widgets.listing import ListPanel
 from ...widgets.panel import Axis, Panel, scrolled
-from ...widgets.scene import Scene
-from .documents import corpus_or_notice
+from ...widgets.scene import Scene, need
+from .documents import needed_corpus
 
 ENTRY = 18
 """Cells for one token, at the least."""
@@ -37,11 +36,8 @@ class VocabularyPanel(Panel):
         self._list(Query(self._char))
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        if (vocabulary := scene.episode.vocabulary) is None:
-            canvas.notice("Found no list of tokens in this script.")
-            return
-        if not (corpus := corpus_or_notice(canvas, scene)):
-            return
+        vocabulary = need(scene.episode.vocabulary, "Found no list of tokens in this script.")
+        corpus = needed_corpus(scene)
         count, across = len(vocabulary), max(1, (canvas.width + 2) // ENTRY)
         self.title = f"Vocabulary · {counted(count - 1, 'character')} and BOS"
         across = min(across, -(-count // max(1, canvas.height - 1)))
@@ -82,7 +78,7 @@ class VocabularyPanel(Panel):
         )
 
 
-class LengthsPanel(ListPanel):
+class LengthsPanel(Panel):
     """Enter lists the documents of a length."""
 
     title = "Lengths"
@@ -97,8 +93,7 @@ class LengthsPanel(ListPanel):
         self._list(Query(lengths=self._picked))
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        if not (corpus := corpus_or_notice(canvas, scene)):
-            return
+        corpus = needed_corpus(scene)
         size, by_length = scene.run.block_size, corpus.by_length
         partly = "Of the documents trained on so far. " * (not is_whole(corpus, scene))
         y = canvas.paragraph(0, partly + _cut_words(size, by_length), "bold")

@@ -7,11 +7,10 @@ from ...engine.analysis.neighbours import Bundle, Link, Neighbours, derivative, 
 from ...engine.recording.graph import CONST, PARAM
 from ...engine.recording.labels import place
 from ...engine.text import counted, exact
-from ...widgets.centred import CentredPanel
 from ...widgets.controls import Controls
-from ...widgets.panel import Axis, dotted, scrolled
-from ...widgets.scene import Scene
-from ...widgets.wording import fit_label
+from ...widgets.panel import Axis, Panel, dotted, scrolled
+from ...widgets.scene import Scene, need
+from ...widgets.wording import NO_NODE, fit_label
 from .edges import draw_wires, wire_key
 from .layout import OPERANDS, TALL, USERS, GraphSide, Item, arrange
 from .painter import NodePainter
@@ -36,7 +35,7 @@ class BoxWidths(NamedTuple):
         return cls(min(box + 10, width - sides * (box + gap)), box, gap, sides == 4)
 
 
-class GraphPanel(CentredPanel):
+class GraphPanel(Panel):
     switches = ("opened",)
     title = "Graph"
     enter_does = "re-centre · i inspect"
@@ -45,7 +44,6 @@ class GraphPanel(CentredPanel):
         super().__init__()
         self.opened = False
         """Show a Σ term by term."""
-        self._neighbours: Neighbours | None = None
         self._scrolls = {OPERANDS: Axis(), USERS: Axis()}
         self._heights: dict[int, dict[int, int]] = {}
         """By column and row: where each thing in view is."""
@@ -61,8 +59,8 @@ class GraphPanel(CentredPanel):
             self.pick(row + down, column)
 
     def enter(self, controller: Controls) -> None:
-        item, scene = self._picked, controller.scene
-        if item and isinstance(item.what, Bundle) and scene and item.parent == scene.node:
+        item = self._picked
+        if item and isinstance(item.what, Bundle) and item.parent == controller.scene.node:
             self.opened = True
             self.pick(0, self.column.index)
         elif self.node is not None and not item:
@@ -71,16 +69,11 @@ class GraphPanel(CentredPanel):
             controller.selection.select(self.node)
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        node, self._picked, self._heights = scene.node, None, {}
-        self.centre_on(node)
-        if node is None:
-            self.title = "Graph"
-            canvas.notice("A draw makes no node. S steps back to the last probability.")
-            return
-        if not self._neighbours or self._neighbours.episode is not scene.episode:
-            self._neighbours = Neighbours(scene.episode)
-        neighbours, captioned = self._neighbours, canvas.height >= 16
-        headed = canvas.height >= 9
+        self._picked, self._heights = None, {}
+        self.centre_on(scene.node)
+        node = need(scene.node, NO_NODE)
+        neighbours = self.kept("neighbours", scene.episode, lambda: Neighbours(scene.episode))
+        headed, captioned = canvas.height >= 9, canvas.height >= 16
         area = canvas.part(0, headed, None, canvas.height - headed - 2 * captioned)
         painter, size = NodePainter(area, scene, neighbours), BoxWidths.of(canvas.width)
         where = str(place(scene.episode, node))
@@ -140,7 +133,7 @@ class GraphPanel(CentredPanel):
         self, canvas: Canvas, x: int, y: int, width: int, height: int, column: int, row: int
     ) -> None:
         self._heights.setdefault(column, {})[row] = y + (height > 1)
-        canvas.on_click(x, y, width, height, lambda x, y: self.pick(row, column))
+        self.pickable(canvas, x, y, [row], [column], width, height)
 
     def _draw_boxes(
         self,
@@ -197,7 +190,6 @@ class GraphPanel(CentredPanel):
         return scrolled(shown, side.count, "users" if side.way == USERS else "operands")
 
     def _describe(self, painter: NodePainter) -> None:
-        self.enter_does = GraphPanel.enter_does
         if (item := self._picked) is None:
             return
         if isinstance(item.what, Link):

@@ -33,7 +33,3 @@ class GraphView(View):
 def _inspect(controller: Controls) -> None:
     if controller.selection.node is not None:
         controller.selection.inspect(controller.selection.node)
-
-
-def make() -> View:
-    return GraphView()

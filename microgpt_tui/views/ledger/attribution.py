@@ -17,8 +17,8 @@ from ...engine.errors import CommandError
 from ...engine.recording.moment import Moment
 from ...engine.text import exact, number
 from ...widgets.controls import Controls
-from ...widgets.listing import ListPanel
-from ...widgets.scene import Scene
+from ...widgets.panel import Panel
+from ...widgets.scene import NothingToShow, Scene
 from ...widgets.wording import fit_number
 
 READS = {
@@ -31,7 +31,7 @@ READS = {
 NAME = 17
 
 
-class SourcesPanel(ListPanel):
+class SourcesPanel(Panel):
     """`row` is the embedding, a head or an MLP. It is about the logit that was asked for until the
     cursor moves, and then about the cursor's."""
 
@@ -81,9 +81,7 @@ class SourcesPanel(ListPanel):
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         if not (self.found and self.logit):
-            self.title = "Why this token"
-            canvas.notice(self.status)
-            return
+            raise NothingToShow(self.status)
         (episode, position, token), found, chosen = self.logit, self.found, self.group()
         read = "".join(map(scene.token, episode.anatomy.tokens[1 : position + 1]))[-20:]
         self.title = f"Why {scene.token(token)} · after {read or 'BOS'}"
@@ -133,7 +131,7 @@ def _ranked(scene: Scene, logit: Logit) -> tuple[Floats, list[int]]:
     return values, (-values).argsort(kind="stable").tolist()
 
 
-class PartsPanel(ListPanel):
+class PartsPanel(Panel):
     """The selected source: a head's positions in order, or an MLP's units, largest first."""
 
     title = "Parts"
@@ -144,14 +142,12 @@ class PartsPanel(ListPanel):
         self._sources = sources
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        self.title = "Parts"
         if not (parts := self._sources.group()):
             return
         first, self.title = parts[0], parts[0].group[0].upper() + parts[0].group[1:]
         if not first.name:
-            canvas.notice(READS[first.kind])
             self.node = first.node
-            return
+            raise NothingToShow(READS[first.kind])
         by_unit = first.kind is SourceKind.UNIT
         self.title += " · by unit" if by_unit else " · by position read"
         parts = sorted(parts, key=lambda part: -abs(part.value)) if by_unit else parts
@@ -162,14 +158,8 @@ class PartsPanel(ListPanel):
         for index, y in self.rows(canvas, 1, len(parts)):
             part = parts[index]
             own = fit_number(scene.moment.value(part.node) or 0, 7, 3)
-            scale.draw(
-                canvas,
-                y,
-                f"{fit(part.name, named)}{own:>7}",
-                part.value,
-                "" if part.value else "dim",
-                named + 7,
-            )
+            name, style = f"{fit(part.name, named)}{own:>7}", "" if part.value else "dim"
+            scale.draw(canvas, y, name, part.value, style, named + 7)
         part = parts[self.row.index]
         self.node, self.detail = part.node, f"{part.source} adds {exact(part.value)}"
         if by_unit and (idle := sum(not part.value for part in parts)):
@@ -191,17 +181,9 @@ class SignedBars:
         )
         if (room := min(50, canvas.width - x - 1)) < 3:
             return
-        zero, halves = (
-            x + round(-self._low / self._span * room),
-            round(-value / self._span * room * 2),
-        )
+        zero = x + round(-self._low / self._span * room)
         canvas.put(zero, y, "│", "faint")
         if value > 0:
             canvas.put(zero + 1, y, bar(value / self._span, room)[: x + room - zero], "data+")
-        elif halves:
-            canvas.right(
-                zero,
-                y,
-                ("▐" * (halves % 2) + "█" * (halves // 2))[x - zero :] * (zero > x),
-                "data-",
-            )
+        elif zero > x and (halves := round(-value / self._span * room * 2)):
+            canvas.right(zero, y, ("▐" * (halves % 2) + "█" * (halves // 2))[x - zero :], "data-")

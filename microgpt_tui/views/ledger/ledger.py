@@ -11,12 +11,11 @@ from ...engine.analysis.zeros import reaches_loss
 from ...engine.recording.episode import Phase
 from ...engine.recording.labels import label, place
 from ...engine.text import counted, exact
-from ...widgets.centred import CentredPanel
-from ...widgets.panel import dotted, scrolled
-from ...widgets.scene import Scene
+from ...widgets.panel import Panel, dotted, scrolled
+from ...widgets.scene import Scene, need
 from ...widgets.wording import fit_number, fit_tightly, gradient_spans, position_name
 
-NO_NODE = "A draw makes no node, so it has no ledger. S steps back to the last probability."
+NO_LEDGER = "A draw makes no node, so it has no ledger. S steps back to the last probability."
 ORDERS = {
     Order.ARRIVAL: "in order of arrival",
     Order.SIZE: "largest first",
@@ -39,7 +38,7 @@ class Columns:
         self.chart = self.total + self.number + 2
 
 
-class LedgerPanel(CentredPanel):
+class LedgerPanel(Panel):
     switches = ("order",)
 
     def __init__(self, heading: str) -> None:
@@ -61,10 +60,11 @@ class LedgerPanel(CentredPanel):
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         self.title, self.user = self.heading, None
-        if (ledger := self.ledger) is None:
-            canvas.notice(NO_NODE)
-            return
-        episode, columns = scene.episode, Columns(canvas.width)
+        ledger, episode, columns = (
+            need(self.ledger, NO_LEDGER),
+            scene.episode,
+            Columns(canvas.width),
+        )
         where = str(place(episode, ledger.node))
         self.title = dotted(f"{self.heading} {label(episode, ledger.node)}", where)
         lines = ledger.sorted(self.order).tolist()

@@ -7,9 +7,9 @@ from ...engine.analysis.zeros import is_early
 from ...engine.recording.labels import label
 from ...engine.text import counted, exact, number
 from ...widgets.panel import Panel, scrolled
-from ...widgets.scene import Scene
+from ...widgets.scene import Scene, need
 from ...widgets.wording import fit_number, position_name
-from .ledger import NO_NODE, share_style
+from .ledger import NO_LEDGER, share_style
 
 WHY_ADD = (
     "A number that is used more than once moves the loss by each route, and the effects add up. "
@@ -26,20 +26,16 @@ class SubtotalsPanel(Panel):
     ledger: Ledger | None = None
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        if (ledger := self.ledger) is None:
-            canvas.notice(NO_NODE)
-            return
+        ledger = need(self.ledger, NO_LEDGER)
         self.title = f"By position · {label(scene.episode, ledger.node)}"
         positions = [*range(scene.positions), *[-1] * bool((ledger.positions < 0).any())]
         subtotals = [ledger.subtotal(position) for position in positions]
         scale = max((abs(found.share) for found in subtotals if found), default=0)
         used = next((i for i, found in enumerate(subtotals) if found), 0)
-        shown = self.row.window(len(positions), canvas.height - 1, used)
-        self.note = scrolled(shown, len(positions))
         canvas.put(0, 0, f"position{'uses in':>9}{'share':>11}", "dim")
         if scale:
             canvas.put(30, 0, f"0 → {number(scale, 2)}", "dim")
-        for y, row in enumerate(shown, 1):
+        for row, y in self.rows(canvas, 1, len(positions), used):
             found = subtotals[row]
             canvas.put(0, y, fit(position_name(scene, positions[row]), 8), "" if found else "dim")
             count = f"{found.arrived}/{found.uses}" if found else "·"
@@ -48,9 +44,6 @@ class SubtotalsPanel(Panel):
                 style = share_style(found.share)
                 canvas.right(28, y, fit_number(found.share, 10), style)
                 canvas.put(30, y, bar(abs(found.share) / (scale or 1), canvas.width - 30), style)
-            if row == self.row.index:
-                self.highlight(canvas, y)
-        self.pickable(canvas, 0, 1, shown)
         if not positions:
             canvas.put(0, 1, "no use yet", "dim")
         elif found := subtotals[self.row.index]:

@@ -70,7 +70,7 @@ class LedgerView(View):
         self.focus_on(self.own if self._splits_logit else self.sources)
 
     def _turn(self, way: int, controller: Controls) -> None:
-        if controller.scene and self._splits_logit:
+        if self._splits_logit:
             self.sources.turn(controller.scene, way)
 
     def prepare(self, scene: Scene) -> None:
@@ -150,7 +150,7 @@ class LedgerView(View):
             self._open(controller, self._table.user)
 
     def _open(self, controller: Controls, node: int) -> None:
-        if controller.scene and controller.scene.selected != node:
+        if controller.scene.selected != node:
             controller.selection.select(node)
         self.focus = 0
 
@@ -163,7 +163,3 @@ class LedgerView(View):
             controller.run(goto_command(Moment(ledger.moment.episode, Phase.BACKWARD, step)))
         else:
             controller.say("No share of gradient arrives that way")
-
-
-def make() -> View:
-    return LedgerView()

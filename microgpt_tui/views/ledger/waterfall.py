@@ -6,30 +6,26 @@ from ...canvas.canvas import Canvas
 from ...engine.analysis.ledger import Ledger
 from ...engine.recording.labels import label
 from ...engine.text import exact
-from ...widgets.centred import CentredPanel
-from ...widgets.panel import scrolled
-from ...widgets.scene import Scene
+from ...widgets.panel import Panel, scrolled
+from ...widgets.scene import NothingToShow, Scene, need
 from ...widgets.wording import fit_number, position_name, when_gradients
-from .ledger import NO_NODE, share_style
+from .ledger import NO_LEDGER, share_style
 
 MARGIN = 9
 """Cells for the numbers on the vertical axis."""
 
 
-class WaterfallPanel(CentredPanel):
+class WaterfallPanel(Panel):
     title = "Running total"
     ledger: Ledger | None = None
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        if (ledger := self.ledger) is None:
-            canvas.notice(NO_NODE)
-            return
+        ledger = need(self.ledger, NO_LEDGER)
         self.centre_on(ledger.node)
         self.title = f"Running total · {label(scene.episode, ledger.node)}"
         levels = np.concatenate([[ledger.opening], ledger.totals[: ledger.arrived]])
         if not (ledger.arrived and np.isfinite(levels).all()):
-            canvas.notice(_why_empty(scene, ledger))
-            return
+            raise NothingToShow(_why_empty(scene, ledger))
         width = max(1, min(18, (canvas.width - MARGIN) // ledger.expected))
         captioned = width >= 8 and canvas.height >= 10
         chart = canvas.part(MARGIN, 0, None, canvas.height - 1 - 2 * captioned)
@@ -51,14 +47,12 @@ class WaterfallPanel(CentredPanel):
                 _draw_caption(canvas.part(MARGIN + x, chart.height, width - 1), scene, ledger, line)
         axes = "→ uses, in order of arrival" + ": position and share" * captioned
         canvas.put(0, canvas.height - 1, f"{'↑ grad':>{MARGIN - 1}} {axes}", "dim")
-        for y in range(chart.height):
-            self.pickable(chart, 0, y, range(1), shown, width)
+        self.pickable(chart, 0, 0, [0], shown, width, chart.height)
         line = self.column.index
         self.node = int(ledger.users[line])
         if self.focused:
-            for y in range(chart.height):
-                style = "on:raised" if canvas.theme.shades else "reverse"
-                chart.restyle((line - shown.start) * width, y, width - (width > 2), style)
+            style = "on:raised" if canvas.theme.shades else "reverse"
+            chart.restyle(shown.index(line) * width, 0, width - (width > 2), style, chart.height)
         if line < ledger.arrived:
             self.detail = (
                 f"{label(scene.episode, self.node)} adds {exact(ledger.shares[line])}, "

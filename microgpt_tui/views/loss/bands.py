@@ -1,7 +1,5 @@
 """The training curves of many runs, each with a band that spans its seeds."""
 
-from collections.abc import Hashable
-
 import numpy as np
 
 from ...canvas.canvas import Canvas
@@ -11,7 +9,7 @@ from ...engine.arrays import Floats
 from ...engine.compare.figure import loss_range
 from ...engine.compare.results import Band
 from ...widgets.panel import Panel
-from ...widgets.scene import Scene
+from ...widgets.scene import NothingToShow, Scene
 from .runs import HUES, RunsPanel
 
 MOST_POINTS = 2000
@@ -19,8 +17,6 @@ MOST_POINTS = 2000
 
 class BandsPanel(Panel):
     """The run that is picked in the table is drawn on top."""
-
-    _drawn: tuple[Hashable, Chart, int, list[Band]] | None = None
 
     def __init__(self, runs: RunsPanel) -> None:
         super().__init__()
@@ -34,10 +30,9 @@ class BandsPanel(Panel):
         if runs.results:  # one seed's curve would only hide the bands
             order = [i for i in order if runs.entries[i].seeds or i == picked]
         if not any(runs.entries[i].standing.iterations for i in order):
-            canvas.notice("No run has finished an iteration yet.")
-            return
-        key = runs.key, picked, canvas.rect, canvas.theme
-        if not self._drawn or self._drawn[0] != key:
+            raise NothingToShow("No run has finished an iteration yet.")
+
+        def make() -> tuple[Chart, int, list[Band]]:
             last = max(2, *(runs.entries[i].standing.iterations for i in order))
             stride = -(-last // MOST_POINTS)
             iterations = np.arange(1.0, last + 1, stride)
@@ -47,9 +42,10 @@ class BandsPanel(Panel):
             if not canvas.theme.shades:
                 curves += [Curve(edge.clip(low, high), "dim") for edge in bands[picked][1:]]
             curves += [Curve(_known(bands[i].mean).clip(low, high), runs.colour(i)) for i in order]
-            chart = Chart(canvas, [Plot(curves)], len(iterations), stride)
-            self._drawn = key, chart, len(iterations), bands
-        _, chart, count, bands = self._drawn
+            return Chart(canvas, [Plot(curves)], len(iterations), stride), len(iterations), bands
+
+        key = runs.key, picked, canvas.rect, canvas.theme
+        chart, count, bands = self.kept("chart", key, make)
         chart.show(canvas, count - 1, "ground")
         banded = [i for i in order if runs.entries[i].seeds > 1 and canvas.theme.shades]
         for i in banded if len(banded) <= len(HUES) else [i for i in banded if i in (0, picked)]:

@@ -1,5 +1,6 @@
 """An edited run beside the original: where the losses part, and both sets of samples."""
 
+from functools import partial
 from itertools import zip_longest
 
 from ...canvas.canvas import Canvas, fit, width_of
@@ -7,19 +8,13 @@ from ...engine.analysis.comparison import RECENT, Comparison, compare
 from ...engine.arrays import Floats
 from ...engine.debugger.experiments import describe
 from ...engine.text import exact, number
-from ...widgets.controls import Controls
-from ...widgets.listing import ListPanel
 from ...widgets.panel import Panel
 from ...widgets.scene import Scene
 
 
-def _comparison(canvas: Canvas, scene: Scene) -> Comparison | None:
-    """Until there is one, the canvas says why."""
+def _comparison(scene: Scene) -> Comparison:
     original, run = scene.original, scene.run
-    found = scene.later("comparison", run, lambda progress: compare(original, run, progress))
-    if not found.fresh:
-        canvas.notice(found.status or "Running both to the end…")
-    return found.current
+    return scene.later("comparison", run, partial(compare, original, run)).needed()
 
 
 class LossesComparedPanel(Panel):
@@ -27,8 +22,7 @@ class LossesComparedPanel(Panel):
     enter_does = "goes there"
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        if not (found := _comparison(canvas, scene)):
-            return
+        found = _comparison(scene)
         run, parted, changed = scene.run, found.parted, found.changed_samples
         planned = run.num_iterations or max(len(each.losses) for each in found)
         means = [_recent_mean(each.losses, planned) for each in found]
@@ -59,16 +53,12 @@ def _recent_mean(losses: Floats, planned: int) -> str:
     return number(losses[-RECENT:].mean(), 5) if len(losses) == planned else "a fault"
 
 
-class SamplesComparedPanel(ListPanel):
+class SamplesComparedPanel(Panel):
     title = "Edited · the samples at the end"
     enter_does = "goes there"
 
-    def enter(self, controller: Controls) -> None:
-        controller.visit(f"sample {self.row.index + 1} end")
-
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        if not (found := _comparison(canvas, scene)):
-            return
+        found = _comparison(scene)
         changed, originals = found.changed_samples, found.original.samples
         pairs = list(zip_longest(originals, found.edited.samples, fillvalue="(none)"))
         widest = max(map(width_of, ["original", *originals[:100]]))
@@ -81,5 +71,6 @@ class SamplesComparedPanel(ListPanel):
             canvas.spans(x, y, (" = " if old == new else " → ", "dim"), (new, styles[1]))
             if i == self.row.index:
                 self.detail = f"sample {i + 1}: {old} → {new}"
+                self.destination = f"sample {i + 1} end"
         self.note = f"{len(changed)} of {len(pairs)} differ"
         self.note += f", from sample {changed[0]}" if changed else ""

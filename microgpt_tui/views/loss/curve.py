@@ -13,8 +13,8 @@ from ...engine.analysis.comparison import first_difference
 from ...engine.analysis.cross_entropy import guessing_loss
 from ...engine.arrays import Floats
 from ...engine.text import counted, exact, number
-from ...widgets.charted import ChartedPanel, step_at_cursor
-from ...widgets.scene import Scene
+from ...widgets.charted import ChartedPanel
+from ...widgets.scene import NothingToShow, Scene
 from .hits import MARK, hits_of, mark_hits
 
 ROWS_FOR_DOTS = 14
@@ -33,12 +33,6 @@ class Tested(NamedTuple):
     """Leave out each iteration's own loss, so that the curves stand apart."""
 
 
-def loss_is_known(scene: Scene, step: int) -> bool:
-    """Whether an iteration, from 0, has its loss as of the cursor."""
-    moment = scene.run_moment
-    return step < scene.trained or (step == moment.episode.number - 1 and moment.loss is not None)
-
-
 def document_at(scene: Scene, step: int) -> str:
     """The start of an iteration's document, or nothing if that isn't known."""
     return (scene.run.doc(step) or "")[:200] if step < len(scene.run.losses) else ""
@@ -46,7 +40,6 @@ def document_at(scene: Scene, step: int) -> str:
 
 class LossCurvePanel(ChartedPanel):
     title = "Loss"
-    enter_does = "goes there"
 
     def __init__(
         self, raw: bool = False, tested: Callable[[Scene], Tested] = lambda scene: Tested()
@@ -66,8 +59,7 @@ class LossCurvePanel(ChartedPanel):
         mean = f"mean of the last {window}" if window > 1 else "each iteration"
         self.title = "Loss · lower is better" if self.raw else f"Loss · {mean}"
         if not count or canvas.height < 2 + self.raw:
-            canvas.notice("No iteration has finished yet.")
-            return
+            raise NothingToShow("No iteration has finished yet.")
 
         dots = self.raw and window > 1 and canvas.height >= ROWS_FOR_DOTS and not tested.close_up
         guess = scene.later("guess", scene.original, partial(guessing_loss, scene.original)).value
@@ -105,8 +97,8 @@ class LossCurvePanel(ChartedPanel):
         if hits := hits_of(scene)[0]:
             mark_hits(area.part(*frame.area), hits, count)
             legend.append((f"{MARK} {counted(hits.total, 'hit')}", "bad"))
-        now = step_at_cursor(scene)
-        if self.raw and loss_is_known(scene, now) and now < len(losses):
+        now = scene.step
+        if self.raw and scene.loss_is_known(now) and now < len(losses):
             _mark(area, frame, now, losses[now], count, "●", "data bold")
             legend.insert(dots, ("● this one", "data"))
         if points := tested.asked_for:
@@ -123,7 +115,7 @@ class LossCurvePanel(ChartedPanel):
 
     def _about(self, scene: Scene, losses: Floats, original: Floats) -> str:
         step, parts = self.column.index, [f"iteration {self.iteration:,}"]
-        if step < len(losses) and (self.held or loss_is_known(scene, step)):
+        if step < len(losses) and (self.held or scene.loss_is_known(step)):
             parts.append(f"loss = {exact(losses[step])}")
             if step < len(original) and original[step] != losses[step]:
                 parts.append(f"(was {exact(original[step])})")
@@ -134,14 +126,12 @@ class LossCurvePanel(ChartedPanel):
 
 class DifferencePanel(ChartedPanel):
     title = "Edited − original · below 0 is better"
-    enter_does = "goes there"
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         edited, original = scene.run.losses, scene.original.losses
         both = min(len(edited), len(original))
         if not both:
-            canvas.notice("No iteration has finished in both.")
-            return
+            raise NothingToShow("No iteration has finished in both.")
         count = scene.run.num_iterations or both
 
         def plots() -> list[Plot]:
@@ -151,7 +141,7 @@ class DifferencePanel(ChartedPanel):
 
         key = scene.run, _progress_key(both, count)
         (frame,) = self.chart(canvas, scene, count, key, plots).frames
-        if (now := step_at_cursor(scene)) < both and loss_is_known(scene, now):
+        if (now := scene.step) < both and scene.loss_is_known(now):
             _mark(canvas, frame, now, edited[now] - original[now], count, "●", "data bold")
         if (step := self.column.index) < both:
             losses = f"{exact(original[step])} → {exact(edited[step])}"

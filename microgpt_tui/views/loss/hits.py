@@ -9,8 +9,8 @@ from ...engine.debugger.breakpoints.hits import Hits, find_hits
 from ...engine.debugger.breakpoints.kinds import Breakpoint
 from ...engine.recording.episode import Phase
 from ...engine.text import counted
-from ...widgets.listing import ListPanel
-from ...widgets.scene import Scene
+from ...widgets.panel import Panel
+from ...widgets.scene import NothingToShow, Scene
 
 MARK = "▴"
 
@@ -40,7 +40,7 @@ def _columns(hits: Hits, iterations: int, width: int) -> set[int]:
     return {column_of(number - 1, iterations, width) for number in hits.by_iteration}
 
 
-class HitsPanel(ListPanel):
+class HitsPanel(Panel):
     title = "Hits"
     enter_does = "goes there"
 
@@ -49,8 +49,7 @@ class HitsPanel(ListPanel):
         what = points[0].command if len(points) == 1 else counted(len(points), "breakpoint")
         self.title = f"Hits · {counted(found.total, 'stop')} of {what}" if found else "Hits"
         if not (found and found.listed):
-            canvas.notice(status or "It never stops in this run.")
-            return
+            raise NothingToShow(status or "It never stops in this run.")
         listed, here = found.listed, scene.run_moment.key
         following = bisect_left(listed, here, key=lambda hit: hit.key)
         canvas.put(0, 0, f"{'iteration':>10}  {'phase':9}{'event':>8}  document", "dim")

@@ -6,8 +6,8 @@ from ...canvas.canvas import Canvas, fit, wrap
 from ...canvas.shades import largest, thin_bar
 from ...engine.analysis.cross_entropy import is_cross_entropy, is_mean
 from ...engine.arrays import Floats, Ints
-from ...widgets.listing import ListPanel
-from ...widgets.scene import Scene
+from ...widgets.panel import Panel
+from ...widgets.scene import Scene, need
 from ...widgets.wording import document_note, loss_text, not_found, percent
 from ..sampling.draw import chance_nodes
 
@@ -19,18 +19,15 @@ ABOUT = (
 )
 
 
-class PredictionsPanel(ListPanel):
+class PredictionsPanel(Panel):
     """`column` runs over the target's probability, its loss, and then the guesses."""
 
     title = "Predictions"
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         episode, moment = scene.episode, scene.moment
-        probs, loss_nodes = episode.anatomy.probs, episode.anatomy.position_losses
-        if probs is None:
-            self.title = "Predictions"
-            canvas.notice(not_found("a softmax over the tokens"))
-            return
+        probs = need(episode.anatomy.probs, not_found("a softmax over the tokens"))
+        loss_nodes = episode.anatomy.position_losses
         self.title = f"Predictions · {_subject(scene)}{document_note(scene)}"
         count = min(scene.positions, len(probs))
         targets = [d.token for d in moment.draws] if episode.is_sample else episode.anatomy.targets
@@ -94,10 +91,10 @@ class PredictionsPanel(ListPanel):
     ) -> None:
         """Make a row's cells selectable. Each is (x, width, node)."""
         for j, (x, width, _) in enumerate(cells):
-            self.pickable(canvas, x, y, range(row, row + 1), range(j, j + 1), width)
+            self.pickable(canvas, x, y, [row], [j], width)
         if row == self.row.index:
             x, width, node = cells[min(column, len(cells) - 1)]
-            self.node = int(node) if node >= 0 else None
+            self.point_at(node)
             self.mark(canvas, x, y, width)
 
 

@@ -13,7 +13,6 @@ from ...engine.debugger.experiments import EDITED
 from ...engine.debugger.runs import ListedRun, complete, entries
 from ...engine.text import counted, exact, number
 from ...widgets.controls import Controls
-from ...widgets.listing import ListPanel
 from ...widgets.panel import Panel, scrolled
 from ...widgets.scene import Scene
 
@@ -27,7 +26,7 @@ BY_IMPORTANCE = 0, 3, 1, 2, 4, 5
 INVITATION = "To judge settings over 8 seeds, press i, or try :compare n_layer=1,2"
 
 
-class RunsPanel(ListPanel):
+class RunsPanel(Panel):
     """`row` is a run, and `column` its seed. The other panels read what `prepare` finds."""
 
     title = "Runs"
@@ -76,7 +75,6 @@ class RunsPanel(ListPanel):
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         results, picked = self.results, self.entries[self.row.index]
-        self.title = "Runs"
         if results:
             docs = counted(results.documents, "held-out document")
             self.title += f" · mean loss of {counted(results.seeds, 'seed')} on {docs}"

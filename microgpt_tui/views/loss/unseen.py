@@ -11,8 +11,8 @@ from ...engine.recording.moment import Moment
 from ...engine.recording.timeline import Run
 from ...engine.text import counted, exact, number
 from ...widgets.controls import Controls
-from ...widgets.listing import ListPanel
-from ...widgets.scene import Scene
+from ...widgets.panel import Panel
+from ...widgets.scene import NothingToShow, Scene
 from .curve import Tested
 
 When = tuple[int, int]
@@ -28,7 +28,7 @@ def _fill_in(curve: dict[int, float], run: Run, progress: Progress) -> float | N
         return None
 
 
-class UnseenPanel(ListPanel):
+class UnseenPanel(Panel):
     """Results stay as the cursor moves on, until the run is edited."""
 
     title = "Unseen documents"
@@ -45,11 +45,10 @@ class UnseenPanel(ListPanel):
         self._letter_pairs: float | None = None
 
     def enter(self, controller: Controls) -> None:
-        if scene := controller.scene:
-            self._poll(scene)
-            moment = scene.run_moment
-            updates = moment.event % moment.events if moment.phase is Phase.ADAM else 0
-            self._request = object(), (scene.trained, updates), moment
+        scene, moment = controller.scene, controller.scene.run_moment
+        self._poll(scene)
+        updates = moment.event % moment.events if moment.phase is Phase.ADAM else 0
+        self._request = object(), (scene.trained, updates), moment
 
     def tested(self, scene: Scene) -> Tested:
         self._poll(scene)
@@ -84,17 +83,12 @@ class UnseenPanel(ListPanel):
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         self._poll(scene)
-        split = scene.later("split", scene.run, scene.run.split)
-        if not split.current:
-            canvas.notice(split.status)
-            return
-        unseen, training = map(len, split.current)
+        unseen, training = map(len, scene.later("split", scene.run, scene.run.split).needed())
         if not unseen:
-            canvas.notice(
+            raise NothingToShow(
                 "This run trains on every document, so none is left to test on. "
                 + "--holdout 0.1 sets a tenth aside." * bool(scene.run.settings)
             )
-            return
         self.title = f"Unseen documents · mean loss on {unseen:,}"
         if self._status:
             canvas.put(0, canvas.height - 1, self._status, "accent bold")

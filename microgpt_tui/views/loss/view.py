@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...canvas.canvas import Rect
-from ...widgets.controls import Controls
+from ...widgets.controls import Controls, typing
 from ...widgets.panel import Key, Layout, Panel, View
 from ...widgets.scene import Scene
 from .bands import BandsPanel
@@ -30,7 +30,13 @@ class LossView(View):
             Key(("x",), "worst", "go to the run's worst document, then the next", go_to_worst, 1),
             Key(("v",), "unseen", "test on documents that the run never trains on", self._test, 1),
             Key(("a",), "all runs", "set all the runs side by side, or go back", self._turn, 1),
-            Key(("i",), "compare", "judge settings or scripts over many seeds", _ask, 1),
+            Key(
+                ("i",),
+                "compare",
+                "judge settings or scripts over many seeds",
+                typing("compare "),
+                1,
+            ),
         ]
 
     def _test(self, controller: Controls) -> None:
@@ -55,10 +61,8 @@ class LossView(View):
         self.offer([self.runs, self.samples])
         top, table = area.rows(None, min(self.runs.height, area.height // 2))
         if area.width < 110:
-            return [
-                (self.runs, table),
-                (self.bands if self.focused is self.runs else self.samples, top),
-            ]
+            above = self.bands if self.focused is self.runs else self.samples
+            return [(self.runs, table), (above, top)]
         wanted = 4 + 14 * len(self.runs.entries)
         bands, samples = top.columns(None, max(42, min(wanted, area.width * 2 // 5)))
         return [(self.runs, table), (self.bands, bands), (self.samples, samples)]
@@ -88,11 +92,3 @@ class LossView(View):
             top, right = top.columns(None, side)
             layout += zip(extra, right.rows(min(9, right.height // 2), None))
         return [*layout, (self.curve, top)]
-
-
-def _ask(controller: Controls) -> None:
-    controller.open_prompt("compare ")
-
-
-def make() -> View:
-    return LossView()

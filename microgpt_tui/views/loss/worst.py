@@ -3,15 +3,14 @@
 from ...canvas.canvas import Canvas, fit
 from ...engine.analysis.corpus import worst_first
 from ...engine.text import exact, number
-from ...widgets.charted import step_at_cursor
 from ...widgets.controls import Controls
-from ...widgets.listing import ListPanel
-from ...widgets.scene import Scene
+from ...widgets.panel import Panel
+from ...widgets.scene import NothingToShow, Scene
 from ...widgets.wording import loss_text
-from .curve import document_at, loss_is_known
+from .curve import document_at
 
 
-class WorstPanel(ListPanel):
+class WorstPanel(Panel):
     title = "Worst documents"
     enter_does = "goes there"
 
@@ -21,14 +20,13 @@ class WorstPanel(ListPanel):
             "worst", (run, len(losses)), lambda _: (losses, worst_first(losses))
         ).value
         if not (ranked and len(ranked[0])):
-            canvas.notice("No iteration has finished yet.")
-            return
+            raise NothingToShow("No iteration has finished yet.")
         losses, order = ranked
         self.title = f"Worst {_noun(scene)}s · {_extent(len(losses), run.num_iterations)}"
         canvas.put(0, 0, "  loss  iteration  document", "dim")
-        now = step_at_cursor(scene)
+        now = scene.step
         for i, y in self.rows(canvas, 1, len(order)):
-            step, past = int(order[i]), loss_is_known(scene, int(order[i]))
+            step, past = int(order[i]), scene.loss_is_known(int(order[i]))
             doc = document_at(scene, step)
             canvas.spans(
                 0,
@@ -46,10 +44,11 @@ class WorstPanel(ListPanel):
 
 def go_to_worst(controller: Controls) -> None:
     """From one of the worst, go on to the next."""
-    if not (scene := controller.scene) or not len(losses := scene.run.losses):
+    scene = controller.scene
+    if not len(losses := scene.run.losses):
         controller.say("No iteration has finished yet. } runs one.")
         return
-    order, now = worst_first(losses)[:100].tolist(), step_at_cursor(scene)
+    order, now = worst_first(losses)[:100].tolist(), scene.step
     moment = scene.moment
     arrived = now in order and moment.node is not None and moment.node == moment.episode.loss
     rank = (order.index(now) + 1) % len(order) if arrived and moment.phase == "forward" else 0

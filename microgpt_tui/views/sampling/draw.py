@@ -7,8 +7,8 @@ from ...canvas.shades import thin_bar
 from ...engine.arrays import Ints
 from ...engine.recording.episode import Draw, Episode
 from ...engine.text import number
-from ...widgets.listing import ListPanel
-from ...widgets.scene import Scene
+from ...widgets.panel import Panel
+from ...widgets.scene import NothingToShow, Scene
 from ...widgets.wording import percent
 
 
@@ -17,22 +17,19 @@ def chance_nodes(episode: Episode, position: int) -> Ints | None:
     if (probs := episode.anatomy.probs) is None or position >= len(probs):
         return None
     nodes: Ints = probs[position]
-    own, used = (
-        episode.graph.data[nodes],
-        [d.probs for d in episode.draws if d.position == position],
-    )
+    own = episode.graph.data[nodes]
+    used = [draw.probs for draw in episode.draws if draw.position == position]
     same = all(len(p) == len(own) and np.allclose(p, own, atol=0) for p in used)
     return nodes if same and nodes.min() >= 0 else None
 
 
-class DrawPanel(ListPanel):
+class DrawPanel(Panel):
+    title = "Draw"
     from_top = True
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         if not (draws := scene.moment.draws):
-            self.title = "Draw"
-            canvas.notice("No token has been drawn yet. n runs to the next draw.")
-            return
+            raise NothingToShow("No token has been drawn yet. n runs to the next draw.")
         draw = draws[-1]
         self.title = f"{'Draw' if scene.moment.draw else 'Last draw'} · position {draw.position}"
         if draw.temperature is not None:
@@ -40,12 +37,8 @@ class DrawPanel(ListPanel):
         top = draw_line(canvas, scene, draw) + (canvas.height > 10)
         order = np.argsort(-draw.probs, kind="stable").tolist()
         for i, y in self.rows(canvas, top, len(order), order.index(draw.token)):
-            name, chance, picked = (
-                scene.token(order[i]),
-                draw.probs[order[i]],
-                order[i] == draw.token,
-            )
-            x = canvas.put(0, y, fit(name, 4, right=True), "good bold" * picked)
+            chance, picked = draw.probs[order[i]], order[i] == draw.token
+            x = canvas.put(0, y, fit(scene.token(order[i]), 4, right=True), "good bold" * picked)
             x = canvas.put(x + 1, y, f"{percent(chance)} ", "data")
             share = thin_bar(chance / draw.probs[order[0]], max(0, canvas.width - x - 8))
             x = canvas.put(x, y, share, "good" if picked else "accent")

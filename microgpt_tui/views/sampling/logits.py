@@ -11,8 +11,8 @@ from ...engine.arrays import Floats, Ints
 from ...engine.recording.names import Variable
 from ...engine.text import counted, exact
 from ...widgets.controls import Controls
-from ...widgets.listing import ListPanel
-from ...widgets.scene import Scene
+from ...widgets.panel import Panel
+from ...widgets.scene import NothingToShow, Scene
 from ...widgets.wording import fit_number, not_found, percent
 from .draw import chance_nodes
 from .sample import SamplePanel, SamplePosition
@@ -23,7 +23,7 @@ Column = tuple[Floats, Ints | None]
 """A number for each token and, where the sample itself computed them, their nodes."""
 
 
-class LogitsPanel(ListPanel):
+class LogitsPanel(Panel):
     """`column` runs over the logit, the scaled logit, the chance at 1 and the chance."""
 
     title = "Logits"
@@ -41,29 +41,27 @@ class LogitsPanel(ListPanel):
         """A live sample isn't on the timeline, but the same numbers are in a prompt of its text.
         `then` gets the selected token's node there. False if the sample isn't a live one."""
         scene = controller.scene
-        if not (scene and (choice := self._sample.choice(scene)) and choice.live):
+        if not ((choice := self._sample.choice(scene)) and choice.live):
             return False
         position, token = choice.position, self._token
 
         def opened() -> None:
-            if now := controller.scene:
-                there = SamplePosition(now.moment, position, False, now.temperature)
-                columns = self._columns(there)
-                nodes = columns[column][1] if columns[column][1] is not None else columns[0][1]
-                if nodes is not None:
-                    then(int(nodes[token]))
+            now = controller.scene
+            columns = self._columns(SamplePosition(now.moment, position, False, now.temperature))
+            nodes = columns[column][1] if columns[column][1] is not None else columns[0][1]
+            if nodes is not None:
+                then(int(nodes[token]))
 
         controller.run(open_as_prompt(scene, choice.before), opened)
         return True
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        self.title = "Logits"
         if (choice := self._sample.choice(scene)) is None:
-            canvas.notice("A sample's logits, and the chances that they give, will show here.")
-            return
+            raise NothingToShow(
+                "A sample's logits, and the chances that they give, will show here."
+            )
         if not (columns := self._columns(choice)):
-            canvas.notice(not_found(Variable.LOGITS))
-            return
+            raise NothingToShow(not_found(Variable.LOGITS))
         self.title += f" · what follows {choice.before[-20:] or 'BOS'}"
         table, column = _Table(canvas.width, choice, columns), self.column.clamp(4)
         table.draw_headings(canvas)
@@ -74,12 +72,12 @@ class LogitsPanel(ListPanel):
         for i, y in self.rows(body, 1, len(order), 0 if pinned else place):
             table.draw_row(body, y, scene, order[i])
             for j, x in enumerate(table.xs):
-                self.pickable(body, x, y, range(i, i + 1), range(j, j + 1), NUMBER)
+                self.pickable(body, x, y, [i], [j], NUMBER)
             if i == self.row.index:
                 self.mark(body, table.xs[column], y, NUMBER)
         if pinned:
             table.draw_row(canvas, body.height, scene, order[place])
-            self.pickable(canvas, 0, body.height, range(place, place + 1))
+            self.pickable(canvas, 0, body.height, [place])
         self._select(scene, choice, order[self.row.index], columns[column])
         words = "◀ would be drawn" if choice.is_supposed else "◀ drawn"
         words = "◀ given" if choice.draw and choice.draw.given else words
@@ -185,9 +183,8 @@ class _Table:
             percent(plain),
             "cut" if lost else percent(final),
         )
-        for x, text, style in zip(
-            self.xs, texts, ("data", "", "dim", "violet" if lost else "data")
-        ):
+        styles = "data", "", "dim", "violet" if lost else "data"
+        for x, text, style in zip(self.xs, texts, styles):
             canvas.put(x, y, text.rjust(NUMBER), style)
         canvas.put(self.xs[2] + NUMBER + 1, y, bar(plain / self.scale, self.bars[0]), "faint")
         share = bar(final / self.scale, self.bars[1]).rstrip()

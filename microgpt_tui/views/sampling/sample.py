@@ -17,7 +17,7 @@ from ...engine.recording.moment import Moment
 from ...engine.text import exact
 from ...widgets.controls import Controls
 from ...widgets.panel import Panel, scrolled
-from ...widgets.scene import Scene
+from ...widgets.scene import Scene, need
 from ...widgets.wording import percent
 from .draw import draw_line
 from .samples import SamplesPanel, open_as_prompt, weights_key
@@ -130,7 +130,7 @@ class SamplePanel(Panel):
         return last_moment(episode) if episode else None
 
     def enter(self, controller: Controls) -> None:
-        if (scene := controller.scene) and (choice := self.choice(scene)):
+        if choice := self.choice(scene := controller.scene):
             if choice.live:
                 controller.run(open_as_prompt(scene, choice.before), self.release)
             elif choice.draw:
@@ -138,10 +138,7 @@ class SamplePanel(Panel):
                 controller.run(goto_command(there), self.release)
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        if (choice := self.choice(scene)) is None:
-            self.title = "Draw"
-            canvas.notice(self._status or "Drawing…")
-            return
+        choice = need(self.choice(scene), self._status)
         self.title = f"Draw · {self._subject(scene, choice)}"
         self.note = "← → position"
         self.enter_does = "steps through it" if choice.live else "goes there"

@@ -9,8 +9,8 @@ from ...engine.analysis.corpus import Origin
 from ...engine.recording.episode import Phase
 from ...widgets.controls import Controls
 from ...widgets.corpus import corpus_of, is_whole
-from ...widgets.panel import Panel
-from ...widgets.scene import Later, Scene
+from ...widgets.panel import Axis, Panel
+from ...widgets.scene import Later, NothingToShow, Scene
 
 LIVE = 20
 """How many samples are drawn from the weights at the cursor."""
@@ -72,7 +72,7 @@ class SamplesPanel(Panel):
     def __init__(self, live: bool | None = None) -> None:
         """By default it shows live samples in training, and then the run's own."""
         super().__init__()
-        self._live, self._across, self._top = live, 1, 0
+        self._live, self._across, self._lines = live, 1, Axis()
         self._picked: str | None = None
 
     def is_live(self, scene: Scene) -> bool:
@@ -82,9 +82,9 @@ class SamplesPanel(Panel):
         self.pick(self.row.index + across + down * self._across)
 
     def enter(self, controller: Controls) -> None:
-        if (scene := controller.scene) and self._picked is not None:
-            if self.is_live(scene):
-                controller.run(open_as_prompt(scene, self._picked), self.release)
+        if self._picked is not None:
+            if self.is_live(controller.scene):
+                controller.run(open_as_prompt(controller.scene, self._picked), self.release)
             else:
                 controller.run(f"goto sample {self.row.index + 1} end", self.release)
 
@@ -102,8 +102,7 @@ class SamplesPanel(Panel):
         else:
             samples, empty = drawn_samples(scene), "None has been drawn yet."
         if not samples:
-            canvas.notice(empty)
-            return
+            raise NothingToShow(empty)
         growing = not live and scene.episode.is_sample and scene.moment.event < scene.moment.events
         origins = _origins(scene, samples[: len(samples) - growing]) + [None] * growing
         picked = self.row.clamp(len(samples), 0 if live else len(samples) - 1)
@@ -118,11 +117,12 @@ class SamplesPanel(Panel):
         widest = max(10, *map(width_of, samples[-200:])) + 3
         needed = -(-len(samples) // max(1, canvas.height))
         self._across = across = max(1, min(needed, (canvas.width + 1) // widest))
-        width, line = (canvas.width + 1) // across, self.row.index // across
-        self._top = max(line - canvas.height + 1, min(self._top, line))
-        self._top = max(0, min(self._top, -(-len(samples) // across) - canvas.height))
-        self.row.room, first = canvas.height, self._top * across
-        for i in range(first, min(len(samples), first + across * canvas.height)):
+        width, self.row.room = (canvas.width + 1) // across, canvas.height
+        lines = self._lines.window(
+            -(-len(samples) // across), canvas.height, self.row.index // across
+        )
+        first = lines.start * across
+        for i in range(first, min(len(samples), lines.stop * across)):
             y, x = divmod(i - first, across)
             origin = origins[i]
             mark, style = MARKS[origin] if origin else (" ", "bold")

@@ -4,16 +4,17 @@ from ...canvas.canvas import Canvas
 from ...engine.analysis.temperature import redrawn
 from ...engine.text import exact
 from ...widgets.controls import Controls
-from ...widgets.listing import ListPanel
-from ...widgets.scene import Scene
+from ...widgets.panel import Panel
+from ...widgets.scene import NothingToShow, Scene
 from .draw import cell_of, draw_shares
+from .presets import nearest
 from .sample import SamplePanel
 
 TEMPERATURES = 0, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 5
 LEFT, RIGHT = 6, 6
 
 
-class SweepPanel(ListPanel):
+class SweepPanel(Panel):
     title = "The same u · at other temperatures"
     instant = True
 
@@ -28,14 +29,13 @@ class SweepPanel(ListPanel):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         choice = self._sample.choice(scene)
         if not (choice and (draw := choice.draw)) or (logits := choice.logits) is None:
-            canvas.notice("After a draw, this shows what other temperatures would have picked.")
-            return
+            raise NothingToShow(
+                "After a draw, this shows what other temperatures would have picked."
+            )
         if not choice.can_retry:
-            canvas.notice("Not known, since this script draws in a way of its own.")
-            return
+            raise NothingToShow("Not known, since this script draws in a way of its own.")
         if draw.given:
-            canvas.notice("This token was given, so no temperature would change it.")
-            return
+            raise NothingToShow("This token was given, so no temperature would change it.")
         draws = scene.later(
             "sweep",
             (logits.tobytes(), draw.u, scene.cut),
@@ -46,15 +46,9 @@ class SweepPanel(ListPanel):
         now, width = scene.temperature or 0, canvas.width - LEFT - RIGHT
         canvas.put(LEFT + cell_of(draws[0].u, width), 0, "▼ u", "good bold")
         canvas.right(canvas.width, 0, "picks", "dim")
-        nearest = min(range(len(TEMPERATURES)), key=lambda i: abs(TEMPERATURES[i] - now))
-        for i, y in self.rows(canvas, 1, len(TEMPERATURES), nearest):
-            here = TEMPERATURES[i] == now
-            canvas.put(
-                0,
-                y,
-                f"{'▸' if here else ' '}{TEMPERATURES[i]:4g}",
-                "accent bold" if here else "dim",
-            )
+        for i, y in self.rows(canvas, 1, len(TEMPERATURES), nearest(TEMPERATURES, now)):
+            mark, style = ("▸", "accent bold") if TEMPERATURES[i] == now else (" ", "dim")
+            canvas.put(0, y, f"{mark}{TEMPERATURES[i]:4g}", style)
             draw_shares(canvas.part(LEFT, y, width, 1), scene, draws[i], "good")
             canvas.right(canvas.width, y, scene.token(draws[i].token), "good bold")
         picked = draws[self.row.index]

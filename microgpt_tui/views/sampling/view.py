@@ -1,21 +1,21 @@
 """The Sampling view: from logits, through the temperature and the draw, to the samples."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from ...canvas.canvas import Rect
-from ...widgets.controls import Controls
+from ...widgets.controls import typing
 from ...widgets.panel import Key, Layout, Panel, View
 from ...widgets.scene import Scene
 from ..loss.compared import SamplesComparedPanel
-from .cut import cut_panels
 from .logits import LogitsPanel
+from .presets import CutPanel, TemperaturePanel
 from .sample import SamplePanel
 from .samples import SamplesPanel
 from .sweep import TEMPERATURES, SweepPanel
-from .temperature import TemperaturePanel, turn
 
 SWEEP_ROWS = len(TEMPERATURES) + 3
+TOP_K = 0, 20, 10, 5, 3, 2, 1
+TOP_P = 1, 0.99, 0.95, 0.9, 0.8, 0.7, 0.5
 
 
 def _has_temperature(scene: Scene) -> bool:
@@ -23,35 +23,27 @@ def _has_temperature(scene: Scene) -> bool:
 
 
 class SamplingView(View):
-    keys: Sequence[Key[Controls]] = (
-        Key(("<",), "cooler", "lower the temperature", partial(turn, -1), 1, _has_temperature),
-        Key((">",), "hotter", "raise the temperature", partial(turn, 1), 1, _has_temperature),
-        Key(("r",), "", "back to the run's own temperature", "temperature", 0, _has_temperature),
-        Key(
-            ("i",),
-            "prompt",
-            "type a text for the model to complete",
-            lambda controller: controller.open_prompt("prompt "),
-            1,
-        ),
-        Key(
-            ("o",),
-            "run's samples",
-            "go to the end, for the run's own samples",
-            lambda controller: controller.visit("end"),
-            5,
-        ),
-    )
-
     def __init__(self) -> None:
         self.live, self.drawn = SamplesPanel(live=True), SamplesPanel(live=False)
         self.sample, self.temperature = SamplePanel(self.live), TemperaturePanel()
         self.logits, self.compared = LogitsPanel(self.sample), SamplesComparedPanel()
         self.sweep = SweepPanel(self.sample)
-        self.top_k, self.top_p = cut_panels()
-        self.panels = [self.sample]
+        self.top_k = CutPanel(
+            "top-k", "K", TOP_K, "Only this many of the likeliest tokens can be drawn."
+        )
+        self.top_p = CutPanel(
+            "top-p", "P", TOP_P, "Only the likeliest tokens that hold this share stay."
+        )
+        self._dials: list[Panel] = [self.temperature, self.top_k, self.top_p]
+        self.panels, turn = [self.sample], self.temperature.turn
         self.keys = [
-            *self.keys,
+            Key(("<",), "cooler", "lower the temperature", partial(turn, -1), 1, _has_temperature),
+            Key((">",), "hotter", "raise the temperature", partial(turn, 1), 1, _has_temperature),
+            Key(
+                ("r",), "", "back to the run's own temperature", "temperature", 0, _has_temperature
+            ),
+            Key(("i",), "prompt", "type a text for the model to complete", typing("prompt "), 1),
+            Key(("o",), "run's samples", "go to the end, for the run's own samples", "goto end", 5),
             Key(("K",), "top-k", "draw from fewer tokens, by count", self.top_k.tighten, 6),
             Key(("P",), "top-p", "draw from fewer tokens, by share", self.top_p.tighten, 6),
         ]
@@ -68,10 +60,6 @@ class SamplingView(View):
             return self._roomy(area, scene, lists)
         supposing = own and (scene.temperature != run.temperature or bool(scene.cut))
         return self._tight(area, self.live if supposing else lists[0], 6 + 2 * supposing)
-
-    @property
-    def _dials(self) -> list[Panel]:
-        return [self.temperature, self.top_k, self.top_p]
 
     def _presets(self, area: Rect) -> Layout:
         side = 39 if area.width >= 150 else min(32, area.width // 4 - 1)
@@ -104,7 +92,3 @@ class SamplingView(View):
             samples = self.focused
         logits, side = bottom.columns(None, max(24, area.width - max(44, area.width // 2)))
         return [*layout, (self.logits, logits), (samples, side)]
-
-
-def make() -> View:
-    return SamplingView()

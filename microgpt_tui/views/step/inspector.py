@@ -6,14 +6,13 @@ import numpy as np
 
 from ...canvas.canvas import Canvas
 from ...engine.explain.operation import Operation
-from ...engine.recording.backward import Backward
 from ...engine.recording.graph import CONST
 from ...engine.recording.labels import formula, label, name, place
 from ...engine.recording.moment import Moment
 from ...engine.text import exact
 from ...widgets.panel import Panel, dotted, scrolled
-from ...widgets.scene import Scene
-from ...widgets.wording import fit_label, fit_number, gradient_spans
+from ...widgets.scene import Scene, need
+from ...widgets.wording import NO_NODE, fit_label, fit_number, gradient_spans
 
 
 def _cell(canvas: Canvas) -> int:
@@ -37,11 +36,7 @@ class InspectorPanel(Panel):
         super().move(0, down if self.held or abs(down) > 1 else 0)
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        moment, episode, node = scene.moment, scene.episode, scene.node
-        if node is None:
-            self.title = "Node"
-            canvas.notice("A draw makes no node. S steps back to the last probability.")
-            return
+        moment, episode, node = scene.moment, scene.episode, need(scene.node, NO_NODE)
         if scene.selected is None and node != self._followed:
             self._followed = node
             self.release()
@@ -71,13 +66,13 @@ class InspectorPanel(Panel):
         if operands:
             self._draw_heading(canvas, y, "made from", "its grad" if backward else "")
             rows = range(shown.start, min(shown.stop, len(operands)))
-            y = self._draw_links(canvas, y + 1, moment, links, rows, backward) + roomy
+            y = self._draw_links(canvas, y + 1, moment, links, rows) + roomy
         later = f"{len(users) - made} to come" if made < len(users) and exists else ""
         if made:
             heading = f"used by {made}" + (f", {later}" if later and canvas.width > 60 else "")
             self._draw_heading(canvas, y, heading, "own grad" if backward else "")
             rows = range(max(shown.start, len(operands)), shown.stop)
-            self._draw_links(canvas, y + 1, moment, links, rows, backward)
+            self._draw_links(canvas, y + 1, moment, links, rows)
         elif exists:
             unused = "the graph ends here" if node == episode.loss else "never used"
             canvas.put(0, y, f"not used yet: {later}" if later else unused, "dim")
@@ -100,9 +95,8 @@ class InspectorPanel(Panel):
                 canvas.spans(x, y, ("= ", "dim"), (worked, "data"))
             y += 1
         canvas.put(0, y, "data", "dim")
-        canvas.put(
-            6, y, *(("not computed yet", "dim") if value is None else (exact(value), "data bold"))
-        )
+        data = ("not computed yet", "dim") if value is None else (exact(value), "data bold")
+        canvas.put(6, y, *data)
         canvas.put(0, y + 1, "grad", "dim")
         canvas.spans(6, y + 1, *gradient_spans(moment, node, brief=canvas.width < 62))
         return y + 2
@@ -125,15 +119,9 @@ class InspectorPanel(Panel):
         canvas.put(x, y, "".join(headings), "dim")
 
     def _draw_links(
-        self,
-        canvas: Canvas,
-        top: int,
-        moment: Moment,
-        links: list[Edge],
-        rows: range,
-        backward: Backward | None,
+        self, canvas: Canvas, top: int, moment: Moment, links: list[Edge], rows: range
     ) -> int:
-        episode = moment.episode
+        episode, backward = moment.episode, moment.backward
         left, columns = self._columns(canvas, backward is not None)
         for y, i in enumerate(rows, top):
             edge, user, other = links[i]
@@ -154,10 +142,10 @@ class InspectorPanel(Panel):
             for x, column in enumerate(columns):
                 style = {"data": "data", "local": "", "before": "dim"}.get(column, "grad")
                 value, cell = cells[column], _cell(canvas)
-                text, style = (
-                    ("·", "faint") if value is None else (fit_number(value, cell - 1), style)
+                text = "·" if value is None else fit_number(value, cell - 1)
+                canvas.put(
+                    left + x * cell, y, text.rjust(cell), "faint" if value is None else style
                 )
-                canvas.put(left + x * cell, y, text.rjust(cell), style)
             if picked and self.held:
                 self.highlight(canvas, y)
         self.pickable(canvas, 0, top, rows)

@@ -81,8 +81,8 @@ class ModelPanel(Panel):
             marked = self.column.index if row is picked and self.held else None
             ink = style if placed.section.kind or painter.is_running(row) else ""
             nodes = painter.row(area, row, title, ink, marked, partial(self.pick, index))
-            if row is picked and nodes[self.column.index] >= 0:
-                self.node = int(nodes[self.column.index])
+            if row is picked:
+                self.point_at(nodes[self.column.index])
 
 
 def _draw_legend(canvas: Canvas, phase: Phase, bos: bool) -> None:

@@ -1,6 +1,7 @@
 """How each row of the model's picture looks: its numbers, and a few words about them."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class RowPainter:
     def _letter(self, token: int) -> str:
         return letter(self.episode.vocabulary, token)
 
-    @property
+    @cached_property
     def following(self) -> int | None:
         """The token that comes next: the document's, or the one that has been drawn."""
         targets, draw = self.episode.anatomy.targets, self.moment.draw
@@ -183,12 +184,8 @@ class RowPainter:
         if row.kind is RowKind.HEADS:
             head, key = divmod(top, len(values) // row.groups)
             token = quoted_token(self.episode, self.episode.anatomy.tokens[key])
-            most = [
-                (f"head {head}: ", "dim"),
-                (share(values[top]), "data"),
-                (f" on {token}", "dim"),
-            ]
-            return [[("where each head looks", "dim")], most]
+            most = [(f"head {head}: ", "dim"), (share(values[top]), "data")]
+            return [[("where each head looks", "dim")], [*most, (f" on {token}", "dim")]]
         if row.kind is RowKind.UNITS:
             state = "positive" if (values < 0).any() else "on"
             count = f" of {counted(len(values), 'unit')} {state}"

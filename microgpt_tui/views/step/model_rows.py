@@ -173,10 +173,8 @@ def _section(moment: Moment, outline: Outline, work: StageWork) -> Section:
         note = "the residual stream begins | the stream begins"
         if last.op.kind is OpKind.RESIDUAL:
             block = "the MLP" if work.kind is StageKind.MLP else TITLES[work.kind]
-            note, branch = (
-                f"the stream, after {block} | after {block}",
-                max(int(x.max()) for x in last.inputs),
-            )
+            note = f"the stream, after {block} | after {block}"
+            branch = max(int(x.max()) for x in last.inputs)
         section.output = Row(last.name, last.op.result, note, ops=[last.op])
     if work.kind is StageKind.EMBEDDING:
         section.rows += _lookups([*said, last], work)

@@ -69,8 +69,7 @@ class OperationPanel(Panel):
             shows, ramp = "its gradient so far", "grad"
         self.title = f"{name} · {shows}"
         label = scene.token if name in episode.anatomy.by_token else str
-        rows = Side("row", label, row, range(row, row + 1))
-        columns = Side("column", str, column, range(column, column + 1))
+        rows, columns = Side("row", label, row, [row]), Side("column", str, column, [column])
         heatmap(canvas, self, values, rows, columns, ramp, nodes, colour_first=True)
 
     def _draw_vectors(

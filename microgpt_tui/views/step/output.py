@@ -5,8 +5,8 @@ from rich.text import Text
 from ...canvas.canvas import Canvas, fit
 from ...engine.debugger.moves import last_moment
 from ...engine.text import visible
-from ...widgets.panel import Panel, scrolled
-from ...widgets.scene import Scene
+from ...widgets.panel import Panel
+from ...widgets.scene import NothingToShow, Scene
 
 
 def printed_so_far(scene: Scene) -> str | None:
@@ -20,15 +20,10 @@ class OutputPanel(Panel):
         self.title = f"Output · of {scene.run.title}"
         printed = printed_so_far(scene) or ""
         if not printed.strip():
-            canvas.notice("Nothing printed yet.")
-            return
+            raise NothingToShow("Nothing printed yet.")
         lines = printed.rstrip("\r\n").split("\n")
-        shown = self.row.window(len(lines), canvas.height, len(lines) - 1)
-        for y, row in enumerate(shown):
+        for row, y in self.rows(canvas, 0, len(lines), len(lines) - 1, "lines"):
             canvas.put(0, y, fit(_as_shown(lines[row]), canvas.width))
-            if row == self.row.index:
-                self.highlight(canvas, y)
-        self.note = scrolled(shown, len(lines), "lines")
 
 
 def _as_shown(line: str) -> str:

@@ -97,15 +97,13 @@ class ProductPainter:
 
         panel.note = dotted(scrolled(rows, height), scrolled(columns, width, "columns"))
         panel.row.room = len(rows)
-        panel.pickable(canvas, LABEL, 0, range(1), columns, cell)
-        for y in range(tall * len(rows)):
-            picks = range(rows[y // tall] + 1, rows[y // tall] + 2)
-            panel.pickable(canvas, LABEL, top + y, picks, columns, cell)
-            panel.pickable(canvas, right + 3, top + y, picks, range(width, width + 1), RESULT)
+        picks = [i + 1 for i in rows]
+        panel.pickable(canvas, LABEL, 0, [0], columns, cell)
+        panel.pickable(canvas, LABEL, top, picks, columns, cell, tall)
+        panel.pickable(canvas, right + 3, top, picks, [width], RESULT, tall)
         on_vector = panel.row.index == 0
         column = min(column, width - on_vector)
-        picked = int(np.append(vector if on_vector else matrix[row], op.result[row])[column])
-        panel.node = picked if picked >= 0 else None
+        panel.point_at(np.append(vector if on_vector else matrix[row], op.result[row])[column])
         if panel.focused and panel.held:
             x = right + 3 if column == width else LABEL + (column - columns.start) * cell
             y = 0 if on_vector else top + (row - rows.start) * tall + (tall - 1) // 2
@@ -128,10 +126,8 @@ def _products(it: VectorWords, product: Product, row: int) -> Floats:
 
 def _adding_up(vector: str, row: str, products: Floats, result: float) -> list[Span]:
     total = sum(products[~np.isnan(products)].tolist())
-    spans = [
-        (f"Row {row} × {vector}: the products add up to ", "dim"),
-        (number(total), "data bold"),
-    ]
+    said = f"Row {row} × {vector}: the products add up to "
+    spans = [(said, "dim"), (number(total), "data bold")]
     if np.isnan(result):
         return [*spans, (" so far", "dim")]
     if np.isclose(total, result, rtol=1e-9, atol=1e-12):

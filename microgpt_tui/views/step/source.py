@@ -11,7 +11,7 @@ from ...engine.recording.cells import cell_of, line_label
 from ...engine.recording.trace import Site
 from ...widgets.controls import Controls
 from ...widgets.panel import Panel
-from ...widgets.scene import Scene
+from ...widgets.scene import NothingToShow, Scene
 
 TOKEN_STYLES = {tokenize.COMMENT: "dim", tokenize.STRING: "good", tokenize.NUMBER: "data"}
 PLAIN_MARK = "◇"
@@ -31,8 +31,7 @@ class SourcePanel(Panel):
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         if scene.frame is None:
-            canvas.notice("This event has no line in the script.")
-            return
+            raise NothingToShow("This event has no line in the script.")
         site, stack = scene.frame.site, scene.moment.stack
         if site != self._site:
             self._site = site

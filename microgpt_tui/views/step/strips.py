@@ -1,14 +1,14 @@
 """A vector across the screen: as a row of tiles, or as a chart of bars."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ...canvas.canvas import Canvas, width_of
-from ...canvas.shades import BLANK, BLOCKS, HANGING, RISING, largest, levels
-from ...canvas.theme import LEVELS, Theme
+from ...canvas.shades import BLANK, BLOCKS, heat_cells, largest, levels, mark_cell
+from ...canvas.theme import Theme
 from ...engine.arrays import Floats
 from ...engine.data.dataset import Vocabulary
 from ...engine.text import token_text
@@ -104,15 +104,13 @@ class Strip(NamedTuple):
 
     def mark(self, canvas: Canvas, entry: int) -> None:
         """Show which entry is selected."""
-        text = ("◆", "[]")[self.ink - 1] if self.ink < 3 else f"[{' ' * (self.ink - 2)}]"
-        canvas.put(self.xs[self.slot_of(entry)], canvas.height - 1, text, "bold reverse")
+        mark_cell(canvas, self.xs[self.slot_of(entry)], canvas.height - 1, self.ink, digits=False)
 
     def on_click(self, canvas: Canvas, pick: Callable[[int], None]) -> None:
-        width = self.xs[-1] + self.pitch
-        canvas.on_click(0, 0, width, canvas.height, partial(self._click, pick))
+        def click(x: int, y: int) -> None:
+            pick(self.shown[int(np.searchsorted(self.xs, x, "right")) - 1])
 
-    def _click(self, pick: Callable[[int], None], x: int, y: int) -> None:
-        pick(self.shown[int(np.searchsorted(self.xs, x, "right")) - 1])
+        canvas.on_click(0, 0, self.xs[-1] + self.pitch, canvas.height, click)
 
     def _line(
         self, canvas: Canvas, y: int, chars: Sequence[str], styles: Sequence[str], ink: int
@@ -128,14 +126,12 @@ class Strip(NamedTuple):
 @cache
 def _tiles(theme: Theme, ramp: str) -> tuple[list[str], list[str]]:
     """By level. Where colour can't show size and sign, the tile's shape does."""
-    chars, styles = ["·"] * (BLANK + 1), ["faint"] * (BLANK + 1)
-    for level in range(BLANK):
-        size, colour = abs(level - LEVELS), f"{ramp}{'+-'[level < LEVELS]}"
-        chars[level] = "▆" if theme.shades else (HANGING if level < LEVELS else RISING)[size]
-        styles[level] = f"{colour}{size}" if theme.shades else colour if size else "dim"
-    return chars, styles
+    chars, styles = heat_cells(theme, ramp, 1)
+    inks = [style.rpartition("on:")[2] for style in styles]
+    return [*"▆" * BLANK, "·"] if theme.shades else chars, inks
 
 
+@lru_cache(maxsize=4096)
 def letter(vocabulary: Vocabulary | None, token: int) -> str:
     """A token as a caption, where there is no room to spell BOS."""
     return "•" if vocabulary and token == vocabulary.bos else token_text(vocabulary, token)

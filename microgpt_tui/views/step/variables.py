@@ -65,15 +65,16 @@ class VariablesPanel(Panel):
             elif not isinstance(row[1], Nodes):
                 canvas.put(1, y, row[0], "dim")
             else:
+                shape = row[1].shape
                 canvas.put(1, y, fit(row[0], NAME))
-                canvas.put(NAME + 2, y, fit("×".join(map(str, row[1].shape)), SHAPE), "dim")
+                canvas.put(NAME + 2, y, fit("×".join(map(str, shape)), SHAPE), "dim")
                 for x, ramp in (left, "data"), (left + room + 1, "grad"):
-                    if not row[1].is_single:
+                    if shape:
                         end = bars(canvas, x, y, steps[ramp][y][: len(firsts[y])], ramp)
-                        if len(firsts[y]) < row[1].shape[-1]:
+                        if len(firsts[y]) < shape[-1]:
                             canvas.put(end, y, "~", "dim")
                             self.note = dotted("~ shortened: select it to scroll", more)
-                        self.pickable(canvas, x, y, range(i, i + 1), firsts[y], 1)
+                        self.pickable(canvas, x, y, [i], firsts[y], 1)
                     elif (value := numbers[ramp][y, 0]) == value:
                         canvas.put(x, y, number(value, 6), ramp)
                     else:

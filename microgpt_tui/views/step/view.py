@@ -111,15 +111,10 @@ class StepView(View):
         layout += (self.inspector, inspector), (last, samples)
         if len(of_phase) == 3:
             top, bottom = middle.rows(None, None)
-            return [
-                *layout,
-                (self.draw, top),
-                (self.cache if self.focused is self.cache else self.attention, bottom),
-            ]
-        return [
-            *layout,
-            *zip(of_phase, middle.rows(*[middle.height // 2 + 1] * (len(of_phase) - 1), None)),
-        ]
+            below = self.cache if self.focused is self.cache else self.attention
+            return [*layout, (self.draw, top), (below, bottom)]
+        upper = [middle.height // 2 + 1] * (len(of_phase) - 1)
+        return [*layout, *zip(of_phase, middle.rows(*upper, None))]
 
     def _tight(self, area: Rect, scene: Scene, of_phase: Panel) -> Layout:
         """The source, the inspector, and whichever other panel matters most."""
@@ -133,7 +128,3 @@ class StepView(View):
             return [(self.source, top), (self.inspector, bottom)]
         inspector, side = bottom.columns(None, max(24, bottom.width * 3 // 8))
         return [(self.source, top), (self.inspector, inspector), (other, side)]
-
-
-def make() -> View:
-    return StepView()

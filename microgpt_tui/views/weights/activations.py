@@ -10,7 +10,7 @@ from ...canvas.theme import LEVELS
 from ...engine.arrays import Floats, Ints, Mask
 from ...engine.recording.labels import place
 from ...widgets.heatmap import Side, heatmap
-from ...widgets.scene import Scene
+from ...widgets.scene import NothingToShow, Scene
 from ...widgets.wording import not_found, when_gradients
 from .grid import GridPanel
 
@@ -24,8 +24,7 @@ class ActivationPanel(GridPanel):
 
     def read(self, scene: Scene, nodes: Ints) -> str:
         """Sets `values`, and returns their ramp."""
-        moment = scene.moment
-        self.values = moment.grad_values(nodes) if self.gradients else moment.data(nodes)
+        self.values = scene.numbers(nodes, self.gradients)
         return "grad" if self.gradients else "data"
 
     @property
@@ -43,7 +42,7 @@ NONE_YET = "none yet: . runs a token"
 
 def positions(scene: Scene) -> Side:
     at = scene.moment.position
-    return Side("position", scene.position_label, at, range(0) if at is None else range(at, at + 1))
+    return Side("position", scene.position_label, at, [] if at is None else [at])
 
 
 class StreamPanel(ActivationPanel):
@@ -53,8 +52,7 @@ class StreamPanel(ActivationPanel):
         moment, anatomy = scene.moment, scene.episode.anatomy
         self.title, self.pages = "Residual stream", max(1, len(anatomy.stream))
         if not anatomy.stream:
-            canvas.notice(not_found("a residual stream"))
-            return
+            raise NothingToShow(not_found("a residual stream"))
         latest = self.pages - 1
         if moment.position is not None and moment.node is not None:
             latest = anatomy.stage_of(moment.position, moment.node) - 1
@@ -79,8 +77,7 @@ class HiddenUnitsPanel(ActivationPanel):
         is_relu = anatomy.relu is not None
         self.title = "ReLU units" if is_relu else "Hidden units"
         if anatomy.hidden is None:
-            canvas.notice(not_found("an MLP"))
-            return
+            raise NothingToShow(not_found("an MLP"))
         self.pages = len(anatomy.hidden)
         layer = self.page.clamp(self.pages, place(scene.episode, moment.node or 0).layer)
         nodes = anatomy.hidden[layer, : max(1, scene.positions)]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...engine.arrays import Floats
-from ...widgets.panel import Axis, Panel
+from ...widgets.panel import Panel
 
 
 class GridPanel(Panel):
@@ -11,24 +11,16 @@ class GridPanel(Panel):
 
     def __init__(self) -> None:
         super().__init__()
-        self.page, self.pages = Axis(), 1
+        self.page, self.pages = self.new_cursor(), 1
         self.values: Floats = np.zeros((0, 0))
         """As last drawn."""
         self.why_blank = "no numbers yet"
         """While all of them are NaN: why, and which key brings some."""
         self._rank = 0
 
-    @property
-    def held(self) -> bool:
-        return self.page.held
-
     def pick(self, row: int, column: int = 0) -> None:
         super().pick(row, column)
         self.page.held = True
-
-    def release(self) -> None:
-        super().release()
-        self.page.held = False
 
     @property
     def shows_gradients(self) -> bool:

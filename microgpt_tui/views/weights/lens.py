@@ -11,7 +11,7 @@ from ...engine.recording.anatomy import Stage, StageKind
 from ...engine.recording.names import Weight
 from ...engine.text import exact
 from ...widgets.panel import dotted, scrolled
-from ...widgets.scene import Scene
+from ...widgets.scene import NothingToShow, Scene
 from ...widgets.wording import not_found
 from .activations import NONE_YET
 from .grid import GridPanel
@@ -39,13 +39,9 @@ class LensPanel(GridPanel):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         moment, episode = scene.moment, scene.episode
         if not can_look(episode):
-            canvas.notice(not_found("an output matrix", "a residual stream"))
-            return
-        later = scene.later("lens", episode, partial(lens, episode))
-        if not (found := later.current):
-            self.values = np.zeros((0, 0))
-            canvas.notice(later.status or "Working it out…")
-            return
+            raise NothingToShow(not_found("an output matrix", "a residual stream"))
+        self.values = np.zeros((0, 0))
+        found = scene.later("lens", episode, partial(lens, episode)).needed()
         size, stages = max(1, scene.positions), episode.anatomy.stages
         ready = moment.exists(np.stack([stage.output[:size].max(axis=1) for stage in stages], 1))
         self.values = np.where(ready, found.probs[:size, :, 0], np.nan)

@@ -14,7 +14,7 @@ from ...engine.recording.names import Weight
 from ...engine.text import exact, number
 from ...widgets.heatmap import Side, heatmap
 from ...widgets.panel import Panel, scrolled
-from ...widgets.scene import Later, Scene
+from ...widgets.scene import Later, NothingToShow, Scene
 from ...widgets.wording import fit_label, when_gradients
 from .grid import GridPanel
 
@@ -89,8 +89,7 @@ class MatrixPanel(GridPanel):
         parameters, field, path = scene.episode.parameters, self.field, self.follow(scene)
         if not parameters.count:
             self.title = "Weights"
-            canvas.notice("No parameters were found in this script.")
-            return
+            raise NothingToShow("No parameters were found in this script.")
         name = list(parameters)[self.page.index]
         nodes = parameters.grid(name)
         fields, replayed = _fields(scene)
@@ -112,7 +111,7 @@ class MatrixPanel(GridPanel):
         for each in FIELDS:
             style = "accent bold reverse" if each is field else "dim"
             start, x = x, canvas.put(x, 0, f" {each} ", style)
-            canvas.on_click(start, 0, x - start, 1, partial(self._choose, each))
+            canvas.button(start, 0, x - start, partial(setattr, self, "field", each))
         if np.isnan(values).all():
             self.why_blank = _why_empty(scene.moment, field)
             self.note = self.why_blank if replayed.fresh else replayed.status
@@ -125,9 +124,6 @@ class MatrixPanel(GridPanel):
             below = below.part(0, below.paragraph(0, about) + 1)
         if below.height >= 4:
             histogram(below.part(0, 0, height=9), values, ramp, str(field), signed)
-
-    def _choose(self, field: Field, x: int, y: int) -> None:
-        self.field = field
 
 
 def _why_empty(moment: Moment, field: Field) -> str:
@@ -190,8 +186,6 @@ class MatricesPanel(Panel):
                 if picked and j == self.column.index:
                     style, self.node = f"{style} reverse", node
                 canvas.put(start + j * cell, y, number(size, 2).rjust(cell), style)
-        canvas.on_click(
-            0, 1, start, len(shown), lambda x, y: self.pick(shown[y], self.column.index)
-        )
+        self.pickable(canvas, 0, 1, shown, [self.column.index], start)
         self.pickable(canvas, start, 1, shown, range(len(FIELDS)), cell)
         self.note = scrolled(shown, len(names))

@@ -40,7 +40,7 @@ class WeightsView(View):
             controller.say(self.grid.why_blank[0].upper() + self.grid.why_blank[1:])
             return
         which = "The largest in size" if rank == 1 else f"Number {rank} by size"
-        if self.grid.shows_gradients and controller.scene and mid_backward(controller.scene.moment):
+        if self.grid.shows_gradients and mid_backward(controller.scene.moment):
             controller.say(f"{which} so far. E runs backward to its end; then x looks again.")
         else:
             controller.say(f"{which}. x goes to the next, y says why, and 2 opens its ledger.")
@@ -61,7 +61,3 @@ class WeightsView(View):
             return [(self.focused, area)]
         other = self.stream if self.focused is self.lens else self.lens
         return list(zip((self.focused, other), area.rows(max(needed, area.height // 2), None)))
-
-
-def make() -> View:
-    return WeightsView()
