@@ -52,10 +52,8 @@ def sample_difference(pair: Pair, skip: int = 0) -> Difference | None:
         held = np.append(draw.probs, np.zeros(len(due)))[: len(due)]
         if (wrong := apart(due, held, rounding)).any():
             token = int(wrong.argmax())
-            name, figures = (
-                f"chance of {token_text(got.vocabulary, token)}",
-                figures_at(due, held, token),
-            )
+            name = f"chance of {token_text(got.vocabulary, token)}"
+            figures = figures_at(due, held, token)
             at_draw = draw_difference(got, index, name, "the chances of the next token", *figures)
             found = forward_difference(pair)
             return found if found and found.moment.event <= at_draw.moment.event else at_draw
