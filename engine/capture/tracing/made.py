@@ -10,7 +10,7 @@ from ...compile import tape as ops
 from ...compile.tape import NODE, WIDTH, Operator, Tape
 from ..edges import Edges, Prober
 from ..nodes import Node, NodeClass
-from .stand_ins import Guard, Untraceable, is_float, replacing
+from .stand_ins import AttributeGuard, Untraceable, is_float, replacing
 from .writer import Number, Writer, active
 
 
@@ -54,7 +54,7 @@ class Maker:
         finally:
             self._watched = True
 
-    def _guard(self, cls: type, name: str) -> Guard:
+    def _guard(self, cls: type, name: str) -> AttributeGuard:
         read, write = self._kind.accessors(name, cls)
         is_data = name == self._kind.data_name
 
@@ -79,7 +79,7 @@ class Maker:
                 active[-1].fail(Untraceable(f"it sets a node's {name}"))
             write(node, value)
 
-        return Guard(reading, writing)
+        return AttributeGuard(reading, writing)
 
     def _note(self, node: Node, given: tuple[Any, ...], frame: FrameType) -> None:
         writer, kind = active[-1], self._kind

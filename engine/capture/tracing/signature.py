@@ -27,7 +27,7 @@ from typing import Any, NamedTuple
 from ...addresses import address
 from ..nodes import Node, NodeClass, slot_names
 from .chance import DRAWS, OTHER_METHODS, drawing, is_draw
-from .stand_ins import AWARE, REAL, Guard, StandIn, Untraceable
+from .stand_ins import AWARE, REAL, AttributeGuard, StandIn, Untraceable
 from .writer import Number, Open
 
 PLAIN = {int, float, str, bool, type(None), range, bytes}
@@ -179,7 +179,7 @@ class Reach:
                 is_field = inspect.isdatadescriptor(member) and not isinstance(member, property)
                 if issubclass(base, self._scope.kind.cls) and name in self._scope.kind.attributes:
                     continue
-                if wanted and not (is_field or isinstance(member, Guard)):
+                if wanted and not (is_field or isinstance(member, AttributeGuard)):
                     self._look(vars(base), name, owner=base)
 
 

@@ -12,7 +12,7 @@ from ...addresses import address
 from ...compile import tape
 
 
-class Guard(property):
+class AttributeGuard(property):
     """Stands over an attribute of the nodes while tracing. It is no part of the script's class."""
 
 
