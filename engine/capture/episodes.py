@@ -99,6 +99,7 @@ class ScriptEpisode(Episode):
             seen.lines,
             partial(_working, working),
             self.numbers("left"),
+            partial(_whole_working, working),
             grad=used,
             source="".join(lines[seen.lines.start - 1 : seen.lines.stop - 1]),
             state=state,
@@ -189,6 +190,10 @@ def _working(columns: Mapping[str, Any], param: int) -> dict[str, float]:
         name: x.item(param) if isinstance(x, np.ndarray) else x for name, x in columns.items()
     }
     return {name: x for name, x in numbers.items() if x == x}
+
+
+def _whole_working(columns: Mapping[str, Any]) -> dict[str, Floats]:
+    return {name: np.ravel(math.nan if x is None else x) for name, x in columns.items()}
 
 
 def read_state(process: ScriptProcess, finished: Finished) -> dict[str, tuple[Floats, Floats]]:

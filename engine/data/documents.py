@@ -8,8 +8,9 @@ import webencodings
 
 from ..errors import InputError
 from ..text import visible
-from .limits import MAX_VOCABULARY
 
+MAX_VOCABULARY = 20_000
+"""Distinct characters, not counting white space."""
 # Python's codecs also include escapes and compressors, which are no way to save a text file.
 FILE_CODECS = ("cp", "euc_", "gb", "iso", "mac-", "shift_jis", "utf-8", "utf-16")
 # Entries in the web's table of encodings that decode nothing real.

@@ -11,8 +11,8 @@ from ..text import visible
 from .columns import WHOLE_LINES, read_column
 from .dataset import Dataset
 from .documents import decode, documents, parse
-from .limits import MAX_FILE_BYTES, MAX_FILE_MEGABYTES
 
+MAX_FILE_BYTES = 64 * 2**20
 BUILTIN = "builtin"
 MAKEMORE = "makemore"
 PIPED = "piped"
@@ -91,7 +91,7 @@ def _read(path: str) -> bytes:
         raise InputError(f"can't read {name}: {reason.lower()}") from None
     if size > MAX_FILE_BYTES:
         raise InputError(
-            f"{name} is over the limit of {MAX_FILE_MEGABYTES} MB: give --data a smaller file"
+            f"{name} is over the limit of {MAX_FILE_BYTES >> 20} MB: give --data a smaller file"
         )
     return b"".join(pieces)
 

@@ -1,5 +1,6 @@
 """The table of commands, and what they give back."""
 
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -75,6 +76,11 @@ def usage_error(name: str) -> CommandError:
 
 def unquoted(text: str) -> str:
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
+
+
+def typed_text(text: str) -> str:
+    """In the form that the data set's characters have."""
+    return unicodedata.normalize("NFC", unquoted(text))
 
 
 def whole_number(text: str, what: str, low: int = 1, high: int | None = None) -> int:

@@ -1,11 +1,14 @@
 """One user's place in one run. Keys, the prompt, `batch` and Python all come through `execute`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ..analysis.grains import Grain
 from ..compare.shelf import Shelf
+from ..errors import NeedsConsent
 from ..progress import Progress, silent
 from ..recording.cut import NO_CUT
 from ..recording.edits import Edit
@@ -76,6 +79,17 @@ class Debugger:
         finally:
             self.progress = silent
 
+    @contextmanager
+    def asking(self, question: str) -> Iterator[bool]:
+        """Whether the user has just said yes to it. That lasts only for this try at a command,
+        unless the try ends in a further question."""
+        agreed = self.agreed & {question}
+        self.agreed.clear()
+        try:
+            yield bool(agreed)
+        except NeedsConsent as further:
+            raise further.along_with(partial(self.agreed.update, agreed)) from None
+
     def mover(self, way: int = 1) -> Mover:
         return Mover(self.timeline, way, self.progress)
 
@@ -139,8 +153,11 @@ class Debugger:
 
     @property
     def unsaved(self) -> bool:
-        """There are edits that no saved file holds."""
-        return bool(self.edits) and self.edits not in self.saved.values()
+        return self.is_unsaved(self.run)
+
+    def is_unsaved(self, run: Run) -> bool:
+        """It has edits that no saved file holds."""
+        return bool(run.edits) and run.edits not in self.saved.values()
 
     @property
     def invocation(self) -> Invocation | None:
@@ -155,6 +172,15 @@ class Debugger:
     def changed(self) -> list[str]:
         """Those of `files` that have been saved with another text since."""
         return changed_files(self.files)
+
+    def adopt(self, other: "Debugger") -> None:
+        """Take over another's run and all that goes with it. The screen keeps hold of this one."""
+        if self.run.in_background:
+            for run in other.original, other.run:
+                run.start()
+        self.close()
+        own = "launcher", "runs", "screenshot", "agreed", "progress"
+        vars(self).update((name, held) for name, held in vars(other).items() if name not in own)
 
     def close(self) -> None:
         self.runs.close()

@@ -7,6 +7,7 @@ from ..recording.labels import label
 from ..recording.moment import Moment
 from .command import Result
 from .debugger import Debugger
+from .moves import place_words
 from .pins import displayed
 
 
@@ -15,19 +16,15 @@ def place_in_run(moment: Moment) -> str:
     episode, count = moment.episode, f"{moment.event:,}/{moment.events:,}"
     if episode.is_prompt:
         return f"prompt, event {count}"
-    if episode.is_sample:
-        return f"sample {episode.number}, event {count}"
-    return f"iteration {episode.number}, {moment.phase} {count}"
+    step = "event" if episode.is_sample else moment.phase
+    return f"{episode.kind} {episode.number}, {step} {count}"
 
 
 def goto_command(moment: Moment) -> str:
     """The command that comes back to a moment."""
-    episode = moment.episode
-    if episode.is_prompt:
+    if moment.episode.is_prompt:
         return f"goto prompt {moment.event}"
-    if episode.is_sample:
-        return f"goto sample {episode.number} {moment.event}"
-    return f"goto {episode.number} {moment.phase} {moment.event}"
+    return f"goto {place_words(moment.episode.number, moment.phase, moment.event)}"
 
 
 def line_text(moment: Moment) -> str:
@@ -44,7 +41,7 @@ def where(debugger: Debugger, stop: str | None = None, note: str = "") -> Result
         "phase": str(moment.phase),
         "event": moment.event,
         "events": moment.events,
-        "sample" if episode.is_sample else "iteration": episode.number,
+        episode.kind: episode.number,
         **(line_fields(*stack[-1].site[:2]) if stack else {"line": None}),
         "stack": [{"function": frame.function, **line_fields(*frame.site[:2])} for frame in stack],
         "position": moment.position,

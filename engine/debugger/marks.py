@@ -51,18 +51,20 @@ def find_mark(debugger: Debugger, name: str) -> Mark:
 
 
 def in_order(debugger: Debugger) -> list[Mark]:
-    return sorted(debugger.marks.values(), key=_key)
+    return sorted(debugger.marks.values(), key=lambda mark: mark.key)
 
 
 def neighbour(debugger: Debugger, way: int) -> Mark:
     """Marks on one event take their turns in the order that they were made."""
     if not (marks := in_order(debugger)[::way]):
         raise CommandError("there are no marks: `mark NAME` makes one")
-    moment = debugger.timeline.in_run(debugger.moment)
-    here, last = _key(moment), debugger.marks.get(debugger.last_mark)
-    if last and _key(last) == here:
+    here, last = (
+        debugger.timeline.in_run(debugger.moment).key,
+        debugger.marks.get(debugger.last_mark),
+    )
+    if last and last.key == here:
         return marks[(marks.index(last) + 1) % len(marks)]
-    ahead = (each for each in marks if (_key(each) >= here if way > 0 else _key(each) <= here))
+    ahead = (each for each in marks if (each.key >= here if way > 0 else each.key <= here))
     return next(ahead, marks[0])
 
 
@@ -83,8 +85,3 @@ def visit_mark(debugger: Debugger, mark: Mark) -> Result:
     marks = in_order(debugger)
     arrival = where(debugger, note=f"Mark {marks.index(mark) + 1} of {len(marks)}: {mark.name}")
     return Result(arrival.data | {"mark": mark.name}, arrival.text)
-
-
-def _key(place: Mark | Moment) -> tuple[int, int, int]:
-    index = place.episode if isinstance(place, Mark) else place.episode.index
-    return index, list(Phase).index(place.phase), place.event

@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 
@@ -22,6 +21,11 @@ def first_moment(episode: Episode) -> Moment:
 
 def last_moment(episode: Episode) -> Moment:
     return Moment(episode, *list(episode.phases.items())[-1])
+
+
+def place_words(number: int, phase: Phase, event: int) -> str:
+    """As `goto` takes it."""
+    return f"sample {number} {event}" if phase is Phase.SAMPLE else f"{number} {phase} {event}"
 
 
 def moment_at(
@@ -51,14 +55,11 @@ class Mover:
 
     def beyond(self, moment: Moment) -> Moment | None:
         """The nearest event of the next phase along."""
-        episode: Episode | None = moment.episode
-        phases = list(moment.episode.phases)
-        place = phases.index(moment.phase) + self.way
-        if 0 <= place < len(phases):
-            phase = phases[place]
-            return Moment(
-                moment.episode, phase, 1 if self.way > 0 else moment.episode.phases[phase]
-            )
+        lengths = list(moment.episode.phases.items())
+        place = list(moment.episode.phases).index(moment.phase) + self.way
+        if 0 <= place < len(lengths):
+            phase, last = lengths[place]
+            return Moment(moment.episode, phase, 1 if self.way > 0 else last)
         index = moment.episode.index + self.way
         episode = self.timeline.episode(index, self.progress) if index >= 0 else None
         if episode is None:
@@ -149,8 +150,7 @@ def _next_stops(episode: Episode, phase: Phase) -> Sequence[int]:
     elif phase is Phase.BACKWARD:
         stops = sorted(episode.variables_final)
     elif phase is Phase.ADAM and episode.update:
-        ends = list(accumulate(ids.size for ids in episode.parameters.values()))
-        matrices = np.searchsorted(ends, episode.update.order, side="right")
+        matrices = episode.parameters.matrix_of(episode.update.order)
         stops = (np.flatnonzero(np.diff(matrices)) + 1).tolist()
     else:
         stops = []

@@ -4,6 +4,7 @@ import ast
 import os
 import warnings
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import count
@@ -22,14 +23,13 @@ from ..recording.recipe import Invocation
 from ..recording.timeline import Run
 from ..start import line_in_copy, remember, source_text, write_standalone
 from ..storage.presentation import Mark
-from .breakpoints.kinds import Breakpoint, Located
+from .breakpoints.kinds import Breakpoint, Breakpoints, Located
 from .breakpoints.locations import LineLocation
 from .breakpoints.parse import parse_location
 from .breakpoints.validate import validate
 from .debugger import Copy, Debugger
 from .expressions.phase_events import PhaseEvents
 from .moves import Mover, last_moment, moment_at
-from .snapshots import adopt
 
 Line = tuple[str, int]
 Follow = Callable[[str, int], Line | None]
@@ -85,15 +85,17 @@ def reload(debugger: Debugger, even_if_broken: bool) -> Reloaded:
     assert how
     try:
         with debugger.launcher.trying(how) as run:
-            new = Debugger(run, progress, debugger.launcher)
-            crash = new.moment.episode.crash
+            crash = Mover(run, -1, progress).edge().episode.crash
             if crash and not (even_if_broken or _begins_broken(debugger.original)):
                 raise CommandError(f"{crash} (`reload!` goes to the crash)")
             follow = _follower(debugger, run)
             moment = _same_place(debugger.timeline.in_run(debugger.moment), run, follow, progress)
+            new = copy(debugger)
+            new.timeline = new.original = run
+            new.copy, new.saved, new.breakpoints = None, {}, Breakpoints()
             new.move_to(moment, debugger.depth)
             lost = _carry_breakpoints(debugger, new, follow)
-            marks = {
+            new.marks = {
                 name: _moved_mark(debugger, mark, run, follow)
                 for name, mark in debugger.marks.items()
             }
@@ -103,13 +105,11 @@ def reload(debugger: Debugger, even_if_broken: bool) -> Reloaded:
         if isinstance(error, NeedsConsent):
             raise
         raise CommandError(f"Not reloaded, so this is still the last good run: {error}") from error
-    new.temperature, new.selected = debugger.temperature, _same_weight(debugger, new)
+    new.selected = _same_weight(debugger, new)
     numbers = {point.number for point in new.breakpoints}
     new.pins = debugger.pins._replace(hits=tuple(n for n in debugger.pins.hits if n in numbers))
-    new.marks, new.note, new.look, new.grain = marks, debugger.note, debugger.look, debugger.grain
-    new.cut = debugger.cut
     debugger.runs.keep(debugger.original, debugger.original, "before the reload", overlaid=True)
-    adopt(debugger, new)
+    debugger.adopt(new)
     changed = [file for file, text in run.files.items() if before.get(file) != text]
     return Reloaded(changed, lost)
 
@@ -141,14 +141,14 @@ def _begins_broken(run: Run) -> bool:
 
 
 def _follower(debugger: Debugger, run: Run) -> Follow:
-    copy, before = debugger.copy, debugger.files
+    made, before = debugger.copy, debugger.files
     maps: Mapping[str, dict[int, int]] = {
         file: moved_lines(before[file], text) for file, text in run.files.items() if file in before
     }
 
     def follow(file: str, line: int) -> Line | None:
-        if copy:
-            file, line = copy.invocation.file, line_in_copy(file, line)
+        if made:
+            file, line = made.invocation.file, line_in_copy(file, line)
         found = maps[file].get(line) if file in maps else line
         return (file, found) if found else None
 
@@ -200,7 +200,7 @@ def _same_weight(old: Debugger, new: Debugger) -> int | None:
 def _carry_breakpoints(
     old: Debugger, new: Debugger, follow: Follow
 ) -> list[tuple[Breakpoint, str]]:
-    lost, new.progress = [], old.progress
+    lost = []
     for point in old.breakpoints:
         new.breakpoints.skip_to(point.number)
         try:

@@ -80,8 +80,8 @@ def switch_to(debugger: Debugger, entry: ListedRun, seed: int) -> None:
     shelf.kept = tuple(each for each in shelf.kept if each is not entry.kept)
     for each in dict.fromkeys([left_original, left]):
         if each is not original:
-            unsaved = bool(each.edits) and each.edits not in debugger.saved.values()
-            shelf.keep(each, left_original, label_of(shelf, each, left_original), unsaved=unsaved)
+            label = label_of(shelf, each, left_original)
+            shelf.keep(each, left_original, label, unsaved=debugger.is_unsaved(each))
     for each in (original, run) * left.in_background:
         each.start()
     for each in {left, left_original} - {original}:

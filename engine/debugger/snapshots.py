@@ -45,7 +45,7 @@ def snapshot(debugger: Debugger, folder: Path) -> Saved:
     recipe, moment = run.recipe, timeline.in_run(debugger.moment)
     iteration = run.trained(moment) if moment.episode.is_sample else moment.episode.number
     if isinstance(timeline, Prompt):
-        prompt = SavedPrompt(timeline.prompt or "", timeline.temperature, debugger.moment.event)
+        prompt = SavedPrompt(timeline.prompt, timeline.temperature, debugger.moment.event)
     return Saved(
         data=record_of(recipe.dataset.whole, folder) if recipe else None,
         settings=recipe.settings if recipe else None,
@@ -212,21 +212,6 @@ def _present(debugger: Debugger, path: Path, shown: Presentation) -> None:
     debugger.pins = Pins(tuple(shown.displays), shown.pinned_text, shown.plot, tuple(shown.hits))
     if shown.note:
         debugger.run.notice = f"The note in {path.name} says: {shown.note}"
-
-
-def adopt(debugger: Debugger, other: Debugger) -> None:
-    """Copy `other`'s run and cursor into `debugger`, since the screen keeps a reference to it."""
-    if debugger.run.in_background:
-        for run in other.original, other.run:
-            run.start()
-    debugger.close()
-    debugger.copy = None
-    debugger.timeline, debugger.original = other.timeline, other.original
-    debugger.move_to(other.moment, other.depth)
-    debugger.selected, debugger.temperature = other.selected, other.temperature
-    debugger.breakpoints, debugger.saved = other.breakpoints, other.saved
-    debugger.pins, debugger.marks, debugger.note = other.pins, other.marks, other.note
-    debugger.look, debugger.grain, debugger.cut = other.look, other.grain, other.cut
 
 
 def _exactly(timeline: Timeline, cursor: Cursor, progress: Progress) -> Moment:

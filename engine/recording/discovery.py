@@ -159,16 +159,9 @@ class _Search:
         edges = np.flatnonzero(graph.operands < parameters.count)
         users = np.repeat(np.arange(len(graph), dtype=np.int32), np.diff(graph.start))[edges]
         # A parameter that multiplies an input is a weight, even in a table tied to the output.
-        factors = np.maximum(
-            *(
-                np.where(vectors.base[x] < 0, 0, x)
-                for x in map(vectors.operand, [users] * 2, (0, -1))
-            )
-        )
-        kind = vectors.kind[users]
-        weighs = ((kind == MUL) | (kind == DOT) | (kind == DOT_OF_PAIRS)) & (
-            factors >= parameters.count
-        )
+        operands = np.stack([vectors.operand(users, 0), vectors.operand(users, -1)])
+        has_input = ((vectors.base[operands] >= 0) & (operands >= parameters.count)).any(axis=0)
+        weighs = np.isin(vectors.kind[users], (MUL, DOT, DOT_OF_PAIRS)) & has_input
         edges, parts = edges[~weighs], self.part[users[~weighs]]
         matrices, found = parameters.matrix_of(graph.operands[edges]), {}
         for index in np.unique(matrices).tolist():

@@ -27,6 +27,11 @@ class Phase(StrEnum):
     ADAM = "adam"
     SAMPLE = "sample"
 
+    @property
+    def rank(self) -> int:
+        """Its place in the order that phases happen."""
+        return list(Phase).index(self)
+
 
 class Fault(NamedTuple):
     """The event at which the run ended badly."""
@@ -87,7 +92,8 @@ class Update:
     left: Floats | None = None
     """The gradients left afterwards, where a script didn't set them all to zero."""
     whole_working: Callable[[], Mapping[str, Floats]] | None = None
-    """`working` for every parameter at once. A variable that they share is an array of one."""
+    """`working` for every parameter at once. A variable that they share is an array of one, and
+    NaN stands where a script's update didn't set one."""
     grad: Floats | None = None
     """The gradient as a script's update last read it, perhaps clipped; NaN if it never did."""
     source: str = ""
@@ -159,6 +165,10 @@ class Episode:
     def is_ablated(self, node: int) -> bool:
         """Whether this is an output of a head that has been cut off."""
         return False
+
+    @property
+    def kind(self) -> str:
+        return "sample" if self.is_sample else "iteration"
 
     @property
     def first_phase(self) -> Phase:

@@ -1,14 +1,24 @@
 """Reading a running frame's variables."""
 
 import dis
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, TypeVar
 
 from ..addresses import address
 
-_known: dict[int, tuple[CodeType, list[tuple[str, range]]]] = {}
-"""By address, since hashing a code object is slow."""
+T = TypeVar("T")
+
+
+def cached_by_code(function: Callable[[CodeType], T]) -> Callable[[CodeType], T]:
+    """Cached by the code's address, since hashing a code object is slow."""
+    known: dict[int, tuple[CodeType, T]] = {}
+
+    def cached(code: CodeType) -> T:
+        key = address(code)
+        return (known.get(key) or known.setdefault(key, (code, function(code))))[1]
+
+    return cached
 
 
 def variables_of(frame: FrameType) -> Mapping[str, Any]:
@@ -16,12 +26,11 @@ def variables_of(frame: FrameType) -> Mapping[str, Any]:
     code, variables = frame.f_code, frame.f_locals
     if type(variables) is dict or not code.co_cellvars:
         return variables
-    if address(code) not in _known:
-        _known[address(code)] = code, _borrowings(code)
-    unsafe = {name for name, span in _known[address(code)][1] if frame.f_lasti in span}
+    unsafe = {name for name, span in _borrowings(code) if frame.f_lasti in span}
     return {n: variables[n] for n in variables if n not in unsafe} if unsafe else variables
 
 
+@cached_by_code
 def _borrowings(code: CodeType) -> list[tuple[str, range]]:
     """Each such name, and the instructions from its being put aside to its being put back."""
     steps, found = list(dis.get_instructions(code)), []

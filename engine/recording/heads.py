@@ -108,10 +108,8 @@ def add_attention(
         if columns.min() < 0 or len(set(columns.tolist())) < len(columns):
             return  # its cache holds rows of another document, or of another layer
         if columns.max() > query and not vectors.graph.data[nodes.weights[columns > query]].any():
-            nodes, columns = (
-                _only(nodes, np.flatnonzero(columns <= query)),
-                columns[columns <= query],
-            )
+            unmasked = np.flatnonzero(columns <= query)
+            nodes, columns = _only(nodes, unmasked), columns[unmasked]
         if len(columns) <= max(query, columns.max()) or (columns[1:] < columns[:-1]).any():
             rows = np.full(max(query, columns.max()) + 1, -1)
             rows[columns] = np.arange(len(columns))

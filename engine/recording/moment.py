@@ -47,7 +47,7 @@ class Moment:
     @property
     def key(self) -> tuple[int, int, int]:
         """Sorts moments in the order that they happen."""
-        return self.episode.index, list(Phase).index(self.phase), self.event
+        return self.episode.index, self.phase.rank, self.event
 
     def at(self, event: int) -> "Moment":
         return Moment(self.episode, self.phase, int(event))

@@ -22,17 +22,9 @@ class Weight(StrEnum):
 
 
 class Variable(StrEnum):
-    TOKENS = "tokens"
     POSITION = "pos_id"
-    LAYER = "li"
-    HEAD = "h"
     STREAM = "x"
-    RESIDUAL = "x_residual"
     MEAN_SQUARE = "ms"
-    QUERY = "q"
-    KEY = "k"
-    VALUE = "v"
-    KEYS = "keys"
     SCORES = "attn_logits"
     ATTENTION = "attn_weights"
     HEAD_OUT = "head_out"

@@ -10,7 +10,7 @@ from .moment import Moment
 from .timeline import Run, Timeline
 
 
-def check_text(run: Run, text: str) -> Vocabulary:
+def check_text(run: Run, text: str = "") -> Vocabulary:
     """Refuse a text that the model can't read. Gives the vocabulary that spells it."""
     vocabulary, block_size = run.vocabulary, run.block_size
     if vocabulary is None:
@@ -25,6 +25,7 @@ def check_text(run: Run, text: str) -> Vocabulary:
 class Prompt(Timeline):
     num_iterations = 0
     num_samples = 1
+    prompt: str
 
     def __init__(
         self,
@@ -37,7 +38,7 @@ class Prompt(Timeline):
     ) -> None:
         vocabulary = check_text(run, text)
         self._run, self.left_at, self.title = run, moment, run.title
-        self.prompt = self.text = text
+        self.prompt = text
         self.temperature = temperature
         self.only = run.prompted(
             moment, vocabulary.encode(text)[1:-1], temperature, progress, cut=cut

@@ -1,6 +1,6 @@
 """Finding the residual stream, and the MLP between two of its sums."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from .anatomy import Anatomy, Role, Stage, StageKind, table
 from .graph import ADD
 from .names import Weight
 from .vectors import Linear, Vectors
+
+ByPosition = list[Ints | None]
 
 
 class Residual(NamedTuple):
@@ -50,10 +52,10 @@ def add_stream(
 ) -> list[tuple[str, Role]]:
     """Fill in the stages and activations, from each position's residual sums and the first output
     of each of its heads. Gives the roles of the matrices that it meets."""
-    outputs: dict[tuple[StageKind, int | None, int], list[Ints | None]] = {}
-    hidden: dict[int, list[Ints | None]] = {}
-    roles: list[tuple[Linear | None, Weight, int]] = []
     depth, size = vectors.depth, len(residuals)
+    outputs = defaultdict[tuple[StageKind, int | None, int], ByPosition](lambda: [None] * size)
+    hidden = defaultdict[int, ByPosition](lambda: [None] * size)
+    roles: list[tuple[Linear | None, Weight, int]] = []
 
     def is_linear(nodes: Ints) -> bool:
         return bool(vectors.linear_of[nodes].min() >= 0)
@@ -61,9 +63,7 @@ def add_stream(
     for position, own in enumerate(residuals):
         layer, seen = -1, Counter[tuple[StageKind, int]]()
         if own:
-            outputs.setdefault((StageKind.EMBEDDING, None, 0), [None] * size)[position] = own[
-                0
-            ].skip
+            outputs[StageKind.EMBEDDING, None, 0][position] = own[0].skip
         for residual in own:
             low, high = depth[residual.skip[0]], depth[residual.output[0]]
             inside = [linear for linear in anatomy.linears[position] if low < linear.depth <= high]
@@ -72,7 +72,7 @@ def add_stream(
             layer = max(0, layer + bool(heads or not attends[position]))
             repeat = seen[kind, layer]
             seen[kind, layer] += 1
-            outputs.setdefault((kind, layer, repeat), [None] * size)[position] = residual.output
+            outputs[kind, layer, repeat][position] = residual.output
             if heads:
                 after = (linear for linear in inside if linear.input[0] == heads[0])
                 roles.append((next(after, None), Weight.ATTENTION_OUT, layer))
@@ -82,7 +82,7 @@ def add_stream(
                 last = min(later, key=lambda linear: is_linear(linear.input), default=None)
                 units = last.input if last else residual.branch
                 if last or not is_linear(units):
-                    hidden.setdefault(layer, [None] * size)[position] = units
+                    hidden[layer][position] = units
                     roles.append((vectors.source(int(units[0])), Weight.MLP_IN, layer))
                     roles.append((last, Weight.MLP_OUT, layer))
     anatomy.stages = [

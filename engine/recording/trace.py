@@ -12,7 +12,6 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..arrays import Mask
 from ..lazy import lazy
 
 Nested: TypeAlias = int | tuple["Nested", ...]
@@ -99,10 +98,6 @@ class Trace:
     """By mark: an index into `sites`, or −1 for what was made before tracing began."""
     call: "array[int]" = field(default_factory=lambda: array("i"))
     """By mark: an index into `calls`, or −1."""
-
-    def is_at(self, site: Site | None) -> Mask:
-        """By mark: whether it was made there."""
-        return np.isin(self.site, [i for i, known in enumerate(self.sites) if known == site])
 
     def stack(self, mark: int) -> list[tuple[int, Site]]:
         """The calls under way when a mark was made, outermost first, with each one's place."""

@@ -8,13 +8,12 @@ from dataclasses import dataclass, field
 from itertools import repeat
 from traceback import walk_stack
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from ..addresses import address
-from .frames import variables_of
+from .frames import cached_by_code, variables_of
 from .trace import Binding, Call, Marks, Nested, Site, Trace
 
-T = TypeVar("T")
 PLAIN, LISTS = (int, float, str), (list, tuple)
 NEVER_KEPT = {type(None), FunctionType, BuiltinFunctionType, ModuleType, type, dict}
 LONGEST_PLAIN = 1024
@@ -197,18 +196,7 @@ def site_of(frame: FrameType) -> Site:
     return Site(code.co_filename, line, end_line or line, column or 0, end_column or 0)
 
 
-def _by_address(function: Callable[[CodeType], T]) -> Callable[[CodeType], T]:
-    """Cached by the code's address, since hashing a code object is slow."""
-    known: dict[int, tuple[CodeType, T]] = {}
-
-    def cached(code: CodeType) -> T:
-        key = address(code)
-        return (known.get(key) or known.setdefault(key, (code, function(code))))[1]
-
-    return cached
-
-
-@_by_address
+@cached_by_code
 def _positions(code: CodeType) -> list[tuple[Any, ...]]:
     return list(code.co_positions())
 
@@ -220,7 +208,7 @@ def _same(value: object, held: object) -> bool:
     return value is held or (type(value) in (*PLAIN, Marks) and value == held)
 
 
-@_by_address
+@cached_by_code
 def _names_by_line(code: CodeType) -> dict[int, dict[str, None]]:
     names: dict[int, dict[str, None]] = {}
     for step in dis.get_instructions(code):

@@ -117,9 +117,8 @@ class Vectors:
         names, matrix = list(parameters), parameters.matrix_of(self.base[weights])
         # A script may keep each row in an object of its own.
         is_row = np.array([nodes.ndim < 2 for nodes in parameters.values()], bool)
-        changes = np.diff(inputs, prepend=-1) | np.diff(
-            np.where(is_row[matrix], -1, matrix), 1, 0, -2
-        )
+        owner = np.where(is_row[matrix], -1, matrix)
+        changes = np.diff(inputs, prepend=-1) | np.diff(owner, prepend=-2)
         bounds = [*np.flatnonzero(changes).tolist(), len(found)]
         outputs = dots.result[found]
         return [

@@ -55,17 +55,17 @@ def find_data(
     places = [makemore.cache_file()] if is_cached else places_of(record.source, saved.parent)
     for path in filter(os.path.isfile, places):
         try:
-            dataset = load_dataset(path, None if record.source == MAKEMORE else encoding, column)
+            dataset = load_dataset(path, None if is_cached else encoding, column)
         except InputError as error:
             trouble = trouble or InputError(f"can't use the data that {saved} names: {error}")
             continue
         if dataset.fingerprint != record.fingerprint:
             trouble = trouble or _different(saved, str(path))
-        elif record.source == MAKEMORE:
+        elif is_cached:
             return replace(dataset, name="makemore names", source=MAKEMORE)
         else:
             return dataset
-    if record.source == MAKEMORE:
+    if is_cached:
         raise InputError(
             f"{saved} was saved with the makemore names, which aren't on this machine: "
             "add --data makemore to download them"

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,6 +40,7 @@ FORMAT = "microgpt-tui moment"
 VERSION = 2
 MOST_BYTES = 64 * 2**20
 """Room for the starting weights of the largest model."""
+UNLIMITED = Settings(n_layer=2**62, n_head=2**62, block_size=2**62, num_steps=2**62)
 
 
 @dataclass(frozen=True)
@@ -147,55 +147,41 @@ def check_against(saved: Saved, run: Run, progress: Progress = silent) -> None:
     if saved.weights is not None and len(unpack_weights(saved.weights)) != run.parameters.count:
         raise Damaged("its weights don't fit its settings")
     settings = saved.settings and settings_at(saved.settings, saved.edits)
-    end = settings.num_steps + settings.num_samples if settings else math.inf
-    if not 0 <= saved.cursor.episode < end:
+    limits = settings or UNLIMITED
+    if not 0 <= saved.cursor.episode < limits.num_steps + limits.num_samples:
         raise Damaged("its cursor is outside the run")
     if len({point.command for point in saved.breakpoints}) < len(saved.breakpoints):
         raise Damaged("it has a breakpoint twice")
     if len(saved.edits) > MOST_EDITS:
         raise Damaged(f"it has more than {MOST_EDITS:,} edits")
+    if saved.edits and not settings:
+        run.episode(0, progress)
     for place, edit in enumerate(saved.edits):
-        if not (_fits(edit, settings, run) if settings else _fits_script(edit, run, progress)):
+        if not _fits(edit, settings, run):
             raise Damaged(f"edits[{place}] is outside the run")
 
 
-def _fits(edit: Edit, settings: Settings, run: Run) -> bool:
-    count = run.parameters.count
-    episodes = range(settings.num_steps + settings.num_samples)
+def _fits(edit: Edit, settings: Settings | None, run: Run) -> bool:
+    """A script has no settings: its own process looks up episodes, heads and positions."""
+    limits, count = settings or UNLIMITED, run.parameters.count
+    episodes = range(limits.num_steps + limits.num_samples)
     match edit:
         case SetWeight():
-            made_in = range(settings.num_steps) if edit.in_update else episodes
+            made_in = range(limits.num_steps) if edit.in_update else episodes
             return edit.episode - edit.in_update in made_in and 0 <= edit.param < count
         case SetNode():
             return edit.episode in episodes and count <= edit.node < 2**31
         case Ablate():
-            is_head = 0 <= edit.layer < settings.n_layer and 0 <= edit.head < settings.n_head
+            is_head = 0 <= edit.layer < limits.n_layer and 0 <= edit.head < limits.n_head
             return edit.episode in episodes and is_head
         case Branch():
-            return 0 <= edit.episode < min(edit.num_steps, settings.num_steps)
+            return bool(settings) and 0 <= edit.episode < min(edit.num_steps, limits.num_steps)
         case Force():
             return (
-                edit.episode in episodes[settings.num_steps :]
-                and 0 <= edit.position < settings.block_size
+                edit.episode in (episodes[limits.num_steps :] if settings else episodes)
+                and 0 <= edit.position < limits.block_size
                 and 0 <= edit.token < len(run.vocabulary or ())
             )
-
-
-def _fits_script(edit: Edit, run: Run, progress: Progress) -> bool:
-    """The script's own process makes the edits, and looks up heads and nodes itself."""
-    run.episode(0, progress)
-    match edit:
-        case SetWeight():
-            return edit.episode >= edit.in_update and 0 <= edit.param < run.parameters.count
-        case SetNode():
-            return edit.episode >= 0 and run.parameters.count <= edit.node < 2**31
-        case Ablate():
-            return edit.episode >= 0
-        case Branch():
-            return False
-        case Force():
-            is_token = 0 <= edit.token < len(run.vocabulary or ())
-            return edit.episode >= 0 and edit.position >= 0 and is_token
 
 
 def _checksum(body: dict[str, Any]) -> str:

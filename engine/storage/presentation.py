@@ -33,6 +33,11 @@ class Mark:
     grain: Grain
     look: Look
 
+    @property
+    def key(self) -> tuple[int, int, int]:
+        """Comparable with `Moment.key`."""
+        return self.episode, self.phase.rank, self.event
+
 
 @dataclass(frozen=True)
 class Presentation:

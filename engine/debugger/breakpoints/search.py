@@ -19,7 +19,7 @@ from ...recording.moment import Moment
 from ...recording.timeline import Outcome, Timeline
 from ..expressions.names import KnownNames
 from ..expressions.phase_events import PhaseEvents
-from ..moves import Mover, last_moment
+from ..moves import Mover, last_moment, place_words
 from ..scan import Scanned, scan
 from .kinds import Breakpoint, PhaseScan
 from .outcomes import may_stop
@@ -40,14 +40,11 @@ class Stop(NamedTuple):
     @property
     def key(self) -> tuple[int, int, int]:
         """Comparable with `Moment.key`."""
-        return self.episode, list(Phase).index(self.phase), self.event
+        return self.episode, self.phase.rank, self.event
 
     @property
     def place(self) -> str:
-        """As `goto` takes it."""
-        if self.phase is Phase.SAMPLE:
-            return f"sample {self.number} {self.event}"
-        return f"{self.number} {self.phase} {self.event}"
+        return place_words(self.number, self.phase, self.event)
 
 
 class PhaseStops(NamedTuple):

@@ -23,7 +23,7 @@ from ..expressions.syntax import Expression
 from ..location import at_edge, where
 from .variables import value_text
 
-MOVES = (
+MOVES = [
     "step",
     "vector",
     "stage",
@@ -34,7 +34,7 @@ MOVES = (
     "phase",
     "iteration",
     "goto",
-)
+]
 PLACE_AND_CONDITION = re.compile(r"(?:(?!if\b)((?:cell\s+(?=\d))?\S+)\s*)?(?:if\b(.*))?", re.DOTALL)
 
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from itertools import zip_longest
 
 from ...analysis.comparison import RECENT, Comparison, compare
@@ -11,9 +10,10 @@ from ...progress import Progress
 from ...recording.edits import MOST_EDITS, Ablate, Edit, Force, SetNode, SetWeight, ablated_heads
 from ...recording.episode import Episode
 from ...recording.labels import placed_label
+from ...recording.prompt import check_text
 from ...recording.timeline import Run
 from ...text import counted, number
-from ..command import Result, command, unquoted, usage_error, whole_number
+from ..command import Result, command, typed_text, usage_error, whole_number
 from ..debugger import Debugger
 from ..experiments import apply_edits, describe
 from ..expressions import evaluate, target
@@ -52,8 +52,7 @@ def ablate(debugger: Debugger, text: str) -> Result:
         raise usage_error("ablate")
     attention, index = episode.anatomy.attention, episode.index
     if attention is None or episode.anatomy.head_out is None:
-        kind = "sample" if episode.is_sample else "iteration"
-        raise CommandError(f"found no attention heads in this {kind}")
+        raise CommandError(f"found no attention heads in this {episode.kind}")
     layer = whole_number(words[1], "the layer", 0, attention.shape[0] - 1)
     head = whole_number(words[2], "the head", 0, attention.shape[1] - 1)
     if (layer, head) in ablated_heads(run.edits, index):
@@ -67,9 +66,7 @@ def force(debugger: Debugger, text: str) -> Result:
     run, moment = debugger.run, debugger.moment
     if not text:
         raise usage_error("force")
-    vocabulary, wanted = run.vocabulary, unicodedata.normalize("NFC", unquoted(text))
-    if vocabulary is None:
-        raise CommandError(f"found no vocabulary in {run.title}, so text has no tokens")
+    vocabulary, wanted = check_text(run), typed_text(text)
     token = vocabulary.bos if wanted == "BOS" else vocabulary.ids.get(wanted)
     if token is None:
         raise CommandError(f"{wanted!r:.40} is no token: give one character of the data, or BOS")

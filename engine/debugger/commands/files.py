@@ -18,7 +18,7 @@ from ..command import Result, command, unquoted, usage_error
 from ..debugger import Debugger
 from ..figure import AS_SHOWN, USAGE, Figure
 from ..location import place_in_run, where
-from ..snapshots import adopt, load, restore, snapshot
+from ..snapshots import load, restore, snapshot
 
 FileAction = Callable[[Debugger, Path, bool], Result]
 """The last argument says whether the user has agreed to lose what would be lost."""
@@ -46,12 +46,9 @@ def file_command(
             raise usage_error(name)
         if not file.isprintable():
             raise CommandError(f"{file!r:.80} can't be a file's name")
-        agreed = debugger.agreed & {line}
-        debugger.agreed.clear()
         try:
-            return action(debugger, Path(os.path.expanduser(file)), sure or bool(agreed))
-        except NeedsConsent as further:
-            raise further.along_with(partial(debugger.agreed.update, agreed)) from None
+            with debugger.asking(line) as agreed:
+                return action(debugger, Path(os.path.expanduser(file)), sure or agreed)
         except WouldLoseData as loss:
             fact, question = loss.args
             raise NeedsConsent(
@@ -84,7 +81,7 @@ def open_command(debugger: Debugger, path: Path, sure: bool) -> Result:
     opened = load(path, recipe.dataset if recipe else None)
     if debugger.unsaved and not sure:
         raise WouldLoseData("This run has unsaved edits", f"Discard them, and open {path}?")
-    adopt(debugger, restore(opened, debugger.progress, debugger.launcher))
+    debugger.adopt(restore(opened, debugger.progress, debugger.launcher))
     arrival = where(debugger)
     return Result(arrival.data | {"opened": str(path)}, f"Opened {path}\n{arrival.text}")
 

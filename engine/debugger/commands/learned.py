@@ -1,7 +1,5 @@
 """What the model has learned, as of the cursor."""
 
-import unicodedata
-
 import numpy as np
 
 from ...analysis.attribution import Logit, attribute, latest_logit, logit_of, total
@@ -20,7 +18,7 @@ from ...data.dataset import Vocabulary
 from ...errors import CommandError
 from ...recording.prompt import check_text
 from ...text import counted, number, token_text
-from ..command import Result, command, unquoted, usage_error
+from ..command import Result, command, typed_text, usage_error
 from ..debugger import Debugger
 
 LARGEST_PARTS = 3
@@ -72,7 +70,7 @@ def _logit(debugger: Debugger) -> Logit:
 
 def _token(vocabulary: Vocabulary | None, text: str, count: int) -> int:
     """By its character, or failing that its id."""
-    wanted = unicodedata.normalize("NFC", unquoted(text))
+    wanted = typed_text(text)
     shown = {token_text(vocabulary, token): token for token in range(count)}
     known = {str(token): token for token in range(count)} | shown
     token = (known | (vocabulary.ids if vocabulary else {})).get(wanted, count)
@@ -148,7 +146,7 @@ def heads(debugger: Debugger, text: str) -> Result:
 @command("pin [TEXT]", "watch how the weights at the cursor read a text; alone, report on it")
 def pin(debugger: Debugger, text: str) -> Result:
     run, moment = debugger.run, debugger.timeline.in_run(debugger.moment)
-    pinned = unicodedata.normalize("NFC", unquoted(text)) if text else debugger.pins.prompt
+    pinned = typed_text(text) if text else debugger.pins.prompt
     if pinned is None:
         raise CommandError("pin needs some text, such as: pin emma")
     vocabulary = check_text(run, pinned)

@@ -1,6 +1,5 @@
 """Trying the weights at the cursor without disturbing the run."""
 
-import unicodedata
 from contextlib import suppress
 from itertools import islice
 
@@ -9,7 +8,7 @@ from ...limits import check_setting
 from ...recording.cut import NO_CUT, Cut
 from ...recording.moment import Moment
 from ...recording.prompt import Prompt
-from ..command import Result, command, unquoted, whole_number
+from ..command import Result, command, typed_text, whole_number
 from ..debugger import Debugger
 from ..location import where
 from ..moves import last_moment
@@ -24,7 +23,7 @@ def prompt(debugger: Debugger, text: str) -> Result:
         debugger.timeline = run
         debugger.move_to(moment)
         return where(debugger)
-    text = unicodedata.normalize("NFC", unquoted(text))
+    text = typed_text(text)
     opened = debugger.prompted(moment, text)
     episode = opened.only
     debugger.timeline = opened
@@ -88,7 +87,7 @@ def _complete_again(debugger: Debugger) -> None:
     """Redo the prompt, if one is open, keeping the place as well as can be."""
     if not isinstance(old := debugger.timeline, Prompt):
         return
-    opened = debugger.prompted(old.left_at, old.text)
+    opened = debugger.prompted(old.left_at, old.prompt)
     end, moment = last_moment(opened.only), debugger.moment
     draws = opened.only.draw_events[moment.draw.position :] if moment.draw else [moment.event]
     debugger.timeline = opened

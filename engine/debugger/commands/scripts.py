@@ -48,18 +48,15 @@ def after_edit(debugger: Debugger) -> Result:
 def reload_command(debugger: Debugger, text: str, sure: bool = False) -> Result:
     if not (how := debugger.invocation):
         raise CommandError("the built-in model has no file to reload: `edit` makes you a copy")
-    agreed, edits, recipe = debugger.agreed & {DROP_EDITS}, debugger.edits, debugger.run.recipe
-    debugger.agreed.clear()
-    if debugger.unsaved and not (sure or agreed):
-        raise NeedsConsent(
-            "This run has unsaved edits: `reload!` goes ahead and discards them",
-            "This run has unsaved edits (set, ablate or force). Discard them, and reload?",
-            partial(debugger.agreed.add, DROP_EDITS),
-        )
-    try:
+    edits, recipe = debugger.edits, debugger.run.recipe
+    with debugger.asking(DROP_EDITS) as agreed:
+        if debugger.unsaved and not (sure or agreed):
+            raise NeedsConsent(
+                "This run has unsaved edits: `reload!` goes ahead and discards them",
+                "This run has unsaved edits (set, ablate or force). Discard them, and reload?",
+                partial(debugger.agreed.add, DROP_EDITS),
+            )
         changed, lost = reload(debugger, even_if_broken=sure)
-    except NeedsConsent as further:
-        raise further.along_with(partial(debugger.agreed.update, agreed)) from None
     name, arrival = shown(how.file), where(debugger)
     lines = [f"Reloaded {name}{' (no code has changed)' * (not changed)}."]
     lines[0] += f" Now at {place_in_run(debugger.moment)}."

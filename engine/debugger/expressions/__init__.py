@@ -50,7 +50,7 @@ def target(debugger: DebuggerState, text: str) -> Target:
     elif isinstance(value, Reference) and value.nodes.node >= 0:
         return Target(value.nodes.node, value.field)
     elif value is None or isinstance(value, Reference):
-        problem = f"this {'sample' if debugger.moment.episode.is_sample else 'iteration'} has none"
+        problem = f"this {debugger.moment.episode.kind} has none"
     else:
         problem = f"this is not a node: name one, such as {label(debugger.moment.episode, 0)}"
     raise expression.error(expression.tree, problem)
@@ -60,7 +60,6 @@ def why_no_value(debugger: DebuggerState, text: str) -> str:
     """For an expression that has none at the cursor. "Not computed yet" only if it will be."""
     moment, expression = debugger.moment, Expression(text)
     episode, anatomy = moment.episode, moment.document.anatomy
-    kind = "sample" if episode.is_sample else "iteration"
     for phase, last in episode.phases.items():
         later = Moment(episode, phase, last)
         with suppress(CommandError):
@@ -80,8 +79,8 @@ def why_no_value(debugger: DebuggerState, text: str) -> str:
         "doc": episode.is_sample or moment.document.doc is not None,
     }
     if missing := sorted(name for name in expression.names if not found.get(name, True)):
-        return f"unknown: found no {missing[0]} in this {kind}"
-    return f"no value at this event of the {kind}"
+        return f"unknown: found no {missing[0]} in this {episode.kind}"
+    return f"no value at this event of the {episode.kind}"
 
 
 def names(debugger: DebuggerState) -> list[str]:

@@ -206,16 +206,10 @@ class EventScope(NameScope):
     def _variable(self, name: str) -> Value:
         phase, episode = self.phase, self.episode
         if phase.phase is Phase.ADAM and self._in_update(name):
-            assert episode.update and episode.update.working
-            params, working = self._nodes(), episode.update.working
-            if name in ("m", "v") and episode.update.moments:
-                return numbers(getattr(episode.update.moments, name)[params])
-            if episode.update.whole_working:
-                column = episode.update.whole_working()[name]
-                return numbers(column.take(params, mode="clip"), kind=type(column[0].item()))
-            held = [working(param).get(name) for param in params.tolist()]
-            kind = int if isinstance(held[0], int) else float
-            return numbers([x or 0 for x in held], [x is not None for x in held], kind)
+            assert episode.update and episode.update.whole_working
+            held = episode.update.whole_working()[name].take(self._nodes(), mode="clip")
+            known = (held == held) | (not phase.sound and bool(episode.fault))
+            return numbers(held, known, type(held[0].item()))
         if name not in episode.trace.history:
             if name not in self.known:
                 raise KeyError(name)

@@ -9,17 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Mask
-from .values import (
-    SINGLE,
-    UNKNOWN,
-    Absent,
-    NoValue,
-    Numbers,
-    Reference,
-    Value,
-    numbers,
-    shaped,
-)
+from .values import SINGLE, UNKNOWN, Absent, NoValue, Numbers, Reference, Value, numbers, shaped
 
 ARITHMETIC: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,

@@ -8,8 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from microgpt_tui.engine.data.documents import parse
-from microgpt_tui.engine.data.limits import MAX_VOCABULARY
+from microgpt_tui.engine.data.documents import MAX_VOCABULARY, parse
 from microgpt_tui.engine.data.loading import load_dataset
 from microgpt_tui.engine.errors import InputError
 

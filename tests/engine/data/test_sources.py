@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 from microgpt_tui.engine.data import loading
-from microgpt_tui.engine.data.limits import MAX_FILE_BYTES
-from microgpt_tui.engine.data.loading import load_dataset
+from microgpt_tui.engine.data.loading import MAX_FILE_BYTES, load_dataset
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX paths and devices")
 

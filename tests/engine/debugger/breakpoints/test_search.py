@@ -13,9 +13,9 @@ from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.errors import Interrupted
 from microgpt_tui.engine.recording.episode import Phase
 
-from ...lookup import lookup
-from ...support import small_run
-from .plain import (
+from ....lookup import lookup
+from ....support import small_run
+from ..plain import (
     NUMBERS,
     RUNS,
     WORDS,
@@ -132,6 +132,16 @@ def test_a_line_stops_once_a_visit_or_wherever_its_condition_holds(source):
     data = column("plain", "data")
     expected = [i for i, there in enumerate(visits) if there and (data[i] or 0) > 0.2]
     check("plain", [f"break {line} if data > 0.2"], expected, most=20)
+
+
+def test_each_breakpoint_reads_the_variables_of_its_own_frame():
+    lines, expected = [line_of("attn_out = linear"), line_of("return [dot(row")], []
+    for i, moment in enumerate(moments("plain")):
+        frames = [frame.site.line for frame in reversed(moment.stack)]
+        held = [lookup(moment, "x", frames.index(line)) for line in lines if line in frames]
+        expected += [i] * any((moment.value(x[0].node) or 0) > 0.5 for x in held)
+    assert expected
+    check("plain", [f"break {line} if x[0] > 0.5" for line in lines], expected, most=150)
 
 
 def test_a_line_of_adam_stops_for_each_parameter():

@@ -13,8 +13,8 @@ from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.errors import CommandError
 from microgpt_tui.engine.model import gpt
 
-from ...support import recorded_run, recording
-from .plain import RUNS, moments, run_called, turns_true
+from ....support import recorded_run, recording
+from ..plain import RUNS, moments, run_called, turns_true
 from .test_search import conditions
 
 
@@ -65,7 +65,7 @@ def test_adams_working_has_the_bits_of_plain_floats(trees):
 
 
 def test_the_manuals_examples_run():
-    page = (Path(__file__).parents[3] / "docs" / "expressions.md").read_text("utf-8")
+    page = (Path(__file__).parents[4] / "docs" / "expressions.md").read_text("utf-8")
     commands, wrong, plots, narrowed = re.findall(r"```\n(.*?)\n```", page, re.DOTALL)
     debugger = Debugger(recorded_run(recording("trees-default-shape")))
     for command in *commands.splitlines(), *plots.splitlines(), narrowed:

@@ -8,12 +8,15 @@ import pytest
 from microgpt_tui.engine.capture.run import ScriptRun
 from microgpt_tui.engine.debugger.debugger import Debugger
 from microgpt_tui.engine.debugger.expressions import evaluate, target
+from microgpt_tui.engine.debugger.moves import first_moment
 from microgpt_tui.engine.errors import CommandError
 from microgpt_tui.engine.recording.episode import Phase
 from microgpt_tui.engine.recording.labels import name as name_of
+from microgpt_tui.engine.recording.nodes import Nodes
 
-from ..capture import corpus
-from .plain import NUMBERS, WORDS, assert_stops, every_moment, firsts, turns_true, visit
+from ....lookup import lookup
+from ...capture import corpus
+from ..plain import NUMBERS, WORDS, assert_stops, every_moment, firsts, turns_true, visit
 
 
 def running(folder, **options):
@@ -33,7 +36,9 @@ def mlp(tmp_path_factory):
     yield from running(tmp_path_factory.mktemp("mlp"), model="mlp", style="closures")
 
 
-@pytest.mark.parametrize("text", ["loss", "data", "grad", "q[1]", "x[1].grad", "wte[1][0].m"])
+@pytest.mark.parametrize(
+    "text", ["loss", "data", "grad", "q[1]", "x[1].grad", "wte[1][0].m", "m_hat"]
+)
 def test_conditions_and_watchpoints(gpt, text):
     values = list(map(NUMBERS[text], gpt[1]))
     limit = sorted(value for value in values if value is not None)[-1] / 2
@@ -104,3 +109,24 @@ def test_a_notebooks_lines_go_by_cell(folder, debug):
     assert (2, line) in [(frame["cell"], frame["line"]) for frame in frames]
     with pytest.raises(CommandError, match="no notebook here has"):
         debugger.execute("break cell 9:1")
+
+
+@pytest.mark.parametrize("name", ["x", "pos_id", "token_id", "logits", "total"])
+def test_a_name_is_that_of_the_selected_frame_or_a_caller_or_else_the_latest(gpt, name):
+    debugger = Debugger(gpt[0])
+    for moment in gpt[1][::5] + [moment for moment in gpt[1] if moment.draw]:
+        for depth in range(len(moment.stack)):
+            debugger.move_to(moment, depth)
+            held = lookup(moment, name, depth)
+            if isinstance(held, Nodes):
+                values = [moment.value(node) for node in held.flat]
+                held = values[0] if held.is_single else values
+            assert evaluate(debugger, name) == held
+
+
+def test_a_documents_loss_follows_the_weights_when_it_is_asked_for_again(gpt):
+    run, _ = gpt
+    docs = [run.doc(step) for step in range(3)]
+    for step in 0, 1, 2, 0:
+        losses = run.document_losses(first_moment(run.episode(step)), docs)
+        assert losses[step] == pytest.approx(run.losses[step], rel=1e-12)

@@ -16,8 +16,8 @@ from microgpt_tui.engine.debugger.expressions.values import SINGLE, shaped
 from microgpt_tui.engine.errors import CommandError
 from microgpt_tui.engine.recording.labels import name as name_of
 
-from ...support import assert_recorded, recorded_run, small_run
-from .plain import NUMBERS, WORDS, moments, run_called
+from ....support import assert_recorded, recorded_run, small_run
+from ..plain import NUMBERS, WORDS, moments, run_called
 
 
 def at(debugger, *commands):
