@@ -24,6 +24,9 @@ class _EmptyScope(EventScope):
         super().name(name)
         return None
 
+    def texts(self, name: str) -> None:
+        return None
+
 
 def validate(
     debugger: Debugger, expression: Expression, as_truth: bool, place: BreakLocation = ANYWHERE

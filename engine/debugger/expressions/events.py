@@ -75,7 +75,7 @@ class EventScope(NameScope):
     def names(self) -> Iterable[str]:
         return self.known
 
-    def name(self, name: str) -> Value | Texts:
+    def name(self, name: str) -> Value:
         episode = self.episode
         if name in OF_THE_EVENT:
             return self._of_the_event(name)
@@ -99,6 +99,17 @@ class EventScope(NameScope):
         if name == HELD_OUT and name not in episode.trace.history:
             return self._held_out()
         return self._variable(name)
+
+    def texts(self, name: str) -> Texts | None:
+        if name != "op":
+            return None
+        if self.phase.phase is Phase.ADAM:
+            return Texts(["adam"], np.zeros(1, int))
+        graph, nodes = self.episode.graph, self._nodes()
+        codes = graph.op.take(nodes)
+        if self.episode.draws:
+            codes[nodes < 0] = len(graph.op_names)
+        return Texts([*graph.op_names, "draw"], codes)
 
     def node(self, node: int) -> Reference:
         size = len(self.episode.graph)
@@ -159,9 +170,8 @@ class EventScope(NameScope):
             return False
         return name in update_variables(self.episode)
 
-    def _of_the_event(self, name: str) -> Value | Texts:
+    def _of_the_event(self, name: str) -> Value:
         phase, episode = self.phase, self.episode
-        update = episode.update if phase.phase is Phase.ADAM else None
         if name == "phase":
             return str(phase.phase)
         if name == "position":
@@ -171,21 +181,16 @@ class EventScope(NameScope):
             if (token := common(self._column("tokens"))) < 0:
                 return None
             return self.vocabulary.label(token) if self.vocabulary else str(token)
-        if name == "op" and update:
-            return "adam"
+        if texts := self.texts(name):
+            return texts.shared()
         if name == "grad" and (phase.is_first or not episode.backward):
             return None
         nodes = self._nodes()
         if name == "event":
             return numbers(self.events, kind=int)
-        if name == "op":
-            words, codes = (*episode.graph.op_names, "draw"), episode.graph.op.take(nodes)
-            if episode.draws:
-                codes[nodes < 0] = len(words) - 1
-            return Texts(words, codes)
         if name == "data":
-            data = update.data if update else episode.graph.data
-            return numbers(data.take(nodes), nodes >= 0)
+            update = episode.update if phase.phase is Phase.ADAM else None
+            return numbers((update or episode.graph).data.take(nodes), nodes >= 0)
         assert episode.backward
         return numbers(episode.backward.grad.take(nodes))
 

@@ -61,10 +61,6 @@ class Interpreter:
 
     def value(self, tree: ast.expr) -> Value:
         """Nodes are left unread."""
-        value = self._value_or_texts(tree)
-        return value.shared() if isinstance(value, Texts) else value
-
-    def _value_or_texts(self, tree: ast.expr) -> Value | Texts:
         try:
             return self._value(tree)
         except NoValue as wrong:
@@ -73,10 +69,7 @@ class Interpreter:
             raise self.expression.error(tree, str(wrong)) from None
 
     def read(self, tree: ast.expr) -> Read:
-        return self._read(self.value(tree))
-
-    def _read(self, value: Value) -> Read:
-        if not isinstance(value, Reference):
+        if not isinstance(value := self.value(tree), Reference):
             return UNKNOWN if value is None else value
         found = self.scope.read(value)
         return Numbers(found.values, found.known, numbered(value.nodes))
@@ -86,12 +79,7 @@ class Interpreter:
         return numbers(bool(value), kind=bool) if isinstance(value, str) else value
 
     def _one(self, tree: ast.expr) -> Numbers | str:
-        return _shared(self._one_or_texts(tree))
-
-    def _one_or_texts(self, tree: ast.expr) -> Numbers | str | Texts:
-        if isinstance(unread := self._value_or_texts(tree), Texts):
-            return unread
-        value = self._read(unread)
+        value = self.read(tree)
         if isinstance(value, list) or (isinstance(value, Numbers) and not value.layout.is_single):
             advice = "pick an item, as in [0], or use max or min"
             raise self.expression.error(tree, f"this is a list: {advice}")
@@ -103,7 +91,7 @@ class Interpreter:
             raise self.expression.error(tree, "this is text, and a number is needed")
         return value
 
-    def _value(self, tree: ast.expr) -> Value | Texts:
+    def _value(self, tree: ast.expr) -> Value:
         if (name := self.scope.paths.get(self._path(tree))) is not None:
             return Reference(Nodes(self.scope.parameters[name][()]))
         match tree:
@@ -172,7 +160,7 @@ class Interpreter:
                 return variable
         raise self._no_name(self.expression.source(tree), path)
 
-    def _name(self, name: str) -> Value | Texts:
+    def _name(self, name: str) -> Value:
         try:
             return "BOS" if name == "BOS" else self.scope.name(name)
         except KeyError:
@@ -255,12 +243,13 @@ class Interpreter:
         return ops.each(np.abs, operand) if name == "abs" else ops.reduced(name, operand)
 
     def _compare(self, sign: ast.cmpop, left: ast.expr, right: ast.expr) -> Numbers:
+        texts = self.scope.texts(left.id) if isinstance(left, ast.Name) else None
         if isinstance(sign, ast.In | ast.NotIn):
-            found = self._contains(self._one_or_texts(left), right)
+            found = self._contains(texts or self._one(left), right)
             return found if isinstance(sign, ast.In) else ops.negated(found)
         if type(sign) not in ops.COMPARISONS:
             raise NoValue("write == or != to compare")
-        return self._compared(type(sign), self._one_or_texts(left), self._one(right))
+        return self._compared(type(sign), texts or self._one(left), self._one(right))
 
     def _compared(self, sign: type, a: Numbers | str | Texts, b: Numbers | str) -> Numbers:
         if isinstance(a, Texts) and isinstance(b, str):

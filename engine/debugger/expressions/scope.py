@@ -30,7 +30,7 @@ class NameScope(ABC):
         """The scope of some of these rows."""
 
     @abstractmethod
-    def name(self, name: str) -> Value | Texts:
+    def name(self, name: str) -> Value:
         """Any name but a parameter's. KeyError if there is no such name."""
 
     @abstractmethod
@@ -44,6 +44,10 @@ class NameScope(ABC):
     def paths(self) -> dict[Path, str | None]:
         """Each way to write a group of parameters, with its name; None for a part of the way."""
         return _paths(tuple(self.parameters))
+
+    def texts(self, name: str) -> Texts | None:
+        """A name's text at each row, for one that can be compared without splitting the rows."""
+        return None
 
     def names(self) -> Iterable[str]:
         """What to suggest in place of a wrong name."""
