@@ -242,10 +242,8 @@ def open_script(
     keep_files: FileName | None = None,
 ) -> Session:
     """Stand on the first event of a script or a notebook. This executes it."""
-    if isinstance(arguments, str | os.PathLike):
-        arguments = [arguments]
     launcher = Launcher(allow_effects, Path(keep_files) if keep_files else None)
-    run = launcher.start(Invocation(os.fspath(script), tuple(map(str, arguments)), os.getcwd()))
+    run = launcher.start(Invocation(os.fspath(script), _words(arguments), os.getcwd()))
     try:
         return Session(Debugger(run, launcher=launcher))
     except BaseException:
@@ -265,10 +263,8 @@ def check(
     """
     from .engine.check.many import check_all
 
-    if isinstance(arguments, str | os.PathLike):
-        arguments = [arguments]
     jobs = [(os.fspath(script), Launcher(allow_effects).effects) for script in scripts]
-    return list(check_all(jobs, [*map(str, arguments)], timeout=timeout))
+    return list(check_all(jobs, _words(arguments), timeout=timeout))
 
 
 def diff(
@@ -282,11 +278,9 @@ def diff(
     differs from the script's, as `diff --json` prints it. This executes them."""
     from .engine.diff.report import diff_files
 
-    if isinstance(arguments, str | os.PathLike):
-        arguments = [arguments]
     scripts = [os.fspath(name) for name in (script, other) if name is not None]
     effects = [Launcher(allow_effects).effects for _ in scripts]
-    return diff_files(scripts, [*map(str, arguments)], effects=effects)[0]
+    return diff_files(scripts, _words(arguments), effects=effects)[0]
 
 
 def open_saved(
@@ -309,6 +303,11 @@ def open_saved(
         return Session(restore(opened, launcher=launcher))
     finally:
         launcher.close()
+
+
+def _words(arguments: Sequence[FileName]) -> tuple[str, ...]:
+    """A script's arguments. A lone one needn't be in a list."""
+    return tuple(map(str, [arguments] if isinstance(arguments, str | os.PathLike) else arguments))
 
 
 def _padded(value: Any) -> NDArray[np.float64]:

@@ -119,3 +119,9 @@ for found in pkgutil.walk_packages(engine.__path__, engine.__name__ + "."):
 print(sorted({"textual", "rich", "microgpt_tui.screen"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize("scripts", [(), ("a.py", "b.py")])
+def test_compare_says_where_a_scripts_arguments_go(scripts):
+    done = run_cli("compare", *scripts, "--steps", "3")
+    assert done.returncode == 2 and ("go after --" in done.stderr) == bool(scripts)

@@ -13,6 +13,8 @@ from .theme import Theme
 
 Span = tuple[str, str]
 """Text and its style."""
+Area = tuple[int, int, int, int]
+"""A `Rect`, or the same as a plain tuple, which is quicker to make."""
 
 
 class Rect(NamedTuple):
@@ -102,12 +104,13 @@ class CellGrid:
         self.width, self.height, self.theme = width, height, theme
         self.chars = [[" "] * width for _ in range(height)]
         self.styles = [[""] * width for _ in range(height)]
-        self.clicks: list[tuple[Canvas, tuple[int, int, int, int], Callable[[int, int], None]]] = []
+        self.clicks: list[tuple[Area, Area, Callable[[int, int], None]]] = []
+        """A canvas's place, a part of that canvas, and what a click there does."""
 
     def click(self, x: int, y: int) -> bool:
         """Do what a click there does, if anything."""
-        for canvas, area, act in reversed(self.clicks):
-            part = canvas.part(*area)
+        for whole, area, act in reversed(self.clicks):
+            part = Canvas(self, whole).part(*area)
             if part.rect.holds(x - part.left, y - part.top):
                 act(x - part.left, y - part.top)
                 return True
@@ -136,7 +139,7 @@ class CellGrid:
 class Canvas:
     """A rectangle of a grid, with its own origin. Whatever falls outside it is cut off."""
 
-    def __init__(self, grid: CellGrid, rect: tuple[int, int, int, int] | None = None) -> None:
+    def __init__(self, grid: CellGrid, rect: Area | None = None) -> None:
         self.grid, self.theme = grid, grid.theme
         self.left, self.top, self.width, self.height = rect or (0, 0, grid.width, grid.height)
 
@@ -234,7 +237,8 @@ class Canvas:
         self, x: int, y: int, width: int, height: int, act: Callable[[int, int], None]
     ) -> None:
         """`act` gets the click's offset in this area. The area added last wins."""
-        self.grid.clicks.append((self, (x, y, width, height), act))
+        whole = self.left, self.top, self.width, self.height
+        self.grid.clicks.append((whole, (x, y, width, height), act))
 
     def button(self, x: int, y: int, width: int, act: Callable[[], None], height: int = 1) -> None:
         """An area that does one thing, wherever it is clicked."""

@@ -50,6 +50,7 @@ class Root(click.Group):
 
 @click.group(
     cls=Root,
+    commands=[train, batch, reopen, run, check, diff, compare, new, tour],
     invoke_without_command=True,
     epilog=EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -68,17 +69,6 @@ def root(context: click.Context, /, commands: tuple[str, ...], **options: Any) -
 
     timeline, launcher = make_run(options), make_launcher()
     show(timeline.title, lambda progress: Debugger(timeline, progress, launcher), commands)
-
-
-root.add_command(train)
-root.add_command(batch)
-root.add_command(reopen)
-root.add_command(run)
-root.add_command(check)
-root.add_command(diff)
-root.add_command(compare)
-root.add_command(new)
-root.add_command(tour)
 
 
 def main() -> None:

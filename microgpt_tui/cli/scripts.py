@@ -31,8 +31,8 @@ class ScriptCommand(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         split = args.index("--") if "--" in args else len(args)
-        has_script = self.name in ("run", "check", "diff") or any(
-            word.startswith("--script") for word in args
+        has_script = any(param.required for param in self.params) or any(
+            word.startswith("--script") or word.lower().endswith(SCRIPT_ENDINGS) for word in args
         )
         try:
             extra = super().parse_args(ctx, args[:split])

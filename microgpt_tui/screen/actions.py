@@ -28,7 +28,8 @@ def toggle_breakpoint(session: ScreenSession) -> None:
     scene, panel = session.scene, session.panel
     if scene.frame:
         line = panel.line if isinstance(panel, SourcePanel) else scene.frame.site.line
-        there = [str(point.number) for point in scene.breakpoints if point.line == line]
+        here = scene.frame.site.file, line
+        there = [str(at.number) for at in scene.breakpoints if (at.file, at.line) == here]
         session.run(f"delete {' '.join(there)}" if there else f"break {line}")
 
 

@@ -34,6 +34,8 @@ class Background:
         self._tasks: dict[str, _Task] = {}
         self._values: dict[str, Any] = {}
         self._slow: dict[str, bool] = {}
+        self.waits = False
+        """Until it is set, all work counts as slow, so that none holds up the first frame."""
 
     def __call__(self, name: str, key: Hashable, work: Callable[[Progress], T]) -> Later[T]:
         task = self._tasks.get(name)
@@ -61,7 +63,7 @@ class Background:
         self._threads.shutdown(cancel_futures=True)
 
     def _begin(self, name: str, key: Hashable, work: Callable[[Progress], T]) -> _Task:
-        meter, slow = Meter(), self._slow.get(name, False)
+        meter, slow = Meter(), self._slow.get(name, not self.waits)
 
         def timed() -> T:
             time.sleep(BRIEF * slow)

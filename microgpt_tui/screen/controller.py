@@ -97,6 +97,7 @@ class Controller(ScreenSession):
             draw_frame(self, self.keys, self.do)
         except Interrupted:  # a command has closed the run on show, and is about to replace it
             self.grid = before if (before.width, before.height) == (width, height) else self.grid
+        self.background.waits = self.opened is not None
         if self.marked:
             x, y, across, down = self.marked
             Canvas(self.grid).restyle(x, y, across, "accent on:ground reverse", down)

@@ -12,7 +12,7 @@ from ..widgets.weights_follower import weights_name
 from .popups.findings import badge, list_findings
 from .session import ScreenSession
 
-SHORT_NAMES = {"attention": "Attn", "sampling": "Sample"}
+SHORT_NAMES = {"attention": "attn", "sampling": "sample"}
 
 
 def draw_header(canvas: Canvas, session: ScreenSession) -> None:
@@ -97,21 +97,18 @@ def _draw_tokens(canvas: Canvas, scene: Scene) -> None:
 def draw_tabs(canvas: Canvas, session: ScreenSession) -> None:
     x, wide = 0, canvas.width >= 110
     for digit, name in enumerate(VIEWS):
-        start, title = x, name.capitalize()
+        start, title = x, (name if wide else SHORT_NAMES.get(name, name)).capitalize()
         if name == session.view_name:
-            x = canvas.put(
-                x, 0, f" {digit} {title}" + " " * wide, "accent bold" + " reverse" * wide
-            )
+            text = f" {digit} {title}" + " " * wide
+            x = canvas.put(x, 0, text, "accent bold" + " reverse" * wide)
         else:
-            title = (
-                title if wide else SHORT_NAMES.get(name, title)[: 7 if canvas.width >= 80 else 3]
-            )
+            title = title if canvas.width >= 80 else title[:3]
             key = " " if session.card and session.card.begins_reply(str(digit)) else digit
             x = canvas.spans(x, 0, (f" {key}{' ' * wide}", "accent"), (title + " " * wide, "dim"))
         canvas.button(start, 0, x - start, partial(session.show, name))
     scene, end = session.opened, canvas.width
     if scene:
-        grains = list(Grain) if end - x >= 26 else [scene.grain] * (end - x >= 8)
+        grains = list(Grain) if end - x >= 26 else [scene.grain] * (end - x >= 9)
         for grain in reversed(grains):
             style = "accent bold reverse" if grain is scene.grain else "dim"
             end = canvas.right(end, 0, f" {grain} ", style)

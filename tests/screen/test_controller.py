@@ -2,7 +2,11 @@
 
 import pytest
 
+from microgpt_tui.canvas.theme import Theme
 from microgpt_tui.engine.debugger.debugger import Debugger
+from microgpt_tui.screen.controller import Controller
+from microgpt_tui.screen.host import ScreenHost
+from microgpt_tui.views import VIEWS
 
 from ..support import assert_recorded, recording, small_run
 from .driver import Screen
@@ -119,3 +123,23 @@ def test_a_notice_is_shown_once(screen):
         screen.debugger.run.notice = "Hear this"
         assert "Hear this" in screen.run(command).text
         assert "Hear this" not in screen.run(command).text
+
+
+def test_at_80_columns_every_view_leaves_room_for_the_grain(trees):
+    screen = Screen(trees, (80, 24))
+    for digit in "0123456789":
+        assert screen.press(digit).lines[1].partition("Data")[2].endswith("  scalar")
+
+
+def test_no_key_fails_before_the_run_has_opened():
+    for view in VIEWS:
+        controller = Controller(ScreenHost(), "", Theme())
+        controller.view_name = view
+        for key in controller.keys:
+            controller.do(key)
+            controller.draw(80, 24)
+            if controller.popup:
+                assert controller.popup.lines(70)
+            controller.popup = controller.prompt = None
+        controller.close()
+        assert "Starting…" in controller.draw(80, 24).text

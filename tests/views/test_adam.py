@@ -37,6 +37,14 @@ def test_the_update_is_the_recorded_one(trees, iteration, size):
     assert f"lr_t = {exact(after['lr'])}" in screen.press("tab up up up up up").text
 
 
+@pytest.mark.parametrize("panel", ["history", "schedule"])
+def test_a_chart_says_where_enter_goes(trees, panel):
+    screen = Screen(trees).run(f"view adam {panel}")
+    assert "enter goes there" in screen.lines[-3]
+    screen.press("enter")
+    assert trees.moment.phase == "adam"
+
+
 def test_keys_and_clicks_choose_a_parameter(trees):
     screen = Screen(trees).press("6 home down right")
     assert "History · wte['-'][1]" in screen.text

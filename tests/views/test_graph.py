@@ -174,3 +174,10 @@ def test_both_views_hold_up_on_a_script(tmp_path, monkeypatch, model):
     with closing(ScriptRun(str(corpus.write(tmp_path, model=model)), ())) as timeline:
         debugger = Debugger(timeline)
         wander(debugger, ["goto 1 forward 20", "goto 2 backward 30"])
+
+
+@pytest.mark.parametrize("place", ["1", "1 backward end"])
+def test_the_key_to_the_wires_is_never_cut_off(trees, place):
+    screen = Screen(trees, (80, 24)).run(f"goto {place}", "view graph")
+    (line,) = (line for line in screen.lines if "×0.5 local derivative" in line)
+    assert "…" not in line

@@ -131,3 +131,11 @@ def test_a_breakpoint_is_marked_only_in_its_own_file(trees):
         point = SimpleNamespace(number=1, file=file, line=site.line, enabled=True)
         screen.controller.opened = replace(screen.controller.scene, breakpoints=(point,))
         assert any(line.startswith("│ ●") for line in screen.settle().lines) == (file == site.file)
+
+
+def test_b_leaves_a_breakpoint_on_the_same_line_of_another_file(trees):
+    screen, line = Screen(trees), trees.frame.site.line
+    point = SimpleNamespace(number=1, file="other.py", line=line, enabled=True)
+    screen.controller.opened = replace(screen.controller.scene, breakpoints=(point,))
+    screen.press("b")
+    assert [point.line for point in trees.breakpoints] == [line]

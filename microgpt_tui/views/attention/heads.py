@@ -115,7 +115,8 @@ class AttentionPanel(TrianglesPanel):
         if clipped and canvas.width > 60:
             self.title += f" · full colour from {number(scale, 2)} up"
         if not np.isfinite(values).any() and canvas.width > 36:
-            self.title = f"{name} · {when_gradients(moment) if self.gradients else NONE_YET}"
+            none_yet = NONE_YET + ", ] the whole document" * (canvas.width >= 66)
+            self.title = f"{name} · {when_gradients(moment) if self.gradients else none_yet}"
         self.point_at(found[cell])
 
 
@@ -131,7 +132,7 @@ NARROW = 40
 """Up to this width, one row of every head says more than a part of one triangle."""
 LONG = 16
 """Past this many tokens, weights may be spread too thin to see on a scale up to 1."""
-NONE_YET = "no weights yet: . runs a token, ] the whole document"
+NONE_YET = "no weights yet: . runs a token"
 WEIGHTS = (
     "Each row is one token sharing out its attention among itself and the tokens before it, "
     "so each row adds up to 1. The upper half is empty because later tokens aren't read yet."

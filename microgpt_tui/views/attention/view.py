@@ -69,13 +69,13 @@ class AttentionView(View):
     def layout(self, area: Rect, scene: Scene) -> Layout:
         if self.focused in self.learned:
             return self._learned_layout(area, scene)
-        if area.width >= 120 and area.height >= 27:
+        if area.width >= 120 and area.height >= 26:
             left, right = area.columns(None, max(64, area.width * 2 // 5))
             spare = area.height - 2 * (scene.positions + 7)
             cell = self.heads.cell(scene)
             head = cell and scene.episode.anatomy.heads.get(cell[:3])
             needed = len(head.q) + 7 if head else 0
-            first = max(min(13, area.height // 3), min(needed, spare))
+            first = max(min(13, max(9, area.height // 3)), min(needed, spare))
             return [(self.heads, left), *zip(self.steps, right.rows(first, None, None))]
         if self.focused is self.heads:
             top, bottom = area.rows(None, 6 if area.height >= 16 else 5)

@@ -45,7 +45,9 @@ class CacheView(View):
         if self.focused is self.cache:
             backward = scene.moment.phase is not scene.episode.first_phase
             other: Panel = self.readers if backward and area.height >= 24 else self.savings
-            return list(zip((self.cache, other), area.rows(None, max(4, area.height // 2 - 5))))
+            spare = 0 if scene.episode.is_sample else area.height - scene.positions - 7
+            below = max(4, area.height // 2 - 5, spare)
+            return list(zip((self.cache, other), area.rows(None, below)))
         if area.height >= (18 if self.focused is self.readers else 24):
             return list(zip((self.cache, self.focused), area.rows(None, None)))
         return [(self.focused, area)]

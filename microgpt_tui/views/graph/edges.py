@@ -76,13 +76,21 @@ def _wire(moment: Moment, what: Link | Bundle, width: int) -> Wire:
     return Wire("─", moment.phase if fresh else "dim", local, under, False)
 
 
-def wire_key(moment: Moment) -> list[Span]:
-    spans = [("×0.5", ""), (" local derivative   ", "dim")]
+def wire_key(moment: Moment, width: int) -> list[Span]:
+    """What the wires mean: as many entries as fit whole."""
+    entries = [("×0.5", "", "local derivative")]
     if moment.backward:
-        spans += ("◀──", "grad"), (" gradient arrived, its share below   ", "dim")
-        spans += ("◀━━", "grad bold"), (" arriving now   ", "dim")
-        return [*spans, ("2/5", "grad"), (" uses in   ", "dim"), ("✓", "grad"), (" final", "dim")]
-    spans += ("╌╌╌", "dim"), (" not computed yet   ", "dim")
-    if moment.episode.is_sample:
-        return spans
-    return [*spans, ("E", "accent bold"), (" runs the backward pass, to bring gradients", "dim")]
+        entries += (
+            ("◀──", "grad", "gradient arrived, its share below"),
+            ("◀━━", "grad bold", "arriving now"),
+        )
+        entries += ("2/5", "grad", "uses in"), ("✓", "grad", "final")
+    else:
+        entries.append(("╌╌╌", "dim", "not computed yet"))
+        brings = "runs the backward pass" + ", to bring gradients" * (width >= 90)
+        entries += [("E", "accent bold", brings)] * (not moment.episode.is_sample)
+    spans: list[Span] = []
+    for sign, style, meaning in entries:
+        if (width := width - len(f"{sign} {meaning}   ")) >= -3:
+            spans += ("   " * bool(spans) + sign, style), (f" {meaning}", "dim")
+    return spans

@@ -115,7 +115,7 @@ class GraphPanel(Panel):
         self._describe(painter)
         if captioned:
             canvas.spans(0, canvas.height - 2, *self._edge_caption(painter))
-            canvas.spans(0, canvas.height - 1, *wire_key(scene.moment))
+            canvas.spans(0, canvas.height - 1, *wire_key(scene.moment, canvas.width))
 
     def _clamp_cursor(self, sides: list[GraphSide], boxed: dict[int, list[Item]]) -> None:
         """Bring the cursor on to something that will be drawn."""
