@@ -34,7 +34,7 @@ from ..storage.statements import at_todays_line, statement_at
 from ..text import visible
 from .debugger import Debugger
 from .expressions.syntax import Expression
-from .marks import check_name
+from .marks import check_name, in_order
 from .moves import moment_at
 from .pins import MOST_DISPLAYS, Pins
 
@@ -212,6 +212,8 @@ def _present(debugger: Debugger, path: Path, shown: Presentation) -> None:
     debugger.pins = Pins(tuple(shown.displays), shown.pinned_text, shown.plot, tuple(shown.hits))
     if shown.note:
         debugger.run.notice = f"The note in {path.name} says: {shown.note}"
+        if names := [mark.name for mark in in_order(debugger)]:
+            debugger.run.notice += f"\n\nIts marks, which ' goes through: {', '.join(names)}"
 
 
 def _exactly(timeline: Timeline, cursor: Cursor, progress: Progress) -> Moment:

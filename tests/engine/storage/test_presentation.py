@@ -89,6 +89,7 @@ def test_a_moment_reopens_on_the_same_picture(folder, keys):
     theirs = Screen(reopened("a.json", ours.debugger.run.recipe.dataset))
     with closing(theirs.controller):
         assert "The note in a.json says: Look [here]" in theirs.text
+        assert "Its marks, which ' goes through: start2" in theirs.text
         assert theirs.press("escape").lines[:-3] == before
         assert "Mark 1 of 1: start2" in theirs.press("'").text
         assert theirs.controller.view_name == "step"
