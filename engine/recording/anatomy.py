@@ -145,6 +145,12 @@ class Anatomy:
             return np.searchsorted(self.position_starts, nodes, "right") - 1
         return self.interleaved[nodes]
 
+    def position_by_node(self, size: int) -> Ints:
+        """`positions_of` for all of a graph's nodes, which needs no searching."""
+        if self.interleaved is None:
+            return np.arange(-1, self.positions).repeat(np.diff([0, *self.position_starts, size]))
+        return self.interleaved
+
     @lazy
     def stream(self) -> dict[str, Ints]:
         """Each stage's output, [T, D], by its title."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -31,8 +32,9 @@ class Nodes:
         """Every id, in order."""
         nested = self.nested
         if isinstance(nested, tuple) and tuple in map(type, nested):
-            return np.concatenate([part.flat for part in self])
-        ids = np.asarray(nested, np.int32).ravel()
+            ids = _leaves(nested).copy()
+        else:
+            ids = np.asarray(nested, np.int32).ravel()
         return ids if self.node_of is None else self.node_of[ids]
 
     @property
@@ -52,3 +54,8 @@ class Nodes:
 
     def __iter__(self) -> Iterator["Nodes"]:
         return (self[i] for i in range(len(self)))
+
+
+@lru_cache(maxsize=64)
+def _leaves(nested: tuple[Nested, ...]) -> Ints:
+    return np.concatenate([Nodes(part).flat for part in nested])

@@ -101,15 +101,24 @@ class EventScope(NameScope):
         return self._variable(name)
 
     def texts(self, name: str) -> Texts | None:
+        if name == "token":
+            tokens, label = (
+                self._column("tokens"),
+                self.vocabulary.label if self.vocabulary else str,
+            )
+            episode = self.episode
+            there = {token for document in episode.documents for token in document.tokens}
+            there |= {draw.token for draw in episode.draws}
+            return Texts({token: label(token) for token in there}, tokens)
         if name != "op":
             return None
         if self.phase.phase is Phase.ADAM:
-            return Texts(["adam"], np.zeros(1, int))
+            return Texts({0: "adam"}, np.zeros(1, int))
         graph, nodes = self.episode.graph, self._nodes()
         codes = graph.op.take(nodes)
         if self.episode.draws:
             codes[nodes < 0] = len(graph.op_names)
-        return Texts([*graph.op_names, "draw"], codes)
+        return Texts(dict(enumerate([*graph.op_names, "draw"])), codes)
 
     def node(self, node: int) -> Reference:
         size = len(self.episode.graph)
@@ -177,10 +186,6 @@ class EventScope(NameScope):
         if name == "position":
             positions = self._column("positions")
             return numbers(positions, positions >= 0, int)
-        if name == "token":
-            if (token := common(self._column("tokens"))) < 0:
-                return None
-            return self.vocabulary.label(token) if self.vocabulary else str(token)
         if texts := self.texts(name):
             return texts.shared()
         if name == "grad" and (phase.is_first or not episode.backward):

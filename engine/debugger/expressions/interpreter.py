@@ -253,8 +253,8 @@ class Interpreter:
 
     def _compared(self, sign: type, a: Numbers | str | Texts, b: Numbers | str) -> Numbers:
         if isinstance(a, Texts) and isinstance(b, str):
-            fits = [i for i, word in enumerate(a.words) if ops.COMPARISONS[sign](word, b)]
-            return numbers(np.isin(a.choice, fits, kind="sort"), kind=bool)
+            fits = [i for i, word in a.words.items() if ops.COMPARISONS[sign](word, b)]
+            return numbers(np.isin(a.choice, fits, kind="sort"), a.choice >= 0, bool)
         a = _shared(a)
         if isinstance(a, str) and isinstance(b, str):
             return numbers(ops.COMPARISONS[sign](a, b), kind=bool)
@@ -286,4 +286,5 @@ class Interpreter:
 
 
 def _shared(value: Numbers | str | Texts) -> Numbers | str:
-    return value.shared() if isinstance(value, Texts) else value
+    found = value.shared() if isinstance(value, Texts) else value
+    return UNKNOWN if found is None else found

@@ -1,5 +1,6 @@
 """One phase of one episode, as arrays over its events: `Moment`, for all of them at once."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -87,21 +88,23 @@ class PhaseEvents:
     @lazy
     def positions(self) -> Ints:
         """−1 where there is none."""
-        found = np.full(len(self), -1)
-        documents = () if self.phase is Phase.ADAM else self.episode.documents
-        for index, document in enumerate(documents):
-            own = self.documents == index
-            found[own] = document.anatomy.positions_of(self.nodes[own].clip(0))
-        return self._with_draws(found, "position")
+        return self._by_position(lambda document: range(document.anatomy.positions), "position")
 
     @lazy
     def tokens(self) -> Ints:
         """−1 where there is none."""
-        found = np.full(len(self), -1)
+        return self._by_position(lambda document: document.tokens, "token")
+
+    def _by_position(self, items: Callable[[Episode], Sequence[int]], of_draw: str) -> Ints:
+        """For each event, its document's item for the position being worked on."""
+        found, size = np.array([-1]), len(self.episode.graph)
+        if self.phase is Phase.ADAM:
+            return found
         for index, document in enumerate(self.episode.documents):
-            own, tokens = self.documents == index, np.array([-1, *document.tokens, -1])
-            found[own] = tokens.take(self.positions[own] + 1, mode="clip")
-        return self._with_draws(found, "token")
+            places = document.anatomy.position_by_node(size) + 1
+            own = np.array([-1, *items(document), -1]).take(places, mode="clip").take(self.nodes)
+            found = np.where(self.documents == index, own, found) if index else own
+        return self._with_draws(found, of_draw)
 
     def _with_draws(self, column: Ints, attribute: str) -> Ints:
         for event, draw in zip(self.draw_events, self.episode.draws):

@@ -1,6 +1,6 @@
 """What an expression's parts evaluate to, at one event or at many at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
@@ -88,12 +88,12 @@ class Reference:
 class Texts:
     """Text that differs between events."""
 
-    words: Sequence[str]
+    words: Mapping[int, str]
     choice: Ints
-    """By event: its place in `words`."""
+    """By event: its key in `words`, or −1 for no value."""
 
-    def shared(self) -> str:
-        return self.words[common(self.choice)]
+    def shared(self) -> str | None:
+        return self.words.get(common(self.choice))
 
 
 Value: TypeAlias = Numbers | Reference | str | list[str] | None
