@@ -54,9 +54,13 @@ class Background:
     def busy(self) -> bool:
         return any(not task.future.done() for task in self._tasks.values())
 
-    def interrupt(self) -> None:
-        for task in self._tasks.values():
-            task.meter.stopped = not task.future.done()
+    def interrupt(self) -> bool:
+        """Returns whether any work was running that hadn't been told to stop already."""
+        running = [task.meter for task in self._tasks.values() if not task.future.done()]
+        is_news = not all(meter.stopped for meter in running)
+        for meter in running:
+            meter.stopped = True
+        return is_news
 
     def close(self) -> None:
         self.interrupt()

@@ -124,10 +124,9 @@ class ScreenSession(ScreenState):
         return self.busy or before != self._seen
 
     def interrupt(self) -> None:
-        if self.player.playing or self.busy:
+        if self.background.interrupt() or self.player.playing or self.queue.meter:
             self.player.playing = False
             self.queue.interrupt()
-            self.background.interrupt()
         else:
             self.quit()
 

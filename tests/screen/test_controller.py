@@ -1,5 +1,7 @@
 """Keys, the header and questions, with no terminal."""
 
+from threading import Event
+
 import pytest
 
 from microgpt_tui.canvas.theme import Theme
@@ -143,3 +145,13 @@ def test_no_key_fails_before_the_run_has_opened():
             controller.popup = controller.prompt = None
         controller.close()
         assert "Starting…" in controller.draw(80, 24).text
+
+
+def test_a_second_ctrl_c_quits_though_a_panels_work_is_slow_to_stop(trees):
+    screen, compiled = Screen(trees), Event()
+    screen.controller.background("slow", 0, lambda progress: compiled.wait(30))
+    screen.controller.press("ctrl+c")
+    assert not screen.left
+    screen.controller.press("ctrl+c")
+    compiled.set()
+    assert screen.left
