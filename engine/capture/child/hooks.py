@@ -100,7 +100,7 @@ class Host:
         else:
             self.on_constructor(frame)
 
-    def function(self, function: FunctionType) -> Any:
+    def function(self, function: Any) -> Any:
         site = Function(function.__code__)
 
         @wraps(function)

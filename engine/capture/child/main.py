@@ -73,6 +73,8 @@ class Child:
             file = code.co_filename
             return file == prompting.__file__ or (is_own(file) and address(code) not in inner())
 
+        for function in prompting.divide, prompting.softmax:
+            setattr(prompting, function.__name__, self._host.function(function))
         accelerator = Accelerator(kind, follows)
         shared = Shared(accelerator, self._link, follows)
         calls = Calls(lambda thing: isinstance(thing, kind.cls))

@@ -4,6 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 
+def divide(logits: list[Any], temperature: float) -> list[Any]:
+    return [z * temperature**-1 for z in logits]
+
+
 def softmax(scores: list[Any], exp: Callable[[Any], Any]) -> list[Any]:
     max_val = max(score.data for score in scores)
     exps = [exp(score + -max_val) for score in scores]
@@ -22,7 +26,7 @@ def complete(
     token_id = bos
     for pos_id in range(block_size):  # noqa: B007
         logits = model(token_id)
-        scaled = [z * temperature**-1 for z in logits] if temperature else logits
+        scaled = divide(logits, temperature) if temperature else logits
         probs = softmax(scaled, exp)
         token_id = draw([p.data for p in probs])
         if token_id == bos:

@@ -14,6 +14,7 @@ from typing import Any
 from ...addresses import address
 from ...recording.frames import variables_of
 from ..tracing.signature import unwrapped
+from . import prompting
 from .libraries import LIBRARIES
 
 Path = tuple[str | int, ...]
@@ -34,8 +35,8 @@ def is_own(file: str) -> bool:
 
 
 def is_own_code(code: CodeType) -> bool:
-    """With the methods that `dataclass` writes for the user."""
-    return code.co_filename == "<string>" or is_own(code.co_filename)
+    """With the methods that `dataclass` writes for the user, and the code of a prompt."""
+    return code.co_filename in ("<string>", prompting.__file__) or is_own(code.co_filename)
 
 
 @cache

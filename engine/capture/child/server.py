@@ -23,6 +23,7 @@ from ...recording.kinds import log_sum_exp
 from ..messages import CompiledCall, Drawn, Finished, SampleOrder, Setup
 from ..tracing.compiler import Template
 from ..tracing.signature import fields_of
+from ..tracing.stand_ins import replacing
 from . import prompting
 from .recorder import Recorder, Shared
 from .scope import is_record
@@ -163,8 +164,10 @@ class Server:
             recorder.drew(drawn := draws.next(np.array(chances)), sys._getframe(1))
             return drawn.place or 0
 
+        kind = self._accelerator.kind
+        alias = [] if kind.data_name == "data" else [(kind.cls, "data", property(kind.data))]
         try:
-            with self._accelerator.kind.constructor.telling(recorder.made):
+            with kind.constructor.telling(recorder.made), replacing(alias):
                 prompting.complete(
                     model, drawing, exp, order.bos, order.temperature, order.block_size
                 )

@@ -7,7 +7,7 @@ from microgpt_tui.engine.start import new_run
 
 from . import corpus
 from .corpus.hazards import HAZARDS
-from .corpus.variants import BUGS, function
+from .corpus.variants import BUGS, CORRECT, function
 
 SETTINGS = corpus.SMALL | {"n_layer": 2, "num_steps": 6}
 
@@ -85,6 +85,15 @@ def test_the_model_runs_on_other_documents(both):
         found.append((sorted(unseen), sorted(seen), list(episode.tokens), losses.tolist()))
     assert found[0][:3] == found[1][:3]
     assert found[0][3] == pytest.approx(found[1][3], rel=1e-12)
+
+
+def test_a_prompt_is_the_same_whatever_the_data_is_called(folder, debug):
+    found = []
+    for edits in {}, CORRECT["other names"]:
+        debugger = debug(corpus.write(folder, edits, data=corpus.WORDS))
+        debugger.execute("prompt he")
+        found.append(debugger.moment.episode.graph.data.tolist())
+    assert found[0] == found[1]
 
 
 def test_a_script_that_runs_as_python_answers_before_it_ends(folder, debug):
