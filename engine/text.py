@@ -35,6 +35,8 @@ def token_text(vocabulary: Vocabulary | None, token: int) -> str:
     char = vocabulary.label(token)
     if token == vocabulary.bos:
         return char
+    if len(char) > 1:  # a script's tokens may be words
+        return visible(char).replace(" ", "␣")
     if unicodedata.category(char) == "Zs":
         return "␣"
     if unicodedata.category(char).startswith("M"):

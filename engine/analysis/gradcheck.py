@@ -74,7 +74,7 @@ class Check(NamedTuple):
 def gradcheck(
     timeline: Timeline, episode: Episode, node: int, progress: Progress = silent
 ) -> Check:
-    """Against the gradient that the node has at the end of the episode's backward pass."""
+    """Against what the episode's backward pass adds to the node's gradient."""
     if episode.is_sample:
         raise CommandError("a sample has no loss, so no gradient to check: go to an iteration")
     if episode.backward is None or episode.loss is None:
@@ -85,10 +85,13 @@ def gradcheck(
         progress("nudging", 0, 0)
         return timeline.run.loss_with(episode, node, data)
 
-    analytic = float(episode.backward.grad[node])
+    initial = episode.backward.initial
+    carried = 0.0 if initial is None or node == episode.loss else float(initial[node])
+    analytic = float(episode.backward.grad[node]) - carried
     if not math.isfinite(analytic):
         raise CommandError(f"this gradient is {analytic}, so there is no slope to set beside it")
     slope, error, has_corner = _measure(loss_at, float(episode.graph.data[node]))
+    error += ROUNDING * abs(carried)
     if has_corner:
         return Check(analytic, slope, error, Agreement.KINK, _relu_at_kink(episode, node, slope))
     if abs(analytic - slope.central) <= TOLERANCE * abs(slope.central) + 4 * error:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from .nodes import Node, NodeClass
 from .tracing.stand_ins import replacing
 
+USUAL_STEP = "isn't written as `x.grad += (slope) * out.grad`, the one form that is compiled"
+
 
 class Edges(NamedTuple):
     operands: Sequence[Node]

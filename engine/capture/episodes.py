@@ -19,7 +19,7 @@ from ..lazy import lazy
 from ..recording import graph as graphs
 from ..recording.backward import Backward
 from ..recording.draws import RawDraw, add_tokens
-from ..recording.edits import Edit, set_in_update
+from ..recording.edits import Edit, Force, set_in_update
 from ..recording.episode import Episode, Fault, Moments, Phase, Update
 from ..recording.faults import backward_fault, forward_fault, update_fault
 from ..recording.graph import Graph
@@ -138,6 +138,14 @@ class ScriptEpisode(Episode):
     def is_ablated(self, node: int) -> bool:
         slot = self.slot_of(node)
         return bool(self.code[slot, 0] < 0 and self.node_of[slot] == node)
+
+    def offered_as(self, force: Force) -> int:
+        """What the script calls a token at a draw: from a shortlist, it may draw a place."""
+        options = {raw.mark: raw.options for raw in self.recording.draws}
+        for draw in self.draws:
+            if draw.position == force.position and force.token in (order := draw.order or ()):
+                return (options[draw.mark] or range(len(order)))[order.index(force.token)]
+        return force.token
 
     def slot_of(self, node: int) -> int:
         place = node - self.parameters.count

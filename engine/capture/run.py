@@ -20,7 +20,7 @@ from ..errors import CommandError
 from ..lazy import lazy
 from ..progress import Progress, silent
 from ..recording.cut import NO_CUT, Cut
-from ..recording.edits import Ablate, Edit, SetNode, SetWeight, ablated_heads, set_in_update
+from ..recording.edits import Ablate, Edit, Force, SetNode, SetWeight, ablated_heads, set_in_update
 from ..recording.episode import Episode, Phase
 from ..recording.moment import Moment
 from ..recording.parameters import Parameters
@@ -311,6 +311,10 @@ class ScriptRun(Run):
                         "that node was made before this iteration, so it can't be set"
                     )
                 found = SetNode(edit.episode, place + episode.left_out, edit.value)
+            elif isinstance(edit, Force) and self.episode(edit.episode):
+                found = Force(
+                    edit.episode, edit.position, self.unfolded(edit.episode).offered_as(edit)
+                )
             self._translated[edit] = found
         return self._translated[edit]
 

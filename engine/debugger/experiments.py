@@ -24,6 +24,7 @@ def apply_edits(debugger: Debugger, edits: Sequence[Edit]) -> None:
         landing = nearest(edited, moment, debugger.progress)
         if edits and original.invocation:
             _check_repeats(original, edited)
+            _check_forced(edited, edits[-1], debugger.progress)
     except BaseException:
         if edited is not original:
             edited.close()
@@ -51,6 +52,17 @@ def _check_repeats(original: Run, edited: Run) -> None:
             f"{original.title} doesn't repeat itself, so it can't be edited: its data has changed "
             "(`reload` reads it), or it has randomness that `random.seed` doesn't fix"
         )
+
+
+def _check_forced(edited: Run, edit: Edit, progress: Progress) -> None:
+    """A script can be made to draw only what it offers, as top-k leaves it."""
+    if isinstance(edit, Force) and (episode := edited.episode(edit.episode, progress)):
+        drawn = {draw.position: draw.token for draw in episode.draws}
+        if drawn.get(edit.position, edit.token) != edit.token:
+            token = token_text(episode.vocabulary, edit.token)
+            raise CommandError(
+                f"{edited.title} doesn't offer '{token}' at that draw, so it can't be forced"
+            )
 
 
 def nearest(run: Run, moment: Moment, progress: Progress) -> Moment:

@@ -94,6 +94,8 @@ def add_attention(
         return  # with no matrix before them, one layer's heads can't be told from the next's
     layers, count, _ = np.max(list(found), axis=0) + 1
     size, anatomy.layers = len(heads), int(layers)
+    if len(found) < count * len({(layer, query) for layer, _, query in found}):
+        return  # with a head missing, the others can't be numbered
     weights, scores = np.full((2, layers, count, size, size), -1, np.int32)
     widths = {(nodes.q.shape, nodes.out.shape) for nodes in found.values()}
     if len(widths) > 1:

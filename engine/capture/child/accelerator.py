@@ -17,6 +17,7 @@ import numpy as np
 from ...addresses import address
 from ...collector import uncollected
 from ..constructor import resume_tracing, suspend_tracing
+from ..edges import USUAL_STEP
 from ..messages import CompiledCall, Uncompiled
 from ..nodes import TAPE, Node, NodeClass
 from ..tracing.compiler import Compiler, Function, Template
@@ -317,7 +318,7 @@ class Accelerator:
         if not self.is_on:
             return None
         if not (found.is_exact and (self.weights.are_held or not self.weights.nodes)):
-            self.stop("a node's backward step isn't grad += slope × grad")
+            self.stop(f"a node's backward step {USUAL_STEP}")
             return None
         tape.connect(found.arrays)
         root = tape.find(loss) or 0

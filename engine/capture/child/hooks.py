@@ -16,7 +16,7 @@ from ...addresses import address
 from ..nodes import NodeClass
 from ..tracing import rewrite
 from ..tracing.compiler import Function
-from ..tracing.writer import active, pick
+from ..tracing.writer import Number, active, pick
 from .accelerator import Accelerator
 from .scope import is_own, own_folders
 from .sweeps import Sweeps
@@ -71,6 +71,7 @@ class Host:
                 rewrite.TRACING: active,
                 rewrite.PICK: pick,
                 rewrite.CHOOSE: self.choose,
+                rewrite.UNKNOWN: lambda test: type(test) is Number,
                 rewrite.SWEEP: self.sweeps,
             }
         )

@@ -25,7 +25,7 @@ NOT_MATRICES = re.compile(r"^[xy][sb]?$|input|target|label|data|batch|cos|sin|ro
 """Any other matrix of leaves is weights, even if it is called `w_out`."""
 STEPS = ("num_steps", "n_steps", "steps", "max_steps", "max_iters", "num_iters", "train_steps")
 BLOCK_SIZES = ("block_size", "context_length", "max_seq_len", "n_ctx")
-BOS = ("bos", "bos_id")
+BOS = ("bos", "bos_id", "bos_token", "bos_token_id")
 TABLES = ("itos", "uchars", "chars", "vocab")
 
 
@@ -86,7 +86,7 @@ def find_plan(found: Members) -> ScriptPlan:
     documents = [texts for texts in texts if max(map(len, texts)) > 1 and len(texts) > 1]
     usual = [texts for texts in named(found, ("docs",)) if any(texts is x for x in documents)]
     longest = max(usual or documents, key=len, default=None)
-    vocabulary = _vocabulary(found, count(BOS))
+    vocabulary = _vocabulary(found, count(BOS), "\0".join(longest or ()))
     return ScriptPlan(count(STEPS), count(BLOCK_SIZES), vocabulary, longest, _own_modules())
 
 
@@ -102,8 +102,11 @@ def _are_strings(items: Any) -> bool:
     return bool(items) and type(items[0]) is str and {*map(type, items)} == {str}
 
 
-def _vocabulary(found: Members, bos: int | None) -> Tokens | None:
-    """A table under a usual name, or else any table of distinct single characters."""
+def _vocabulary(found: Members, bos: int | None, text: str) -> Tokens | None:
+    """A table under a usual name, or else any table of distinct single characters.
+
+    With no `bos` given, it is a token that the documents' `text` lacks, or else one past the end.
+    """
     usual = [table for name in TABLES for table in named(found, (name,))]
     for place, table in enumerate([*usual, *(value for _, value in found)]):
         if isinstance(table, dict):
@@ -112,8 +115,9 @@ def _vocabulary(found: Members, bos: int | None) -> Tokens | None:
             continue
         is_alphabet = not isinstance(table, str) and len({*table}) == len(table) > 2
         if place < len(usual) or (is_alphabet and sum(len(x) != 1 for x in table) <= 2):
-            special = next((t for t, label in enumerate(table) if len(label) != 1), len(table))
-            start = bos if bos is not None else special if place >= len(usual) else len(table)
+            special = [t for t, x in enumerate(table) if (x not in text if text else len(x) != 1)]
+            special.sort(key=lambda t: not re.search("bos|sos|start|<s>", table[t].lower()))
+            start = bos if bos is not None else [*special, len(table)][0]
             if 0 <= start <= len(table):
                 return Tokens((*table, "BOS") if start == len(table) else tuple(table), start)
     return None

@@ -5,9 +5,11 @@ leaves its variables as Python would and checks the columns' result.
 """
 
 import sys
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import repeat
+from operator import attrgetter
 from types import FrameType, FunctionType
 from typing import Any, NamedTuple
 
@@ -68,6 +70,12 @@ def _values(number: Any) -> Any:
     return float(number)
 
 
+def _as_floats(value: Any) -> Any:
+    if not is_float(value):
+        raise Untraceable("it may store an int or a bool")
+    return value
+
+
 @contextmanager
 def _profiled(function: Any) -> Iterator[Any]:
     before = sys.getprofile()
@@ -117,9 +125,7 @@ class _View(NamedTuple):
     def __setitem__(self, index: Any, value: Any) -> None:
         if type(index) is not _Index or type(self.sweep.whole(self.container)) is not Column:
             raise Untraceable("it stores somewhere other than at the loop's index")
-        if not is_float(value):
-            raise Untraceable("it may store an int or a bool in a list")
-        self.sweep.lists[address(self.container)][2] = self.sweep.filled(value)
+        self.sweep.lists[address(self.container)][2] = self.sweep.filled(_as_floats(value))
 
 
 class Sweep:
@@ -136,6 +142,8 @@ class Sweep:
         """The gradients as they were last read before the data was written."""
         self.lists: dict[int, list[Any]] = {}
         """By address: a list of floats, its numbers before, and its numbers now."""
+        self.attributes: dict[str, list[Floats]] = {}
+        """The weights' other attributes, such as `p.m`: their numbers before, and now."""
         self.peeked: set[int] = set()
         self.frame: FrameType | None = None
 
@@ -176,7 +184,8 @@ class Sweep:
         return numbers if type(value) is Column else np.full(self.length, numbers)
 
     def column(self, name: str, slots: Ints | slice) -> Floats:
-        field = self._sweeps.fields[name]
+        if (field := self._sweeps.fields.get(name)) is None:
+            return self._attribute(name)[1]
         numbers: Floats = (
             self.columns[field]
             if field in self.columns
@@ -187,8 +196,25 @@ class Sweep:
         return numbers
 
     def set_column(self, name: str, slots: Ints | slice, value: Any) -> None:
-        field = self._sweeps.fields[name]
-        self.columns[field], self.are_ints[field] = self.filled(value), type(value) is int
+        if field := self._sweeps.fields.get(name):
+            self.columns[field], self.are_ints[field] = self.filled(value), type(value) is int
+        else:
+            self._attribute(name)[1] = self.filled(_as_floats(value))
+
+    @property
+    def nodes(self) -> list[Any]:
+        nodes, slots = self._weights.nodes, self.slots
+        return nodes[slots] if isinstance(slots, slice) else [nodes[slot] for slot in slots]  # type: ignore[union-attr]
+
+    def _attribute(self, name: str) -> list[Floats]:
+        if name not in self.attributes:
+            numbers = [*map(attrgetter(name), self.nodes)]
+            if not {*map(type, numbers)} <= {int, float} or hasattr(
+                getattr(type(self.nodes[0]), name, None), "fget"
+            ):
+                raise Untraceable(f"each weight's {name} isn't a plain number")
+            self.attributes[name] = [np.array(numbers, float)] * 2
+        return self.attributes[name]
 
 
 class Sweeps:
@@ -260,6 +286,10 @@ class Sweeps:
         for (items, _, _), copy in zip(changed, copies):
             copy[-1] = items[-1]
             items[:] = copy
+        stores = {name: x for name, x in sweep.attributes.items() if x[0] is not x[1]}
+        nodes = sweep.nodes if stores else []
+        for name, (_, numbers) in stores.items():
+            deque(map(setattr, nodes[:-1], repeat(name), numbers.tolist()), 0)
         if "data" in sweep.columns:
             accelerator.close_tape()
             if self.on_update:
@@ -269,7 +299,7 @@ class Sweeps:
             e[0][-1] for e in changed
         ]
         ours = [numbers[-1] for numbers in (*sweep.columns.values(), *(e[2] for e in changed))]
-        if got == ours:
+        if got == ours and all(getattr(nodes[-1], name) == x[1][-1] for name, x in stores.items()):
             for (items, _, numbers), copy in zip(changed, copies):
                 copy[-1] = items[-1]
                 self._remember(copy, numbers)
@@ -278,6 +308,8 @@ class Sweeps:
             getattr(weights, field)[:] = numbers
         for items, numbers, _ in changed:
             items[:] = numbers.tolist()
+        for name, (numbers, _) in stores.items():
+            deque(map(setattr, nodes, repeat(name), numbers.tolist()), 0)
         yield from _iterable(source)
 
     def read_list(self, items: list[Any]) -> Any:

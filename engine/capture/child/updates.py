@@ -2,10 +2,11 @@
 
 import ast
 import math
+import re
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 import numpy as np
@@ -37,9 +38,11 @@ class UpdateWatch:
         self._earlier, self._seen = earlier, np.zeros(count, bool)
         self._order: list[Any] = []
         self._lists: dict[str, tuple[list[float], list[float]]] = {}
+        self._stored: dict[str, Floats] = {}
+        """What else the loop has stored for each weight, such as `p.m` or `state['v']`."""
         self._returned: dict[str, Any] = {}
         self._read: dict[int, Any] = {}
-        self._undo = ExitStack()
+        self._fields, self._undo = (kind.data_name, kind.grad_name), ExitStack()
         classes = weights.classes if weights.are_held else [kind.cls]
         spies = [spy for cls in classes for spy in self._spies(kind, cls, weights.index)]
         self._undo.enter_context(replacing(spies))
@@ -80,6 +83,8 @@ class UpdateWatch:
                 elif len({*before[1:]}) == 1:  # the first had changed by the time it was seen
                     arrays[0, order[0]] = before[1]
                 self.state[name] = arrays[0], arrays[1]
+        for name, numbers in self._stored.items():
+            self.state.setdefault(name, (self._earlier.get(name, 0 * numbers), numbers))
 
     def swept(self, sweep: Sweep) -> None:
         assert sweep.frame and sweep.slots is not None
@@ -96,14 +101,16 @@ class UpdateWatch:
                 self._note(name, slots, value.values)
             elif isinstance(value, float | int):
                 self._note(name, slots, value)
-            elif (
-                type(value) is list
-                and (entry := sweep.lists.get(address(value)))
-                and entry[1] is not entry[2]
-            ):
-                if name not in self.state:
-                    self.state[name] = np.zeros(len(self.used)), np.zeros(len(self.used))
-                self.state[name][0][slots], self.state[name][1][slots] = entry[1:]
+            elif type(value) is list and (entry := sweep.lists.get(address(value))):
+                self._changed(name, slots, *entry[1:])
+        for name, entry in sweep.attributes.items():
+            self._changed(name, slots, *entry)
+
+    def _changed(self, name: str, slots: Ints | slice, before: Floats, after: Floats) -> None:
+        if before is not after:
+            if name not in self.state:
+                self.state[name] = np.zeros(len(self.used)), np.zeros(len(self.used))
+            self.state[name][0][slots], self.state[name][1][slots] = before, after
 
     def _wrote(self, param: int, grad: Any, frame: FrameType) -> None:
         lines, names = _loop_body(frame.f_code.co_filename, frame.f_lineno)
@@ -117,9 +124,19 @@ class UpdateWatch:
                     self._note(name, param, value)
                 elif is_first and type(value) is list and value and type(value[0]) is float:
                     self._lists[name] = value, value[:]
+            for name, target in _targets(frame.f_code.co_filename, frame.f_lineno):
+                if name not in self._fields and name not in self._lists:
+                    self._store(name, param, target, frame)
         if not self._returned:
             sys.setprofile(None)  # the formula stands in the loop itself
         self._returned = {}
+
+    def _store(self, name: str, param: int, target: CodeType, frame: FrameType) -> None:
+        with suppress(Exception):  # it may stand in a branch that wasn't taken
+            number = float(eval(target, frame.f_globals, variables_of(frame)))
+            if name not in self._stored:
+                self._stored[name] = np.zeros(len(self.used))
+            self._stored[name][param] = number
 
     def _note(self, name: str, where: Any, value: Any) -> None:
         """A number that every weight shares is kept once."""
@@ -177,3 +194,17 @@ def _loop_body(file: str, line: int) -> tuple[range, tuple[str, ...]]:
         if isinstance(part, ast.Name | ast.Attribute)
     ]
     return range(loop.body[0].lineno, lines_of(loop.body[-1]).stop), tuple(dict.fromkeys(names))
+
+
+@cache
+def _targets(file: str, line: int) -> list[tuple[str, CodeType]]:
+    """The attributes and items that a loop stores to ahead of a line, each with a name."""
+    loop, found = loop_around(file, line), {}
+    for part in ast.walk(loop) if loop else ():
+        is_store = isinstance(part, ast.Attribute | ast.Subscript) and type(part.ctx) is ast.Store
+        if is_store and getattr(part, "lineno", line) < line:
+            source = ast.unparse(part)
+            if not re.search(r"(?<!\bid)\(", source):
+                names = re.findall(r"\['(\w+)'\]|\.(\w+)|^(\w+)", source)
+                found["".join(names[-1])] = compile(source, "<microgpt-tui>", "eval")
+    return [*found.items()]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...addresses import address
 from ...compile import tape as ops
 from ...compile.tape import NODE, WIDTH, Operator, Tape
-from ..edges import Edges, Prober
+from ..edges import USUAL_STEP, Edges, Prober
 from ..nodes import Node, NodeClass
 from .stand_ins import AttributeGuard, Untraceable, is_float, replacing
 from .writer import Number, Writer, active
@@ -104,7 +104,7 @@ class Maker:
 
     def _fill(self, writer: Writer, node: Node, operator: Operator, edges: Edges) -> None:
         if edges.slopes is None or not edges.is_exact:
-            self.inexact = f"the backward step of {operator.name} isn't grad += slope × grad"
+            self.inexact = f"the backward step of {operator.name} {USUAL_STEP}"
             raise Untraceable(self.inexact)
         pairs = [writer.slot(x) for pair in zip(edges.operands, edges.slopes) for x in pair]
         row, code = WIDTH * writer.slot(node), writer.code

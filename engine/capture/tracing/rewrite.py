@@ -13,7 +13,7 @@ from ..nodes import GRAD
 N = TypeVar("N", bound=ast.AST)
 FUNCTION, EXPRESSION = "__microgpt_function__", "__microgpt_expression__"
 TRACING, PICK = "__microgpt_tracing__", "__microgpt_pick__"
-CHOOSE = "__microgpt_choose__"
+CHOOSE, UNKNOWN, TEST = "__microgpt_choose__", "__microgpt_unknown__", "__microgpt_test__"
 SWEEP, BODY = "__microgpt_sweep__", "__microgpt_body__"
 LOOPS = ("zip", "enumerate", "reversed")
 _TIED_TO_FRAME = (ast.NamedExpr, ast.Await, ast.Yield, ast.YieldFrom)
@@ -38,6 +38,11 @@ def _call(function: str, *args: ast.expr, at: ast.AST) -> ast.Call:
 
 def _parameters(names: list[str]) -> ast.arguments:
     return ast.arguments([], [*map(ast.arg, names)], None, [], [], None, [])
+
+
+def _choice(test: ast.expr, yes: ast.expr, no: ast.expr, at: ast.AST) -> ast.Call:
+    sides = ast.copy_location(ast.IfExp(_name(".1"), yes, no), at)
+    return _call(CHOOSE, ast.copy_location(ast.Lambda(_parameters([".1"]), sides), at), test, at=at)
 
 
 def _is_call_of(node: ast.AST, names: tuple[str, ...]) -> bool:
@@ -103,10 +108,32 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if is_settled or not self._outer_loops or self._scope == "class":
             return node
-        sides = ast.copy_location(ast.IfExp(_name(".1"), node.body, node.orelse), node)
-        function = ast.copy_location(ast.Lambda(_parameters([".1"]), sides), node)
-        choosing = _call(CHOOSE, function, node.test, at=node)
+        choosing = _choice(node.test, node.body, node.orelse, at=node)
         return ast.copy_location(ast.IfExp(_name(TRACING), choosing, node), node)
+
+    def visit_If(self, node: ast.If) -> ast.AST:
+        """So is one whose sides differ only in what they append or assign."""
+        may_choose = self._outer_loops and self._scope == "function" and not _needs_its_frame(node)
+        self.generic_visit(node)
+        merged: ast.stmt
+        match node.body, node.orelse:
+            case (
+                [ast.Expr(ast.Call(ast.Attribute(attr="append") as one, [yes], []))],
+                [ast.Expr(ast.Call(other, [no], []))],
+            ) if may_choose and ast.dump(one) == ast.dump(other):
+                merged = ast.Expr(ast.Call(one, [_choice(_name(TEST), yes, no, at=node.test)], []))
+            case [ast.Assign([target], yes)], [ast.Assign([other], no)] if may_choose and ast.dump(
+                target
+            ) == ast.dump(other):
+                merged = ast.Assign([target], _choice(_name(TEST), yes, no, at=node.test))
+            case _:
+                return node
+        kept = ast.NamedExpr(ast.Name(TEST, ast.Store()), node.test)
+        is_unknown = ast.BoolOp(ast.And(), [_name(TRACING), _call(UNKNOWN, kept, at=node.test)])
+        node.test = ast.copy_location(ast.IfExp(_name(TRACING), _name(TEST), node.test), node.test)
+        return ast.copy_location(
+            ast.If(is_unknown, [ast.copy_location(merged, node.test)], [node]), node
+        )
 
     def visit_ListComp(self, node: ast.ListComp) -> ast.AST:
         return self._lifted(node, node)

@@ -30,11 +30,14 @@ def gradcheck_command(debugger: Debugger, text: str) -> Result:
     node, _ = _subject(debugger, text, "gradcheck")
     moment, episode = debugger.moment, debugger.moment.episode
     check = gradcheck(debugger.timeline, episode, node, debugger.progress)
-    final = moment.grad(node).value == check.analytic
+    assert episode.backward
+    total = episode.backward.grad[node]
+    final, carried = moment.grad(node).value == total, total - check.analytic
     lines = [
         f"{placed_label(episode, node)}: {_verdict(episode, check)}",
         f"  analytic  {number(check.analytic, 10):<18}"
         f"at the end of iteration {episode.number}'s backward pass"
+        + (f", less the {number(carried)} that it began with" if carried else "")
         + ("" if final else ", not as of the cursor"),
         f"  numeric   {number(check.numeric, 10):<18}"
         f"the loss's slope over a nudge of ±{number(check.slope.nudge, 1)}",

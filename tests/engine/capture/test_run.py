@@ -158,6 +158,7 @@ BRANCHES = [
     "a branch that guards an error",
     "dropout",
     "dropout by new nodes",
+    "dropout by statements",
     "noise",
     "noise from its own generator",
 ]
@@ -186,6 +187,57 @@ def test_branches_and_draws_are_compiled_and_give_pythons_graph(folder, debug, n
     }
     ours = [(episode.graph.data[node], episode.backward.grad[node]) for node in reached]
     assert sorted(ours) == sorted(ast.literal_eval(made[2].removeprefix("made ")))
+
+
+@pytest.mark.parametrize("name", ["averages on the nodes", "averages in dicts"])
+def test_adams_averages_are_found_wherever_they_are_kept(folder, debug, name):
+    found = []
+    for edits in {}, HAZARDS[name]:
+        episode = debug(corpus.write(folder, edits, data=corpus.WORDS)).run.episode(2)
+        found.append(np.array([episode.moments, episode.update.moments]).tolist())
+    assert found[0] == found[1]
+
+
+def test_gradcheck_leaves_out_what_an_earlier_pass_left(folder, debug):
+    debugger = debug(corpus.write(folder, CORRECT["summed over a batch"], data=corpus.WORDS))
+    debugger.execute("goto 2 backward end")
+    result = debugger.execute("gradcheck wpe[1][0]")
+    assert result.data["verdict"] == "agrees"
+    assert "that it began with" in result.text
+
+
+@pytest.mark.parametrize("offer", ["best, [{}]", "range(3), [{}]"])
+def test_only_a_token_on_offer_can_be_forced(folder, debug, offer):
+    draw = f"random.choices({offer.format('probs[t].data for t in best')})[0]"
+    top_k = {
+        "token_id = random.choices(range(vocab_size), weights=[p.data for p in probs])[0]": (
+            "best = sorted(range(vocab_size), key=lambda t: -probs[t].data)[:3]\n"
+            f"        token_id = {draw if 'range' not in offer else f'best[{draw}]'}"
+        )
+    }
+    debugger = debug(corpus.write(folder, top_k, data=corpus.WORDS))
+    debugger.execute("goto sample 1")
+    vocabulary, first = debugger.run.vocabulary, debugger.moment.episode.draws[0]
+    with pytest.raises(MicrogptError, match="doesn't offer"):
+        debugger.execute(
+            f"force {vocabulary.label(min({*range(vocabulary.bos)} - {*first.order}))}"
+        )
+    token = next(t for t in first.order if t not in (first.token, vocabulary.bos))
+    debugger.execute(f"force {vocabulary.label(token)}")
+    assert debugger.moment.episode.draws[0].token == token
+
+
+@pytest.mark.parametrize("label", ["<BOS>", "."])
+def test_an_unnamed_start_token_is_the_one_that_no_document_has(folder, debug, label):
+    edits = {
+        "BOS = len(uchars)\nvocab_size = BOS + 1": "uchars.insert(0, 'LABEL')\n"
+        "vocab_size = len(uchars)",
+        "BOS": "0",
+        "LABEL": label,
+    }
+    debugger = debug(corpus.write(folder, edits, data=corpus.WORDS))
+    assert debugger.run.vocabulary.bos == 0
+    assert debugger.execute("prompt he").data["completion"].startswith("he")
 
 
 def test_a_graph_too_deep_for_python_ends_on_its_error(folder, debug):

@@ -101,6 +101,23 @@ HAZARDS = {
         "from random import random as luck\n"
         "def drop(a):\n    if luck() < 0.2:\n        return Value(0)\n    return a * 1.25"
     ),
+    "dropout by statements": {
+        RELU: "out = []\n        for xj in x:\n            if random.random() < 0.2:\n"
+        "                out.append(Value(0.0))\n            else:\n                out.append(xj / 0.8)\n"
+        "            if xj.data > 0:\n                out[-1] = out[-1] * 2\n"
+        "            else:\n                out[-1] = out[-1] * 0.1\n        x = out"
+    },
+    "averages on the nodes": {
+        "'_local_grads')": "'_local_grads', 'm', 'v')",
+        "v = [0.0] * len(params)": "for p in params:\n    p.m = p.v = 0",
+        "m[i]": "p.m",
+        "v[i]": "p.v",
+    },
+    "averages in dicts": {
+        "v = [0.0] * len(params)": "state = {id(p): {'m': 0.0, 'v': 0.0} for p in params}",
+        "m[i]": "state[id(p)]['m']",
+        "v[i]": "state[id(p)]['v']",
+    },
     "noise from its own generator": scaled("rng.uniform(0.9, 1.1)", "rng = random.Random(3)")
     | in_loop("print(rng.random())"),
     "a generator that is reseeded": scaled(
