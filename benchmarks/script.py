@@ -32,7 +32,7 @@ EDITS = {
 }
 SCANS = "break if data == 0.123", "break if sum(x) > 999", "plot max(probs)", "heads"
 FEW, SOME = 2, 32
-"""CPython's time for the whole run is scaled from the difference between these many iterations."""
+"""With an edit, CPython's time is scaled from the difference between these many iterations."""
 
 
 def _write(bench, edits, **settings):
@@ -53,6 +53,8 @@ def whole_runs(bench):
         script = _write(bench, edits)
         ours = median(_run(bench, PROGRAM, "train", "--script", script) for _ in range(3))
         theirs = few + (some - few) / (SOME - FEW) * (1000 - FEW)
+        if not edits:
+            theirs = _run(bench, sys.executable, script)
         faster(f"`train --script`, {name}", ours, theirs, "CPython", goal)
         if not edits and (pypy := shutil.which("pypy3")):
             faster("The same", ours, _run(bench, pypy, script), "PyPy", 10)

@@ -14,7 +14,7 @@ from ...addresses import address
 from ..edges import Prober
 from ..nodes import SLOT, TAPE, Node, NodeClass
 from ..tracing.compiler import Compiler, Function
-from ..tracing.signature import PLAIN, CodeScope, Reach, unwrapped
+from ..tracing.reach import PLAIN, CodeScope, Reach, unwrapped
 from ..tracing.stand_ins import Untraceable, replacing
 from .live_tape import Builder, LiveTape
 from .scope import is_own_code

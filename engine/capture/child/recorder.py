@@ -16,7 +16,7 @@ from ...recording.tracer import Tracer
 from ..messages import CompiledCall, Drawn, Finished, Recording, Updated
 from ..nodes import Node, NodeClass, reals
 from ..tracing.compiler import Template
-from ..tracing.signature import unwrapped
+from ..tracing.reach import unwrapped
 from .accelerator import Accelerator
 from .gradients import BackwardWatch
 from .link import ParentLink

@@ -13,7 +13,7 @@ from typing import Any
 
 from ...addresses import address
 from ...recording.frames import variables_of
-from ..tracing.signature import unwrapped
+from ..tracing.reach import unwrapped
 from . import prompting
 from .libraries import LIBRARIES
 

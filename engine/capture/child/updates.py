@@ -18,8 +18,8 @@ from ...recording.trace import Site
 from ...recording.tracer import site_of
 from ..nodes import Node, NodeClass, real
 from ..tracing.stand_ins import replacing
+from .columns import Column, Sweep
 from .scope import is_own, is_record, lines_of, loop_around
-from .sweeps import Column, Sweep
 from .weights import Weights
 
 

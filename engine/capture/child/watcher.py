@@ -17,6 +17,7 @@ from ...recording.frames import variables_of
 from ..edges import Prober
 from ..messages import Began, Crash, Drawn, Mute, Refused
 from ..nodes import Node, real
+from .columns import Sweep
 from .model import find_plan, find_weights
 from .recorder import Recorder, Shared
 from .scope import (
@@ -28,7 +29,6 @@ from .scope import (
     members,
     own_frames,
 )
-from .sweeps import Sweep
 
 MOST_NODES = 4_000_000
 MOST_LOG = 16 * 2**30

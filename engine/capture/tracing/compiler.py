@@ -22,7 +22,8 @@ from ..nodes import Node, NodeClass
 from .branches import explore
 from .made import Maker, basic_op
 from .outputs import Outputs, Snapshot
-from .signature import ARITHMETIC, Blocks, CodeScope, Signature
+from .reach import ARITHMETIC, CodeScope
+from .signature import Blocks, Signature
 from .stand_ins import REAL, Untraceable, replacing
 from .writer import Branched, Folded, Number, Open, Pinned, RandomCall, Writer, active
 

@@ -8,7 +8,8 @@ from typing import Any
 from ...addresses import address
 from ...compile.tape import SELECT, WIDTH
 from ..nodes import Node
-from .signature import PLAIN, Signature, fields_of
+from .reach import PLAIN
+from .signature import Signature, fields_of
 from .stand_ins import Untraceable
 from .writer import Branched, Number, Open, Writer
 

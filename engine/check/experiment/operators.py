@@ -18,7 +18,7 @@ import numpy as np
 from ...capture.child.scope import is_own, own_frames
 from ...capture.messages import SourceLine
 from ...capture.nodes import Node, NodeClass, real
-from ...capture.tracing.signature import unwrapped
+from ...capture.tracing.reach import unwrapped
 from ...capture.tracing.stand_ins import replacing
 from ...recording.graph import Graph
 from ...recording.trace import Site
