@@ -18,6 +18,8 @@ USUAL = {
     "beta2": (0.5, 1, max),
 }
 """Where each setting tends to lie, and which of several numbers there is likeliest to be it."""
+POWERS = {"beta1": 1, "beta2": 2}
+"""Of the gradient, in the average that each governs."""
 FITTED = (*USUAL, "num_steps")
 WEIGHTS_FITTED = 400
 FEWEST_STEPS = 20
@@ -47,11 +49,19 @@ def adam_settings(
         free[name] = exact[0] if exact else float(f"{value:.9g}")
         offers = [x for x in used if low < x < high] or [usual]
         sure = [x for x in (free[name], usual) if x in offers]
+        sure[:0] = [x for x in offers if name in POWERS and _averages(steps[0], x, POWERS[name])]
         believed[name] = sure[0] if sure else choose(offers)
     for choice in believed, free:
         if np.abs(_errors(steps, settings._replace(**choice))).max(initial=0) < 1e-7:
             return settings._replace(**choice)
     return settings._replace(**believed)
+
+
+def _averages(first: Step, beta: float, power: int) -> bool:
+    """Whether the optimizer keeps such an average, judged by its first step."""
+    return any(
+        np.allclose(x, (1 - beta) * first.grad**power, 1e-9, 0) for x in first.state.values()
+    )
 
 
 def _errors(steps: Sequence[Step], settings: Settings) -> Floats:

@@ -157,10 +157,10 @@ def test_check_names_the_line_as_the_last_chapter_says():
 def test_typed_text_is_kept_and_bad_replies_change_nothing():
     with closing(Course(TOUR, small_run())) as course:
         asked = course.open(page_at(5, 1))
-        assert course.reply(asked, "cab").debugger.timeline.text == "cab"
+        assert course.reply(asked, "cab").debugger.timeline.prompt == "cab"
         with pytest.raises(CommandError, match="not in the data set"):
             course.reply(asked, "cz")
-        assert course.open(page_at(5, 4)).debugger.timeline.text == "cab"
+        assert course.open(page_at(5, 4)).debugger.timeline.prompt == "cab"
         with pytest.raises(CommandError, match="answer with a number"):
             course.reply(course.open(page_at(1, 2)), "six")
         assert course.reply(course.open(page_at(6, 1)), "０").right
