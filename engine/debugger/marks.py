@@ -58,10 +58,8 @@ def neighbour(debugger: Debugger, way: int) -> Mark:
     """Marks on one event take their turns in the order that they were made."""
     if not (marks := in_order(debugger)[::way]):
         raise CommandError("there are no marks: `mark NAME` makes one")
-    here, last = (
-        debugger.timeline.in_run(debugger.moment).key,
-        debugger.marks.get(debugger.last_mark),
-    )
+    here = debugger.timeline.in_run(debugger.moment).key
+    last = debugger.marks.get(debugger.last_mark)
     if last and last.key == here:
         return marks[(marks.index(last) + 1) % len(marks)]
     ahead = (each for each in marks if (each.key >= here if way > 0 else each.key <= here))

@@ -63,7 +63,7 @@ def described(findings: Findings, run: Run, before: str | None) -> tuple[dict[st
         lines = [f"{run.title} computes the same as {other}, through {' and '.join(agreed)}."]
     else:
         episode, (file, line) = found.moment.episode, (found.line or (run.script, 1))[:2]
-        kind = "sample" if episode.is_sample else "iteration"
+        kind = episode.kind
         phase = PHASES.get(found.moment.phase, str(found.moment.phase))
         fields |= {"phase": phase, "file": shown(os.path.abspath(file)), **line_fields(file, line)}
         fields |= {name: getattr(found, name) for name in ("name", "expected", "got", "what")}

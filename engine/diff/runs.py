@@ -37,6 +37,6 @@ class RunReader(NamedTuple):
         """A run that ends badly has no numbers to compare from there on."""
         last = self.run.unfolded(self.run.last_index(self.progress))
         if last.fault:
-            where = f"{'sample' if last.is_sample else 'iteration'} {last.number}"
+            where = f"{last.kind} {last.number}"
             stops = f"{self.run.title} stops at {where}: {last.fault.message}"
             raise Incomparable(f"no difference was found, but {stops}")

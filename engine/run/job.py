@@ -44,7 +44,6 @@ class Job:
         self._rng = copy(rng)
         drawn = np.array(random_weights(self.parameters.count, self._rng))
         self.weights = drawn if weights is None else weights
-        self.has_given_weights = weights is not None
         self._encoded: tuple[Ints, Ints] | None = None
         self._uniforms: list[float] = []
         self._tapes: dict[object, ModelTape] = {}
@@ -81,13 +80,14 @@ class Job:
 
     def tape_for(self, step: int, progress: Progress = silent) -> ModelTape:
         """A large model that is new opens on a tape just long enough for its first document."""
-        size, longest = len(self.tokens(self.doc(0))) - 1, self._longest
-        is_slow = self.parameters.count * longest > QUICK_TRACE and size < 0.7 * longest
-        if step or not is_slow or (longest, None) in self._tapes:
+        longest = self._longest
+        if step or (longest, None) in self._tapes:
             return self.training_tape(progress)
-        return self._tape(
-            longest if is_kept(self.parameters, self.settings, longest) else size, None, progress
-        )
+        size = len(self.tokens(self.doc(0))) - 1
+        is_slow = self.parameters.count * longest > QUICK_TRACE and size < 0.7 * longest
+        if is_slow and not is_kept(self.parameters, self.settings, longest):
+            return self._tape(size, None, progress)
+        return self.training_tape(progress)
 
     def sampling_tape(self, positions: int, greedy: bool, progress: Progress = silent) -> ModelTape:
         """A tape with at least this many positions. Few samples fill a long block."""

@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 
 from ...addresses import address
-from ..tracing.compiler import Function
 from ..tracing.outputs import Snapshot
 from ..tracing.reach import is_pure, unwrapped
 from ..tracing.stand_ins import AWARE, Untraceable, replacing
@@ -43,7 +42,6 @@ class Sweeps:
         self._failures: Counter[int] = Counter()
         self._lists: list[tuple[list[Any], Any, object]] = []
         """Recent lists: a copy, what it reads as, and the weights that this holds for."""
-        self._functions: dict[int, Function] = {}
         self._sweep: Sweep
         self._profile: Any = None
         """A recording's profile function, which need only hear of the script's own calls."""
@@ -178,7 +176,7 @@ class Sweeps:
             function, args = unwrapped(getattr(function, "__func__", None)), (bound, *args)
         if type(function) is not FunctionType:
             raise Untraceable("it calls something that isn't plain arithmetic")
-        site = self._functions.setdefault(address(function.__code__), Function(function.__code__))
+        site = self.accelerator.compiler.site(function.__code__)
         signature = self.accelerator.compiler.signature(site, function, args, kwargs)
         snapshot = Snapshot(signature.all_containers())
         try:

@@ -173,7 +173,7 @@ class Compiler:
         return self.nested(self.site(sides.__code__, is_nested=True), sides, (condition,), {})
 
     def site(self, code: CodeType, is_nested: bool = False) -> Function:
-        """For an expression, which is a new function each time that it is met."""
+        """By code, since an expression is a new function each time that it is met."""
         if (site := self._expressions.get(key := (address(code), is_nested))) is None:
             site = self._expressions[key] = Function(code)
         return site

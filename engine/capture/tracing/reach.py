@@ -85,9 +85,10 @@ class Reach:
         self.overrides: list[tuple[Any, str, object]] = []
         """Where to put the functions that can take stand-ins."""
         self._seen: set[object] = set()
-        self._class(root, is_called=root is scope.kind.cls) if isinstance(
-            root, type
-        ) else self._code(root)
+        if isinstance(root, type):
+            self._class(root, is_called=root is scope.kind.cls)
+        else:
+            self._code(root)
 
     def holds(self) -> bool:
         for get, names, defaults, values in self.fixed.values():

@@ -94,8 +94,10 @@ def _direction(evidence: Evidence, updates: list[Logged], at: Site | None) -> No
     moves: list[tuple[Logged, Floats, Floats]] = []
     for one in updates:
         grad, change = one["grad"], one["updated"] - one["data"]
-        if (felt := (abs(grad) > FELT) & (change != 0)).any() and len(moves) < 3:
+        if (felt := (abs(grad) > FELT) & (change != 0)).any():
             moves.append((one, grad * felt, change))
+        if len(moves) == 3:
+            break
     if not moves:
         return
     one, grad, change = moves[0]

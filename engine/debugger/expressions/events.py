@@ -102,10 +102,8 @@ class EventScope(NameScope):
 
     def texts(self, name: str) -> Texts | None:
         if name == "token":
-            tokens, label = (
-                self._column("tokens"),
-                self.vocabulary.label if self.vocabulary else str,
-            )
+            tokens = self._column("tokens")
+            label = self.vocabulary.label if self.vocabulary else str
             episode = self.episode
             there = {token for document in episode.documents for token in document.tokens}
             there |= {draw.token for draw in episode.draws}

@@ -80,11 +80,8 @@ class ReadersPanel(TablePanel):
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         self.title = "Readers"
-        moment, episode, (nodes, entry, _) = (
-            scene.moment,
-            scene.episode,
-            self._cache.selection(scene),
-        )
+        moment, episode = scene.moment, scene.episode
+        nodes, entry, _ = self._cache.selection(scene)
         graph, node, found = episode.graph, int(nodes[entry]), self._cache.reads(episode, nodes)
         if node < 0:
             raise NothingToShow("No position reads this row.")
